@@ -1,0 +1,86 @@
+#include "base/arena.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    FIRST_BLOCK_SIZE = 1024,
+    LARGEST_BLOCK_SIZE = 256 * 1024
+};
+
+struct arena_block {
+    struct arena_block *previous;
+    size_t size;
+    uint64_t bytes[];
+};
+
+static void add_block(struct arena *arena, size_t needed)
+{
+    size_t size = arena->blocks ? 2 * arena->blocks->size : FIRST_BLOCK_SIZE;
+
+    if (size > LARGEST_BLOCK_SIZE)
+        size = LARGEST_BLOCK_SIZE;
+    if (size < needed)
+        size = needed;
+
+    struct arena_block *block = memory_alloc(1, sizeof(*block) + size);
+
+    block->previous = arena->blocks;
+    block->size = size;
+    *arena = (struct arena){block, (char *)block->bytes, size};
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    size = ALIGN_UP(size, 8);
+    if (size > arena->left || !arena->next)
+        add_block(arena, size);
+
+    void *memory = arena->next;
+
+    arena->next += size;
+    arena->left -= size;
+    return memory;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_alloc(arena, size + 1);
+
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *arena_string(struct arena *arena, const char *text)
+{
+    return arena_copy(arena, text, strlen(text));
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+
+    size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *text = arena_alloc(arena, size);
+
+    va_start(arguments, format);
+    vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *block = arena->blocks;
+
+        arena->blocks = block->previous;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}

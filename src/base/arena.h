@@ -1,0 +1,20 @@
+/* Many small allocations that are freed together. A zeroed arena is empty. */
+#pragma once
+
+#include "base/memory.h"
+
+struct arena {
+    struct arena_block *blocks;
+    char *next;
+    size_t left;
+};
+
+/* Zeroed, and aligned to 8 bytes. */
+void *arena_alloc(struct arena *arena, size_t size) NEVER_NULL;
+
+/* Followed by a NUL byte. */
+void *arena_copy(struct arena *arena, const void *bytes, size_t size) NEVER_NULL;
+char *arena_string(struct arena *arena, const char *text) NEVER_NULL;
+char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) NEVER_NULL;
+
+void arena_free(struct arena *arena);

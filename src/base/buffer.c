@@ -1,0 +1,71 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/vec.h"
+
+void *buffer_extend(struct buffer *buffer, size_t size)
+{
+    size_t start = buffer->size;
+
+    /* One spare byte is always there for a NUL. */
+    if (!buffer->bytes || size >= buffer->capacity - start)
+        buffer->bytes = vec_grow(buffer->bytes, &buffer->capacity, start + size + 1, 1);
+    buffer->size += size;
+    return buffer->bytes + start;
+}
+
+void buffer_put(struct buffer *buffer, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(buffer_extend(buffer, size), bytes, size);
+}
+
+void buffer_put_u32(struct buffer *buffer, uint32_t value)
+{
+    memcpy(buffer_extend(buffer, sizeof(value)), &value, sizeof(value));
+}
+
+void buffer_put_u64(struct buffer *buffer, uint64_t value)
+{
+    memcpy(buffer_extend(buffer, sizeof(value)), &value, sizeof(value));
+}
+
+void buffer_put_string(struct buffer *buffer, const char *text)
+{
+    buffer_put(buffer, text, strlen(text) + 1);
+}
+
+void buffer_print(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (length <= 0)
+        return;
+    va_start(arguments, format);
+    vsnprintf(buffer_extend(buffer, (size_t)length), (size_t)length + 1, format, arguments);
+    va_end(arguments);
+}
+
+void buffer_pad(struct buffer *buffer, size_t alignment)
+{
+    size_t padding = ALIGN_UP(buffer->size, alignment) - buffer->size;
+
+    memset(buffer_extend(buffer, padding), 0, padding);
+}
+
+char *buffer_text(struct buffer *buffer)
+{
+    *(char *)buffer_extend(buffer, 0) = '\0';
+    return (char *)buffer->bytes;
+}
+
+void buffer_free(struct buffer *buffer)
+{
+    free(buffer->bytes);
+    *buffer = (struct buffer){0};
+}

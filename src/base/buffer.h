@@ -1,0 +1,34 @@
+/* Growing bytes, for building records and text. A zeroed buffer is empty. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/macros.h"
+
+struct buffer {
+    uint8_t *bytes;
+    size_t size; /* may be lowered, to reuse the memory */
+    size_t capacity;
+};
+
+/* Appends `size` bytes that the caller fills, and returns their start. */
+void *buffer_extend(struct buffer *buffer, size_t size) __attribute__((returns_nonnull));
+
+void buffer_put(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_put_u32(struct buffer *buffer, uint32_t value);
+void buffer_put_u64(struct buffer *buffer, uint64_t value);
+
+/* With its NUL. */
+void buffer_put_string(struct buffer *buffer, const char *text);
+
+/* Without a NUL. */
+void buffer_print(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+
+/* Appends zeros up to a multiple of `alignment`, a power of two. */
+void buffer_pad(struct buffer *buffer, size_t alignment);
+
+/* The contents as a string, good until the next append. */
+char *buffer_text(struct buffer *buffer) __attribute__((returns_nonnull));
+
+void buffer_free(struct buffer *buffer);

@@ -1,0 +1,18 @@
+/*
+ * What must be undone even if the program exits in mid-flight, as when memory runs out: a child, a
+ * probe, the terminal's mode. Use it from the main thread. An action must not allocate.
+ */
+#pragma once
+
+/* Lives inside the object that it undoes, so registering cannot fail. */
+struct cleanup {
+    void (*undo)(void *context);
+    void *context;
+    struct cleanup *next;
+};
+
+/* Actions run at exit(), the newest first, and only in the process that registered them. */
+void cleanup_register(struct cleanup *cleanup, void (*undo)(void *context), void *context);
+
+/* Harmless if it was never registered. */
+void cleanup_cancel(struct cleanup *cleanup);

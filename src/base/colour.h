@@ -1,0 +1,16 @@
+/* Colour, on a terminal only, and not with NO_COLOR. */
+#pragma once
+
+#include <stdio.h>
+
+enum colour {
+    COLOUR_PLAIN,
+    COLOUR_BOLD,
+    COLOUR_DIM,
+    COLOUR_GOOD,
+    COLOUR_WARNING,
+    COLOUR_BAD
+};
+
+/* The escape that switches `out` to it, or "". Switch back with COLOUR_PLAIN. */
+const char *colour_code(FILE *out, enum colour colour);

@@ -1,0 +1,31 @@
+/* A set of CPU numbers, written as the kernel writes it: 0-3,6. A zeroed one is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+enum {
+    CPU_LIST_LIMIT = 1024
+};
+
+struct cpu_list {
+    uint64_t words[CPU_LIST_LIMIT / 64];
+};
+
+/* Replaces `list`. False if the text is not a list, or names a CPU past the limit. */
+bool cpu_list_parse(const char *text, struct cpu_list *list);
+void cpu_list_append_text(const struct cpu_list *list, struct buffer *text);
+
+void cpu_list_add(struct cpu_list *list, int cpu);
+bool cpu_list_has(const struct cpu_list *list, int cpu);
+size_t cpu_list_count(const struct cpu_list *list);
+struct cpu_list cpu_list_intersection(const struct cpu_list *left, const struct cpu_list *right);
+
+/* The lowest CPU above `cpu`, or -1. The first is the one above -1. */
+int cpu_list_next(const struct cpu_list *list, int cpu);
+
+#define cpu_list_each(cpu, list) \
+    for (int cpu = cpu_list_next(list, -1); (cpu) >= 0; (cpu) = cpu_list_next(list, cpu))

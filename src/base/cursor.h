@@ -1,0 +1,76 @@
+/*
+ * Reads little-endian foreign bytes within bounds. A read past the end gives zero and sets
+ * `overrun`, which stays set, so a parser reads a whole structure and checks once.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+    const uint8_t *next;
+    size_t left;
+    bool overrun;
+};
+
+static inline struct cursor cursor_over(const void *bytes, size_t size)
+{
+    return (struct cursor){bytes, size, false};
+}
+
+/* Steps over `size` bytes and returns their start, or NULL if they are not all there. */
+static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
+{
+    const uint8_t *start = cursor->next;
+
+    if (size > cursor->left) {
+        cursor->overrun = true;
+        cursor->left = 0;
+        return NULL;
+    }
+    if (size)
+        cursor->next += size;
+    cursor->left -= (size_t)size;
+    return start;
+}
+
+static inline const void *cursor_take_array(struct cursor *cursor, uint64_t count, size_t item_size)
+{
+    uint64_t size;
+
+    return cursor_take(cursor, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
+}
+
+/* A cursor over the next `size` bytes. */
+static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
+{
+    const uint8_t *start = cursor_take(cursor, size);
+
+    return (struct cursor){start, start ? (size_t)size : 0, cursor->overrun};
+}
+
+/* The builtin compiles to one load, aligned or not. */
+#define CURSOR_READER(name, type)                              \
+    static inline type name(struct cursor *cursor)             \
+    {                                                          \
+        const void *bytes = cursor_take(cursor, sizeof(type)); \
+        type value = 0;                                        \
+        if (bytes)                                             \
+            __builtin_memcpy(&value, bytes, sizeof(value));    \
+        return value;                                          \
+    }
+CURSOR_READER(cursor_u8, uint8_t)
+CURSOR_READER(cursor_u16, uint16_t)
+CURSOR_READER(cursor_u32, uint32_t)
+CURSOR_READER(cursor_u64, uint64_t)
+
+/* Steps over a NUL-terminated string and returns it; "" if it has no end. */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+    size_t length = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;
+    const char *text = cursor_take(cursor, (uint64_t)length + 1);
+
+    return text ? text : "";
+}

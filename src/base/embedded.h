@@ -1,0 +1,16 @@
+/* Data files that the build compiles in: boards, cores' tables and the assets of views. */
+#pragma once
+
+#include <stddef.h>
+
+struct embedded_file {
+    const char *path; /* relative to the source tree */
+    const char *data; /* followed by a NUL byte */
+    size_t size;
+};
+
+/* Sorted by path, and ended by a NULL path. */
+extern const struct embedded_file embedded_files[];
+
+/* NULL if there is none. */
+const struct embedded_file *embedded_find(const char *path);

@@ -1,0 +1,98 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static void describe(struct error *err, const char *format, va_list arguments)
+{
+    /* Through a copy, since an argument may be the old cause. */
+    struct error fresh = {0};
+
+    vsnprintf(fresh.cause, sizeof(fresh.cause), format, arguments);
+    *err = fresh;
+}
+
+int error_set(struct error *err, int code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    describe(err, format, arguments);
+    va_end(arguments);
+    return -code;
+}
+
+int error_os(struct error *err, int code, const char *action_format, ...)
+{
+    char action[400];
+    va_list arguments;
+
+    va_start(arguments, action_format);
+    vsnprintf(action, sizeof(action), action_format, arguments);
+    va_end(arguments);
+    return error_set(err, code ? code : EIO, "cannot %s: %s", action, strerror(code ? code : EIO));
+}
+
+int error_usage(struct error *err, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    describe(err, format, arguments);
+    va_end(arguments);
+    err->is_usage = true;
+    return -EINVAL;
+}
+
+void error_remedy(struct error *err, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(err->remedy, sizeof(err->remedy), format, arguments);
+    va_end(arguments);
+}
+
+void error_context(struct error *err, const char *format, ...)
+{
+    char context[256];
+    struct error prefixed;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(context, sizeof(context), format, arguments);
+    va_end(arguments);
+    error_set(&prefixed, 0, "%s: %s", context, err->cause);
+    memcpy(err->cause, prefixed.cause, sizeof(err->cause));
+}
+
+static void print_line(const char *lead, const char *separator, const char *text)
+{
+    fprintf(stderr, "%s%s", lead, separator);
+    text_print(stderr, text);
+    fputc('\n', stderr);
+}
+
+int error_print(const struct error *err)
+{
+    fflush(stdout);
+    print_line(program_invocation_short_name, ": ", err->cause);
+    if (err->remedy[0])
+        print_line("", "  ", err->remedy);
+    return err->is_usage ? 2 : 1;
+}
+
+void warning_print(const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    print_line(program_invocation_short_name, ": warning: ", text);
+}

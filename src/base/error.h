@@ -1,0 +1,35 @@
+/*
+ * A failure, described where the facts are known. Functions that can fail return 0 or -errno and
+ * fill the caller's error; the command prints it once.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/macros.h"
+
+struct error {
+    char cause[512];
+    char remedy[512]; /* empty when there is none */
+    bool is_usage;    /* the command line is at fault: exit status 2 */
+};
+
+/* Each replaces what `err` held. This one returns -code. */
+int error_set(struct error *err, int code, const char *format, ...) PRINTF_LIKE(3);
+
+/* "cannot ACTION: strerror(code)". Returns -code. */
+int error_os(struct error *err, int code, const char *action_format, ...) PRINTF_LIKE(3);
+
+/* Returns -EINVAL. */
+int error_usage(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+void error_remedy(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* Puts "CONTEXT: " before the cause. */
+void error_context(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* Prints to standard error, and returns the exit status that the failure calls for. */
+int error_print(const struct error *err);
+
+/* One line on standard error, about something that does not stop the command. */
+void warning_print(const char *format, ...) PRINTF_LIKE(1);

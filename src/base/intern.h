@@ -1,0 +1,30 @@
+/* Numbers each distinct run of bytes, from 0 up, and keeps one copy. A zeroed table is empty. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/vec.h"
+
+struct interned {
+    const void *bytes; /* never moves; aligned to 8, and followed by a NUL byte */
+    size_t size;
+};
+
+struct intern {
+    VEC(struct interned) values; /* by id */
+    struct map ids;
+    struct arena arena;
+};
+
+/* The value is new if its id is the count that the table had before. Beware of struct padding. */
+uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size);
+uint32_t intern_string(struct intern *table, const char *text);
+
+static inline const void *intern_get(const struct intern *table, uint32_t id)
+{
+    return table->values.items[id].bytes;
+}
+
+void intern_free(struct intern *table);

@@ -1,0 +1,38 @@
+/*
+ * Writes JSON as it goes, so that a large export is never held in memory. `key` is NULL in an array
+ * and for the outermost value. Strings are made clean text. Read JSON with cJSON.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Set `out`, and `compact` for one line; zero the rest. */
+struct json {
+    FILE *out;
+    bool compact;
+    bool has_sibling;
+    unsigned depth;
+    uint64_t array_levels; /* a bit for each open level, 64 at most */
+};
+
+/* Opens the outermost object of a `--format json` document, with its "schema". */
+void json_begin_document(struct json *json, FILE *out, unsigned schema);
+
+void json_object(struct json *json, const char *key);
+void json_array(struct json *json, const char *key);
+
+/* Closes the innermost object or array. A newline follows the outermost. */
+void json_end(struct json *json);
+
+/* NULL gives null. */
+void json_string(struct json *json, const char *key, const char *value);
+
+/* NaN and infinities give null. */
+void json_double(struct json *json, const char *key, double value);
+
+void json_u64(struct json *json, const char *key, uint64_t value);
+void json_i64(struct json *json, const char *key, int64_t value);
+void json_bool(struct json *json, const char *key, bool value);
+void json_null(struct json *json, const char *key);

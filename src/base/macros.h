@@ -1,0 +1,13 @@
+#pragma once
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* `alignment` is a power of two. */
+#define ALIGN_UP(value, alignment) (((value) + ((alignment)-1)) & ~((typeof(value))(alignment)-1))
+
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+#define KIB 1024ULL
+#define MIB (1024ULL * 1024)

@@ -1,0 +1,107 @@
+#include "base/map.h"
+
+#include "base/memory.h"
+
+static size_t home_slot(const struct map *map, uint64_t key)
+{
+    return hash_mix(key) & (map->capacity - 1);
+}
+
+/* Where the key is, or else the free slot where it would go. */
+static size_t probe(const struct map *map, uint64_t key)
+{
+    size_t slot = home_slot(map, key);
+
+    while (map->used[slot] && map->entries[slot].key != key)
+        slot = (slot + 1) & (map->capacity - 1);
+    return slot;
+}
+
+static void grow(struct map *map)
+{
+    struct map old = *map;
+
+    map->capacity = old.capacity ? 2 * old.capacity : 8;
+    map->entries = memory_alloc(map->capacity, sizeof(*map->entries));
+    map->used = memory_alloc(map->capacity, sizeof(*map->used));
+    map_each (entry, &old) {
+        size_t slot = probe(map, entry->key);
+
+        map->entries[slot] = *entry;
+        map->used[slot] = true;
+    }
+    map_free(&old);
+}
+
+struct map_entry *map_find(const struct map *map, uint64_t key)
+{
+    if (!map->count)
+        return NULL;
+
+    size_t slot = probe(map, key);
+
+    return map->used[slot] ? &map->entries[slot] : NULL;
+}
+
+void *map_get(const struct map *map, uint64_t key)
+{
+    const struct map_entry *entry = map_find(map, key);
+
+    return entry ? entry->pointer : NULL;
+}
+
+struct map_entry *map_put(struct map *map, uint64_t key)
+{
+    if (map->count >= map->capacity / 4 * 3)
+        grow(map);
+
+    size_t slot = probe(map, key);
+
+    if (!map->used[slot]) {
+        map->entries[slot] = (struct map_entry){.key = key};
+        map->used[slot] = true;
+        map->count++;
+    }
+    return &map->entries[slot];
+}
+
+void map_remove(struct map *map, uint64_t key)
+{
+    const struct map_entry *entry = map_find(map, key);
+
+    if (!entry)
+        return;
+
+    size_t mask = map->capacity - 1;
+    size_t hole = (size_t)(entry - map->entries);
+
+    /* Close the hole with each later entry whose probe passes through it. */
+    for (size_t slot = (hole + 1) & mask; map->used[slot]; slot = (slot + 1) & mask) {
+        size_t home = home_slot(map, map->entries[slot].key);
+
+        if (((slot - home) & mask) >= ((slot - hole) & mask)) {
+            map->entries[hole] = map->entries[slot];
+            hole = slot;
+        }
+    }
+    map->used[hole] = false;
+    map->count--;
+}
+
+struct map_entry *map_next(const struct map *map, const struct map_entry *entry)
+{
+    size_t slot = entry ? (size_t)(entry - map->entries) + 1 : 0;
+
+    for (; slot < map->capacity; slot++) {
+        if (map->used[slot])
+            return &map->entries[slot];
+    }
+    return NULL;
+}
+
+void map_free(struct map *map)
+{
+    free(map->entries);
+    free(map->used);
+    *map = (struct map){0};
+}

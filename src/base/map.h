@@ -1,0 +1,50 @@
+/* A hash map from any 64-bit key to a number or a pointer. A zeroed one is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct map_entry {
+    uint64_t key;
+    union {
+        uint64_t number;
+        void *pointer;
+    };
+};
+
+struct map {
+    struct map_entry *entries;
+    bool *used;
+    size_t count;
+    size_t capacity;
+};
+
+/* An entry stays where it is until the next insertion or removal. NULL if the key is absent. */
+struct map_entry *map_find(const struct map *map, uint64_t key);
+
+/* The key's pointer, or NULL. */
+void *map_get(const struct map *map, uint64_t key);
+
+/* Finds the key, or adds it with a value of zero. */
+struct map_entry *map_put(struct map *map, uint64_t key) __attribute__((returns_nonnull));
+
+void map_remove(struct map *map, uint64_t key);
+void map_free(struct map *map);
+
+/* The entry after `entry`, or the first after NULL, in no useful order. */
+struct map_entry *map_next(const struct map *map, const struct map_entry *entry);
+
+#define map_each(entry, map) \
+    for (struct map_entry *entry = map_next(map, NULL); entry; entry = map_next(map, entry))
+
+static inline uint64_t map_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+static inline uint64_t hash_mix(uint64_t value)
+{
+    value = (value ^ value >> 32) * 0x9e3779b97f4a7c15ULL;
+    return value ^ value >> 29;
+}

@@ -1,0 +1,52 @@
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void *memory_check(void *memory)
+{
+    if (memory)
+        return memory;
+    fprintf(stderr, "%s: out of memory\n  Free some, or raise the limit that `ulimit -v` shows.\n",
+            program_invocation_short_name);
+    exit(1);
+}
+
+void *memory_alloc(size_t count, size_t size)
+{
+    return memory_check(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size)
+{
+    return memory_check(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+void *memory_copy(const void *bytes, size_t size)
+{
+    char *copy = memory_check(malloc(size + 1));
+
+    if (size)
+        memcpy(copy, bytes, size);
+    copy[size] = '\0';
+    return copy;
+}
+
+char *string_copy(const char *text)
+{
+    return memory_copy(text, strlen(text));
+}
+
+char *string_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0)
+        text = NULL;
+    va_end(arguments);
+    return memory_check(text);
+}

@@ -1,0 +1,240 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <locale.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h>
+#include <wchar.h>
+#include <wctype.h>
+
+/* Output is UTF-8 whatever the environment says: a board seldom has a locale. */
+__attribute__((constructor)) static void use_utf8(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+static bool reorders_text(wchar_t character)
+{
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+/* The length of the printable character at `text`, or 0 if there is none. */
+static size_t printable_length(const char *text, size_t *columns)
+{
+    mbstate_t state = {0};
+    wchar_t character;
+
+    *columns = 1;
+    if (*text >= ' ' && *text <= '~')
+        return 1;
+
+    size_t length = mbrtowc(&character, text, strnlen(text, 4), &state);
+
+    if (length == 0 || length > 4 || !iswprint((wint_t)character) || reorders_text(character))
+        return 0;
+    *columns = (size_t)MAX(wcwidth(character), 0);
+    return length;
+}
+
+static size_t clean_prefix_length(const char *text)
+{
+    size_t total = 0;
+    size_t columns;
+
+    for (size_t length; (length = printable_length(text + total, &columns));)
+        total += length;
+    return total;
+}
+
+void text_print(FILE *out, const char *text)
+{
+    while (*text) {
+        size_t length = clean_prefix_length(text);
+
+        fwrite(text, 1, length, out);
+        text += length;
+        if (*text)
+            fprintf(out, "\\x%02x", (unsigned char)*text++);
+    }
+}
+
+void text_append(struct buffer *buffer, const char *text)
+{
+    while (*text) {
+        size_t length = clean_prefix_length(text);
+
+        buffer_put(buffer, text, length);
+        text += length;
+        if (*text)
+            buffer_print(buffer, "\\x%02x", (unsigned char)*text++);
+    }
+}
+
+char *text_clean(struct arena *arena, const char *text)
+{
+    struct buffer buffer = {0};
+
+    if (!text[clean_prefix_length(text)])
+        return arena_string(arena, text);
+    text_append(&buffer, text);
+
+    char *clean = arena_copy(arena, buffer.bytes, buffer.size);
+
+    buffer_free(&buffer);
+    return clean;
+}
+
+/* Walks as far as `limit` columns allow. Returns the bytes walked, and gives their columns. */
+static size_t measure(const char *clean, size_t limit, size_t *width)
+{
+    size_t size = 0;
+    size_t columns;
+
+    for (*width = 0; clean[size]; *width += columns) {
+        size_t length = printable_length(clean + size, &columns);
+
+        if (*width + columns > limit)
+            break;
+        size += length ? length : 1;
+    }
+    return size;
+}
+
+size_t text_width(const char *clean)
+{
+    size_t width;
+
+    measure(clean, SIZE_MAX, &width);
+    return width;
+}
+
+size_t text_fit(const char *clean, size_t columns)
+{
+    size_t width;
+
+    return measure(clean, columns, &width);
+}
+
+static bool looks_like_formula(const char *text)
+{
+    char *end;
+
+    if (!*text || !strchr("=+-@", *text) || !text[1])
+        return false;
+    (void)strtod(text, &end);
+    return *end != '\0';
+}
+
+void text_print_csv(FILE *out, const char *text, const char *separator)
+{
+    struct buffer field = {0};
+
+    if (looks_like_formula(text))
+        buffer_put(&field, "'", 1);
+    text_append(&field, text);
+
+    const char *clean = buffer_text(&field);
+
+    if (strchr(clean, '"') || strstr(clean, separator)) {
+        fputc('"', out);
+        for (; *clean; clean++) {
+            if (*clean == '"')
+                fputc('"', out);
+            fputc(*clean, out);
+        }
+        fputc('"', out);
+    } else {
+        fputs(clean, out);
+    }
+    buffer_free(&field);
+}
+
+void text_append_shell_word(struct buffer *buffer, const char *text)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@%";
+
+    if (*text && !text[strspn(text, plain)]) {
+        buffer_put(buffer, text, strlen(text));
+        return;
+    }
+    buffer_put(buffer, "'", 1);
+    for (; *text; text++) {
+        if (*text == '\'')
+            buffer_put(buffer, "'\\''", 4);
+        else
+            buffer_put(buffer, text, 1);
+    }
+    buffer_put(buffer, "'", 1);
+}
+
+char *text_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+
+    size_t length = strlen(text);
+
+    while (length && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    size_t suffix_length = strlen(suffix);
+
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+enum {
+    LONGEST_SUGGESTED_WORD = 63
+};
+
+static int fold(char character)
+{
+    return character == '-' ? '_' : tolower((unsigned char)character);
+}
+
+static size_t edit_distance(const char *typed, size_t typed_length, const char *candidate)
+{
+    size_t row[LONGEST_SUGGESTED_WORD + 1];
+
+    for (size_t i = 0; i <= typed_length; i++)
+        row[i] = i;
+    for (; *candidate; candidate++) {
+        size_t diagonal = row[0]++;
+
+        for (size_t i = 1; i <= typed_length; i++) {
+            size_t replaced = diagonal + (fold(typed[i - 1]) != fold(*candidate));
+            size_t skipped = MIN(row[i], row[i - 1]) + 1;
+
+            diagonal = row[i];
+            row[i] = MIN(replaced, skipped);
+        }
+    }
+    return row[typed_length];
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate)
+{
+    size_t length = strlen(suggestion->typed);
+
+    if (length > LONGEST_SUGGESTED_WORD)
+        return;
+
+    size_t distance = edit_distance(suggestion->typed, length, candidate);
+
+    if (distance <= 1 + length / 4 && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}

@@ -1,0 +1,49 @@
+/*
+ * Names from captures, kernels and users are arbitrary bytes. Clean text is valid UTF-8 with no
+ * control characters: each other byte is spelt \xNN. Cleaning twice changes nothing more. An output
+ * format still escapes its own syntax.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+/* Prints it clean. Does not allocate. */
+void text_print(FILE *out, const char *text);
+
+/* Appends it clean. */
+void text_append(struct buffer *buffer, const char *text);
+
+/* A clean copy. */
+char *text_clean(struct arena *arena, const char *text);
+
+/* Terminal columns that clean text takes. */
+size_t text_width(const char *clean);
+
+/* How many bytes of clean text fit in `columns`. */
+size_t text_fit(const char *clean, size_t columns);
+
+/* One CSV field, quoted where it has to be, and never a spreadsheet formula. */
+void text_print_csv(FILE *out, const char *text, const char *separator);
+
+/* Appends it as one word for a POSIX shell, quoted where it has to be, and otherwise unchanged. */
+void text_append_shell_word(struct buffer *buffer, const char *text);
+
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Looks for the word that was meant: set `typed`, offer each candidate, read `best`. */
+struct suggestion {
+    const char *typed;
+    const char *best; /* NULL while nothing is close */
+    size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);

@@ -1,0 +1,69 @@
+/* A growing array of any type. A zeroed one is empty. Growing moves the items. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define VEC(type)        \
+    struct {             \
+        type *items;     \
+        size_t count;    \
+        size_t capacity; \
+    }
+
+typedef VEC(const char *) string_vec;
+
+/* Makes room for `needed` items in all. */
+#define vec_reserve(vec, needed)                                                                 \
+    ((size_t)(needed) > (vec)->capacity                                                          \
+         ? (void)((vec)->items =                                                                 \
+                      vec_grow((vec)->items, &(vec)->capacity, (needed), sizeof(*(vec)->items))) \
+         : (void)0)
+
+/* Appends a value, which may be a compound literal, and gives its address. */
+#define vec_push(vec, ...)                           \
+    ({                                               \
+        typeof(*(vec)->items) pushed_ = __VA_ARGS__; \
+        vec_reserve(vec, (vec)->count + 1);          \
+        (vec)->items[(vec)->count++] = pushed_;      \
+        &(vec)->items[(vec)->count - 1];             \
+    })
+
+/* Grows to at least `needed` items, the new ones zeroed: for a table indexed by a dense id. */
+#define vec_extend(vec, needed)                                       \
+    do {                                                              \
+        size_t needed_ = (needed);                                    \
+        if (needed_ > (vec)->count) {                                 \
+            vec_reserve(vec, needed_);                                \
+            memset((vec)->items + (vec)->count, 0,                    \
+                   (needed_ - (vec)->count) * sizeof(*(vec)->items)); \
+            (vec)->count = needed_;                                   \
+        }                                                             \
+    } while (0)
+
+/* Keeps the order of the others. */
+#define vec_remove(vec, index)                                        \
+    do {                                                              \
+        size_t removed_ = (index);                                    \
+        memmove((vec)->items + removed_, (vec)->items + removed_ + 1, \
+                (--(vec)->count - removed_) * sizeof(*(vec)->items)); \
+    } while (0)
+
+#define vec_last(vec) (&(vec)->items[(vec)->count - 1])
+
+/* Declares `item`, a pointer to each in turn. The body must not grow the array. */
+#define vec_each(item, vec)                                                                      \
+    for (typeof(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; \
+         item++)
+
+#define vec_sort(vec, compare) \
+    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+
+#define vec_free(vec) (free((vec)->items), (void)memset((vec), 0, sizeof(*(vec))))
+
+/* For comparison functions: -1, 0 or 1. */
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
+    __attribute__((returns_nonnull));
