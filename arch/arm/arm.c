@@ -1,0 +1,10 @@
+#include <elf.h>
+
+#include "arch/arch.h"
+
+const struct arch_ops arch_arm = {
+    .name = "arm",
+    .elf_machine = EM_ARM,
+    .word_size = 4,
+    .mode_bits = 1, /* Thumb */
+};

@@ -1,0 +1,9 @@
+#include <elf.h>
+
+#include "arch/arch.h"
+
+const struct arch_ops arch_x86 = {
+    .name = "x86_64",
+    .elf_machine = EM_X86_64,
+    .word_size = 8,
+};

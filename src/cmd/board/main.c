@@ -1,0 +1,19 @@
+#include "cmd/program.h"
+
+#define BOARD_COMMAND OWN_COMMAND
+#define HOST_COMMAND PEER_COMMAND
+#include "cmd/command_tables.h"
+
+static const struct program program = {
+    .name = "perch",
+    .summary = "a profiler for embedded Linux",
+    .commands = commands,
+    .peer_name = "perch-host",
+    .peer_place = "the workstation",
+    .peer_commands = peer_commands,
+};
+
+int main(int argc, char **argv)
+{
+    return program_run(&program, argc, argv);
+}

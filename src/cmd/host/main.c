@@ -1,0 +1,19 @@
+#include "cmd/program.h"
+
+#define BOARD_COMMAND PEER_COMMAND
+#define HOST_COMMAND OWN_COMMAND
+#include "cmd/command_tables.h"
+
+static const struct program program = {
+    .name = "perch-host",
+    .summary = "turns captures from a board into names, lines and pictures",
+    .commands = commands,
+    .peer_name = "perch",
+    .peer_place = "the board",
+    .peer_commands = peer_commands,
+};
+
+int main(int argc, char **argv)
+{
+    return program_run(&program, argc, argv);
+}
