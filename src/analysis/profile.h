@@ -1,0 +1,84 @@
+/* Samples added up by event, thread, CPU and stack. Every view draws on this. */
+#pragma once
+
+#include "analysis/filter.h"
+#include "analysis/replay.h"
+
+/* What was sampled: one event, over all the clusters that it ran on; or time spent waiting. */
+struct series {
+    const char *name;      /* clean */
+    const char *canonical; /* what metrics call it; or NULL */
+    const char *core;      /* NULL if unknown, or if samples came from more than one kind */
+    bool is_time;          /* weights are nanoseconds */
+    bool is_derived;       /* made of waits, so its weights mean something and its samples do not */
+    bool has_stacks;
+
+    uint64_t samples;
+    uint64_t weight;
+    uint64_t filtered_weight; /* of the samples that the filter left out */
+};
+
+/* A thread under one name. */
+struct task {
+    int32_t pid;
+    int32_t tid;
+    const char *comm; /* clean; equal names are one pointer */
+};
+
+struct profile_key {
+    uint32_t series;
+    uint32_t task;
+    int32_t cpu; /* -1 if unknown */
+    uint32_t stack;
+};
+
+struct profile_row {
+    struct profile_key key;
+    uint64_t samples;
+    uint64_t weight; /* summed periods: shares are made of these */
+};
+
+struct profile_moment {
+    uint64_t time;
+    uint64_t weight;
+    uint32_t row;
+};
+
+/* Set `stacks`, and `keeps_moments` for a timeline; zero the rest. */
+struct profile {
+    struct stack_table *stacks;
+    bool keeps_moments;
+
+    VEC(struct series) series;
+    VEC(struct task) tasks;
+    VEC(struct profile_row) rows;
+    VEC(struct profile_moment) moments; /* one for each sample */
+
+    struct intern row_keys;
+    struct intern task_keys;
+    struct intern names;
+    VEC(uint32_t) series_of_event; /* plus one */
+};
+
+/* Finds or adds the series of that name. */
+uint32_t profile_series_named(struct profile *profile, const char *name);
+
+/* The series that a sample of `event` goes to. */
+uint32_t profile_series_of(struct profile *profile, const struct capture_event *event);
+
+uint32_t profile_task(struct profile *profile, struct thread *thread);
+void profile_add(struct profile *profile, struct profile_key key, uint64_t time, uint64_t weight);
+
+/* Adds the replay's current sample, whose stack is `stack`, if the filter takes it. */
+void profile_add_sample(struct profile *profile, struct replay *replay, struct filter *filter,
+                        uint32_t stack);
+
+/* Adds the rest of the replay's samples. Events without samples get a series too, but dummies. */
+int profile_read(struct profile *profile, struct replay *replay, struct filter *filter,
+                 struct error *err);
+
+/* The series that the user named; for NULL the first with samples. Fails if there is none. */
+int profile_choose_series(const struct profile *profile, const char *name, uint32_t *series,
+                          struct error *err);
+
+void profile_free(struct profile *profile);

@@ -1,0 +1,50 @@
+/* A capture, played back: its records in time order, with their threads and stacks. */
+#pragma once
+
+#include "analysis/stacks.h"
+#include "capture/reader.h"
+#include "unwind/quality.h"
+
+struct replay_options {
+    const char *path; /* NULL for perf.data */
+    struct symbol_sources sources;
+    bool wants_lines;
+    bool wants_inlines;
+};
+
+/* It must not move while it is open. */
+struct replay {
+    const char *path;
+    struct capture capture;
+    struct capture_reader *reader;
+    struct machine machine;
+    struct symbolizer *symbolizer;
+    struct unwinder *unwinder;
+    struct stack_table stacks;
+    struct stack_quality quality; /* of the stacks that were asked for */
+
+    /* The current record, already applied to `machine`, and the thread that it is about. */
+    struct record record;
+    struct thread *thread;
+};
+
+/* `options` outlives the replay. Close it also when this fails. */
+int replay_open(struct replay *replay, const struct replay_options *options, struct error *err);
+void replay_close(struct replay *replay);
+
+/* Returns 1 with the next record, 0 at the end, or -errno. */
+int replay_next(struct replay *replay, struct error *err);
+
+/* Unwinds the current sample and counts it in `quality`. Call it once for a sample. */
+struct call_stack replay_unwind(struct replay *replay);
+
+/* The same, giving the stack's id in `stacks`. */
+uint32_t replay_stack(struct replay *replay);
+
+static inline const struct capture_totals *replay_totals(const struct replay *replay)
+{
+    return capture_reader_totals(replay->reader);
+}
+
+/* Says on standard error if the capture ended early. For after the last record. */
+void replay_warn_if_cut(const struct replay *replay);

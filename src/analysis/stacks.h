@@ -1,0 +1,91 @@
+/*
+ * Every distinct stack, site and function of a profile, each stored once under a dense id. A site
+ * is one place in one module. It is named when first asked for, and only once.
+ */
+#pragma once
+
+#include "unwind/unwinder.h"
+
+struct function {
+    const char *name;      /* clean */
+    struct module *module; /* of kind MODULE_UNKNOWN for a label */
+    uint64_t start;        /* the symbol's offset; for one seen only inlined, its host's */
+    bool is_named;         /* false for module+0x1234 */
+};
+
+/* A site is one frame, or more where calls were inlined. */
+struct frame {
+    uint32_t function;
+    unsigned line;    /* 0 if unknown */
+    const char *file; /* clean; NULL if unknown; equal names are one pointer */
+    bool is_inlined;
+    bool is_guess;
+    uint32_t site;
+};
+
+struct site {
+    struct module *module;
+    uint64_t offset; /* inside the instruction: for a return address, one less */
+    bool in_kernel;
+    bool is_guess;
+
+    struct frame *frames; /* through stack_table_frames */
+    uint32_t frame_count;
+};
+
+struct stack {
+    const uint32_t *sites; /* leaf first; at least one */
+    size_t depth;
+    enum stack_end end;
+};
+
+typedef VEC(struct frame) frame_vec;
+
+/* Set the first four fields and zero the rest. */
+struct stack_table {
+    struct machine *machine;
+    struct symbolizer *symbolizer;
+    bool wants_lines;
+    bool wants_inlines;
+
+    VEC(struct site) sites;
+    VEC(struct function) functions;
+    struct intern stacks;
+
+    VEC(struct map) sites_by_offset;
+    struct intern function_keys;
+    struct intern strings;
+    VEC(uint32_t) scratch;
+    struct arena arena;
+};
+
+uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
+                         const struct call_stack *stack);
+
+enum {
+    NO_STACK = UINT32_MAX
+};
+
+/* A stack like `stack`, which may be NO_STACK, with a made-up leaf such as [preempted]. */
+uint32_t stack_table_add_label(struct stack_table *table, uint32_t stack, const char *label);
+
+struct stack stack_table_get(const struct stack_table *table, uint32_t stack);
+
+static inline size_t stack_table_count(const struct stack_table *table)
+{
+    return table->stacks.values.count;
+}
+
+/*
+ * A site's frames, innermost first; the last is the symbol that holds the code. They never move,
+ * but naming a site can grow `functions`.
+ */
+const struct frame *stack_table_frames(struct stack_table *table, uint32_t site, size_t *count);
+
+/* Replaces `frames` with all those of a stack, leaf first. */
+void stack_table_expand(struct stack_table *table, uint32_t stack, frame_vec *frames);
+
+/* Names every site, so that `functions` is complete and can size arrays. */
+void stack_table_name_all(struct stack_table *table);
+
+void stack_table_free(struct stack_table *table);

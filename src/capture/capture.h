@@ -1,0 +1,77 @@
+/* What a capture says about itself: the board, the events and the modules. */
+#pragma once
+
+#include "arch/arch.h"
+#include "base/error.h"
+#include "capture/format.h"
+#include "capture/module.h"
+
+/* Facts are text under a key. A reader ignores keys that it does not know. */
+#define FACT_RECORDER "recorder" /* perch 0.1.0, perf 6.1 */
+#define FACT_ARCH "arch"         /* the kernel's, as uname -m gives it */
+#define FACT_KERNEL "kernel"     /* uname -r */
+#define FACT_HOSTNAME "hostname"
+#define FACT_BOOT_ID "boot_id" /* tells whether a reader runs on the same boot */
+#define FACT_BOARD "board"
+#define FACT_CPU "cpu" /* 4 x Cortex-A53 + 2 x Cortex-A72 */
+#define FACT_CPU_COUNT "cpu_count"
+#define FACT_CLUSTER "cluster" /* repeated: "CPUS CORE", such as 0-3 cortex-a53 */
+#define FACT_COMMAND_LINE "command_line"
+#define FACT_WALL_CLOCK_NS "wall_clock_ns" /* since 1970, at the moment of the next fact */
+#define FACT_SAMPLE_CLOCK_NS "sample_clock_ns"
+#define FACT_POINTER_AUTH_MASK "pointer_auth_mask"
+#define FACT_KERNEL_NAMES_HIDDEN "kernel_names_hidden" /* the cause and the remedy */
+#define FACT_REMARK "remark" /* repeated: a fallback that the recorder took */
+
+struct fact {
+    const char *key;
+    const char *value; /* not clean text */
+};
+
+/* One attribute. An event that was opened on two clusters' PMUs is two of these, with one name. */
+struct capture_event {
+    uint32_t index;
+    struct perf_event_attr attr;
+    VEC(uint64_t) ids;
+
+    const char *name;      /* as typed; never NULL; not clean text */
+    const char *canonical; /* what metrics call it, such as l2d_cache_refill; or NULL */
+    const char *pmu;       /* or NULL */
+    const char *core;      /* the core's name in the metric tables; or NULL */
+
+    /* For a tracepoint: its system, and the text of its format file. */
+    const char *trace_system;
+    const char *trace_format;
+};
+
+/* A zeroed one is empty. Its strings and events live as long as it does, and never move. */
+struct capture {
+    VEC(struct fact) facts;
+    VEC(struct capture_event *) events;
+    struct map event_by_id;
+    struct module_table modules;
+
+    unsigned note_version; /* of perch's additions; 0 in another recorder's capture */
+    struct arena arena;
+};
+
+void capture_add_fact(struct capture *capture, const char *key, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* The first value of the key, or NULL. */
+const char *capture_fact(const struct capture *capture, const char *key);
+
+/* 0 if it is absent. */
+uint64_t capture_fact_number(const struct capture *capture, const char *key);
+
+/* The kernel's architecture; NULL if it is unknown or not supported. */
+const struct arch_ops *capture_arch(const struct capture *capture);
+
+/* Takes as much of an attribute of any size as we know, and names it after its type and config. */
+struct capture_event *capture_add_event(struct capture *capture, const void *attr, size_t size);
+void capture_add_event_id(struct capture *capture, struct capture_event *event, uint64_t id);
+
+/* Whether its periods are nanoseconds. */
+bool capture_event_is_clock(const struct capture_event *event);
+
+void capture_free(struct capture *capture);

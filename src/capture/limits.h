@@ -1,0 +1,20 @@
+/* Past these a capture is refused. docs/capture-format.md states them for users. */
+#pragma once
+
+#include "base/macros.h"
+
+#define LIMIT_EVENTS 4096
+#define LIMIT_EVENT_IDS (4 * 1024 * 1024)
+#define LIMIT_LIVE_THREADS (1024 * 1024)
+#define LIMIT_LIVE_MAPPINGS (16 * 1024 * 1024)
+#define LIMIT_MODULES (1024 * 1024)
+#define LIMIT_FACTS 65536
+#define LIMIT_SECTION_SIZE (512 * MIB)
+#define LIMIT_CARRIED_SIZE (512 * MIB) /* names, images and descriptions, all told */
+
+/* What one compressed record may inflate to, and all of them for each byte of the file. */
+#define LIMIT_INFLATED_SIZE (256 * MIB)
+#define LIMIT_INFLATION_RATIO 5000
+
+/* Not a refusal: a deeper stack is cut here, and marked. */
+#define LIMIT_STACK_DEPTH 4096

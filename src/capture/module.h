@@ -1,0 +1,92 @@
+/*
+ * A module is something that holds code: a file, the kernel, a vDSO. A place in it is an "offset":
+ * the file offset for files and the vDSO, the distance from the load address for a kernel module,
+ * and the runtime address for the kernel and all other kinds.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/intern.h"
+
+struct build_id {
+    uint8_t size;      /* 0 if there is none */
+    uint8_t bytes[20]; /* the first 20 of a longer one; zeros after `size` */
+};
+
+struct build_id_text {
+    char text[41];
+};
+
+struct build_id build_id_from(const void *bytes, size_t size);
+struct build_id_text build_id_format(const struct build_id *id);
+
+/* Ignores trailing zeros, with which older recorders pad a short id. */
+bool build_id_equal(const struct build_id *left, const struct build_id *right);
+
+enum module_kind {
+    MODULE_UNKNOWN, /* addresses that nothing maps */
+    MODULE_FILE,
+    MODULE_KERNEL,
+    MODULE_KERNEL_MODULE,
+    MODULE_VDSO,
+    MODULE_JIT,     /* a process's anonymous code; its path is /tmp/perf-PID.map */
+    MODULE_SPECIAL, /* [vectors], [sigpage] and the like */
+};
+
+/* A name that travels in the capture. */
+struct carried_symbol {
+    uint64_t start;
+    uint64_t size;
+    const char *name; /* as the symbol table has it: mangled, and not clean text */
+};
+
+struct module {
+    uint32_t id; /* dense, from 0 */
+    enum module_kind kind;
+    const char *path; /* as the board had it; not clean text */
+    const char *name; /* clean and short, as perf shows it: libc.so.6, [kernel.kallsyms], [ext4] */
+    struct build_id build_id;
+    uint64_t file_id;   /* tells apart files of one path that have no build-id; 0 for the others */
+    uint64_t code_hash; /* identifies the code of such a file; 0 if unknown */
+
+    /* For the kernel: a symbol such as _text and its runtime address, which give the KASLR shift.
+     */
+    const char *anchor_symbol;
+    uint64_t anchor_address;
+
+    uint64_t load_address; /* for a kernel module */
+    struct buffer image;   /* the whole ELF file, if the capture carries it */
+
+    VEC(struct carried_symbol) symbols;
+    size_t sorted_symbols;
+    uint64_t symbol_bias;     /* a symbol's start minus its offset */
+    bool bias_awaits_mapping; /* add the file offset of the first executable mapping */
+};
+
+/* A zeroed table is empty. Modules never move. */
+struct module_table {
+    VEC(struct module *) modules; /* by id */
+    struct intern identities;
+    struct intern listed_paths;
+    VEC(struct build_id) listed_ids; /* by listed path */
+    struct arena arena;
+};
+
+/* Finds or adds one. `build_id` may be NULL; without one, that listed for the path is taken. */
+struct module *module_table_get(struct module_table *table, enum module_kind kind, const char *path,
+                                const struct build_id *build_id, uint64_t file_id) NEVER_NULL;
+
+/* For recorders that list build-ids by path, apart from the mappings. */
+void module_table_list_build_id(struct module_table *table, const char *path,
+                                const struct build_id *build_id);
+
+void module_table_free(struct module_table *table);
+
+/* The kind of what a mapping record names. */
+enum module_kind module_kind_of(const char *path, bool in_kernel);
+
+void module_add_symbol(struct module_table *table, struct module *module, uint64_t start,
+                       uint64_t size, const char *name);
+
+/* The carried symbol that covers `offset`, with its start as an offset. */
+bool module_find_symbol(struct module *module, uint64_t offset, struct carried_symbol *symbol);

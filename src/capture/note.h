@@ -1,0 +1,46 @@
+/*
+ * perch's own additions to perf.data. They travel in the stream, before their first use, in records
+ * that other tools skip, so a capture that ends early still has them. Each encoder appends one or
+ * more whole records.
+ */
+#pragma once
+
+#include "capture/capture.h"
+
+/* Raise it only for a change that older readers would misread: they skip unknown kinds. */
+enum {
+    NOTE_VERSION = 1
+};
+
+void note_encode_fact(const struct fact *fact, struct buffer *out);
+
+/* Its names and its tracepoint format. */
+void note_encode_event(const struct capture_event *event, struct buffer *out);
+
+/* An id of an event that was opened after the attributes were written. */
+void note_encode_event_id(const struct capture_event *event, uint64_t id, struct buffer *out);
+
+/* Its identity, code hash and image. It must come before the module's symbols. */
+void note_encode_module(const struct module *module, struct buffer *out);
+
+/* `symbol->start` is an offset in the module. */
+void note_encode_symbol(const struct module *module, const struct carried_symbol *symbol,
+                        struct buffer *out);
+
+/* The last record of a capture that was finished cleanly. */
+void note_encode_end(struct buffer *out);
+
+/* Set `capture` and zero the rest. */
+struct note_reader {
+    struct capture *capture;
+    struct map modules; /* by the writer's id */
+    struct buffer format;
+    bool has_ended;
+};
+
+/* Whether a record of type RECORD_NOTE is ours, and not one of perf's from before 2013. */
+bool note_is_ours(const struct perf_event_header *record);
+
+int note_reader_take(struct note_reader *reader, const struct perf_event_header *record,
+                     struct error *err);
+void note_reader_free(struct note_reader *reader);

@@ -1,0 +1,32 @@
+/* Puts records from several CPUs' rings in time order. A zeroed queue is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+struct order_entry {
+    uint64_t time;
+    uint64_t sequence; /* records of one time leave as they came */
+    struct order_chunk *chunk;
+    void *bytes;
+};
+
+struct order {
+    VEC(struct order_entry) heap;
+    uint64_t next_sequence;
+    size_t held_size; /* memory that queued records keep in use, for the owner to bound */
+
+    struct order_chunk *filling;
+    struct order_chunk *spare;
+    struct order_chunk *last_popped;
+};
+
+/* Queues room for a record of at most 64 KiB, aligned to 8, which the caller then fills. */
+void *order_push(struct order *order, uint64_t time, size_t size);
+
+/* The oldest record if its time is at most `limit`, else NULL. Good until the next pop. */
+const void *order_pop(struct order *order, uint64_t limit);
+
+void order_free(struct order *order);

@@ -1,0 +1,41 @@
+/* What the commands that read a capture share: their options, and capture to profile in one call.
+ */
+#pragma once
+
+#include "analysis/profile.h"
+#include "cmd/command.h"
+
+struct input_options {
+    struct replay_options replay;
+    struct filter_options filter;
+    bool no_inline;
+};
+
+/* Tables over struct input_options. A command lists those that it takes. */
+extern const struct option_spec input_file_options[];   /* -i */
+extern const struct option_spec input_symbol_options[]; /* --sysroot, --symbols, --no-inline... */
+extern const struct option_spec input_filter_options[]; /* --comms, --pid, --cpu, --time... */
+
+/* What a command wants beyond names. */
+enum input_needs {
+    INPUT_LINES = 1,
+    INPUT_MOMENTS = 2
+};
+
+/* It must not move while it is open. */
+struct input {
+    struct replay_options replay_options;
+    struct replay replay;
+    struct filter filter;
+    struct profile profile;
+};
+
+/* Stops before the first record. Close it also when this fails. */
+int input_open(struct input *input, const struct program *program,
+               const struct input_options *options, unsigned needs, struct error *err);
+
+/* Opens it, reads all of it into `profile`, and warns if it ends early. */
+int input_load(struct input *input, const struct program *program,
+               const struct input_options *options, unsigned needs, struct error *err);
+
+void input_close(struct input *input);
