@@ -1,0 +1,59 @@
+# `make help` lists the targets, and docs/building.md the settings.
+
+VERSION := 0.1.0
+BOARD_TARGETS := aarch64 armv7 x86_64
+TARGETS := $(BOARD_TARGETS) host check
+BOARD_SIZE_LIMIT := 1572864
+
+HOST_CPU := $(shell uname -m)
+HOST_CC ?= $(if $(shell command -v $(HOST_CPU)-linux-gnu-gcc),$(HOST_CPU)-linux-gnu-gcc,gcc)
+PYTHON ?= /usr/bin/python3
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean help FORCE $(BOARD_TARGETS) host
+
+# `make V=1` shows the commands.
+Q := $(if $(V),,@)
+show = $(if $(V),,@printf '  %-8s %s\n' $1 $2)
+
+# The libraries, each after those that it needs: toolchains/libraries/NAME.sh.
+LIBC := linux-headers musl
+COMMON_LIBRARIES := zlib zstd elfutils cjson inih libunwind libiberty libtraceevent
+HOST_LIBRARIES :=
+
+# These apply to the libraries too. The page size suits arm64 kernels with 64 KiB pages.
+STATIC_CFLAGS := -fno-pie -ffunction-sections -fdata-sections -D_FILE_OFFSET_BITS=64
+STATIC_LDFLAGS := -static -no-pie -Wl,--gc-sections,--build-id,-z,noexecstack
+BOARD_CFLAGS := -Os $(STATIC_CFLAGS) -fno-asynchronous-unwind-tables -fno-unwind-tables
+BOARD_LDFLAGS := $(STATIC_LDFLAGS) -Wl,-z,max-page-size=65536,-z,noseparate-code
+
+WERROR ?= -Werror
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wvla
+OWN_CFLAGS := -std=gnu11 -D_GNU_SOURCE -g $(WARNINGS) $(WERROR) -Isrc -I. -Ibuild/generated
+
+include $(TARGETS:%=toolchains/%.mk) toolchains/sdk.mk
+
+# A fragment may set CFLAGS_path/of/file.c, in which $(TARGET) names the target being built, and
+# may add to TARGET_EXCLUDE (armv7_EXCLUDE, say) the sources that a target must not compile.
+include $(filter-out mk/programs.mk,$(sort $(wildcard mk/*.mk))) mk/programs.mk
+
+all: $(DEFAULT_TARGETS)
+$(BOARD_TARGETS): %: build/%/perch
+host: build/host/perch-host
+
+clean:
+	rm -rf build
+
+help:
+	@echo 'all (default)          perch for every board, and perch-host'
+	@echo 'aarch64 armv7 x86_64   build/TARGET/perch'
+	@echo 'host                   build/host/perch-host'
+	@echo 'demo                   the whole story, on an emulated board'
+	@echo 'test                   every test; unit runs only the unit tests'
+	@echo 'bench                  speed and memory, against other tools'
+	@echo 'lint lint-changed      the linters, on all files or on the changed ones'
+	@echo 'format                 reformat the C files'
+	@echo 'clean                  remove build/; the cache of libraries stays'

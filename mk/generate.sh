@@ -1,0 +1,54 @@
+#!/bin/bash
+# usage: generate.sh KIND OUTPUT ARGUMENT...
+# Writes one of the build's generated files, leaving it untouched when nothing has changed.
+set -euo pipefail
+export LC_ALL=C
+
+generate_lines() {
+    printf '%s\n' "$@"
+}
+
+generate_commands() {
+    local file name kind
+    for file in "$@"; do
+        name=${file##*/cmd_}
+        case $file in
+        */board/*) kind=BOARD ;;
+        */host/*) kind=HOST ;;
+        *) kind=SHARED ;;
+        esac
+        echo "${kind}_COMMAND(${name%.c})"
+    done | sort -t '(' -k 2
+}
+
+generate_version() {
+    printf '#define PERCH_VERSION "%s"\n#define PERCH_COMMIT "%s"\n' "$1" "$2"
+}
+
+# Comments are blanked, not removed, so that errors still name the right line.
+embedded_bytes() {
+    case $1 in
+    *.ini) sed 's/^[[:blank:]]*[#;].*//' "$1" ;;
+    *.tsv) sed 's/^[[:blank:]]*#.*//' "$1" ;;
+    *) cat "$1" ;;
+    esac
+}
+
+generate_embedded() {
+    local file index=0 rows=
+    echo '#include "base/embedded.h"'
+    for file in "$@"; do
+        echo "static const char data_${index}[] = \"\""
+        embedded_bytes "$file" | od -An -v -tx1 | sed 's/ /\\x/g; s/.*/"&"/'
+        echo ';'
+        rows+="    {\"$file\", data_$index, sizeof(data_$index) - 1},"$'\n'
+        index=$((index + 1))
+    done
+    printf 'const struct embedded_file embedded_files[] = {\n%s    {0, 0, 0},\n};\n' "$rows"
+}
+
+text=$("generate_$1" "${@:3}")
+if [ ! -f "$2" ] || [ "$text" != "$(<"$2")" ]; then
+    mkdir -p "$(dirname "$2")"
+    printf '%s\n' "$text" >"$2"
+fi

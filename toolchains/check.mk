@@ -1,0 +1,11 @@
+# Unit tests and fuzzers. The sanitizers need the machine's own C library. They watch our code
+# only, and its coverage hooks let one set of objects serve the fuzzers too.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+check_KIND := check
+check_CC := clang
+check_CFLAGS := -O1 -fno-omit-frame-pointer -D_FILE_OFFSET_BITS=64
+check_OWN_CFLAGS := $(SANITIZERS) -fsanitize=fuzzer-no-link
+check_LDFLAGS := $(SANITIZERS)
+check_LIBRARIES := $(COMMON_LIBRARIES) $(HOST_LIBRARIES)
+check_UNWINDS := aarch64 arm x86_64

@@ -1,0 +1,10 @@
+# perch-host, for the workstation that builds it.
+host_KIND := host
+host_CC := $(HOST_CC)
+# With a board's flags, most libraries are built once for both.
+host_CFLAGS := $(BOARD_CFLAGS)
+host_HOT_CFLAGS := -O2 -fasynchronous-unwind-tables
+host_OWN_CFLAGS := $(host_HOT_CFLAGS)
+host_LDFLAGS := $(STATIC_LDFLAGS)
+host_LIBRARIES := $(LIBC) $(COMMON_LIBRARIES) $(HOST_LIBRARIES)
+host_UNWINDS := aarch64 arm x86_64

@@ -1,0 +1,22 @@
+# shellcheck shell=bash disable=SC2034
+version=1.5.7
+sha256=0c092ef267edce57ba7f3f2645c861f72eaf5e76273c6c3632869423464b90a5
+pool=libz/libzstd/libzstd_$version+dfsg.orig.tar.xz
+upstream=https://github.com/facebook/zstd/releases/download/v$version/zstd-$version.tar.gz
+upstream_sha256=eb33e51f49a15e023950cd7825ca74a4a2b43db8354825ac24fc1b7ee09e6fa3
+licence=BSD-3-Clause
+notices=LICENSE
+hot=yes
+variant=${TARGET_KIND:-}
+
+build() {
+    # Only the two fast compressors are kept, and higher levels fall back to them.
+    local flags=(-DZSTD_LEGACY_SUPPORT=0 -DZSTD_TRACE=0
+        -DZSTD_EXCLUDE_{GREEDY,LAZY,LAZY2,BTLAZY2,BTOPT,BTULTRA}_BLOCK_COMPRESSOR)
+    if [ "$TARGET_KIND" != host ]; then
+        flags+=(-DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT
+            -DDYNAMIC_BMI2=0 -DZSTD_DISABLE_ASM)
+    fi
+    compile_archive zstd "${flags[@]}" -- lib/{common,compress,decompress}/*.c lib/decompress/*.S
+    install_headers . lib/zstd.h lib/zstd_errors.h
+}
