@@ -21,7 +21,8 @@ show = $(if $(V),,@printf '  %-8s %s\n' $1 $2)
 
 # The libraries, each after those that it needs: toolchains/libraries/NAME.sh.
 LIBC := linux-headers musl
-COMMON_LIBRARIES := zlib zstd elfutils cjson inih libunwind libiberty libtraceevent
+COMMON_LIBRARIES := zlib zstd elfutils elfutils-backend cjson inih libunwind libiberty \
+    libtraceevent
 HOST_LIBRARIES :=
 
 # These apply to the libraries too. The page size suits arm64 kernels with 64 KiB pages.
