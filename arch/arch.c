@@ -1,5 +1,7 @@
 #include "arch/arch.h"
 
+#include <sys/utsname.h>
+
 #include "base/text.h"
 
 const struct arch_ops *arch_by_name(const char *machine)
@@ -32,5 +34,31 @@ const struct arch_ops *arch_native(void)
     return &arch_x86;
 #else
 #error "perch runs on aarch64, 32-bit ARM and x86-64"
+#endif
+}
+
+const struct arch_ops *arch_running_kernel(void)
+{
+    struct utsname names;
+
+    if (arch_native() != &arch_arm || uname(&names) != 0)
+        return arch_native();
+    /* Only a 64-bit kernel says armv8l: a 32-bit one on the same core says armv7l. */
+    if (text_starts_with(names.machine, "armv8") || arch_by_name(names.machine) == &arch_arm64)
+        return &arch_arm64;
+    return &arch_arm;
+}
+
+uint64_t arch_pointer_auth_mask(void)
+{
+#if defined(__aarch64__)
+    /* Bit 55 tells user addresses from the kernel's. XPACLRI does nothing on older cores. */
+    const uint64_t all_set = (1ULL << 55) - 1;
+    register uint64_t link __asm__("x30") = all_set;
+
+    __asm__("hint #7" : "+r"(link));
+    return all_set & ~link;
+#else
+    return 0;
 #endif
 }

@@ -16,6 +16,9 @@ struct arch_ops {
 
     /* Bits of a function's address that select an instruction set and are not part of it. */
     uint64_t mode_bits;
+
+    /* attr.sample_regs_user under a kernel of this architecture, for its 32-bit programs too. */
+    uint64_t sampled_registers;
 };
 
 extern const struct arch_ops arch_arm64;
@@ -28,3 +31,9 @@ const struct arch_ops *arch_by_elf_machine(unsigned elf_machine);
 
 /* What this program was compiled for. The kernel may be its 64-bit relative. */
 const struct arch_ops *arch_native(void);
+
+/* What the running kernel was compiled for, even if it poses as a 32-bit one. */
+const struct arch_ops *arch_running_kernel(void);
+
+/* The bits of a return address that this machine fills with a signature; 0 if none or unknown. */
+uint64_t arch_pointer_auth_mask(void);

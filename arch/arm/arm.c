@@ -7,4 +7,5 @@ const struct arch_ops arch_arm = {
     .elf_machine = EM_ARM,
     .word_size = 4,
     .mode_bits = 1, /* Thumb */
+    .sampled_registers = 0xffff,
 };

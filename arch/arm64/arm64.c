@@ -7,4 +7,5 @@ const struct arch_ops arch_arm64 = {
     .elf_machine = EM_AARCH64,
     .word_size = 8,
     .compat = &arch_arm,
+    .sampled_registers = 0x1ffffffff,
 };

@@ -1,0 +1,87 @@
+#include "unwind/quality.h"
+
+static const struct {
+    const char *name;
+    const char *cause;
+    const char *remedy;
+} endings[STACK_END_COUNT] = {
+    [STACK_NOT_RECORDED] = {"not_recorded", "no stacks were recorded", "Record with -g."},
+    [STACK_COMPLETE] = {"complete", "", ""},
+    [STACK_NO_TABLE] = {"no_table", "it has no unwind tables there",
+                        "Read the capture with its unstripped or debug file (perch-host report "
+                        "--symbols DIR), or build it with -fasynchronous-unwind-tables."},
+    [STACK_NO_FILE] = {"no_file", "its file was not found",
+                       "Give the board's root file system with --sysroot DIR, or the file with "
+                       "--symbols DIR."},
+    [STACK_NO_MAPPING] = {"no_mapping", "the code belongs to no file",
+                          "If it is compiled at run time, have it keep frame pointers."},
+    [STACK_COPY_ENDED] = {"copy_ended", "the copy of the stack ran out",
+                          "Record with --call-graph dwarf,65528, the most that the kernel copies; "
+                          "past that, or past an unwritten local array, build with "
+                          "-fno-omit-frame-pointer."},
+    [STACK_BAD_FRAME] = {"bad_frame", "its unwind table does not fit the stack",
+                         "Read the capture with its debug file (perch-host report --symbols DIR); "
+                         "assembly code needs .cfi directives."},
+    [STACK_TOO_DEEP] = {"too_deep", "they are deeper than the limit of 4096 frames",
+                        "Look for runaway recursion in the frames that were kept."},
+    [STACK_CHAIN_ENDED] = {"chain_ended", "the chain of frame pointers ends there",
+                           "Record with perch record -g, which needs no frame pointers."},
+};
+
+void stack_quality_add(struct stack_quality *quality, struct machine *machine,
+                       const struct thread *thread, const struct call_stack *stack)
+{
+    if (stack->end == STACK_NOT_RECORDED)
+        return;
+    quality->stacks++;
+    quality->by_end[stack->end]++;
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (stack->frames[i].is_guess) {
+            quality->guessed++;
+            break;
+        }
+    }
+    if (stack->end == STACK_COMPLETE)
+        return;
+
+    const struct call_frame *last = &stack->frames[stack->depth - 1];
+    struct location place =
+        machine_locate(machine, thread, last->address - last->is_return_address, last->in_kernel);
+
+    map_put(&quality->stops, map_pair(place.module->id, stack->end))->number++;
+}
+
+bool stack_quality_worst(const struct stack_quality *quality, const struct module_table *modules,
+                         struct stack_stop *stop)
+{
+    const struct map_entry *worst = NULL;
+
+    map_each(entry, &quality->stops) {
+        if (!worst || entry->number > worst->number ||
+            (entry->number == worst->number && entry->key < worst->key))
+            worst = entry;
+    }
+    if (!worst)
+        return false;
+
+    enum stack_end end = (enum stack_end)(uint32_t)worst->key;
+
+    *stop = (struct stack_stop){
+        .module = modules->modules.items[worst->key >> 32],
+        .end = end,
+        .stacks = worst->number,
+        .cause = endings[end].cause,
+        .remedy = endings[end].remedy,
+    };
+    return true;
+}
+
+const char *stack_end_name(enum stack_end end)
+{
+    return endings[end].name;
+}
+
+void stack_quality_free(struct stack_quality *quality)
+{
+    map_free(&quality->stops);
+}
