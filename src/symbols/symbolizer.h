@@ -5,6 +5,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "symbols/module_files.h"
 
 /* Lines and inlining, which only perch-host links. */
 struct debug_reader;
@@ -16,6 +17,7 @@ struct symbol_sources {
     const char *kallsyms;
     const char *vmlinux;
     const struct debug_reader *debug_reader; /* may be NULL */
+    bool is_live; /* the samples are being taken here and now: trust this kernel and its JIT maps */
 };
 
 struct symbolizer;
@@ -36,6 +38,24 @@ struct symbol {
 
 struct symbol symbolizer_find(struct symbolizer *symbolizer, struct module *module,
                               uint64_t offset);
+
+/*
+ * The same, as a capture carries it, with no demangling and no memory spent on the answer. The name
+ * is "" for a function that only an unwind table marks out. False if nothing is known.
+ */
+bool symbolizer_find_raw(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
+                         struct carried_symbol *symbol);
+
+/* Never NULL. The first call searches; a vDSO's binary is the image that the capture carries. */
+const struct module_files *symbolizer_files(struct symbolizer *symbolizer, struct module *module);
+
+/*
+ * For the recorder: `image` is the module's binary, and now belongs to the symbolizer. Call it
+ * before anything is asked about the module; a second image is closed. It sets the module's code
+ * hash if there is no build-id.
+ */
+void symbolizer_adopt(struct symbolizer *symbolizer, struct module *module,
+                      struct elf_image *image);
 
 struct source_frame {
     const char *function; /* clean and demangled; NULL for the last, which is the symbol itself */

@@ -1,0 +1,78 @@
+/* A little-endian ELF file for one of our architectures, mapped read-only. No descriptor is kept. */
+#pragma once
+
+#include <gelf.h>
+
+#include "arch/arch.h"
+#include "base/error.h"
+#include "capture/module.h"
+
+/* A PT_LOAD; or, in a kernel module, a section of code at its distance from the load address. */
+struct elf_segment {
+    uint64_t address;
+    uint64_t offset; /* in the file that ran, also if this is only its debug file */
+    uint64_t size;
+    bool is_code;
+    size_t section; /* its index, in a kernel module */
+};
+
+/* Read, but do not change. */
+struct elf_image {
+    Elf *elf;
+    const uint8_t *bytes;
+    size_t size;
+    char *path; /* where it was found; not clean text */
+
+    const struct arch_ops *arch;
+    unsigned type;  /* ET_EXEC, ET_DYN or ET_REL */
+    uint64_t entry; /* an ELF address, with its mode bits; 0 if there is none */
+    struct build_id build_id;
+    bool has_code; /* false for a separate debug file */
+    VEC(struct elf_segment) segments;
+
+    bool is_mapped; /* false if the bytes are a copy */
+};
+
+/* `fd` stays the caller's, and may be closed at once. `path` is a label. Any thread may call it. */
+int elf_image_open(int fd, const char *path, struct elf_image **image, struct error *err);
+
+/* Keeps its own copy of the bytes. */
+int elf_image_from_memory(const void *bytes, size_t size, const char *path,
+                          struct elf_image **image, struct error *err);
+
+/* Harmless on NULL. */
+void elf_image_close(struct elf_image *image);
+
+/* Identifies the code, and survives strip. It reads all of the code; 0 if there is none. */
+uint64_t elf_image_code_hash(const struct elf_image *image);
+
+/* Between file offsets and ELF addresses. False outside the segments. */
+bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address);
+bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *offset);
+
+/* The segment that holds an ELF address, or NULL. */
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address);
+
+/* The bytes from an ELF address to the end of its segment; NULL if the file lacks them. */
+const uint8_t *elf_image_bytes_at(const struct elf_image *image, uint64_t address, size_t *size);
+
+struct elf_section {
+    Elf_Scn *handle;
+    const char *name;
+    GElf_Shdr header;
+    const uint8_t *bytes; /* as stored, so perhaps compressed; NULL if the file lacks them */
+    size_t size;
+};
+
+/* Start from a zeroed section. False after the last. */
+bool elf_image_next_section(const struct elf_image *image, struct elf_section *section);
+
+/* False unless the section is there with its bytes. */
+bool elf_image_section(const struct elf_image *image, const char *name,
+                       struct elf_section *section);
+bool elf_image_section_at(const struct elf_image *image, size_t index, struct elf_section *section);
+
+/* The first of a type such as PT_GNU_EH_FRAME, which a file without sections still has. */
+bool elf_image_program_header(const struct elf_image *image, unsigned type, GElf_Phdr *header);
+
+bool elf_image_has_dwarf(const struct elf_image *image);
