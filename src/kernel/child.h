@@ -1,0 +1,61 @@
+/*
+ * A command to measure. It is started held, just before exec, so that events can be attached first.
+ * It gets the signal mask, dispositions and limits that perch was given, and never outlives perch.
+ */
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "kernel/signals.h"
+
+/* A zeroed one has not been started. It must not move once it has. */
+struct child {
+    pid_t pid;
+    const char *name;
+    bool is_running; /* started, and not yet reaped */
+
+    /* Once it has ended: its exit status, 128 + a signal, 127 not found, or 126 not executable. */
+    int exit_status;
+    int fatal_signal;    /* or 0 */
+    struct rusage usage; /* with that of the children it waited for */
+
+    bool is_held;
+    int release_fd; /* these two while it is held */
+    int answer_fd;
+    struct cleanup cleanup;
+};
+
+struct child_options {
+    bool output_to_stderr; /* for when standard output carries perch's own data */
+    bool no_input;         /* read /dev/null, for when perch reads the terminal */
+    bool no_output;        /* write to /dev/null, for when perch draws on the terminal */
+};
+
+/* `argv` ends with NULL, and is searched for in PATH. `options` may be NULL. Main thread only. */
+int child_start(struct child *child, char *const *argv, const struct signals *signals,
+                const struct child_options *options, struct error *err);
+
+/*
+ * Lets it exec, and returns once it has. If it cannot, it has ended: print `err` with error_print
+ * and exit with `exit_status`.
+ */
+int child_release(struct child *child, struct error *err);
+
+/* Reaps it if it has ended, without blocking: call it on SIGNAL_CHILD. */
+bool child_has_ended(struct child *child);
+
+/*
+ * Ends it and reaps it. It gets the signal that stopped perch, unless the terminal has sent that
+ * already, and a second to obey; then SIGTERM and five seconds; then SIGKILL. A further Ctrl-C
+ * cuts a wait short.
+ */
+void child_stop(struct child *child, struct signals *signals);
+
+/* Kills it if it still runs. Harmless on a zeroed one. */
+void child_close(struct child *child);
+
+/* Lifts this process's limit on open files as far as it may. False if that gained nothing. */
+bool descriptor_limit_raise(void);

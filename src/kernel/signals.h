@@ -1,0 +1,42 @@
+/*
+ * Signals as something to poll on. Open it before starting any thread or child. While it is open,
+ * SIGPIPE and SIGXFSZ are ignored, so that a write fails instead of ending the program.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum signal_event {
+    SIGNAL_STOP = 1 << 0,   /* SIGINT, SIGTERM, or SIGHUP unless it was ignored, as by nohup */
+    SIGNAL_CHILD = 1 << 1,  /* SIGCHLD */
+    SIGNAL_USER = 1 << 2,   /* SIGUSR1 */
+    SIGNAL_RESIZE = 1 << 3, /* SIGWINCH */
+};
+
+struct signals {
+    int fd; /* readable while a signal waits */
+    bool is_open;
+
+    int stop_signal;         /* the last request to stop, or 0 */
+    bool stop_from_terminal; /* so the foreground children have had it too */
+
+    sigset_t original_mask;
+    struct sigaction original_actions[3];
+};
+
+int signals_open(struct signals *signals, struct error *err);
+
+/* Harmless on a zeroed one. Signals that still wait are discarded. */
+void signals_close(struct signals *signals);
+
+/* The signal_events that have come since the last call. Does not block. */
+unsigned signals_take(struct signals *signals);
+
+/* The same, after waiting for one for up to `timeout_ns`. UINT64_MAX waits for ever. */
+unsigned signals_wait(struct signals *signals, uint64_t timeout_ns);
+
+/* Puts back the mask and dispositions that the program started with: for a child, after fork. */
+void signals_restore(const struct signals *signals);

@@ -1,0 +1,37 @@
+/*
+ * Small reads of /proc and /sys. `root` goes before each path: "" for this system, or a copy of
+ * another system's tree. Each read returns false if the file is absent, unreadable or malformed.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/cpu_list.h"
+#include "base/vec.h"
+
+/* $PERCH_SYSTEM_ROOT, or "". */
+const char *sysfs_root(void);
+
+/* The start of the file, without white space at its ends. On failure `text` is "". */
+bool sysfs_read(const char *root, char *text, size_t size, const char *path, ...) PRINTF_LIKE(4);
+
+/* Replaces `contents` with the whole file, as it is. */
+bool sysfs_read_all(const char *root, struct buffer *contents, const char *path, ...)
+    PRINTF_LIKE(3);
+
+/* Decimal, or hexadecimal after 0x. */
+bool sysfs_read_i64(const char *root, int64_t *value, const char *path, ...) PRINTF_LIKE(3);
+
+bool sysfs_read_cpus(const char *root, struct cpu_list *cpus, const char *path, ...) PRINTF_LIKE(3);
+
+bool sysfs_exists(const char *root, const char *path, ...) PRINTF_LIKE(2);
+
+/* Appends a directory's entries, but for hidden ones, with cpu2 before cpu10. */
+bool sysfs_list(const char *root, struct arena *arena, string_vec *names, const char *path, ...)
+    PRINTF_LIKE(4);
+
+/* Never empty: without sysfs, the CPUs that this process may use. */
+struct cpu_list sysfs_online_cpus(const char *root);

@@ -1,0 +1,353 @@
+#include "kernel/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <mntent.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "kernel/sysfs.h"
+
+/* False if the thread has ended, even if nobody has reaped it yet. */
+static bool read_thread(pid_t pid, pid_t tid, struct target_thread *thread)
+{
+    enum {
+        FIELDS_FROM_STATE_TO_START_TIME = 19
+    };
+    char text[1024];
+
+    sysfs_read("", text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid);
+
+    const char *name = strchr(text, '(');
+    const char *field = strrchr(text, ')');
+
+    if (!name || !field || !field[1] || field[2] == 'Z' || field[2] == 'X')
+        return false;
+    *thread = (struct target_thread){.pid = pid, .tid = tid};
+    snprintf(thread->comm, sizeof(thread->comm), "%.*s", (int)(field - name - 1), name + 1);
+    for (int i = 0; field && i <= FIELDS_FROM_STATE_TO_START_TIME; i++)
+        field = strchr(field + 1, ' ');
+    thread->start_time = field ? strtoull(field, NULL, 10) : 0;
+    return true;
+}
+
+/* 0 if there is no such thread. */
+static pid_t process_of(pid_t tid)
+{
+    char text[512];
+
+    sysfs_read("", text, sizeof(text), "/proc/%d/status", tid);
+
+    const char *line = strstr(text, "\nTgid:");
+
+    return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+}
+
+static bool add_thread(struct target *target, pid_t pid, pid_t tid, bool whole_process)
+{
+    struct target_thread thread;
+
+    vec_each (known, &target->threads) {
+        if (known->tid == tid)
+            return true;
+    }
+    if (!read_thread(pid, tid, &thread))
+        return false;
+    thread.whole_process = whole_process;
+    vec_push(&target->threads, thread);
+    return true;
+}
+
+static bool add_process(struct target *target, pid_t pid)
+{
+    struct arena arena = {0};
+    string_vec tids = {0};
+    bool found = false;
+
+    sysfs_list("", &arena, &tids, "/proc/%d/task", pid);
+    vec_each (tid, &tids)
+        found |= add_thread(target, pid, (pid_t)strtol(*tid, NULL, 10), true);
+    vec_free(&tids);
+    arena_free(&arena);
+    return found;
+}
+
+/* By the kernel's name for it, which is cut to 15 bytes, or by the program in its command line. */
+static bool process_is_named(pid_t pid, const char *name)
+{
+    char text[PATH_MAX];
+
+    if (sysfs_read("", text, sizeof(text), "/proc/%d/comm", pid) && strcmp(text, name) == 0)
+        return true;
+    sysfs_read("", text, sizeof(text), "/proc/%d/cmdline", pid);
+    return strcmp(text, name) == 0 || strcmp(path_name(text), name) == 0;
+}
+
+static bool add_named(struct target *target, const char *name)
+{
+    struct arena arena = {0};
+    string_vec entries = {0};
+    bool found = false;
+    uint64_t pid;
+
+    sysfs_list("", &arena, &entries, "/proc");
+    vec_each (entry, &entries) {
+        if (number_parse_u64(*entry, &pid) && (pid_t)pid != getpid() &&
+            process_is_named((pid_t)pid, name))
+            found |= add_process(target, (pid_t)pid);
+    }
+    vec_free(&entries);
+    arena_free(&arena);
+    return found;
+}
+
+static int add_word(struct target *target, const char *word, bool is_process, struct error *err)
+{
+    uint64_t id;
+
+    if (number_parse_u64(word, &id)) {
+        pid_t pid = id <= INT_MAX ? process_of((pid_t)id) : 0;
+
+        if (pid && (is_process ? add_process(target, pid) : add_thread(target, pid, (pid_t)id, 0)))
+            return 0;
+        error_set(err, ESRCH, "there is no %s %s", is_process ? "process" : "thread", word);
+    } else if (!is_process) {
+        return error_usage(err, "--tid takes the numbers of threads, not '%s'", word);
+    } else if (add_named(target, word)) {
+        return 0;
+    } else {
+        error_set(err, ESRCH, "no running process is named '%s'", word);
+    }
+    if (!sysfs_exists("", "/proc/self"))
+        error_remedy(err, "Mount /proc: mount -t proc proc /proc");
+    else if (strchr(word, '/'))
+        error_remedy(err, "If you typed -p $(pidof NAME), it found none: check that it runs.");
+    return -ESRCH;
+}
+
+static int add_words(struct target *target, const string_vec *lists, bool is_process,
+                     struct error *err)
+{
+    vec_each (list, lists) {
+        AUTO_FREE char *copy = string_copy(*list);
+        /* A name may hold spaces. */
+        const char *separators = copy[strspn(copy, "0123456789, \t\n")] ? "," : ", \t\n";
+        char *rest;
+
+        for (char *word = strtok_r(copy, separators, &rest); word;
+             word = strtok_r(NULL, separators, &rest)) {
+            int status = add_word(target, text_trim(word), is_process, err);
+
+            if (status < 0)
+                return status;
+        }
+    }
+    return 0;
+}
+
+static int open_directory(const char *parent, const char *name)
+{
+    AUTO_FREE char *path = string_format("%s/%s", parent, name);
+
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* A version 1 hierarchy that has the perf_event controller takes it away from version 2. */
+static int open_cgroup(struct target *target, const char *name, struct error *err)
+{
+    FILE *mounts = setmntent("/proc/mounts", "re");
+    AUTO_FREE char *top = NULL;
+
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+        if ((strcmp(mount->mnt_type, "cgroup") == 0 && hasmntopt(mount, "perf_event")) ||
+            (strcmp(mount->mnt_type, "cgroup2") == 0 && !top)) {
+            free(top);
+            top = string_copy(mount->mnt_dir);
+        }
+    }
+    if (mounts)
+        endmntent(mounts);
+    if (!top) {
+        error_set(err, ENOENT, "no cgroup file system with the perf_event controller is mounted");
+        error_remedy(err, "Run: mount -t cgroup2 none /sys/fs/cgroup (needs CONFIG_CGROUP_PERF).");
+        return -ENOENT;
+    }
+    target->cgroup_fd = open_directory(text_starts_with(name, top) ? "" : top, name);
+    if (target->cgroup_fd < 0)
+        return error_os(err, errno, "open the cgroup %s under %s", name, top);
+    target->kind = TARGET_CGROUP;
+    return 0;
+}
+
+static int choose_cpus(struct target *target, const struct cpu_list *chosen, struct error *err)
+{
+    target->cpus = sysfs_online_cpus("");
+    cpu_list_each (cpu, chosen) {
+        if (!cpu_list_has(&target->cpus, cpu)) {
+            struct buffer online = {0};
+            int status = error_usage(err, "CPU %d is not online", cpu);
+
+            cpu_list_append_text(&target->cpus, &online);
+            error_remedy(err, "The online CPUs are %s.", buffer_text(&online));
+            buffer_free(&online);
+            return status;
+        }
+    }
+    target->cpus_chosen = cpu_list_count(chosen) > 0;
+    if (target->cpus_chosen)
+        target->cpus = *chosen;
+    return 0;
+}
+
+bool target_is_requested(const struct target_request *request)
+{
+    return request->processes.count || request->threads.count || request->all_cpus ||
+           request->cgroup || cpu_list_count(&request->cpus);
+}
+
+int target_open(struct target *target, const struct target_request *request, bool has_command,
+                struct error *err)
+{
+    bool has_threads = request->processes.count || request->threads.count;
+
+    *target = (struct target){.kind = TARGET_CPUS, .cgroup_fd = -1};
+
+    int status = choose_cpus(target, &request->cpus, err);
+
+    if (status < 0)
+        return status;
+    if (request->cgroup && has_threads)
+        return error_usage(err, "-G cannot be combined with -p or -t");
+    if (request->cgroup)
+        return open_cgroup(target, request->cgroup, err);
+    if (!has_threads && (!has_command || target_is_requested(request)))
+        return 0;
+
+    target->kind = has_threads ? TARGET_THREADS : TARGET_COMMAND;
+    target->inherit = !request->no_inherit;
+    if (has_threads && request->all_cpus)
+        warning_print("-a is ignored: -p and -t say what to measure");
+    status = add_words(target, &request->processes, true, err);
+    if (!status)
+        status = add_words(target, &request->threads, false, err);
+    if (!status && has_threads && !target->threads.count)
+        return error_usage(err, "-p or -t names no process or thread");
+    return status;
+}
+
+void target_close(struct target *target)
+{
+    if (target->kind == TARGET_CGROUP)
+        close(target->cgroup_fd);
+    vec_free(&target->threads);
+    *target = (struct target){.cgroup_fd = -1};
+}
+
+void target_set_command(struct target *target, pid_t pid, const char *name)
+{
+    struct target_thread thread = {.pid = pid, .tid = pid, .whole_process = true};
+
+    if (target->kind != TARGET_COMMAND)
+        return;
+    snprintf(thread.comm, sizeof(thread.comm), "%s", path_name(name));
+    target->threads.count = 0;
+    vec_push(&target->threads, thread);
+}
+
+static bool starts_process(const struct target *target, size_t index)
+{
+    const struct target_thread *threads = target->threads.items;
+
+    return index == 0 || threads[index - 1].pid != threads[index].pid;
+}
+
+size_t target_add_new_threads(struct target *target)
+{
+    size_t known = target->threads.count;
+
+    for (size_t i = 0; i < known; i++) {
+        if (target->threads.items[i].whole_process && starts_process(target, i))
+            add_process(target, target->threads.items[i].pid);
+    }
+    return target->threads.count - known;
+}
+
+/* A process lives on in threads that it started later, even when the ones that we know have gone.
+ */
+static bool has_later_threads(pid_t pid)
+{
+    struct target_thread leader;
+    struct target later = {0};
+    bool found = !read_thread(pid, pid, &leader) && add_process(&later, pid);
+
+    vec_free(&later.threads);
+    return found;
+}
+
+bool target_is_alive(const struct target *target)
+{
+    struct target_thread now;
+
+    vec_each (thread, &target->threads) {
+        if (read_thread(thread->pid, thread->tid, &now) &&
+            (!thread->start_time || now.start_time == thread->start_time))
+            return true;
+    }
+    for (size_t i = 0; i < target->threads.count; i++) {
+        const struct target_thread *thread = &target->threads.items[i];
+
+        if (thread->whole_process && starts_process(target, i) && has_later_threads(thread->pid))
+            return true;
+    }
+    return target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP;
+}
+
+void target_places(const struct target *target, const struct cpu_list *cpus, bool per_cpu,
+                   place_vec *places)
+{
+    struct cpu_list usable = cpu_list_intersection(cpus, &target->cpus);
+
+    if (target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP) {
+        bool is_cgroup = target->kind == TARGET_CGROUP;
+
+        cpu_list_each (cpu, &usable)
+            vec_push(places,
+                     (struct perf_place){is_cgroup ? target->cgroup_fd : -1, cpu, is_cgroup});
+    }
+    vec_each (thread, &target->threads) {
+        if (!per_cpu && !target->cpus_chosen) {
+            vec_push(places, (struct perf_place){.pid = thread->tid, .cpu = -1});
+            continue;
+        }
+        cpu_list_each (cpu, &usable)
+            vec_push(places, (struct perf_place){.pid = thread->tid, .cpu = cpu});
+    }
+}
+
+void target_describe(const struct target *target, struct buffer *text)
+{
+    for (size_t i = 0; i < target->threads.count; i++) {
+        const struct target_thread *thread = &target->threads.items[i];
+
+        if (!thread->whole_process || starts_process(target, i))
+            buffer_print(text, "%s%s %d (%s)", i ? ", " : "",
+                         thread->whole_process ? "process" : "thread",
+                         thread->whole_process ? thread->pid : thread->tid, thread->comm);
+    }
+    if (target->kind == TARGET_CGROUP) {
+        AUTO_FREE char *link = string_format("/proc/self/fd/%d", target->cgroup_fd);
+        char path[PATH_MAX];
+        ssize_t length = readlink(link, path, sizeof(path));
+
+        buffer_print(text, "cgroup %.*s", length < 0 ? 0 : (int)length, path);
+    }
+    if (target->kind == TARGET_CPUS || target->cpus_chosen) {
+        buffer_print(text, "%sCPU%s ", target->kind == TARGET_CPUS ? "" : " on ",
+                     cpu_list_count(&target->cpus) > 1 ? "s" : "");
+        cpu_list_append_text(&target->cpus, text);
+    }
+}

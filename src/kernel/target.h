@@ -1,0 +1,75 @@
+/* What is to be measured: a command, running threads, whole CPUs or a cgroup. */
+#pragma once
+
+#include "base/cpu_list.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "kernel/perf_event.h"
+
+/* As typed: cmd/board/target_options.h fills it. */
+struct target_request {
+    string_vec processes; /* each a pid or a name, or several with commas or spaces between */
+    string_vec threads;
+    bool all_cpus;
+    struct cpu_list cpus;
+    const char *cgroup;
+    bool no_inherit;
+};
+
+enum target_kind {
+    TARGET_COMMAND, /* from its exec on: open events with enable_on_exec */
+    TARGET_THREADS,
+    TARGET_CPUS,
+    TARGET_CGROUP,
+};
+
+struct target_thread {
+    pid_t pid;
+    pid_t tid;
+    char comm[16];
+    uint64_t start_time; /* tells it from a later thread with the same id */
+    bool whole_process;  /* named by -p, not -t */
+};
+
+struct target {
+    enum target_kind kind;
+    VEC(struct target_thread) threads; /* empty for CPUs and cgroups */
+    struct cpu_list cpus;              /* those of -C, or all that are online */
+    bool cpus_chosen;                  /* by -C */
+    bool inherit;                      /* follow the threads and children that it starts */
+    int cgroup_fd;                     /* for TARGET_CGROUP */
+};
+
+typedef VEC(struct perf_place) place_vec;
+
+/* Whether the request names anything, so that a command is only a timer. */
+bool target_is_requested(const struct target_request *request);
+
+/*
+ * Threads win over -a, with a warning. With an empty request the target is the command if there
+ * is one, and otherwise all CPUs. Gives -ESRCH if a process is not running. Pair it with
+ * target_close, also when it fails.
+ */
+int target_open(struct target *target, const struct target_request *request, bool has_command,
+                struct error *err);
+void target_close(struct target *target);
+
+/* Tells a TARGET_COMMAND which child it is, replacing any earlier one. Others ignore it. */
+void target_set_command(struct target *target, pid_t pid, const char *name);
+
+/* Appends the threads that the processes have started since, and returns how many. */
+size_t target_add_new_threads(struct target *target);
+
+/* False once every process or thread has ended. CPUs and cgroups never do. */
+bool target_is_alive(const struct target *target);
+
+/*
+ * Appends the places at which to open an event that can run on `cpus`. A thread gets one for each
+ * CPU with `per_cpu` or -C, and otherwise one for any CPU. A thread may have gone by the time that
+ * it is opened: skip -ESRCH.
+ */
+void target_places(const struct target *target, const struct cpu_list *cpus, bool per_cpu,
+                   place_vec *places);
+
+/* Appends "process 12 (app)", "CPUs 0-3" or the like. */
+void target_describe(const struct target *target, struct buffer *text);

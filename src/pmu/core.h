@@ -1,0 +1,58 @@
+/*
+ * What a kind of core can count, and what the counts mean: its files in arch/NAME/cores/. Nothing
+ * here looks at the local system, so it serves a capture from another board too.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "pmu/metric.h"
+
+struct core_event {
+    const char *name;
+    const char *meaning;
+    uint64_t code;
+    bool by_kernel;     /* a generic event, which the kernel maps: `code` is unused */
+    const char *absent; /* why the core lacks it, or NULL */
+};
+
+/* A name such as cache-misses, which means the first of its choices that the core has. */
+struct core_alias {
+    const char *name;
+    string_vec choices;
+};
+
+/* An event that the PMU's entry in sysfs names is one more row, or takes a row's `absent` away. */
+struct core {
+    const char *id;    /* its file's name: "cortex-a53" */
+    const char *name;  /* "Cortex-A53" */
+    bool is_known;     /* false for the stand-ins that know only an architecture */
+    bool lists_events; /* the table says which of the architecture's events it has */
+    double slots;      /* operations that it can issue in a cycle, or 0 */
+    VEC(struct core_event) events;
+    VEC(struct core_alias) aliases;
+    VEC(struct metric) metrics;
+    struct arena arena;
+};
+
+/* By id or name. An unknown one gives the generic core, and false. */
+bool core_load(struct core *core, const char *name);
+void core_free(struct core *core);
+
+/* The id of the core that an identity from arch/pmu.h and its PMU's name (or "") describe. */
+const char *core_identify(const char *identity, const char *pmu_name, struct arena *arena);
+
+/* Appends the id of every core. */
+void core_list_ids(struct arena *arena, string_vec *ids);
+
+/* By its name or an alias, in any letter case. It may be absent. NULL if the name is unknown. */
+const struct core_event *core_find_event(const struct core *core, const char *name);
+const struct core_event *core_find_code(const struct core *core, uint64_t code);
+
+/* The same for an event as -e or a capture spells it: cycles:u, r17, armv8_pmuv3/event=0x17/. */
+const struct core_event *core_find_spelling(const struct core *core, const char *spelling);
+
+const struct metric *core_find_metric(const struct core *core, const char *name);

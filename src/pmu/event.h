@@ -1,0 +1,65 @@
+/* The text of -e, turned into what perf_event_open takes on each PMU of this board. */
+#pragma once
+
+#include "kernel/perf_event.h"
+#include "pmu/topology.h"
+
+enum event_kind {
+    EVENT_CORE, /* counted by the cores' PMUs */
+    EVENT_SOFTWARE,
+    EVENT_UNCORE, /* only for whole CPUs, those of its encoding, and never sampled */
+    EVENT_TRACE,  /* tracepoints, probes and breakpoints */
+};
+
+enum {
+    NO_CLUSTER = -1
+};
+
+/* An event on one cluster. */
+struct event_encoding {
+    int cluster; /* its index, or NO_CLUSTER for all but core events */
+    struct cpu_list cpus;
+    /* The type, configuration and modifiers; a period or frequency only from period= or freq=. */
+    struct perf_event_attr attr;
+    const char *canonical;   /* its own name there: l1d_cache_refill for cache-misses */
+    const char *unsupported; /* why it must not be opened there, or NULL */
+    const char *doubt;       /* why a count of zero would mean unsupported, or NULL */
+};
+
+struct event {
+    const char *name;      /* as typed, or from name= */
+    const char *canonical; /* that of its first usable encoding, else its first */
+    const char *modifiers; /* the letters, or "" */
+    enum event_kind kind;
+    unsigned group; /* events in the same {braces} share a number above 0 */
+
+    VEC(struct event_encoding) encodings; /* at least one; their CPUs do not overlap */
+    const char *unsupported;              /* why none of them is usable, or NULL */
+
+    const char *unit; /* of count x scale, or "" */
+    double scale;
+    bool needs_kernel;  /* it happens in the kernel, so refuse PERF_USER_ONLY */
+    const char *filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
+};
+
+/* Set `topology`, which must outlive it, and zero the rest. */
+struct event_list {
+    const struct topology *topology;
+    VEC(struct event) events;
+    unsigned group_count;
+    struct arena arena;
+};
+
+/*
+ * Appends the events of one -e: names, rNN, pmu/terms/, {groups} and :modifiers, with commas
+ * between. An event that exists but not on this board is no failure: it is `unsupported`.
+ */
+int event_list_parse(struct event_list *list, const char *text, struct error *err);
+void event_list_free(struct event_list *list);
+
+/*
+ * For the parsers of each syntax (see `syntaxes` in event.c): appends an event that is the same on
+ * every CPU. The pointer is good until the next is added. Modifiers are applied afterwards.
+ */
+struct event *event_list_add(struct event_list *list, const char *name, enum event_kind kind,
+                             const struct perf_event_attr *attr);

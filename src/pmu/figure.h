@@ -1,0 +1,61 @@
+/* A counted event or a derived metric, ready to show. */
+#pragma once
+
+#include <stdint.h>
+
+#include "pmu/metric.h"
+
+/* From best to worst. */
+enum figure_status {
+    FIGURE_COUNTED,
+    FIGURE_ESTIMATED, /* scaled up from part of the time */
+    FIGURE_NOT_COUNTED,
+    FIGURE_UNSUPPORTED
+};
+
+struct figure {
+    const char *name;
+    const char *unit;  /* "" for a plain count or ratio; "%" for a fraction */
+    const char *title; /* a metric's, or what an event's name became; or NULL */
+    const char *note;  /* or NULL */
+
+    enum figure_status status;
+    double value;        /* the mean of `repeats`; NAN when not counted or unsupported */
+    const char *reason;  /* why there is no value, or NULL */
+    double share;        /* of the time for which it was measured */
+    double running_ns;   /* that time */
+    VEC(double) repeats; /* the value in each run that gave one; may be empty for a single run */
+
+    struct rating rating;
+    const struct metric *metric; /* what rates it; NULL for events, and when read from a file */
+};
+
+typedef VEC(struct figure) figure_vec;
+
+/* The figures of everything measured, or of one cluster, CPU or thread. A zeroed one is empty. */
+struct figures {
+    figure_vec events;
+    figure_vec metrics;
+};
+
+static inline bool figure_has_value(const struct figure *figure)
+{
+    return figure && figure->status <= FIGURE_ESTIMATED;
+}
+
+/* As in JSON: "counted", "estimated", "not_counted", "unsupported". */
+const char *figure_status_name(enum figure_status status);
+
+/* NULL if there is none. */
+const struct figure *figure_find(const figure_vec *figures, const char *name);
+
+/* The standard error of the mean, as a fraction of it. NAN with fewer than two repeats. */
+double figure_spread(const struct figure *figure);
+
+/* Rates the metrics, each in the light of the others. */
+void figures_rate(struct figures *figures);
+
+/* Adds a run to `sum`, which is empty or has the same figures in the same order. */
+void figures_add_run(struct figures *sum, const struct figures *run);
+
+void figures_free(struct figures *figures);

@@ -1,0 +1,55 @@
+/* This board's cores and PMUs, as /proc and /sys describe them. */
+#pragma once
+
+#include "base/cpu_list.h"
+#include "pmu/board.h"
+#include "pmu/core.h"
+
+#define PMU_DIRECTORY "/sys/bus/event_source/devices"
+
+enum {
+    CLUSTER_LIMIT = 8
+};
+
+/* CPUs of one kind under one PMU. A PMU that spans two kinds of core makes two clusters. */
+struct cluster {
+    const char *label;    /* unique: the PMU's name, and the CPUs if that is not enough */
+    const char *pmu_name; /* NULL if no PMU covers these CPUs */
+    uint32_t pmu_type;
+    bool shares_pmu;      /* with another cluster */
+    struct cpu_list cpus; /* online ones */
+    const char *cpus_text;
+    const char *identity; /* from the MIDR or CPUID: see arch/pmu.h */
+
+    struct core core; /* with the events that this PMU lacks marked absent */
+    /* Why an event outside the core's table is not to be trusted if it stays at zero, or NULL. */
+    const char *doubt;
+    bool is_blocked; /* its event counters open but do not count */
+};
+
+struct topology {
+    const char *root; /* see kernel/sysfs.h */
+    struct cpu_list online;
+    struct cluster clusters[CLUSTER_LIMIT]; /* in the order of their CPUs */
+    size_t cluster_count;                   /* at least 1 */
+    size_t pmu_count;                       /* core PMUs: 0 on most virtual machines */
+
+    struct board board;
+    const char *model; /* the board's name from its file, the device tree or DMI; or "" */
+    struct arena arena;
+};
+
+/*
+ * `root` is usually sysfs_root(). `board` is what --board names, or NULL to recognise it; only a
+ * bad one makes this fail. Pair it with topology_free either way.
+ */
+int topology_read(struct topology *topology, const char *root, const char *board,
+                  struct error *err);
+void topology_free(struct topology *topology);
+
+/* What to do about having no PMU, on this board. */
+const char *topology_no_pmu_remedy(const struct topology *topology);
+
+#define topology_each(cluster, topology)                       \
+    for (const struct cluster *cluster = (topology)->clusters; \
+         cluster < (topology)->clusters + (topology)->cluster_count; cluster++)
