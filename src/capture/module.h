@@ -23,6 +23,9 @@ struct build_id_text build_id_format(const struct build_id *id);
 /* Ignores trailing zeros, with which older recorders pad a short id. */
 bool build_id_equal(const struct build_id *left, const struct build_id *right);
 
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+/* Captures store these numbers. */
 enum module_kind {
     MODULE_UNKNOWN, /* addresses that nothing maps */
     MODULE_FILE,
@@ -60,15 +63,23 @@ struct module {
     VEC(struct carried_symbol) symbols;
     size_t sorted_symbols;
     uint64_t symbol_bias;     /* a symbol's start minus its offset */
-    bool bias_awaits_mapping; /* add the file offset of the first executable mapping */
+    bool bias_awaits_mapping; /* subtract the file offset of the first executable mapping */
+};
+
+struct listed_path {
+    struct build_id build_id;
+    struct module *module; /* the one of this path that came without a build-id, or NULL */
 };
 
 /* A zeroed table is empty. Modules never move. */
 struct module_table {
     VEC(struct module *) modules; /* by id */
+    bool ignores_file_ids;        /* other recorders describe files by path alone */
+
     struct intern identities;
-    struct intern listed_paths;
-    VEC(struct build_id) listed_ids; /* by listed path */
+    struct intern paths;
+    VEC(struct listed_path) listed; /* by id in `paths` */
+    struct buffer key;
     struct arena arena;
 };
 

@@ -34,7 +34,7 @@ void note_encode_end(struct buffer *out);
 struct note_reader {
     struct capture *capture;
     struct map modules; /* by the writer's id */
-    struct buffer format;
+    struct buffer pieces;
     bool has_ended;
 };
 

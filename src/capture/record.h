@@ -1,6 +1,7 @@
 /* The kernel's records, from a ring or a file, taken apart and put together again. */
 #pragma once
 
+#include "base/cursor.h"
 #include "capture/capture.h"
 
 /* Fields that the event does not sample are zero. */
@@ -8,6 +9,10 @@ struct record_sample {
     uint64_t ip;
     uint64_t address;
     uint64_t period; /* the event's fixed period, or 1, if the sample has none */
+
+    /* With PERF_SAMPLE_READ: for each counter its value, its id, and perhaps more. */
+    const uint64_t *counters;
+    size_t counter_count;
 
     const uint64_t *callchain; /* leaf first, with PERF_CONTEXT_* markers */
     size_t callchain_length;
@@ -22,7 +27,7 @@ struct record_sample {
     size_t stack_size;
 };
 
-/* PERF_RECORD_MMAP and PERF_RECORD_MMAP2. */
+/* PERF_RECORD_MMAP and PERF_RECORD_MMAP2; also PERF_RECORD_KSYMBOL, whose name is the path. */
 struct record_mapping {
     uint64_t start;
     uint64_t length;
@@ -60,7 +65,8 @@ struct record {
 
 /*
  * `bytes` is aligned to 8 and holds as many as its header says. Of other types than those above,
- * only the common fields are filled. Fails with -EBADMSG if the record is damaged.
+ * only the common fields are filled. Fails with -EBADMSG if the record is damaged, and with
+ * -ENOENT for a sample of no known event.
  */
 int record_decode(const struct capture *capture, const struct perf_event_header *bytes,
                   struct record *record, struct error *err);
@@ -81,4 +87,16 @@ bool record_register(const struct record *record, unsigned index, uint64_t *valu
 static inline bool record_in_kernel(const struct record *record)
 {
     return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
+/* The words that each counter takes in `record_sample.counters`. */
+static inline size_t record_counter_words(uint64_t read_format)
+{
+    return 1 + (size_t)__builtin_popcountll(read_format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+}
+
+/* What follows a record's header. */
+static inline struct cursor record_body(const struct perf_event_header *bytes)
+{
+    return cursor_over(bytes + 1, bytes->size > sizeof(*bytes) ? bytes->size - sizeof(*bytes) : 0);
 }
