@@ -1,0 +1,42 @@
+/* The sink that writes a capture, with the names that its samples need. */
+#pragma once
+
+#include "capture/writer.h"
+#include "record/source.h"
+
+struct file_sink;
+
+/*
+ * Begins a capture with the source's facts and events and the state of `machine`: the source's own,
+ * or one that lags behind it and shares its modules, if older records are to follow. It may be
+ * opened at any moment of a recording, and any number of times.
+ */
+int file_sink_open(const struct writer_options *options, struct source *source,
+                   const struct machine *machine, struct file_sink **file, struct error *err);
+
+/* Removes the file unless it was committed or finished. Harmless on NULL. */
+void file_sink_close(struct file_sink *file);
+
+/* It flushes to storage twice a second, and gives SINK_FULL at the size limit. */
+struct sink *file_sink_as_sink(struct file_sink *file);
+
+/* Once the recording has really started: the file takes the place of an older capture. */
+int file_sink_commit(struct file_sink *file, struct error *err);
+
+/* Adds a fact that was not known at the start. */
+int file_sink_add_fact(struct file_sink *file, const char *key, const char *value,
+                       struct error *err);
+
+/* Ends the capture cleanly, and commits it. */
+int file_sink_finish(struct file_sink *file, struct error *err);
+
+/* What this file holds so far. */
+struct file_totals {
+    uint64_t size;
+    uint64_t samples;
+    uint64_t lost;
+    uint64_t kept_stacks; /* samples whose stack bytes were kept for the workstation */
+    const struct stack_quality *quality;
+};
+
+struct file_totals file_sink_totals(const struct file_sink *file);

@@ -1,0 +1,72 @@
+/*
+ * The sampling source: rings, a reader thread that never waits, a bounded queue in time order, the
+ * machine's state, the unwinder, then a sink. Everything but the reader runs in the caller's thread:
+ *
+ *     source_open, source_start, child_release
+ *     poll(source_fd, signals.fd, ...) and source_pump, in a loop
+ *     source_stop, source_close
+ */
+#pragma once
+
+#include "kernel/target.h"
+#include "record/plan.h"
+#include "record/sink.h"
+#include "unwind/quality.h"
+
+/* What they point to outlives the source. */
+struct source_options {
+    const struct event_list *events; /* at least one: "cycles" is the usual default */
+    struct target *target;           /* a command is started, and still held */
+    struct sampling_options sampling;
+    size_t ring_size;          /* bytes for each CPU, a power of two; 0 to choose */
+    char *const *command_line; /* for the capture's facts; or NULL */
+    const struct symbol_sources *symbols; /* or NULL */
+};
+
+struct source_totals {
+    uint64_t samples;
+    uint64_t lost;          /* samples, in the rings or for want of room in the queue */
+    uint64_t lost_tracking; /* records of mappings, names, forks and exits */
+    uint64_t shortened;     /* stack copies that were cut to make room in the queue */
+    uint64_t throttles;     /* times that the kernel paused an event for sampling too fast */
+};
+
+/* It must not move while it is open. */
+struct source {
+    /* Each fallback that was taken is a FACT_REMARK. Add your own facts before opening a sink. */
+    struct capture capture;
+    struct machine machine; /* holds the threads that already ran, once the source is open */
+    struct symbolizer *symbolizer;
+    struct unwinder *unwinder;
+    struct stack_quality quality;
+    struct source_totals totals;
+
+    struct source_parts *parts; /* private */
+};
+
+/*
+ * Open the signals and start the child first, and set the priority (record/priority.h), which the
+ * reader thread takes on. Close it also when this fails.
+ */
+int source_open(struct source *source, const struct source_options *options, struct error *err);
+
+/* Harmless on a zeroed one. */
+void source_close(struct source *source);
+
+/* Sampling begins; for a command, at its exec. */
+void source_start(struct source *source);
+
+/* Readable when there is work for source_pump, and about ten times a second anyway. */
+int source_fd(const struct source *source);
+
+/*
+ * Delivers what is ready, for a bounded time, and does not wait. The sink may differ from call to
+ * call. Returns 0, SINK_FULL or -errno.
+ */
+int source_pump(struct source *source, struct sink *sink, struct error *err);
+
+/* Ends sampling for good, and delivers the rest. The same results. */
+int source_stop(struct source *source, struct sink *sink, struct error *err);
+
+/* Prints the remarks as warnings. */
+void source_print_remarks(const struct source *source);
