@@ -1,0 +1,70 @@
+/*
+ * The text files of /proc and /sys, on this machine or in a copy of them. Any file may be absent,
+ * as on an old kernel or when a process has just exited, so absence is a value and not an error.
+ */
+#pragma once
+
+#include <dirent.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "kernel/sysfs.h"
+
+/* A number that the kernel did not give. */
+#define PROCFS_MISSING ((uint64_t)INT64_MIN)
+
+/* USER_HZ, the unit of CPU times in /proc, is the same on ARM and x86. */
+#define PROCFS_TICK_S 0.01
+
+/* Set `root`, to "" for this machine, and zero the rest. Paths start with a slash. */
+struct procfs {
+    const char *root;
+    struct buffer contents;
+};
+
+void procfs_free(struct procfs *files);
+
+/* The whole file, which may be changed and is good until the next read. NULL if there is none. */
+#define procfs_read(files, ...) \
+    (sysfs_read_all((files)->root, &(files)->contents, __VA_ARGS__) ? buffer_text(&(files)->contents) : NULL)
+
+/* For a file too long to hold. NULL if there is none. */
+FILE *procfs_open(const struct procfs *files, const char *path);
+
+/* NULL if there is no such directory. */
+DIR *procfs_list(const struct procfs *files, const char *path);
+
+/* For use within one expression: procfs_list(files, procfs_path("/proc/%d/fd", pid).text). */
+struct procfs_path {
+    char text[96];
+};
+
+struct procfs_path procfs_path(const char *format, ...) PRINTF_LIKE(1);
+
+/* The number after `prefix` in the next entry that has one, or -1 at the end or for NULL. */
+int procfs_next_numbered(DIR *directory, const char *prefix);
+
+/* The number that `text` starts with, after blanks. Missing if it does not, or for NULL. */
+uint64_t procfs_number(const char *text);
+
+/* What follows `key`, a colon if any, and blanks, on the line that starts so. Both may be NULL. */
+const char *procfs_find(const char *text, const char *key);
+
+static inline uint64_t procfs_field(const char *text, const char *key)
+{
+    return procfs_number(procfs_find(text, key));
+}
+
+/* Cuts the next word from `*rest`, in place. "" at the end. */
+char *procfs_word(char **rest);
+
+/* Fills all `count` words; "" stands for those that the line lacks. */
+void procfs_split(char *line, char **words, size_t count);
+
+/* Nanoseconds since boot, suspended time included. */
+uint64_t procfs_uptime_ns(struct procfs *files);
+
+/* Declares `line` for each line of `text`, which is cut up in place and may be NULL. */
+#define procfs_each_line(line, text) \
+    for (char *rest_ = (text), *line = strsep(&rest_, "\n"); line; line = strsep(&rest_, "\n"))
