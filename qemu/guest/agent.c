@@ -30,8 +30,15 @@ struct reply {
     uint32_t value;
 };
 
-enum { REPLY_STATUS, REPLY_STDOUT, REPLY_STDERR };
-enum { CHUNK_SIZE = 32768, SIGNAL_STATUS_BASE = 128 };
+enum {
+    REPLY_STATUS,
+    REPLY_STDOUT,
+    REPLY_STDERR
+};
+enum {
+    CHUNK_SIZE = 32768,
+    SIGNAL_STATUS_BASE = 128
+};
 
 static int checked(int result, const char *action)
 {
@@ -70,7 +77,7 @@ static void copy_bytes(int from, int to, size_t size)
 
 static void reply_send(int port, uint32_t kind, uint32_t value)
 {
-    write_all(port, &(struct reply){ kind, value }, sizeof(struct reply));
+    write_all(port, &(struct reply){kind, value}, sizeof(struct reply));
 }
 
 /* Sends what the pipe holds now, and so ends even if a background process keeps writing. */
@@ -98,8 +105,8 @@ static int input_receive(int port, size_t size)
 
 static _Noreturn void script_exec(const char *script, uid_t user, const int streams[3])
 {
-    char *environment[] = { "PATH=/usr/sbin:/usr/bin:/sbin:/bin",
-                            user ? "HOME=/home/user" : "HOME=/root", NULL };
+    char *environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin",
+                           user ? "HOME=/home/user" : "HOME=/root", NULL};
     sigset_t none;
 
     sigemptyset(&none);
@@ -140,10 +147,10 @@ static uint32_t script_run(int port, int signals, const char *script, uid_t user
     checked(fchown(out[1], user, user) | fchown(error[1], user, user), "hand over pipes");
     pid_t child = checked(fork(), "fork");
     if (child == 0)
-        script_exec(script, user, (int[]){ input, out[1], error[1] });
+        script_exec(script, user, (int[]){input, out[1], error[1]});
 
     /* The write ends stay open here, so that poll never reports a hang-up. */
-    struct pollfd waits[] = { { signals, POLLIN, 0 }, { out[0], POLLIN, 0 }, { error[0], POLLIN, 0 } };
+    struct pollfd waits[] = {{signals, POLLIN, 0}, {out[0], POLLIN, 0}, {error[0], POLLIN, 0}};
     for (bool ended = false; !ended;) {
         checked(poll(waits, 3, -1), "poll");
         ended = waits[0].revents && children_reap(signals, child, &status);

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LINE_BYTES = 64 };
+enum {
+    LINE_BYTES = 64
+};
 
 __attribute__((noipa)) static void read_lines(volatile char *memory, size_t lines)
 {
