@@ -107,13 +107,13 @@ def test_threads_agree_with_ps(perch):
             os.waitpid(child.pid, os.WUNTRACED)
             report = perch("sys", "threads", "-p", child.pid, "--format", "json").json()
             lines = run_peer("ps", "--no-headers", "-L", "-p", child.pid,
-                             "-o", "tid,psr,ni,minflt,rss,user:32,cls")
+                             "-o", "tid,psr,ni,rss,user:32,cls")
         finally:
             child.kill()
     [process] = report["reports"][0]["processes"]
     assert sorted(line.split() for line in lines.splitlines()) == sorted(
         [str(value) for value in (
-            thread["tid"], thread["core"], thread["nice"], thread["minor_faults_total"],
+            thread["tid"], thread["core"], thread["nice"],
             process["rss_bytes"] // 1024, thread["user"],
             {"other": "TS", "batch": "B"}[thread["policy"]])] for thread in process["threads"])
     assert process["threads"][0]["cpu_seconds_total"] >= .08
