@@ -22,6 +22,7 @@ struct filter {
     struct map tids;
     uint64_t start, end;
     bool start_is_relative, end_is_relative;
+    bool has_cpus;
     VEC(uint8_t) site_verdicts;
 };
 

@@ -73,7 +73,10 @@ void profile_add(struct profile *profile, struct profile_key key, uint64_t time,
 void profile_add_sample(struct profile *profile, struct replay *replay, struct filter *filter,
                         uint32_t stack);
 
-/* Adds the rest of the replay's samples. Events without samples get a series too, but dummies. */
+/* Gives each event but a dummy its series, in the capture's order, samples or not. */
+void profile_add_events(struct profile *profile, const struct capture *capture);
+
+/* Adds the replay's events and the rest of its samples. */
 int profile_read(struct profile *profile, struct replay *replay, struct filter *filter,
                  struct error *err);
 

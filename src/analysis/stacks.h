@@ -56,6 +56,7 @@ struct stack_table {
     struct intern function_keys;
     struct intern strings;
     VEC(uint32_t) scratch;
+    struct buffer text;
     struct arena arena;
 };
 

@@ -271,6 +271,9 @@ int note_reader_take(struct note_reader *reader, const struct perf_event_header 
         error_remedy(err, "Read it with the release that recorded it, or a later one.");
         return -ENOTSUP;
     }
+    /* Notes say all that the header's features do, and say it better. */
+    if (!reader->capture->note_version)
+        reader->capture->facts.count = 0;
     reader->capture->note_version = version;
     if (kind >= COUNT_OF(readers) || !readers[kind])
         return 0;

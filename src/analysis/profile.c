@@ -1,0 +1,198 @@
+#include "analysis/profile.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+
+static const char *intern_clean(struct profile *profile, const char *name)
+{
+    struct buffer clean = {0};
+
+    text_append(&clean, name);
+
+    uint32_t id = intern_string(&profile->names, buffer_text(&clean));
+
+    buffer_free(&clean);
+    return intern_get(&profile->names, id);
+}
+
+uint32_t profile_series_named(struct profile *profile, const char *name)
+{
+    const char *clean = intern_clean(profile, name);
+
+    vec_each (series, &profile->series) {
+        if (series->name == clean)
+            return (uint32_t)(series - profile->series.items);
+    }
+    vec_push(&profile->series, (struct series){.name = clean});
+    return (uint32_t)profile->series.count - 1;
+}
+
+static uint32_t series_for(struct profile *profile, const struct capture_event *event)
+{
+    uint32_t index = profile_series_named(profile, event->name);
+    struct series *series = &profile->series.items[index];
+
+    if (!series->canonical)
+        series->canonical = event->canonical;
+    series->is_time = capture_event_is_clock(event);
+    series->has_stacks |=
+        event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+    return index;
+}
+
+uint32_t profile_series_of(struct profile *profile, const struct capture_event *event)
+{
+    vec_extend(&profile->series_of_event, (size_t)event->index + 1);
+
+    uint32_t *known = &profile->series_of_event.items[event->index];
+
+    if (!*known) {
+        *known = series_for(profile, event) + 1;
+
+        struct series *series = &profile->series.items[*known - 1];
+
+        if (!series->samples && !series->filtered_weight)
+            series->core = event->core;
+        else if (series->core && (!event->core || strcmp(series->core, event->core) != 0))
+            series->core = NULL;
+    }
+    return *known - 1;
+}
+
+uint32_t profile_task(struct profile *profile, struct thread *thread)
+{
+    /* The thread may bring its number from an earlier profile, as in a live view. */
+    if (thread->task && thread->task <= profile->tasks.count) {
+        const struct task *cached = &profile->tasks.items[thread->task - 1];
+
+        if (cached->tid == thread->tid && strcmp(cached->comm, thread->comm) == 0)
+            return thread->task - 1;
+    }
+
+    struct task task = {thread->pid, thread->tid, intern_clean(profile, thread->comm)};
+    uint32_t id = intern_bytes(&profile->task_keys, &task, sizeof(task));
+
+    if (id == profile->tasks.count)
+        vec_push(&profile->tasks, task);
+    thread->task = id + 1;
+    return id;
+}
+
+void profile_add(struct profile *profile, struct profile_key key, uint64_t time, uint64_t weight)
+{
+    uint32_t row = intern_bytes(&profile->row_keys, &key, sizeof(key));
+
+    if (row == profile->rows.count)
+        vec_push(&profile->rows, (struct profile_row){.key = key});
+    profile->rows.items[row].samples++;
+    profile->rows.items[row].weight += weight;
+    profile->series.items[key.series].samples++;
+    profile->series.items[key.series].weight += weight;
+    if (profile->keeps_moments)
+        vec_push(&profile->moments, (struct profile_moment){time, weight, row});
+}
+
+void profile_add_sample(struct profile *profile, struct replay *replay, struct filter *filter,
+                        uint32_t stack)
+{
+    const struct record *record = &replay->record;
+    uint32_t series = profile_series_of(profile, record->event);
+
+    if (!filter_takes_moment(filter, replay->thread, record->cpu, record->time,
+                             replay_totals(replay)->first_time) ||
+        !filter_takes_stack(filter, profile->stacks, stack)) {
+        profile->series.items[series].filtered_weight += record->sample.period;
+        return;
+    }
+
+    struct profile_key key = {series, profile_task(profile, replay->thread), record->cpu, stack};
+
+    profile_add(profile, key, record->time, record->sample.period);
+}
+
+void profile_add_events(struct profile *profile, const struct capture *capture)
+{
+    vec_each (event, &capture->events) {
+        const struct perf_event_attr *attr = &(*event)->attr;
+
+        if (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY)
+            series_for(profile, *event);
+    }
+}
+
+int profile_read(struct profile *profile, struct replay *replay, struct filter *filter,
+                 struct error *err)
+{
+    int status;
+
+    profile_add_events(profile, &replay->capture);
+    while ((status = replay_next(replay, err)) > 0) {
+        if (replay->record.type == PERF_RECORD_SAMPLE)
+            profile_add_sample(profile, replay, filter, replay_stack(replay));
+    }
+    return status;
+}
+
+/* `cycles` also finds cycles:u. */
+static bool is_called(const struct series *series, const char *name)
+{
+    return (series->canonical && strcmp(series->canonical, name) == 0) ||
+           (text_starts_with(series->name, name) && series->name[strlen(name)] == ':');
+}
+
+static int refuse_series(const struct profile *profile, const char *name, struct error *err)
+{
+    struct buffer names = {0};
+
+    vec_each (series, &profile->series)
+        buffer_print(&names, "%s%s", names.size ? ", " : "", series->name);
+    error_set(err, ENOENT, "the capture has no event '%s'", name);
+    error_remedy(err, "It has: %s.", buffer_text(&names));
+    buffer_free(&names);
+    return -ENOENT;
+}
+
+static int refuse_empty(const struct profile *profile, struct error *err)
+{
+    vec_each (series, &profile->series) {
+        if (series->filtered_weight) {
+            error_set(err, ENODATA, "no samples pass the filters");
+            error_remedy(err, "`report` without them shows the names to use.");
+            return -ENODATA;
+        }
+    }
+    error_set(err, ENODATA, "the capture has no samples");
+    error_remedy(err, "Record for longer, or more often with -F. A sleeping program gives none.");
+    return -ENODATA;
+}
+
+int profile_choose_series(const struct profile *profile, const char *name, uint32_t *series,
+                          struct error *err)
+{
+    const struct series *all = profile->series.items;
+
+    for (*series = 0; *series < profile->series.count; ++*series) {
+        if (name ? strcmp(all[*series].name, name) == 0 : all[*series].samples > 0)
+            return 0;
+    }
+    if (!name)
+        return refuse_empty(profile, err);
+    for (*series = 0; *series < profile->series.count; ++*series) {
+        if (is_called(&all[*series], name))
+            return 0;
+    }
+    return refuse_series(profile, name, err);
+}
+
+void profile_free(struct profile *profile)
+{
+    vec_free(&profile->series);
+    vec_free(&profile->tasks);
+    vec_free(&profile->rows);
+    vec_free(&profile->moments);
+    vec_free(&profile->series_of_event);
+    intern_free(&profile->row_keys);
+    intern_free(&profile->task_keys);
+    intern_free(&profile->names);
+}

@@ -1,0 +1,197 @@
+#include "analysis/stacks.h"
+
+#include "base/text.h"
+
+/* `sites_by_offset` has a map for labels, then one for each module and kind of site. */
+enum {
+    LABEL_MAP = 0,
+    MAPS_PER_MODULE = 4
+};
+
+static uint32_t intern_site(struct stack_table *table, size_t map_index, struct site site)
+{
+    vec_extend(&table->sites_by_offset, map_index + 1);
+
+    struct map_entry *entry = map_put(&table->sites_by_offset.items[map_index], site.offset);
+
+    if (!entry->number) {
+        vec_push(&table->sites, site);
+        entry->number = table->sites.count;
+    }
+    return (uint32_t)entry->number - 1;
+}
+
+static uint32_t site_of(struct stack_table *table, const struct thread *thread,
+                        const struct call_frame *frame)
+{
+    struct location location = machine_locate(
+        table->machine, thread, frame->address - frame->is_return_address, frame->in_kernel);
+    size_t kind = 2U * frame->in_kernel + frame->is_guess;
+
+    return intern_site(table, LABEL_MAP + 1 + MAPS_PER_MODULE * (size_t)location.module->id + kind,
+                       (struct site){.module = location.module,
+                                     .offset = location.offset,
+                                     .in_kernel = frame->in_kernel,
+                                     .is_guess = frame->is_guess});
+}
+
+/* A stack is stored as its sites, then its end. */
+static uint32_t intern_scratch(struct stack_table *table, enum stack_end end)
+{
+    vec_push(&table->scratch, end);
+    return intern_bytes(&table->stacks, table->scratch.items,
+                        table->scratch.count * sizeof(*table->scratch.items));
+}
+
+uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
+                         const struct call_stack *stack)
+{
+    table->scratch.count = 0;
+    for (size_t i = 0; i < stack->depth; i++)
+        vec_push(&table->scratch, site_of(table, thread, &stack->frames[i]));
+    return intern_scratch(table, stack->end);
+}
+
+struct stack stack_table_get(const struct stack_table *table, uint32_t stack)
+{
+    const struct interned *stored = &table->stacks.values.items[stack];
+    const uint32_t *sites = stored->bytes;
+    size_t depth = stored->size / sizeof(*sites) - 1;
+
+    return (struct stack){sites, depth, sites[depth]};
+}
+
+static uint32_t intern_function(struct stack_table *table, struct function function, bool is_symbol)
+{
+    uint32_t name = intern_string(&table->strings, function.name);
+    uint64_t key = map_pair(function.module->id, name);
+    uint32_t id = intern_bytes(&table->function_keys, &key, sizeof(key));
+
+    function.name = intern_get(&table->strings, name);
+    if (id == table->functions.count)
+        vec_push(&table->functions, function);
+    else if (is_symbol)
+        table->functions.items[id].start = function.start;
+    return id;
+}
+
+static void allot_frames(struct stack_table *table, uint32_t id, size_t count)
+{
+    struct site *site = &table->sites.items[id];
+
+    site->frame_count = (uint32_t)count;
+    site->frames = arena_alloc(&table->arena, count * sizeof(*site->frames));
+    for (size_t i = 0; i < count; i++)
+        site->frames[i] =
+            (struct frame){.is_inlined = i + 1 < count, .is_guess = site->is_guess, .site = id};
+}
+
+static uint32_t label_site(struct stack_table *table, const char *label)
+{
+    struct module *module =
+        module_table_get(table->machine->modules, MODULE_UNKNOWN, "[unknown]", NULL, 0);
+    struct site site = {.module = module, .offset = intern_string(&table->strings, label)};
+    uint32_t id = intern_site(table, LABEL_MAP, site);
+
+    if (!table->sites.items[id].frames) {
+        struct function function = {text_clean(&table->arena, label), module, 0, true};
+
+        allot_frames(table, id, 1);
+        table->sites.items[id].frames->function = intern_function(table, function, true);
+    }
+    return id;
+}
+
+uint32_t stack_table_add_label(struct stack_table *table, uint32_t stack, const char *label)
+{
+    struct stack below = {.end = STACK_NOT_RECORDED};
+
+    if (stack != NO_STACK)
+        below = stack_table_get(table, stack);
+    table->scratch.count = 0;
+    vec_push(&table->scratch, label_site(table, label));
+    for (size_t i = 0; i < below.depth; i++)
+        vec_push(&table->scratch, below.sites[i]);
+    return intern_scratch(table, below.end);
+}
+
+static void set_line(struct stack_table *table, struct frame *frame,
+                     const struct source_frame *source)
+{
+    if (!source->file)
+        return;
+    table->text.size = 0;
+    text_append(&table->text, source->file);
+    frame->file =
+        intern_get(&table->strings, intern_string(&table->strings, buffer_text(&table->text)));
+    frame->line = source->line;
+}
+
+static void name_site(struct stack_table *table, uint32_t id)
+{
+    struct site *site = &table->sites.items[id];
+    struct symbol symbol = symbolizer_find(table->symbolizer, site->module, site->offset);
+    const struct source_frame *sources = NULL;
+    size_t source_count = 0;
+
+    if (table->wants_lines || table->wants_inlines)
+        source_count = symbolizer_source(table->symbolizer, site->module, site->offset, &sources);
+    allot_frames(table, id, table->wants_inlines && source_count ? source_count : 1);
+    for (size_t i = 0; i < site->frame_count; i++) {
+        struct frame *frame = &site->frames[i];
+        struct function function = {symbol.name, site->module, symbol.start, symbol.raw_name};
+
+        if (frame->is_inlined && sources && sources[i].function) {
+            function.name = sources[i].function;
+            function.is_named = true;
+        }
+        frame->function = intern_function(table, function, !frame->is_inlined);
+        if (i < source_count)
+            set_line(table, frame, &sources[i]);
+    }
+}
+
+const struct frame *stack_table_frames(struct stack_table *table, uint32_t site, size_t *count)
+{
+    if (!table->sites.items[site].frames)
+        name_site(table, site);
+    *count = table->sites.items[site].frame_count;
+    return table->sites.items[site].frames;
+}
+
+void stack_table_expand(struct stack_table *table, uint32_t stack, frame_vec *frames)
+{
+    struct stack stored = stack_table_get(table, stack);
+
+    frames->count = 0;
+    for (size_t i = 0; i < stored.depth; i++) {
+        size_t count;
+        const struct frame *site_frames = stack_table_frames(table, stored.sites[i], &count);
+
+        for (size_t j = 0; j < count; j++)
+            vec_push(frames, site_frames[j]);
+    }
+}
+
+void stack_table_name_all(struct stack_table *table)
+{
+    size_t count;
+
+    for (uint32_t site = 0; site < table->sites.count; site++)
+        stack_table_frames(table, site, &count);
+}
+
+void stack_table_free(struct stack_table *table)
+{
+    vec_each (map, &table->sites_by_offset)
+        map_free(map);
+    vec_free(&table->sites_by_offset);
+    vec_free(&table->sites);
+    vec_free(&table->functions);
+    vec_free(&table->scratch);
+    intern_free(&table->stacks);
+    intern_free(&table->function_keys);
+    intern_free(&table->strings);
+    buffer_free(&table->text);
+    arena_free(&table->arena);
+}

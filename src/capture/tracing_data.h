@@ -1,0 +1,10 @@
+/* The tracepoint formats that perf and simpleperf store, in the layout of trace-cmd.dat. */
+#pragma once
+
+#include "base/cursor.h"
+#include "capture/capture.h"
+
+#define TRACING_DATA_MAGIC "\027\010Dtracing"
+
+/* Gives each tracepoint event of `capture` its format, and its name if it has none yet. */
+void tracing_data_read(struct capture *capture, struct cursor bytes);
