@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -107,13 +106,15 @@ static int read_headers(struct elf_image *image, struct error *err)
     GElf_Ehdr header;
     const void *id;
 
-    if (image->size < sizeof(Elf64_Ehdr) || memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
+    if (!image->elf)
+        return error_set(err, ENOEXEC, "a damaged ELF file: %s", elf_errmsg(-1));
+    image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+    if (!image->bytes || image->size < sizeof(Elf64_Ehdr) ||
+        memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
         return error_set(err, ENOEXEC, "not an ELF file");
     if (image->bytes[EI_DATA] != ELFDATA2LSB)
         return error_set(err, ENOEXEC, "not a little-endian ELF file");
-    elf_version(EV_CURRENT);
-    image->elf = elf_memory((char *)image->bytes, image->size);
-    if (!image->elf || !gelf_getehdr(image->elf, &header))
+    if (!gelf_getehdr(image->elf, &header))
         return error_set(err, ENOEXEC, "a damaged ELF file: %s", elf_errmsg(-1));
     image->arch = arch_by_elf_machine(header.e_machine);
     if (!image->arch)
@@ -132,13 +133,12 @@ static int read_headers(struct elf_image *image, struct error *err)
     return 0;
 }
 
-static int take_bytes(const void *bytes, size_t size, bool is_mapped, const char *path,
-                      struct elf_image **result, struct error *err)
+static int take_elf(Elf *elf, void *copy, const char *path, struct elf_image **result,
+                    struct error *err)
 {
     struct elf_image *image = memory_alloc(1, sizeof(*image));
 
-    *image = (struct elf_image){
-        .bytes = bytes, .size = size, .is_mapped = is_mapped, .path = string_copy(path)};
+    *image = (struct elf_image){.elf = elf, .copy = copy, .path = string_copy(path)};
     int status = read_headers(image, err);
     if (status < 0)
         elf_image_close(image);
@@ -148,27 +148,26 @@ static int take_bytes(const void *bytes, size_t size, bool is_mapped, const char
 
 int elf_image_open(int fd, const char *path, struct elf_image **image, struct error *err)
 {
-    struct stat file;
+    char magic[SELFMAG];
 
     *image = NULL;
-    if (fstat(fd, &file) < 0)
-        return error_os(err, errno, "examine it");
-    if (!S_ISREG(file.st_mode) || file.st_size == 0)
+    if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
         return error_set(err, ENOEXEC, "not an ELF file");
-    size_t size = (size_t)file.st_size;
-    if ((off_t)size != file.st_size)
-        return error_os(err, EFBIG, "map it");
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (bytes == MAP_FAILED)
-        return error_os(err, errno, "map it");
     survive_truncation();
-    return take_bytes(bytes, size, true, path, image, err);
+    elf_version(EV_CURRENT);
+    int status = take_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL), NULL, path, image, err);
+    if (status == 0)
+        elf_cntl((*image)->elf, ELF_C_FDDONE);
+    return status;
 }
 
 int elf_image_from_memory(const void *bytes, size_t size, const char *path,
                           struct elf_image **image, struct error *err)
 {
-    return take_bytes(memory_copy(bytes, size), size, false, path, image, err);
+    char *copy = memory_copy(bytes, size);
+
+    elf_version(EV_CURRENT);
+    return take_elf(elf_memory(copy, size), copy, path, image, err);
 }
 
 void elf_image_close(struct elf_image *image)
@@ -176,10 +175,7 @@ void elf_image_close(struct elf_image *image)
     if (!image)
         return;
     elf_end(image->elf);
-    if (image->is_mapped)
-        munmap((void *)image->bytes, image->size);
-    else
-        free((void *)image->bytes);
+    free(image->copy);
     vec_free(&image->segments);
     free(image->path);
     free(image);
@@ -245,6 +241,14 @@ const uint8_t *elf_image_bytes_at(const struct elf_image *image, uint64_t addres
         return NULL;
     *size = (size_t)(segment->size - (address - segment->address));
     return image->bytes + segment->offset + (address - segment->address);
+}
+
+struct cursor elf_image_cursor_at(const struct elf_image *image, uint64_t address)
+{
+    size_t size;
+    const uint8_t *bytes = elf_image_bytes_at(image, address, &size);
+
+    return cursor_over(bytes, size);
 }
 
 static bool describe_section(const struct elf_image *image, Elf_Scn *handle,

@@ -1,9 +1,11 @@
-/* A little-endian ELF file for one of our architectures, mapped read-only. No descriptor is kept. */
+/* A little-endian ELF file for one of our architectures, mapped read-only. No descriptor is kept.
+ */
 #pragma once
 
 #include <gelf.h>
 
 #include "arch/arch.h"
+#include "base/cursor.h"
 #include "base/error.h"
 #include "capture/module.h"
 
@@ -30,7 +32,7 @@ struct elf_image {
     bool has_code; /* false for a separate debug file */
     VEC(struct elf_segment) segments;
 
-    bool is_mapped; /* false if the bytes are a copy */
+    void *copy; /* the bytes, if they are not a mapped file */
 };
 
 /* `fd` stays the caller's, and may be closed at once. `path` is a label. Any thread may call it. */
@@ -55,6 +57,7 @@ const struct elf_segment *elf_image_segment_at(const struct elf_image *image, ui
 
 /* The bytes from an ELF address to the end of its segment; NULL if the file lacks them. */
 const uint8_t *elf_image_bytes_at(const struct elf_image *image, uint64_t address, size_t *size);
+struct cursor elf_image_cursor_at(const struct elf_image *image, uint64_t address);
 
 struct elf_section {
     Elf_Scn *handle;

@@ -1,6 +1,7 @@
 /* What identifies the kernel that this program runs on. Each call is quick. */
 #pragma once
 
+#include "base/cursor.h"
 #include "capture/capture.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
@@ -16,3 +17,6 @@ int running_kernel_anchor(const char **symbol, uint64_t *address, struct error *
 
 /* Whether the capture was made here: on this boot, or else under this host name and release. */
 bool running_kernel_made(const struct capture *capture);
+
+/* The vDSO that it gave to this program. */
+struct cursor running_kernel_vdso(void);

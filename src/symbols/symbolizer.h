@@ -57,6 +57,9 @@ const struct module_files *symbolizer_files(struct symbolizer *symbolizer, struc
 void symbolizer_adopt(struct symbolizer *symbolizer, struct module *module,
                       struct elf_image *image);
 
+/* For the recorder: reads this kernel's names now, not in the midst of sampling. */
+int symbolizer_load_running_kernel(struct symbolizer *symbolizer, struct error *err);
+
 struct source_frame {
     const char *function; /* clean and demangled; NULL for the last, which is the symbol itself */
     const char *file;     /* not clean text; NULL if unknown */

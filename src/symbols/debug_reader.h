@@ -1,0 +1,30 @@
+/* What only perch-host links: DWARF and xz. The symbolizer reaches them through this table. */
+#pragma once
+
+#include "symbols/module_files.h"
+
+struct debug_info;
+struct file_search;
+
+struct debug_frame {
+    const char *function; /* mangled where DWARF has that; NULL if unknown, and for the last */
+    const char *file;     /* NULL if unknown */
+    unsigned line;
+};
+
+typedef VEC(struct debug_frame) debug_frame_vec;
+
+struct debug_reader {
+    /* An ELF file from xz-compressed bytes. */
+    int (*inflate_elf)(const void *bytes, size_t size, const char *path, struct elf_image **image,
+                       struct error *err);
+
+    /* The DWARF of `files->debug`, or NULL. What is missing or damaged becomes a remark. */
+    struct debug_info *(*open)(struct module_files *files, struct file_search *search);
+    void (*close)(struct debug_info *info);
+
+    /* Appends the frames at an ELF address, innermost first. Their strings live until `close`. */
+    void (*find)(struct debug_info *info, uint64_t address, debug_frame_vec *frames);
+};
+
+extern const struct debug_reader host_debug_reader;

@@ -1,0 +1,128 @@
+#include "symbols/jit_map.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/rooted_file.h"
+
+#define MAP_SIZE_LIMIT (512 * MIB)
+
+static void take_line(struct symbol_table *table, char *line)
+{
+    char *after_start, *after_size;
+
+    if (text_starts_with(line, "\xef\xbb\xbf"))
+        line += 3;
+    uint64_t start = strtoull(line, &after_start, 16);
+    uint64_t size = strtoull(after_start, &after_size, 16);
+    if (size && (*after_size == ' ' || *after_size == '\t'))
+        symbol_table_add(table, start, size, text_trim(after_size));
+}
+
+void jit_map_read(struct jit_map *map, FILE *in, bool is_growing)
+{
+    struct symbol_table table = {0};
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    ssize_t size;
+
+    if (fseeko(in, (off_t)map->size_read, SEEK_SET) < 0)
+        return;
+    while (map->size_read < MAP_SIZE_LIMIT && (size = getline(&line, &capacity, in)) > 0) {
+        if (is_growing && line[size - 1] != '\n')
+            break;
+        map->size_read += (uint64_t)size;
+        take_line(&table, line);
+    }
+    symbol_table_sort(&table);
+    if (table.entries.count)
+        vec_push(&map->parts, table);
+}
+
+static void try_file(struct jit_map *map, const char *root, const char *path,
+                     struct module_files *files)
+{
+    AUTO_FREE char *shown = string_format("%s%s", root, path);
+    struct error err;
+
+    if (files->name_list)
+        return;
+    FILE *in = rooted_file_open_text(root, path, &err);
+    if (!in) {
+        module_files_note_attempt(files, shown, errno == ENOENT ? NULL : err.cause);
+        return;
+    }
+    jit_map_read(map, in, false);
+    fclose(in);
+    files->name_list = arena_string(&files->arena, shown);
+}
+
+/* A process in a container has its own /tmp, and names the file after the pid that it sees. */
+static FILE *open_in_container(const char *path)
+{
+    long pid = strtol(path_name(path) + strlen("perf-"), NULL, 10);
+    AUTO_FREE char *status_path = string_format("/proc/%ld/status", pid);
+    struct buffer status = {0};
+    struct error ignored;
+
+    if (file_read(status_path, 64 * KIB, &status, &ignored) < 0)
+        status.size = 0;
+    char *field = strstr(buffer_text(&status), "\nNSpid:");
+    long own_pid = pid;
+    if (field) {
+        field += strlen("\nNSpid:");
+        while (*field == '\t')
+            own_pid = strtol(field, &field, 10);
+    }
+    buffer_free(&status);
+
+    AUTO_FREE char *root = string_format("/proc/%ld/root", pid);
+    AUTO_FREE char *own_path = string_format("/tmp/perf-%ld.map", own_pid);
+    return rooted_file_open_text(root, own_path, &ignored);
+}
+
+static void load_live(struct jit_map *map, const struct module *module)
+{
+    struct error ignored;
+    FILE *in = open_in_container(module->path) ?: rooted_file_open_text("", module->path, &ignored);
+
+    if (!in)
+        return;
+    jit_map_read(map, in, true);
+    fclose(in);
+}
+
+void jit_map_load(struct jit_map *map, const struct file_search *search,
+                  const struct module *module, struct module_files *files)
+{
+    if (!text_starts_with(module->path, "/tmp/perf-"))
+        return;
+    if (search->sources->is_live)
+        load_live(map, module);
+    if (search->sources->is_live || map->has_searched)
+        return;
+    map->has_searched = true;
+    if (search->sysroot)
+        try_file(map, search->sysroot, module->path, files);
+    vec_each (tree, &search->trees)
+        try_file(map, *tree, strrchr(module->path, '/'), files);
+    if (search->is_local)
+        try_file(map, "", module->path, files);
+}
+
+bool jit_map_find(const struct jit_map *map, uint64_t address, struct carried_symbol *symbol)
+{
+    for (size_t i = map->parts.count; i > 0; i--) {
+        if (symbol_table_find(&map->parts.items[i - 1], address, symbol))
+            return true;
+    }
+    return false;
+}
+
+void jit_map_free(struct jit_map *map)
+{
+    vec_each (part, &map->parts)
+        symbol_table_free(part);
+    vec_free(&map->parts);
+}

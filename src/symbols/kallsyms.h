@@ -1,0 +1,45 @@
+/* The kernel's list of its own functions and its modules': /proc/kallsyms, or System.map. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "symbols/symbol_table.h"
+
+struct kallsyms_module {
+    const char *name; /* with its brackets */
+    uint64_t start;   /* of its lowest function */
+    uint64_t last;    /* the start of its highest */
+};
+
+/* A zeroed one is empty. */
+struct kallsyms {
+    struct symbol_table table;
+    VEC(struct kallsyms_module) modules;
+    uint64_t text, stext; /* the addresses of _text and _stext, or 0 */
+    struct arena arena;
+};
+
+struct kallsyms_line {
+    uint64_t address;
+    char type;
+    const char *name;
+    const char *module; /* "" for the kernel itself */
+};
+
+/* Cuts `text` into its fields. False if it is not a line of the list. */
+bool kallsyms_parse_line(char *text, struct kallsyms_line *line);
+
+/* Fails, with the remedy, if it has no functions or hides their addresses. */
+int kallsyms_read(struct kallsyms *list, FILE *in, struct error *err);
+
+/* Fills `err` for a list whose addresses are all zero. */
+int kallsyms_error_hidden(struct error *err);
+
+/* The address of "_text" or "_stext"; 0 for any other name. */
+uint64_t kallsyms_anchor(const struct kallsyms *list, const char *symbol);
+
+/* By a name such as [snd-pcm], in which - and _ are alike. NULL if it is not listed. */
+const struct kallsyms_module *kallsyms_module(const struct kallsyms *list, const char *name);
+
+void kallsyms_free(struct kallsyms *list);

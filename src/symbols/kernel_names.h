@@ -1,0 +1,31 @@
+/* Chooses the kallsyms that belongs to a capture's kernel, and names its addresses from it. */
+#pragma once
+
+#include "symbols/file_search.h"
+#include "symbols/kallsyms.h"
+
+/* Set `search` and zero the rest. */
+struct kernel_names {
+    struct file_search *search;
+    struct kallsyms list;
+    char *path; /* of the list; NULL while there is none */
+    bool has_searched;
+    bool is_usable;
+    uint64_t shift; /* a runtime address minus the list's, which may be of another boot */
+};
+
+/* Reads a list that is known to be the right one. */
+int kernel_names_load(struct kernel_names *names, const char *path, struct error *err);
+
+/* Looks for a list, on the first call, and tells `files` what became of it. */
+void kernel_names_attach(struct kernel_names *names, const struct module *module,
+                         struct module_files *files);
+
+/* For the kernel or one of its modules, once attached. The symbol's start is an offset. */
+bool kernel_names_find(const struct kernel_names *names, const struct module *module,
+                       uint64_t offset, struct carried_symbol *symbol);
+
+void kernel_names_free(struct kernel_names *names);
+
+/* Works out how far KASLR moved the vmlinux in `files`, and drops it if nothing tells. */
+void kernel_place_image(const struct module *kernel, struct module_files *files);

@@ -1,0 +1,99 @@
+#include "symbols/symbol_table.h"
+
+enum {
+    RADIX_BITS = 8,
+    RADIX = 1 << RADIX_BITS,
+    NESTED_ENTRIES_LIMIT = 16 /* how many entry points one assembly function may hold */
+};
+
+void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name)
+{
+    vec_push(&table->entries,
+             (struct symbol_entry){start, symbol_size_cut(size), (uint32_t)table->strings.size});
+    buffer_put_string(&table->strings, name);
+}
+
+static void sort_by_digit(const struct symbol_entry *from, struct symbol_entry *to, size_t count,
+                          unsigned shift)
+{
+    size_t places[RADIX + 1] = {0};
+
+    for (size_t i = 0; i < count; i++)
+        places[(from[i].start >> shift) % RADIX + 1]++;
+    for (size_t digit = 1; digit < RADIX; digit++)
+        places[digit] += places[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        to[places[(from[i].start >> shift) % RADIX]++] = from[i];
+}
+
+/* A radix sort, since qsort is not stable, and musl's takes longer than the rest of a report. */
+void symbol_table_sort(struct symbol_table *table)
+{
+    struct symbol_entry *entries = table->entries.items;
+    size_t count = table->entries.count;
+    uint64_t varying_bits = 0;
+    bool is_sorted = true;
+
+    for (size_t i = 1; i < count; i++) {
+        varying_bits |= entries[i].start ^ entries[0].start;
+        is_sorted &= entries[i - 1].start <= entries[i].start;
+    }
+    if (is_sorted)
+        return;
+
+    struct symbol_entry *spare = memory_resize(NULL, count, sizeof(*spare));
+    for (unsigned shift = 0; shift < 64; shift += RADIX_BITS) {
+        if ((varying_bits >> shift) % RADIX == 0)
+            continue;
+        struct symbol_entry *sorted = spare;
+        sort_by_digit(entries, sorted, count, shift);
+        spare = entries;
+        entries = sorted;
+    }
+    free(spare);
+    table->entries.items = entries;
+    table->entries.capacity = count;
+}
+
+const struct symbol_entry *symbol_table_floor(const struct symbol_table *table, uint64_t address)
+{
+    size_t low = 0, high = table->entries.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (table->entries.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &table->entries.items[low - 1] : NULL;
+}
+
+bool symbol_table_find(const struct symbol_table *table, uint64_t address,
+                       struct carried_symbol *symbol)
+{
+    const struct symbol_entry *entry = symbol_table_floor(table, address);
+
+    for (int i = 0; entry && i < NESTED_ENTRIES_LIMIT; i++) {
+        if (address - entry->start < entry->size) {
+            *symbol =
+                (struct carried_symbol){entry->start, entry->size, symbol_table_name(table, entry)};
+            return true;
+        }
+        entry = entry == table->entries.items ? NULL : entry - 1;
+    }
+    return false;
+}
+
+const char *symbol_table_name(const struct symbol_table *table, const struct symbol_entry *entry)
+{
+    return (table->mapped_strings ?: (const char *)table->strings.bytes) + entry->name;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    vec_free(&table->entries);
+    buffer_free(&table->strings);
+    table->mapped_strings = NULL;
+}

@@ -1,0 +1,38 @@
+/* Named ranges of addresses, 16 bytes each. A zeroed table is empty. */
+#pragma once
+
+#include "capture/module.h"
+
+struct symbol_entry {
+    uint64_t start;
+    uint32_t size;
+    uint32_t name; /* an offset in the table's strings */
+};
+
+struct symbol_table {
+    VEC(struct symbol_entry) entries;
+    const char *mapped_strings; /* an ELF string table; NULL if the table has its own */
+    struct buffer strings;
+};
+
+/* Copies the name. A size past 32 bits is cut. */
+void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name);
+
+/* By start; equal ones keep their order. */
+void symbol_table_sort(struct symbol_table *table);
+
+/* In a sorted table: the last entry that starts at or before `address`, or NULL. */
+const struct symbol_entry *symbol_table_floor(const struct symbol_table *table, uint64_t address);
+
+/* In a sorted table: the innermost entry that covers `address`. */
+bool symbol_table_find(const struct symbol_table *table, uint64_t address,
+                       struct carried_symbol *symbol);
+
+const char *symbol_table_name(const struct symbol_table *table, const struct symbol_entry *entry);
+
+void symbol_table_free(struct symbol_table *table);
+
+static inline uint32_t symbol_size_cut(uint64_t size)
+{
+    return size > UINT32_MAX ? UINT32_MAX : (uint32_t)size;
+}

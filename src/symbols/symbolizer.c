@@ -1,0 +1,267 @@
+#include "symbols/symbolizer.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "symbols/demangler.h"
+#include "symbols/elf_names.h"
+#include "symbols/jit_map.h"
+#include "symbols/kernel_names.h"
+#include "symbols/running_kernel.h"
+
+/* What has been learnt about one module. Each part is filled when it is first needed. */
+struct module_state {
+    struct module_files files;
+    struct elf_names elf_names;
+    struct jit_map jit_map;
+    struct debug_info *debug_info;
+    struct map shown_names; /* by the symbol's start */
+    bool has_searched, has_attached_kallsyms, has_opened_dwarf;
+};
+
+struct symbolizer {
+    const struct symbol_sources *sources;
+    struct file_search search;
+    struct kernel_names kernel_names;
+    VEC(struct module_state *) states; /* by module id */
+
+    struct map inlined_names; /* by the address of the mangled name */
+    debug_frame_vec debug_frames;
+    VEC(struct source_frame) frames;
+    struct buffer text;
+    struct arena arena;
+};
+
+int symbolizer_create(const struct symbol_sources *sources, struct capture *capture,
+                      struct symbolizer **result, struct error *err)
+{
+    struct symbolizer *symbolizer = memory_alloc(1, sizeof(*symbolizer));
+    int status = file_search_init(&symbolizer->search, sources, capture, err);
+
+    symbolizer->sources = sources;
+    symbolizer->kernel_names.search = &symbolizer->search;
+    if (status == 0 && sources->kallsyms)
+        status = kernel_names_load(&symbolizer->kernel_names, sources->kallsyms, err);
+    if (status < 0)
+        symbolizer_destroy(symbolizer);
+    *result = status < 0 ? NULL : symbolizer;
+    return status;
+}
+
+static void free_state(struct symbolizer *symbolizer, struct module_state *state)
+{
+    if (state->debug_info)
+        symbolizer->sources->debug_reader->close(state->debug_info);
+    elf_names_free(&state->elf_names);
+    jit_map_free(&state->jit_map);
+    map_free(&state->shown_names);
+    module_files_free(&state->files);
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    vec_each (state, &symbolizer->states) {
+        if (*state)
+            free_state(symbolizer, *state);
+    }
+    vec_free(&symbolizer->states);
+    kernel_names_free(&symbolizer->kernel_names);
+    file_search_free(&symbolizer->search);
+    map_free(&symbolizer->inlined_names);
+    vec_free(&symbolizer->debug_frames);
+    vec_free(&symbolizer->frames);
+    buffer_free(&symbolizer->text);
+    arena_free(&symbolizer->arena);
+    free(symbolizer);
+}
+
+static struct module_state *state_of(struct symbolizer *symbolizer, const struct module *module)
+{
+    vec_extend(&symbolizer->states, (size_t)module->id + 1);
+
+    struct module_state **state = &symbolizer->states.items[module->id];
+    if (!*state) {
+        *state = arena_alloc(&symbolizer->arena, sizeof(**state));
+        (*state)->files.kind = module->kind;
+        (*state)->elf_names.files = &(*state)->files;
+        (*state)->elf_names.debug_reader = symbolizer->sources->debug_reader;
+    }
+    return *state;
+}
+
+void symbolizer_adopt(struct symbolizer *symbolizer, struct module *module, struct elf_image *image)
+{
+    struct module_state *state = state_of(symbolizer, module);
+
+    if (state->files.debug) {
+        elf_image_close(image);
+        return;
+    }
+    state->files.binary = state->files.debug = image;
+    state->has_searched = false;
+    if (!module->build_id.size && !module->code_hash)
+        module->code_hash = elf_image_code_hash(image);
+}
+
+int symbolizer_load_running_kernel(struct symbolizer *symbolizer, struct error *err)
+{
+    struct kernel_names *names = &symbolizer->kernel_names;
+
+    return names->path ? 0 : kernel_names_load(names, KALLSYMS_PATH, err);
+}
+
+static bool is_kernel_code(const struct module *module)
+{
+    return module->kind == MODULE_KERNEL || module->kind == MODULE_KERNEL_MODULE;
+}
+
+static void open_carried_image(const struct module *module, struct module_files *files)
+{
+    static const char *const path = "the capture's copy";
+    struct error err;
+
+    if (elf_image_from_memory(module->image.bytes, module->image.size, path, &files->binary, &err))
+        module_files_note_attempt(files, path, err.cause);
+    files->debug = files->binary;
+}
+
+const struct module_files *symbolizer_files(struct symbolizer *symbolizer, struct module *module)
+{
+    struct module_state *state = state_of(symbolizer, module);
+
+    if (state->has_searched)
+        return &state->files;
+    state->has_searched = true;
+    if (module->image.size && !state->files.debug)
+        open_carried_image(module, &state->files);
+    if (module->kind == MODULE_FILE || module->kind == MODULE_VDSO ||
+        (is_kernel_code(module) && !symbolizer->sources->is_live))
+        file_search_find(&symbolizer->search, module, &state->files);
+    if (module->kind == MODULE_KERNEL)
+        kernel_place_image(module, &state->files);
+    return &state->files;
+}
+
+static bool find_in_files(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
+                          struct carried_symbol *symbol)
+{
+    uint64_t address;
+
+    if (!module_files_address(symbolizer_files(symbolizer, module), offset, &address) ||
+        !elf_names_find(&state_of(symbolizer, module)->elf_names, address, symbol))
+        return false;
+    symbol->start += offset - address;
+    return true;
+}
+
+static bool find_in_lists(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
+                          struct carried_symbol *symbol)
+{
+    struct module_state *state = state_of(symbolizer, module);
+
+    if (module->kind == MODULE_JIT) {
+        if (jit_map_find(&state->jit_map, offset, symbol))
+            return true;
+        jit_map_load(&state->jit_map, &symbolizer->search, module, &state->files);
+        return jit_map_find(&state->jit_map, offset, symbol);
+    }
+    if (!is_kernel_code(module))
+        return false;
+    if (!state->has_attached_kallsyms)
+        kernel_names_attach(&symbolizer->kernel_names, module, &state->files);
+    state->has_attached_kallsyms = true;
+    return kernel_names_find(&symbolizer->kernel_names, module, offset, symbol);
+}
+
+/* A carried name comes first: it was read from the very file that ran, and costs no search. */
+bool symbolizer_find_raw(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
+                         struct carried_symbol *symbol)
+{
+    struct carried_symbol carried;
+    bool is_carried = module_find_symbol(module, offset, &carried);
+
+    if (!is_carried || !carried.name[0]) {
+        if (find_in_files(symbolizer, module, offset, symbol) ||
+            find_in_lists(symbolizer, module, offset, symbol))
+            return true;
+    }
+    if (is_carried)
+        *symbol = carried;
+    return is_carried;
+}
+
+static char *show_name(struct symbolizer *symbolizer, const struct module *module,
+                       const char *raw_name)
+{
+    /* A JIT's names are already for people, and an @ in them is no version. */
+    if (module->kind == MODULE_JIT)
+        return text_clean(&symbolizer->arena, raw_name);
+    symbolizer->text.size = 0;
+    demangle_append(&symbolizer->text, raw_name);
+    return text_clean(&symbolizer->arena, buffer_text(&symbolizer->text));
+}
+
+static char *show_offset(struct symbolizer *symbolizer, const struct module *module,
+                         uint64_t offset)
+{
+    return arena_format(&symbolizer->arena, "%s+0x%" PRIx64, module->name, offset);
+}
+
+struct symbol symbolizer_find(struct symbolizer *symbolizer, struct module *module, uint64_t offset)
+{
+    struct carried_symbol found;
+
+    if (!symbolizer_find_raw(symbolizer, module, offset, &found))
+        found = (struct carried_symbol){offset, 0, ""};
+
+    /* An unnamed range may start where a symbol does, so the two are kept apart. */
+    bool is_named = found.name[0];
+    struct map_entry *shown =
+        map_put(&state_of(symbolizer, module)->shown_names, found.start << 1 | is_named);
+    if (!shown->pointer)
+        shown->pointer = is_named ? show_name(symbolizer, module, found.name)
+                                  : show_offset(symbolizer, module, found.start);
+    return (struct symbol){shown->pointer, is_named ? found.name : NULL, found.start, found.size};
+}
+
+static const char *show_inlined(struct symbolizer *symbolizer, const struct module *module,
+                                const char *raw_name)
+{
+    struct map_entry *shown = map_put(&symbolizer->inlined_names, (uintptr_t)raw_name);
+
+    if (!shown->pointer)
+        shown->pointer = show_name(symbolizer, module, raw_name ?: "[inlined]");
+    return shown->pointer;
+}
+
+size_t symbolizer_source(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
+                         const struct source_frame **frames)
+{
+    const struct debug_reader *reader = symbolizer->sources->debug_reader;
+    uint64_t address;
+
+    *frames = NULL;
+    if (!reader || !module_files_address(symbolizer_files(symbolizer, module), offset, &address))
+        return 0;
+
+    struct module_state *state = state_of(symbolizer, module);
+    if (!state->has_opened_dwarf)
+        state->debug_info = reader->open(&state->files, &symbolizer->search);
+    state->has_opened_dwarf = true;
+    if (!state->debug_info)
+        return 0;
+
+    symbolizer->debug_frames.count = symbolizer->frames.count = 0;
+    reader->find(state->debug_info, address, &symbolizer->debug_frames);
+    vec_each (frame, &symbolizer->debug_frames) {
+        bool is_inlined = frame != vec_last(&symbolizer->debug_frames);
+        const char *function =
+            is_inlined ? show_inlined(symbolizer, module, frame->function) : NULL;
+
+        vec_push(&symbolizer->frames, (struct source_frame){function, frame->file, frame->line});
+    }
+    *frames = symbolizer->frames.items;
+    return symbolizer->frames.count;
+}
