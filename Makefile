@@ -22,8 +22,8 @@ show = $(if $(V),,@printf '  %-8s %s\n' $1 $2)
 # The libraries, each after those that it needs: toolchains/libraries/NAME.sh.
 LIBC := linux-headers musl
 COMMON_LIBRARIES := zlib zstd elfutils elfutils-backend cjson inih libunwind libiberty \
-    libtraceevent
-HOST_LIBRARIES :=
+    libtraceevent ncurses
+HOST_LIBRARIES := liblzma capstone
 
 # These apply to the libraries too. The page size suits arm64 kernels with 64 KiB pages.
 STATIC_CFLAGS := -fno-pie -ffunction-sections -fdata-sections -D_FILE_OFFSET_BITS=64
@@ -33,7 +33,8 @@ BOARD_LDFLAGS := $(STATIC_LDFLAGS) -Wl,-z,max-page-size=65536,-z,noseparate-code
 
 WERROR ?= -Werror
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wvla
-OWN_CFLAGS := -std=gnu11 -D_GNU_SOURCE -g $(WARNINGS) $(WERROR) -Isrc -I. -Ibuild/generated
+OWN_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR=1 -g $(WARNINGS) $(WERROR) \
+    -Isrc -I. -Ibuild/generated
 
 include $(TARGETS:%=toolchains/%.mk) toolchains/sdk.mk
 
@@ -57,4 +58,7 @@ help:
 	@echo 'bench                  speed and memory, against other tools'
 	@echo 'lint lint-changed      the linters, on all files or on the changed ones'
 	@echo 'format                 reformat the C files'
+	@echo 'install uninstall      under DESTDIR and PREFIX (/usr/local)'
+	@echo 'dist distcheck         pack a release into build/dist; check one from a clone (slow)'
+	@echo 'sources                gather what an offline build needs into sources/'
 	@echo 'clean                  remove build/; the cache of libraries stays'

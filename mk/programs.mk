@@ -4,6 +4,7 @@ TREE := $(sort $(shell find $(wildcard src arch boards) -type f ! -name '.*'))
 MAINS := src/cmd/board/main.c src/cmd/host/main.c
 SOURCES := $(filter-out $(MAINS),$(filter src/%.c arch/%.c,$(TREE)))
 COMMAND_SOURCES := $(wildcard src/cmd/cmd_*.c src/cmd/board/cmd_*.c src/cmd/host/cmd_*.c)
+PATCHES := $(wildcard toolchains/patches/*/*.patch)
 
 with_folder = $(foreach file,$2,$(if $(findstring /$1/,$(file)),$(file)))
 DATA := $(sort $(filter boards/%.ini arch/%.ini arch/%.tsv,$(TREE)) \
@@ -14,9 +15,12 @@ board_files = $(filter-out $(call with_folder,host,$1),$1)
 host_files = $(filter-out $(call with_folder,board,$1),$1)
 check_files = $1
 
-# A source tarball carries its commit in a file.
-COMMIT := $(or $(file <.commit),$(if $(wildcard .git),$(shell \
-              git describe --always --dirty --abbrev=12 --exclude='*')),unknown)
+# A source tarball carries its commit, and the time of that, in a file.
+ask_git = $(if $(wildcard .git),$(shell git $1))
+COMMIT := $(or $(word 1,$(file <.commit)), \
+               $(call ask_git,describe --always --dirty --abbrev=12 --exclude='*'),unknown)
+COMMIT_TIME = $(or $(SOURCE_DATE_EPOCH),$(word 2,$(file <.commit)), \
+                   $(call ask_git,log -1 --format=%ct),0)
 GENERATED_HEADERS := build/generated/command_list.h build/generated/version.h
 
 build/generated/command_list.h: FORCE
@@ -35,10 +39,8 @@ build/generated/embedded_%.c: build/generated/embedded_%.list $(DATA) mk/generat
 SYSROOT = build/$(TARGET)/sysroot
 on_musl = $(if $(filter musl,$($(TARGET)_LIBRARIES)),$1)
 tool = $$($($(TARGET)_CC) -print-prog-name=$1)
-unwind_macro = -DPERCH_LIBUNWIND_$(subst aarch,AARCH,$(subst arm,ARM,$(subst x,X,$1)))
 
-TARGET_FLAGS = $($(TARGET)_CFLAGS) $(OWN_CFLAGS) -isystem $(SYSROOT)/include \
-    $(foreach cpu,$($(TARGET)_UNWINDS),$(call unwind_macro,$(cpu)))
+TARGET_FLAGS = $($(TARGET)_CFLAGS) $(OWN_CFLAGS) -isystem $(SYSROOT)/include
 COMPILE = $($(TARGET)_CC) $(TARGET_FLAGS) $($(TARGET)_OWN_CFLAGS) $(EXTRA_CFLAGS) \
     $(call on_musl,-nostdinc -iwithprefix include) '-ffile-prefix-map=$(CURDIR)=.'
 LINK = $($(TARGET)_CC) $($(TARGET)_LDFLAGS) $(call on_musl,-B$(SYSROOT)/lib -L$(SYSROOT)/lib)
@@ -46,11 +48,11 @@ LINK_LIBRARIES = -Wl,--start-group $(SYSROOT)/lib/*.a -Wl,--end-group -lm
 SYSROOT_SETTINGS = TARGET_NAME=$(TARGET) TARGET_KIND=$($(TARGET)_KIND) \
     TARGET_CC='$($(TARGET)_CC)' TARGET_CFLAGS='$($(TARGET)_CFLAGS)' \
     TARGET_HEADERS_CC='$(or $($(TARGET)_HEADERS_CC),$($(TARGET)_CC))' \
-    TARGET_HOT_CFLAGS='$($(TARGET)_HOT_CFLAGS)' TARGET_UNWINDS='$($(TARGET)_UNWINDS)'
+    TARGET_HOT_CFLAGS='$($(TARGET)_HOT_CFLAGS)'
 
 # The files named *.settings make a change of flags, compiler or file list a change of input.
 build/%/sysroot.settings: FORCE
-	@mk/generate.sh lines $@ $(SYSROOT_SETTINGS) $($*_LIBRARIES) \
+	@mk/generate.sh lines $@ $(SYSROOT_SETTINGS) $($*_LIBRARIES) $(PATCHES) \
 	    "$$($($*_CC) --version 2>/dev/null)"
 
 build/%/compile.settings: FORCE
@@ -61,7 +63,7 @@ build/%/archive.settings: FORCE
 	@mk/generate.sh lines $@ $($*_OBJECTS)
 
 build/%/sysroot.checked: build/%/sysroot.settings toolchains/sysroot.sh toolchains/recipe.sh \
-                         $(wildcard toolchains/libraries/*.sh)
+                         $(wildcard toolchains/libraries/*.sh) $(PATCHES)
 	$(Q)$(SYSROOT_SETTINGS) toolchains/sysroot.sh $(SYSROOT) $($*_LIBRARIES)
 	@touch $@
 

@@ -4,4 +4,3 @@ armv7_CC := arm-linux-gnueabihf-gcc
 armv7_CFLAGS := $(BOARD_CFLAGS) -mthumb -mfpu=vfpv3-d16
 armv7_LDFLAGS := $(BOARD_LDFLAGS)
 armv7_LIBRARIES := $(LIBC) $(COMMON_LIBRARIES)
-armv7_UNWINDS := arm

@@ -8,4 +8,3 @@ check_CFLAGS := -O1 -fno-omit-frame-pointer -D_FILE_OFFSET_BITS=64
 check_OWN_CFLAGS := $(SANITIZERS) -fsanitize=fuzzer-no-link
 check_LDFLAGS := $(SANITIZERS)
 check_LIBRARIES := $(COMMON_LIBRARIES) $(HOST_LIBRARIES)
-check_UNWINDS := aarch64 arm x86_64

@@ -7,4 +7,3 @@ host_HOT_CFLAGS := -O2 -fasynchronous-unwind-tables
 host_OWN_CFLAGS := $(host_HOT_CFLAGS)
 host_LDFLAGS := $(STATIC_LDFLAGS)
 host_LIBRARIES := $(LIBC) $(COMMON_LIBRARIES) $(HOST_LIBRARIES)
-host_UNWINDS := aarch64 arm x86_64

@@ -6,11 +6,12 @@
 #   pool              that tarball's path under pool/main/ of a Debian mirror
 #   upstream          the project's own release address, the last resort
 #   upstream_sha256   only where Debian repacked the release
-#   licence, notices  the SPDX expression that we use it under, and its files of licence text
+#   licence, notices  the terms that we use it under, and its files of licence text
 #   depends           libraries whose headers it needs, besides the C library
 #   hot               set when perch-host spends time in it, so that it is built for speed there
 #   variant           the target's settings that it reads, besides the compiler and its flags
 # and defines build(), which runs in the unpacked source and fills $PREFIX/{include,lib}.
+# A user's patches/NAME/*.patch are applied first.
 
 # shellcheck disable=SC2034 # read by the scripts that source this one
 load_recipe() {

@@ -4,6 +4,7 @@
 # that it lacks. The Makefile sets TARGET_NAME, TARGET_CC, TARGET_CFLAGS, TARGET_HEADERS_CC and
 # the settings that recipes read. DIR/keys changes only when the contents do.
 set -euo pipefail
+shopt -s nullglob
 export LC_ALL=C
 # shellcheck source=toolchains/common.sh
 . "$(dirname "$0")/common.sh"
@@ -41,11 +42,12 @@ library_key() {
         echo "$sha256 $variant $compiler${hot:+${TARGET_HOT_CFLAGS:+ $TARGET_HOT_CFLAGS}}"
         declare -f build compile_archive install_headers define_macros
         needed_prefixes | sed 's|.*/||'
+        cat /dev/null "$TOOLCHAINS/patches/$name"/*.patch
     } | sha256sum | cut -c 1-16
 }
 
 run_recipe() {
-    local work=$1 needed
+    local work=$1 needed patch
     PREFIX=$work/prefix
     CFLAGS="$TARGET_CFLAGS ${hot:+$TARGET_HOT_CFLAGS} -w"
     while read -r needed; do
@@ -60,6 +62,9 @@ run_recipe() {
     export CFLAGS="$CFLAGS -ffile-prefix-map=$work=."
     mkdir -p "$PREFIX/include" "$PREFIX/lib"
     cd "$work/source"
+    for patch in "$TOOLCHAINS/patches/$name"/*.patch; do
+        patch -p1 <"$patch"
+    done
     build
 }
 

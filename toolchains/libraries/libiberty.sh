@@ -3,7 +3,7 @@
 version=20250315
 sha256=5b510b5e0918dcb00a748900103365a00411855f202089ff81dc5ef99d8beeaa
 pool=libi/libiberty/libiberty_$version.orig.tar.xz
-licence=LGPL-2.1-or-later
+licence='LGPL-2.1-or-later; cp-demangle.c is GPL-2.0-or-later with unlimited permission to link'
 notices=libiberty/COPYING.LIB
 
 build() {
