@@ -17,6 +17,7 @@ struct core_event {
     uint64_t code;
     bool by_kernel;     /* a generic event, which the kernel maps: `code` is unused */
     const char *absent; /* why the core lacks it, or NULL */
+    bool is_doubtful;   /* it may be missing, so a count of zero proves nothing */
 };
 
 /* A name such as cache-misses, which means the first of its choices that the core has. */
@@ -25,13 +26,12 @@ struct core_alias {
     string_vec choices;
 };
 
-/* An event that the PMU's entry in sysfs names is one more row, or takes a row's `absent` away. */
 struct core {
-    const char *id;    /* its file's name: "cortex-a53" */
-    const char *name;  /* "Cortex-A53" */
-    bool is_known;     /* false for the stand-ins that know only an architecture */
-    bool lists_events; /* the table says which of the architecture's events it has */
-    double slots;      /* operations that it can issue in a cycle, or 0 */
+    const char *id;   /* its file's name: "cortex-a53" */
+    const char *name; /* "Cortex-A53" */
+    bool is_known;    /* false for the stand-ins that know only an architecture */
+    bool is_arm; /* its codes are Arm's event numbers, and it has no generic events of the kernel */
+    double slots; /* operations that it can issue in a cycle, or 0 */
     VEC(struct core_event) events;
     VEC(struct core_alias) aliases;
     VEC(struct metric) metrics;
@@ -52,7 +52,11 @@ void core_list_ids(struct arena *arena, string_vec *ids);
 const struct core_event *core_find_event(const struct core *core, const char *name);
 const struct core_event *core_find_code(const struct core *core, uint64_t code);
 
-/* The same for an event as -e or a capture spells it: cycles:u, r17, armv8_pmuv3/event=0x17/. */
+/* By its name or an alias, for an event as -e or a capture spells it: cycles:u, r17,
+ * armv8_pmuv3/event=0x17/. */
 const struct core_event *core_find_spelling(const struct core *core, const char *spelling);
 
 const struct metric *core_find_metric(const struct core *core, const char *name);
+
+/* Those of a text with spaces between them. */
+void words_split(const char *text, struct arena *arena, string_vec *words);

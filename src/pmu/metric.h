@@ -52,6 +52,9 @@ struct named_count {
 #define METRIC_SECONDS "seconds"
 #define METRIC_CPU_SECONDS "cpu_seconds"
 
+/* The width of the core, which a formula may use too. */
+#define METRIC_SLOTS "slots"
+
 struct metric_value {
     double value;
     double weight; /* the last divisor: weigh by it to average over clusters */
@@ -60,7 +63,7 @@ struct metric_value {
 /* By its name or one of its groups, in any letter case. "all" is every group. */
 bool metric_matches(const struct metric *metric, const char *word);
 
-/* Appends the own names of the events in a formula, each once. They live as long as the core. */
+/* Appends the own names of the events in a formula, each once. They live in it or in `arena`. */
 void metric_formula_events(const struct core *core, const char *formula, struct arena *arena,
                            string_vec *events);
 

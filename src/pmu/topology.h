@@ -21,9 +21,9 @@ struct cluster {
     const char *cpus_text;
     const char *identity; /* from the MIDR or CPUID: see arch/pmu.h */
 
-    struct core core; /* with the events that this PMU lacks marked absent */
-    /* Why an event outside the core's table is not to be trusted if it stays at zero, or NULL. */
-    const char *doubt;
+    struct core core;    /* with the events that this PMU lacks marked absent */
+    uint64_t code_limit; /* ARM: the kernel silently cuts a larger event number */
+    bool has_armv7_driver;
     bool is_blocked; /* its event counters open but do not count */
 };
 
@@ -35,7 +35,7 @@ struct topology {
     size_t pmu_count;                       /* core PMUs: 0 on most virtual machines */
 
     struct board board;
-    const char *model; /* the board's name from its file, the device tree or DMI; or "" */
+    const char *model; /* from --board, the device tree or DMI; or "" */
     struct arena arena;
 };
 
@@ -50,6 +50,6 @@ void topology_free(struct topology *topology);
 /* What to do about having no PMU, on this board. */
 const char *topology_no_pmu_remedy(const struct topology *topology);
 
-#define topology_each(cluster, topology)                       \
-    for (const struct cluster *cluster = (topology)->clusters; \
-         cluster < (topology)->clusters + (topology)->cluster_count; cluster++)
+#define topology_each(item, topology)                       \
+    for (const struct cluster *item = (topology)->clusters; \
+         (item) < (topology)->clusters + (topology)->cluster_count; (item)++)

@@ -1,0 +1,387 @@
+#include "pmu/core.h"
+
+#include <fnmatch.h>
+#include <ini.h>
+#include <strings.h>
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define GENERIC_CORE "generic"
+
+/* The files are compiled in and tested, so a fault in one is not the user's to hear of. */
+struct layer {
+    struct core *core;
+    bool is_top;              /* the core's own file, not one that it is like */
+    const char *formulas_for; /* the metric whose inherited formulas this file has replaced */
+};
+
+/* Looks through the [core] section of every file for the first with a `key` that fits. */
+struct search {
+    const char *key;
+    const char *wanted;
+    bool is_pattern;
+    bool found;
+};
+
+void words_split(const char *text, struct arena *arena, string_vec *words)
+{
+    char *rest;
+
+    for (char *word = strtok_r(arena_string(arena, text), " \t", &rest); word;
+         word = strtok_r(NULL, " \t", &rest))
+        vec_push(words, word);
+}
+
+static bool is_core_file(const struct embedded_file *file)
+{
+    return fnmatch("arch/*cores/*.ini", file->path, 0) == 0;
+}
+
+static const char *file_id(const struct embedded_file *file, struct arena *arena)
+{
+    const char *name = path_name(file->path);
+
+    return arena_copy(arena, name, strcspn(name, "."));
+}
+
+static const struct embedded_file *find_file(const char *id)
+{
+    for (const struct embedded_file *file = embedded_files; file->path; file++) {
+        const char *name = path_name(file->path);
+
+        if (strncasecmp(name, id, strlen(id)) == 0 && name[strlen(id)] == '.' && is_core_file(file))
+            return file;
+    }
+    return NULL;
+}
+
+static int search_line(void *context, const char *section, const char *key, const char *value,
+                       int line)
+{
+    struct search *search = context;
+    char pattern[64];
+    int length;
+
+    (void)line;
+    if (strcmp(section, "core") != 0 || strcmp(key, search->key) != 0)
+        return 1;
+    if (!search->is_pattern)
+        search->found |= strcasecmp(value, search->wanted) == 0;
+    for (; search->is_pattern && sscanf(value, "%63s%n", pattern, &length) == 1; value += length)
+        search->found |= fnmatch(pattern, search->wanted, FNM_CASEFOLD) == 0;
+    return 1;
+}
+
+static const struct embedded_file *search_files(const char *key, const char *wanted,
+                                                bool is_pattern)
+{
+    struct search search = {key, wanted, is_pattern, false};
+
+    for (const struct embedded_file *file = embedded_files; file->path; file++) {
+        if (!is_core_file(file))
+            continue;
+
+        /* The [core] section comes first, and ends at the first empty line. */
+        const char *end = strstr(file->data, "\n\n");
+        AUTO_FREE char *head =
+            memory_copy(file->data, end ? (size_t)(end - file->data) : file->size);
+
+        ini_parse_string(head, search_line, &search);
+        if (search.found)
+            return file;
+    }
+    return NULL;
+}
+
+const char *core_identify(const char *identity, const char *pmu_name, struct arena *arena)
+{
+    const char *subject = arena_format(arena, "%s/%s", identity, pmu_name);
+    const struct embedded_file *file = search_files("match", subject, true);
+
+    if (!file)
+        file = search_files("fallback", subject, true);
+    return file ? file_id(file, arena) : GENERIC_CORE;
+}
+
+void core_list_ids(struct arena *arena, string_vec *ids)
+{
+    for (const struct embedded_file *file = embedded_files; file->path; file++) {
+        if (is_core_file(file) && strstr(file->data, "\nname = "))
+            vec_push(ids, file_id(file, arena));
+    }
+}
+
+static struct core_event *find_row(const struct core *core, const char *name)
+{
+    vec_each (event, &core->events) {
+        if (strcasecmp(event->name, name) == 0)
+            return event;
+    }
+    return NULL;
+}
+
+/* `codes` is like "01-08 0c". */
+static void mark_present(struct core *core, const char *codes)
+{
+    for (char *end; *codes; codes = end + strspn(end, " ")) {
+        uint64_t first = strtoull(codes, &end, 16);
+        uint64_t last = *end == '-' ? strtoull(end + 1, &end, 16) : first;
+
+        if (end == codes)
+            return;
+        vec_each (event, &core->events) {
+            if (event->code >= first && event->code <= last)
+                event->absent = NULL;
+        }
+    }
+}
+
+static void load_layer(struct core *core, const struct embedded_file *file, bool is_top);
+
+static void read_core_key(const struct layer *layer, const char *key, const char *value)
+{
+    struct core *core = layer->core;
+
+    if (strcmp(key, "name") == 0 && layer->is_top) {
+        core->name = value;
+    } else if (strcmp(key, "match") == 0) {
+        core->is_known = true;
+    } else if (strcmp(key, "numbering") == 0) {
+        core->is_arm = true;
+    } else if (strcmp(key, "slots") == 0) {
+        core->slots = strtod(value, NULL);
+    } else if (strcmp(key, "like") == 0) {
+        string_vec ids = {0};
+
+        words_split(value, &core->arena, &ids);
+        vec_each (id, &ids)
+            load_layer(core, find_file(*id), false);
+        vec_free(&ids);
+    } else if (strcmp(key, "has") == 0) {
+        const char *absent = arena_format(&core->arena, "the %s has no such event", core->name);
+
+        vec_each (event, &core->events)
+            event->absent = absent;
+        mark_present(core, value);
+    } else if (strcmp(key, "also_has") == 0) {
+        mark_present(core, value);
+    }
+}
+
+/* "17, lines brought into L2" */
+static void read_event(struct core *core, const char *name, const char *value)
+{
+    struct core_event *event = find_row(core, name);
+    const char *meaning = strchrnul(value, ',');
+
+    if (!event)
+        event = vec_push(&core->events, (struct core_event){0});
+    *event = (struct core_event){.name = arena_string(&core->arena, name),
+                                 .meaning = meaning + strspn(meaning, ", "),
+                                 .code = strtoull(value, NULL, 16),
+                                 .by_kernel = text_starts_with(value, "kernel")};
+}
+
+static struct core_alias *find_alias(const struct core *core, const char *name)
+{
+    vec_each (alias, &core->aliases) {
+        if (strcasecmp(alias->name, name) == 0)
+            return alias;
+    }
+    return NULL;
+}
+
+static void read_alias(struct core *core, const char *name, const char *value)
+{
+    struct core_alias *alias = find_alias(core, name);
+
+    if (!alias)
+        alias =
+            vec_push(&core->aliases, (struct core_alias){.name = arena_string(&core->arena, name)});
+    alias->choices.count = 0;
+    words_split(value, &core->arena, &alias->choices);
+}
+
+static struct rating read_rating(char *text)
+{
+    char *mark = text + strcspn(text, "+!");
+    enum rating_level level = !*mark           ? RATING_FAIR
+                              : *mark == '+'   ? RATING_GOOD
+                              : mark[1] == '!' ? RATING_SEVERE
+                                               : RATING_POOR;
+
+    *mark = '\0';
+    return (struct rating){text_trim(text), level};
+}
+
+/* "good + < 0.05 < fair < 0.2 < poor !" */
+static void read_ratings(struct metric *metric, char *text)
+{
+    metric->steps.count = 0;
+    while (text) {
+        struct rating rating = read_rating(strsep(&text, "<"));
+
+        vec_push(&metric->steps,
+                 (struct rating_step){rating, text ? strtod(strsep(&text, "<"), NULL) : 0});
+    }
+}
+
+static void read_metric_key(struct layer *layer, struct metric *metric, const char *key,
+                            char *value)
+{
+    static const struct {
+        const char *key;
+        size_t offset;
+    } texts[] = {
+        {"title", offsetof(struct metric, title)},
+        {"unit", offsetof(struct metric, unit)},
+        {"groups", offsetof(struct metric, groups)},
+        {"note", offsetof(struct metric, note)},
+        {"missing", offsetof(struct metric, missing)},
+        {"note_without", offsetof(struct metric, note_without)},
+        {"excused_by", offsetof(struct metric, excused_by)},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (strcmp(key, texts[i].key) == 0)
+            *(const char **)((char *)metric + texts[i].offset) = value;
+    }
+    if (strcmp(key, "missing") == 0) {
+        metric->formulas.count = 0;
+    } else if (strcmp(key, "formula") == 0) {
+        if (layer->formulas_for != metric->name)
+            metric->formulas.count = 0;
+        layer->formulas_for = metric->name;
+        metric->missing = NULL;
+        vec_push(&metric->formulas, value);
+    } else if (strcmp(key, "ratings") == 0) {
+        read_ratings(metric, value);
+    } else if (strcmp(key, "confirmed_by") == 0) {
+        words_split(value, &layer->core->arena, &metric->confirmed_by);
+    }
+}
+
+static struct metric *find_metric(const struct core *core, const char *name)
+{
+    vec_each (metric, &core->metrics) {
+        if (strcasecmp(metric->name, name) == 0)
+            return metric;
+    }
+    return NULL;
+}
+
+static int read_line(void *context, const char *section, const char *key, const char *text,
+                     int line)
+{
+    struct layer *layer = context;
+    struct core *core = layer->core;
+    char *value = arena_string(&core->arena, text);
+
+    (void)line;
+    if (strcmp(section, "core") == 0) {
+        read_core_key(layer, key, value);
+    } else if (strcmp(section, "events") == 0) {
+        read_event(core, key, value);
+    } else if (strcmp(section, "aliases") == 0) {
+        read_alias(core, key, value);
+    } else {
+        struct metric *metric = find_metric(core, section);
+
+        if (!metric) {
+            const char *name = arena_string(&core->arena, section);
+
+            metric =
+                vec_push(&core->metrics,
+                         (struct metric){.name = name, .title = name, .unit = "", .groups = ""});
+        }
+        read_metric_key(layer, metric, key, value);
+    }
+    return 1;
+}
+
+static void load_layer(struct core *core, const struct embedded_file *file, bool is_top)
+{
+    struct layer layer = {.core = core, .is_top = is_top};
+
+    if (file)
+        ini_parse_string(file->data, read_line, &layer);
+}
+
+bool core_load(struct core *core, const char *name)
+{
+    const struct embedded_file *named = find_file(name);
+
+    if (!named)
+        named = search_files("name", name, false);
+
+    const struct embedded_file *file = named ? named : find_file(GENERIC_CORE);
+
+    *core = (struct core){0};
+    core->id = core->name = file_id(file, &core->arena);
+    load_layer(core, file, true);
+    return named != NULL;
+}
+
+void core_free(struct core *core)
+{
+    vec_each (alias, &core->aliases)
+        vec_free(&alias->choices);
+    vec_each (metric, &core->metrics) {
+        vec_free(&metric->formulas);
+        vec_free(&metric->steps);
+        vec_free(&metric->confirmed_by);
+    }
+    vec_free(&core->events);
+    vec_free(&core->aliases);
+    vec_free(&core->metrics);
+    arena_free(&core->arena);
+    *core = (struct core){0};
+}
+
+const struct core_event *core_find_event(const struct core *core, const char *name)
+{
+    const struct core_alias *alias = find_alias(core, name);
+
+    if (!alias)
+        return find_row(core, name);
+    vec_each (choice, &alias->choices) {
+        const struct core_event *event = find_row(core, *choice);
+
+        if (event && !event->absent)
+            return event;
+    }
+    return find_row(core, alias->choices.items[0]);
+}
+
+const struct core_event *core_find_code(const struct core *core, uint64_t code)
+{
+    const struct core_event *found = NULL;
+
+    vec_each (event, &core->events) {
+        if (!event->by_kernel && event->code == code && (!found || found->absent))
+            found = event;
+    }
+    return found;
+}
+
+const struct core_event *core_find_spelling(const struct core *core, const char *spelling)
+{
+    const char *slash = strchr(spelling, '/');
+    const char *start = slash ? slash + 1 : spelling;
+    AUTO_FREE char *name = memory_copy(start, strcspn(start, "/:"));
+    uint64_t code;
+    char *end;
+
+    if (text_starts_with(name, "event=") && number_parse_u64(name + strlen("event="), &code))
+        return core_find_code(core, code);
+    if (name[0] == 'r' && name[1] && (code = strtoull(name + 1, &end, 16), !*end))
+        return core_find_code(core, code);
+    return core_find_event(core, strcmp(name, "cpu-cycles") == 0 ? "cycles" : name);
+}
+
+const struct metric *core_find_metric(const struct core *core, const char *name)
+{
+    return find_metric(core, name);
+}

@@ -1,0 +1,127 @@
+#include "pmu/support.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "kernel/perf_event.h"
+#include "kernel/sysfs.h"
+
+#define EMULATED "this PMU does not implement it, as is usual in an emulator or a virtual machine"
+#define BLOCKED                                                                                   \
+    "the PMU is blocked: its counters open but stay at zero. The boot loader or secure firmware " \
+    "must allow non-invasive debug"
+
+static bool lists(const string_vec *listed, const char *name)
+{
+    vec_each (entry, listed) {
+        if (strcmp(*entry, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The list of a PMUv3 driver comes from the PMCEID registers, which know best. */
+static void apply_list(struct core *core, const string_vec *listed)
+{
+    /* Every real core has this one. */
+    bool is_emulated = !lists(listed, "l1i_cache_refill");
+
+    vec_each (event, &core->events) {
+        if (event->code >= ARM_FIRST_OPTIONAL_EVENT)
+            event->is_doubtful = is_emulated || !core->is_known;
+        else if (lists(listed, event->name))
+            event->absent = NULL;
+        else if (!event->absent)
+            event->absent = is_emulated ? EMULATED : "this chip's PMU does not implement it";
+    }
+}
+
+/* True only if it was on a counter, over some work, and stayed at zero. */
+static bool is_dead(const struct cluster *cluster, const char *name)
+{
+    const struct core_event *event = core_find_event(&cluster->core, name);
+    struct perf_event_attr attr = {
+        .type = cluster->pmu_type, .config = event->code, .read_format = PERF_COUNT_FORMAT};
+    struct perf_request request = {.name = name, .place = {.cpu = -1}, .group_fd = -1};
+    struct perf_count count = {0};
+    struct error ignored;
+    unsigned changes = 0;
+    int fd = perf_event_open(&attr, &request, &changes, &ignored);
+
+    if (fd < 0)
+        return false;
+    for (volatile int work = 0; work < 1000; work++)
+        continue;
+    perf_event_read(fd, &count);
+    close(fd);
+    return count.running && count.running == count.enabled && !count.value;
+}
+
+/* Nothing vouches for the table, so try two events that cannot stay at zero. */
+static void try_counting(struct cluster *cluster)
+{
+    if (!is_dead(cluster, "l1d_cache"))
+        return;
+    cluster->is_blocked = is_dead(cluster, "instructions");
+
+    const struct core_event *instructions = core_find_event(&cluster->core, "instructions");
+
+    vec_each (event, &cluster->core.events) {
+        if (event->absent || event->code == ARM_CYCLES)
+            continue;
+        if (cluster->is_blocked)
+            event->absent = BLOCKED;
+        else if (event != instructions)
+            event->absent = EMULATED;
+    }
+}
+
+static void read_limits(struct cluster *cluster, const char *root)
+{
+    char format[32];
+    unsigned last_bit = cluster->has_armv7_driver ? 7 : 15;
+    int64_t slots;
+
+    if (sysfs_read(root, format, sizeof(format), PMU_DIRECTORY "/%s/format/event",
+                   cluster->pmu_name))
+        sscanf(format, "config:0-%u", &last_bit);
+    cluster->code_limit = last_bit < 63 ? (2ULL << last_bit) - 1 : UINT64_MAX;
+    if (!cluster->shares_pmu &&
+        sysfs_read_i64(root, &slots, PMU_DIRECTORY "/%s/caps/slots", cluster->pmu_name) &&
+        slots > 0)
+        cluster->core.slots = (double)slots;
+}
+
+void support_survey(struct cluster *cluster, const char *root)
+{
+    struct arena arena = {0};
+    string_vec listed = {0};
+
+    cluster->has_armv7_driver = strncasecmp(cluster->pmu_name, "armv7", strlen("armv7")) == 0;
+    read_limits(cluster, root);
+    sysfs_list(root, &arena, &listed, PMU_DIRECTORY "/%s/events", cluster->pmu_name);
+
+    /*
+     * The ARMv7 driver's list is fixed, and so is that of some vendors' PMUv3 drivers, which then
+     * name events that no core has together. A PMU that spans two kinds of core lists one's.
+     */
+    bool is_fixed = cluster->has_armv7_driver ||
+                    (lists(&listed, "l3d_cache_wb") && lists(&listed, "l2i_tlb_refill"));
+
+    if (listed.count && !is_fixed && !cluster->shares_pmu) {
+        apply_list(&cluster->core, &listed);
+    } else {
+        vec_each (event, &cluster->core.events) {
+            /* An alias must not settle on a later architecture's event. */
+            if (!cluster->core.is_known && cluster->has_armv7_driver && listed.count &&
+                event->code < ARM_FIRST_OPTIONAL_EVENT && !lists(&listed, event->name))
+                event->absent = "the kernel does not list it for this PMU";
+            event->is_doubtful = !cluster->core.is_known;
+        }
+        if (!*root)
+            try_counting(cluster);
+    }
+    vec_free(&listed);
+    arena_free(&arena);
+}

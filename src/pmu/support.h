@@ -1,0 +1,18 @@
+/*
+ * Which of an ARM core's events its PMU really counts. Any event number opens, and one that is not
+ * there reads zero, so the kernel cannot be left to refuse it.
+ */
+#pragma once
+
+#include "pmu/topology.h"
+
+enum {
+    ARM_CYCLES = 0x11,
+    ARMV7_CYCLE_COUNTER = 0xff,
+    /* From here on the meaning of a number is the core's own, and no register says if it is there.
+     */
+    ARM_FIRST_OPTIONAL_EVENT = 0x40
+};
+
+/* Marks the events of the cluster's core absent or doubtful, from sysfs and by trying them. */
+void support_survey(struct cluster *cluster, const char *root);

@@ -1,0 +1,25 @@
+/* The terms of pmu/TERMS/, encoded as that PMU's format/ and events/ in sysfs say. */
+#pragma once
+
+#include "pmu/topology.h"
+
+struct perf_event_attr;
+
+/* Set the first four, and `scale` to 1. */
+struct terms {
+    const char *root;
+    const char *pmu_name;
+    struct perf_event_attr *attr;
+    struct arena *arena;
+
+    const char *name; /* from name=, or NULL */
+    const char *unit; /* from the event's .unit and .scale files */
+    double scale;
+};
+
+/* One term: KEY=VALUE, a KEY that is set to 1, or a listed event. -ENOENT if it is unknown. */
+int terms_apply(struct terms *terms, const char *term, struct error *err);
+
+/* Appends the names of a PMU's events. */
+void terms_list_events(const char *root, const char *pmu_name, struct arena *arena,
+                       string_vec *names);
