@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 
 #include "capture/feature.h"
 #include "capture/record.h"
@@ -58,8 +59,11 @@ static void place_symbols(struct module *module, const struct file_placement *pl
 static void take_symbols(struct capture *capture, struct module *module, struct cursor *bytes,
                          const char *(*take_name)(struct cursor *))
 {
+    /* hiperf keeps the Thumb bit, also when the kernel is 64-bit. */
+    uint64_t mode_bits = capture_arch(capture) == &arch_x86 ? 0 : arch_arm.mode_bits;
+
     for (uint32_t count = cursor_u32(bytes); count && bytes->left; count--) {
-        uint64_t start = cursor_u64(bytes);
+        uint64_t start = cursor_u64(bytes) & ~mode_bits;
         uint32_t size = cursor_u32(bytes);
         const char *name = take_name(bytes);
 
@@ -172,16 +176,38 @@ static void read_protobuf_file(struct capture *capture, struct cursor message)
     place_symbols(module, &placement);
 }
 
+/* A line for each event: NAME,TYPE,CONFIG. */
+static void name_events(struct capture *capture, const char *lines)
+{
+    vec_each (entry, &capture->events) {
+        const struct perf_event_attr *attr = &(*entry)->attr;
+        AUTO_FREE char *ending =
+            string_format(",%u,%" PRIu64 "\n", attr->type, (uint64_t)attr->config);
+        const char *end = strstr(lines, ending);
+        const char *name = end;
+
+        while (name && name > lines && name[-1] != '\n' && end - name < NAME_MAX)
+            name--;
+        if (name != end)
+            (*entry)->name = arena_copy(&capture->arena, name, (size_t)(end - name));
+    }
+}
+
 static void read_meta(struct capture *capture, struct cursor *bytes)
 {
     while (bytes->left) {
         const char *key = cursor_string(bytes);
         const char *value = cursor_string(bytes);
 
-        if (strcmp(key, "simpleperf_version") == 0)
+        if (strcmp(key, "simpleperf_version") == 0) {
             capture_add_fact(capture, FACT_RECORDER, "simpleperf %s", value);
-        else if (strcmp(key, "product_props") == 0)
+        } else if (strcmp(key, "product_props") == 0) {
             capture_add_fact(capture, FACT_BOARD, "%s", value);
+        } else if (strcmp(key, "event_type_info") == 0) {
+            AUTO_FREE char *lines = string_format("%s\n", value);
+
+            name_events(capture, lines);
+        }
     }
 }
 

@@ -1,0 +1,38 @@
+/* A capture, all the way to named stacks. */
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "analysis/profile.h"
+#include "base/file.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int fd = memfd_create("capture", MFD_CLOEXEC);
+    AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
+    struct replay_options options = {.path = path};
+    struct filter_options everything = {0};
+    struct replay replay;
+    struct filter filter;
+    struct profile profile = {.stacks = &replay.stacks};
+    struct error err;
+
+    if (file_write_all(fd, data, size) || filter_init(&filter, &everything, &err))
+        abort();
+    if (!replay_open(&replay, &options, &err) && !profile_read(&profile, &replay, &filter, &err)) {
+        uint64_t samples = 0;
+
+        vec_each (row, &profile.rows)
+            samples += row->samples;
+        if (samples != replay_totals(&replay)->samples)
+            abort();
+        stack_table_name_all(&replay.stacks);
+    }
+    profile_free(&profile);
+    filter_free(&filter);
+    replay_close(&replay);
+    close(fd);
+    return 0;
+}

@@ -1,0 +1,53 @@
+"""What all commands share: finding them, options, help and exit statuses."""
+
+import re
+
+import pytest
+
+
+def commands_of(program):
+    return re.findall(r"^  (\S+(?: \S+)?)  ", program("--help").stdout, re.MULTILINE)
+
+
+def test_every_command_has_help_that_fits_a_serial_console(perch, perch_host):
+    for program in (perch, perch_host):
+        assert "version" in commands_of(program)
+        for name in commands_of(program):
+            text = program(*name.split(), "--help").stdout
+            assert text.startswith(f"Usage: {program.path.name} {name} ")
+            assert program("help", *name.split()).stdout == text
+            assert max(map(len, text.split("\nExamples:")[0].splitlines())) <= 80, name
+
+
+def test_no_command_has_two_options_of_one_spelling(perch, perch_host):
+    for program in (perch, perch_host):
+        for name in commands_of(program):
+            options = program(*name.split(), "--help").stdout.split("\nOptions:")[1]
+            terms = re.findall(r"^ {2,6}(-[\w-]+(?:, -[\w-]+)*)", options, re.MULTILINE)
+            spellings = ", ".join(terms).split(", ")
+            assert len(spellings) == len(set(spellings)), name
+
+
+def test_the_other_programs_command_gets_the_line_to_run(perch, perch_host):
+    assert "perch-host export --format folded -o 'a b'" in perch(
+        "export", "--format", "folded", "-o", "a b", status=2).stderr
+    assert "run: perch stat ./app" in perch_host("stat", "./app", status=2).stderr
+
+
+@pytest.mark.parametrize("words, message", [
+    ([], "Usage: perch COMMAND"),
+    (["reprot"], "Did you mean `perch report`?"),
+    (["info", "--sysrot", "/"], "Did you mean --sysroot?"),
+    (["info", "-i"], "--input needs a value"),
+    (["info", "--format", "xml"], "not 'xml'"),
+    (["version", "extra"], "does not take 'extra'"),
+    (["stat", "-p", "--", "sleep", "1"], "pidof"),
+    (["\x1b[2J"], "\\x1b[2J"),
+])
+def test_a_usage_error_names_its_cause(perch, words, message):
+    assert message in perch(*words, status=2).stderr
+
+
+def test_a_failed_write_is_a_failure(perch):
+    with open("/dev/full", "w") as full:
+        assert "No space left" in perch("version", stdout=full, status=1).stderr

@@ -1,0 +1,97 @@
+/* The queue that orders records, and the machine that they build. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "capture/machine.h"
+#include "capture/order.h"
+
+static void records_leave_by_time_and_then_as_they_came(void **state)
+{
+    struct order order = {0};
+    uint64_t last[2] = {0};
+    size_t popped = 0;
+
+    (void)state;
+    for (uint64_t i = 1; i <= 20000; i++) {
+        uint64_t record[2] = {i / 10 + hash_mix(i) % 50, i};
+        const uint64_t *next;
+
+        memcpy(order_push(&order, record[0], 16 + i % 3000), record, sizeof(record));
+        for (; (next = order_pop(&order, i == 20000 ? UINT64_MAX : i / 10)); popped++) {
+            assert_true(next[0] > last[0] || (next[0] == last[0] && next[1] > last[1]));
+            memcpy(last, next, sizeof(last));
+        }
+        assert_true(order.held_size < 2 * MIB);
+    }
+    assert_int_equal(popped, 20000);
+    order_free(&order);
+}
+
+static void apply(struct machine *machine, struct record record)
+{
+    struct error err;
+
+    assert_int_equal(machine_apply(machine, &record, &err), 0);
+}
+
+static struct record mapping_of(int32_t pid, const char *path, uint64_t inode)
+{
+    return (struct record){
+        .type = PERF_RECORD_MMAP2,
+        .pid = pid,
+        .tid = pid,
+        .mapping = {.start = 0x1000, .length = 0x1000, .path = path, .inode = inode}};
+}
+
+static void processes_that_have_gone_cost_nothing(void **state)
+{
+    struct module_table modules = {0};
+    struct machine machine = {.modules = &modules};
+
+    (void)state;
+    apply(&machine, mapping_of(1, "/bin/sh", 1));
+    for (int32_t pid = 2; pid < 20000; pid++) {
+        apply(&machine,
+              (struct record){.type = PERF_RECORD_FORK, .pid = pid, .tid = pid, .other = {1, 1}});
+        apply(&machine, (struct record){.type = PERF_RECORD_EXIT, .pid = pid, .tid = pid});
+    }
+    assert_int_equal(machine.threads.count, 1 + MACHINE_EXITED_KEPT);
+    assert_int_equal(machine.mapping_count, 1 + MACHINE_EXITED_KEPT);
+    assert_string_equal(
+        machine_locate(&machine, machine_thread(&machine, 19999, 19999), 0x1234, false)
+            .module->name,
+        "sh");
+    machine_free(&machine);
+    module_table_free(&modules);
+}
+
+static void a_replaced_file_without_a_build_id_is_another_module(void **state)
+{
+    struct module_table modules = {0};
+    struct machine machine = {.modules = &modules};
+    struct record first = mapping_of(1, "/app", 7);
+    struct record again = mapping_of(2, "/app", 7);
+    struct record replaced = mapping_of(3, "/app", 8);
+
+    (void)state;
+    assert_ptr_equal(machine_module_of(&machine, &first), machine_module_of(&machine, &again));
+    assert_ptr_not_equal(machine_module_of(&machine, &first),
+                         machine_module_of(&machine, &replaced));
+    machine_free(&machine);
+    module_table_free(&modules);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_leave_by_time_and_then_as_they_came),
+        cmocka_unit_test(processes_that_have_gone_cost_nothing),
+        cmocka_unit_test(a_replaced_file_without_a_build_id_is_another_module),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
