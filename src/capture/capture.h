@@ -23,6 +23,9 @@
 #define FACT_KERNEL_NAMES_HIDDEN "kernel_names_hidden" /* the cause and the remedy */
 #define FACT_REMARK "remark" /* repeated: a fallback that the recorder took */
 
+/* Not stored: the reader adds it for another recorder's file. */
+#define FACT_FILE_MODIFIED_NS "file_modified_ns"
+
 struct fact {
     const char *key;
     const char *value; /* not clean text */

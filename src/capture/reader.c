@@ -148,8 +148,11 @@ static int open_input(struct capture_reader *reader, const char *path, struct er
             error_remedy(err, "Only its owner can read a capture: chown it, or read it as root.");
         return status;
     }
-    if (S_ISREG(file.st_mode))
+    if (S_ISREG(file.st_mode)) {
         reader->totals.file_size = (uint64_t)file.st_size;
+        capture_add_fact(reader->capture, FACT_FILE_MODIFIED_NS, "%" PRIu64,
+                         (uint64_t)file.st_mtim.tv_sec * NS_PER_S + (uint64_t)file.st_mtim.tv_nsec);
+    }
     stream_init(&reader->stream, reader->fd);
     return 0;
 }
@@ -180,11 +183,13 @@ int capture_reader_open(const char *path, struct capture *capture, struct captur
                         struct error *err)
 {
     struct capture_reader *opened = memory_alloc(1, sizeof(*opened));
-    int status = open_input(opened, path, err);
 
     opened->capture = capture;
     opened->descriptions.notes.capture = capture;
     capture->modules.ignores_file_ids = true;
+
+    int status = open_input(opened, path, err);
+
     if (!status) {
         status = read_preamble(opened, err);
         if (status)
