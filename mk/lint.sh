@@ -12,7 +12,7 @@ language_of() {
     case $1 in
     *.c | *.h | *.cpp) echo c ;;
     *.js | *.mjs) echo javascript ;;
-    *.sh) echo shell ;;
+    *.sh | *.bash) echo shell ;;
     *.py) echo python ;;
     *) head -c 80 "$1" | sed -nE '1{s/^#!.*python.*/python/p; s/^#!.*sh( .*)?$/shell/p}' ;;
     esac

@@ -4,7 +4,7 @@
 # kernel_header_folder linux|asm|asm-generic
 kernel_header_folder() {
     # shellcheck disable=SC2086 # it may hold flags
-    $TARGET_HEADERS_CC -M -include "$1/errno.h" -x c /dev/null | tr ' ' '\n' |
+    ${TARGET_HEADERS_CC:-gcc} -M -include "$1/errno.h" -x c /dev/null | tr ' ' '\n' |
         sed -n "s|\(.*/$1\)/errno.h$|\1|p" | sed -n 1p
 }
 

@@ -1,0 +1,12 @@
+/* Other forms of a program's --help, written at build time from the same tables. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cmd/command.h"
+
+/* Writes PROGRAM.1 and PROGRAM-COMMAND.1 into the current folder. Returns false, having said why.
+ */
+bool manual_write_pages(const struct program *program);
+
+void completion_print(const struct program *program, FILE *out);

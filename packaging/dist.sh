@@ -1,0 +1,105 @@
+#!/bin/bash
+# usage: dist.sh DIR VERSION COMMIT
+# Packs a release into DIR, from the tree that `make install` has left in DIR/root/usr.
+# Names, owners, modes and times are fixed, so one commit always gives the same files.
+set -euo pipefail
+shopt -s nullglob
+export LC_ALL=C
+umask 022
+
+version=$2 commit=$3 checkout=$PWD
+dist=$(realpath "$1")
+root=$dist/root work=$dist/work
+mkdir "$work"
+
+# pack TARBALL FOLDER: FOLDER is under $work.
+pack() {
+    tar -C "$work" --sort=name --format=gnu --owner=0 --group=0 --numeric-owner \
+        --mode=u+rw,go=rX,a-s --mtime="@$SOURCE_DATE_EPOCH" -cf - "$2" | gzip -n >"$dist/$1"
+}
+
+pack_boards() {
+    local folder=perch-$version
+    cp -R "$root/usr/lib/perch" "$work/$folder"
+    cp "$root"/usr/share/doc/perch/{LICENSE,THIRD-PARTY-NOTICES} "$work/$folder"
+    pack "$folder-boards.tar.gz" "$folder"
+}
+
+pack_workstation() {
+    local folder
+    folder=perch-host-$version-$(uname -m)
+    cp -RP "$root/usr" "$work/$folder"
+    pack "$folder.tar.gz" "$folder"
+}
+
+list_source_files() {
+    if [ -e .git ]; then
+        git ls-files -z
+    else
+        find . \( -path ./build -o -path ./sources -o -name __pycache__ \) -prune -o \
+            ! -type d -print0
+    fi
+}
+
+pack_source() {
+    local folder=perch-$version-source
+    mkdir "$work/$folder"
+    list_source_files | xargs -0 cp -P --parents -t "$work/$folder"
+    echo "$commit $SOURCE_DATE_EPOCH" >"$work/$folder/.commit"
+    packaging/libraries.sh sources "$work/$folder/sources"
+    pack "$folder.tar.gz" "$folder"
+}
+
+# The recipes name the boards' tarball, so they can be finished only after it.
+pack_recipes() {
+    local folder sum
+    sum=$(sha256sum <"$dist/perch-$version-boards.tar.gz")
+    cp -R packaging/buildroot "$work/buildroot-perch"
+    cp -R packaging/meta-perch "$work"
+    mv "$work"/meta-perch/recipes-devtools/perch/perch{,"_$version"}.bb
+    for folder in buildroot-perch meta-perch; do
+        find "$work/$folder" -type f -exec sed -i -e "s/@VERSION@/$version/; s/@SHA256@/${sum%% *}/" \
+            -e "s/@LICENSE_MD5@/$(md5sum <LICENSE | cut -d ' ' -f 1)/" {} +
+        pack "$folder-$version.tar.gz" "$folder"
+    done
+}
+
+pack_deb() {
+    local architecture
+    architecture=$(dpkg --print-architecture)
+    gzip -9n "$root"/usr/share/man/man1/*.1
+    cat "$root"/usr/share/doc/perch/{LICENSE,THIRD-PARTY-NOTICES} >"$root/usr/share/doc/perch/copyright"
+    mkdir "$root/DEBIAN"
+    cat >"$root/DEBIAN/control" <<CONTROL
+Package: perch
+Version: $version
+Architecture: $architecture
+Maintainer: ${DEB_MAINTAINER:-The perch authors}
+Installed-Size: $(find "$root/usr" -type f -printf '%s\n' | awk '{ sum += $1 } END { print int(sum / 1024) }')
+Recommends: openssh-client
+Section: devel
+Priority: optional
+Description: profiler for embedded ARM Linux
+ Holds perch-host, which reads captures on the workstation, and in
+ /usr/lib/perch the static perch to copy to a board.
+CONTROL
+    chmod -R u+rw,go=rX,a-s "$root"
+    find "$root" -exec touch -h -d "@$SOURCE_DATE_EPOCH" {} +
+    dpkg-deb --root-owner-group -Zgzip --build "$root" "$dist/perch_${version}_$architecture.deb" >/dev/null
+}
+
+pack_boards
+pack_workstation
+pack_source
+pack_recipes
+if command -v dpkg-deb >/dev/null; then
+    pack_deb
+else
+    echo "There is no dpkg-deb here, so this release has no .deb." >&2
+fi
+
+cd "$dist"
+rm -rf root work
+files=(*perch[-_]*.tar.gz perch_*.deb)
+sha256sum "${files[@]}" >SHA256SUMS
+printf '  DIST     %s\n' "${files[@]/#/${dist#"$checkout"/}/}"
