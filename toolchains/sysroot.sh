@@ -97,6 +97,17 @@ build_library() {
     mv "$prefix.part" "$prefix"
 }
 
+assemble() {
+    local library
+    ! cmp -s "$sysroot/keys" <(printf %s "$keys") || return 0
+    rm -rf "$sysroot"
+    mkdir -p "$sysroot"
+    for library in "$@"; do
+        cp -R "${prefixes[$library]}/." "$sysroot"
+    done
+    printf %s "$keys" >"$sysroot/keys"
+}
+
 keys=
 for library in "$@"; do
     load_recipe "$library"
@@ -106,11 +117,4 @@ for library in "$@"; do
     keys+=${prefix##*/}$'\n'
 done
 
-if ! cmp -s "$sysroot/keys" <(printf %s "$keys"); then
-    rm -rf "$sysroot"
-    mkdir -p "$sysroot"
-    for library in "$@"; do
-        cp -R "${prefixes[$library]}/." "$sysroot"
-    done
-    printf %s "$keys" >"$sysroot/keys"
-fi
+locked "$sysroot.lock" assemble "$@"
