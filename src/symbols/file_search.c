@@ -235,7 +235,7 @@ static void try_local_places(struct file_search *search, struct file_match *matc
     match->is_expected = search->is_local && !search->sysroot && !search->sources->is_live;
     try_root(match, search->is_local ? CLAIM_LOCAL : CLAIM_NONE, "");
     match->is_expected = false;
-    if (match->module->kind == MODULE_VDSO && !match->files->binary)
+    if (match->module->kind == MODULE_VDSO && !match->files->binary && search->is_local)
         try_own_vdso(match);
     if (!search->sources->is_live)
         try_caches(match);

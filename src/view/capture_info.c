@@ -194,8 +194,8 @@ static void print_attempts(const struct module_usage *usage, bool verbose, FILE 
             print_detail(out, "missing", attempt->path, NULL);
         absent += !attempt->refusal;
     }
-    if (absent && !lists_absent && !files->debug)
-        fprintf(out, "%9s%-8s in %zu places, which -v lists\n", "", "missing", absent);
+    if (absent && !lists_absent && !files->debug && usage->is_in_stacks)
+        fprintf(out, "%9s%-8s its file, from %zu places that -v lists\n", "", "missing", absent);
 }
 
 static void print_modules(const struct capture_info *info, bool verbose, FILE *out)
