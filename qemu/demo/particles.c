@@ -7,7 +7,10 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { PARTICLES = 65536, PASSES = 100 };
+enum {
+    PARTICLES = 65536,
+    PASSES = 100
+};
 
 struct particle {
     float position[3], velocity[3], force[3], colour[4];

@@ -3,6 +3,7 @@
 import argparse
 import math
 import shlex
+import shutil
 import signal
 import sys
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from .snapshot import prepare_snapshot
 from .tools import CHECKOUT, say
 
 WORK_FOLDER = PurePosixPath("/work")
+CONSOLE = "/dev/ttyAMA0"
 STATUS_TIMEOUT, STATUS_FAILURE = 124, 125
 DEFAULT_TIMEOUT_S = 600
 
@@ -96,8 +98,10 @@ def run_command(machine: Machine, options: argparse.Namespace) -> int:
     timeout = DEFAULT_TIMEOUT_S if options.timeout is None else options.timeout
     script = options.command[0] if len(options.command) == 1 else shlex.join(options.command)
     if not options.command:
-        machine.check("chmod 666 /dev/ttyAMA0")
-        script, timeout = "TERM=xterm setsid -c sh -i <>/dev/ttyAMA0 >&0 2>&0 & wait $!", 0
+        columns, rows = shutil.get_terminal_size()
+        machine.check(f"chmod 666 {CONSOLE}; stty -F {CONSOLE} columns {columns} rows {rows}")
+        # The script leads a session, so opening the console makes that its terminal.
+        script, timeout = f"TERM=xterm exec sh -i <>{CONSOLE} >&0 2>&0", 0
     return machine.run(f"cd {WORK_FOLDER}; {script}", sys.stdout.buffer, sys.stderr.buffer,
                        timeout=timeout or math.inf, uid=USER_UID if options.user else ROOT_UID)
 

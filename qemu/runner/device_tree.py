@@ -31,7 +31,8 @@ def interrupt(board: Board, kind: int, number: int, trigger: int = LEVEL_HIGH,
 def cpus_node(board: Board) -> str:
     l1 = l2 = ""
     if board.caches:
-        l1 = (f"d-cache-size = <{board.caches.l1_kib * 1024}>; "
+        # Linux lists the L2 only if both halves of L1 are described.
+        l1 = (f"i-cache-size = <0x8000>; d-cache-size = <{board.caches.l1_kib * 1024}>; "
               f"d-cache-line-size = <{LINE_BYTES}>; next-level-cache = <&l2>;")
         l2 = f"""l2: l2-cache {{
             compatible = "cache"; cache-unified; cache-level = <2>;

@@ -13,8 +13,8 @@ from .monitor import Monitor
 from .tools import find_program
 
 START_TIMEOUT_S = 600
-# Exceptions to Debian's defaults: a dead board ends QEMU, and slow emulation is no lock-up.
-KERNEL_COMMAND_LINE = "console=ttyAMA0 quiet panic=-1 nosoftlockup cryptomgr.notests"
+# A panic ends QEMU; slow emulation is no lock-up; page-table isolation is very slow to emulate.
+KERNEL_COMMAND_LINE = "console=ttyAMA0 quiet panic=-1 nosoftlockup cryptomgr.notests kpti=0"
 
 
 def qemu_program(board: Board) -> Path:

@@ -56,6 +56,26 @@ def test_usage_errors_name_the_cause(run, arguments, cause):
     assert cause in run(*arguments.split(), status=2).stderr
 
 
+def test_a_terminal_gets_a_shell_that_ctrl_c_reaches(run):
+    controller, terminal = os.openpty()
+
+    def wait_for(text):
+        seen = b""
+        while text not in seen:
+            assert select.select([controller], [], [], TIMEOUT_S)[0], seen
+            seen += os.read(controller, 4096)
+
+    with open(controller, "wb", 0) as keyboard, open(terminal, "r+b", 0) as screen, \
+            run.start(stdin=screen, stdout=screen) as runner:
+        wait_for(b"/work # ")
+        keyboard.write(b"(echo $((6 * 7))x; exec sleep 9999)\n")
+        wait_for(b"42x")
+        keyboard.write(b"\x03")
+        wait_for(b"/work # ")
+        keyboard.write(b"exit 3\n")
+        assert runner.wait(TIMEOUT_S) == 3
+
+
 def test_qemu_does_not_outlive_a_killed_runner(run):
     with run.start("echo started; while :; do :; done") as runner:
         assert runner.stdout.readline() == b"started\n"
