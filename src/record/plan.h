@@ -25,7 +25,7 @@ struct planned_event {
     const char *name;
     const char *canonical;         /* or NULL */
     const struct cluster *cluster; /* or NULL */
-    struct cpu_list cpus;
+    struct cpu_list cpus;          /* offline ones too */
     struct perf_event_attr attr;
 
     enum call_graph call_graph;
@@ -52,7 +52,8 @@ struct sampling_options {
     void *tune_context;
 };
 
-/* Where cycles cannot be sampled the clock stands in. Such fallbacks become remarks in `capture`. */
+/* Where cycles cannot be sampled the clock stands in. Such fallbacks become remarks in `capture`.
+ */
 int plan_events(const struct event_list *events, const struct sampling_options *options,
                 struct capture *capture, plan_vec *plan, struct error *err);
 
@@ -65,5 +66,5 @@ struct plan_load {
 
 struct plan_load plan_load(const plan_vec *plan);
 
-/* Shrinks the stack copies whose size the user did not choose. */
-void plan_limit_stack_copies(plan_vec *plan, uint32_t size);
+/* Shrinks stack copies: those whose size the user chose have their own limit. True if any did. */
+bool plan_limit_stack_copies(plan_vec *plan, uint32_t automatic_limit, uint32_t chosen_limit);

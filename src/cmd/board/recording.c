@@ -1,0 +1,214 @@
+#include "cmd/board/recording.h"
+
+#include <poll.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "kernel/child.h"
+#include "kernel/sysfs.h"
+#include "record/priority.h"
+#include "view/board/recording_summary.h"
+
+#define FIELD(name) offsetof(struct recording_request, name)
+#define LOOK_INTERVAL_NS (100 * NS_PER_MS)
+
+const struct option_spec recording_options[] = {
+    {'o', "output", OPTION_STRING, FIELD(output.path), "FILE",
+     "write here, or to standard output with - (default perf.data)"},
+    {0, "duration", OPTION_DURATION, FIELD(duration_ns), "TIME", "stop after this long"},
+    {0, "max-size", OPTION_SIZE, FIELD(output.max_size), "SIZE",
+     "stop before the capture grows past this"},
+    {0, "no-compress", OPTION_FLAG, FIELD(output.no_compress), NULL,
+     "do not compress, for readers that lack zstd"},
+    {'z', "compress", OPTION_IGNORED, 0, NULL, "compress: the default"},
+    {'r', "realtime", OPTION_U64, FIELD(realtime), "PRIO",
+     "run the recorder at this SCHED_FIFO priority"},
+    {0, "recorder-cpus", OPTION_CPUS, FIELD(recorder_cpus), "CPUS",
+     "run the recorder on these CPUs"},
+    {'q', "quiet", OPTION_FLAG, FIELD(is_quiet), NULL, "print only errors"},
+    {0},
+};
+
+struct recording {
+    const struct recording_request *request;
+    const struct recording_style *style;
+    struct writer_options output;
+
+    struct signals signals;
+    struct topology topology;
+    struct event_list events;
+    struct target target;
+    struct child child;
+    struct source source;
+    struct file_sink *file;
+
+    struct recording_summary summary;
+    bool has_command_ended; /* by itself */
+};
+
+static int start_command(struct recording *recording, const struct invocation *call,
+                         struct error *err)
+{
+    struct child_options options = {.output_to_stderr = recording->output.path[0] == '-' &&
+                                                        !recording->output.path[1]};
+
+    if (!call->operand_count)
+        return 0;
+
+    int status = child_start(&recording->child, call->operands, &recording->signals, &options, err);
+
+    if (!status)
+        target_set_command(&recording->target, recording->child.pid, call->operands[0]);
+    return status;
+}
+
+static int choose_events(struct recording *recording, struct error *err)
+{
+    const struct sampling_request *request = &recording->request->sampling;
+    const struct recording_style *style = recording->style;
+    const char *default_events = style->default_events ?: "cycles";
+    struct event_list *events = &recording->events;
+    int status = topology_read(&recording->topology, sysfs_root(), request->board, err);
+
+    events->topology = &recording->topology;
+    status = status ?: sampling_request_events(request, default_events, events, err);
+    if (!status && style->add_events)
+        status = style->add_events(style->context, events, &recording->target, err);
+    return status;
+}
+
+static int open_recording(struct recording *recording, const struct invocation *call,
+                          struct error *err)
+{
+    const struct recording_request *request = recording->request;
+    const struct recording_style *style = recording->style;
+    struct source *source = &recording->source;
+    struct source_options options = {
+        .events = &recording->events,
+        .target = &recording->target,
+        .sampling = {.tune = style->tune, .tune_context = style->context},
+        .command_line = call->command_line,
+    };
+    int status;
+
+    if ((status = sampling_request_parse(&request->sampling, &options, err)) ||
+        (status = target_open(&recording->target, &request->target, call->operand_count, err)) ||
+        (status = signals_open(&recording->signals, err)) ||
+        (status = start_command(recording, call, err)) ||
+        (status = priority_apply(request->realtime, &request->recorder_cpus, err)) ||
+        (status = choose_events(recording, err)) || (status = source_open(source, &options, err)))
+        return status;
+    if (style->add_facts)
+        style->add_facts(style->context, &source->capture);
+    return file_sink_open(&recording->output, source, &source->machine, &recording->file, err);
+}
+
+static void close_recording(struct recording *recording)
+{
+    file_sink_close(recording->file);
+    source_close(&recording->source);
+    child_close(&recording->child);
+    target_close(&recording->target);
+    event_list_free(&recording->events);
+    topology_free(&recording->topology);
+    signals_close(&recording->signals);
+}
+
+/* Waits for work, and says whether to go on. */
+static bool wait_for_work(struct recording *recording, uint64_t deadline_ns)
+{
+    struct pollfd watched[] = {{.fd = recording->signals.fd, .events = POLLIN},
+                               {.fd = source_fd(&recording->source), .events = POLLIN}};
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+    if (now >= deadline_ns)
+        return false;
+    poll(watched, COUNT_OF(watched), (int)(MIN(deadline_ns - now, NS_PER_S) / NS_PER_MS) + 1);
+
+    unsigned events = watched[0].revents ? signals_take(&recording->signals) : 0;
+
+    if ((events & SIGNAL_CHILD) && recording->child.is_running)
+        recording->has_command_ended = child_has_ended(&recording->child);
+    return !recording->has_command_ended && !(events & SIGNAL_STOP);
+}
+
+static int sample_until_done(struct recording *recording, struct error *err)
+{
+    struct recording_summary *summary = &recording->summary;
+    struct sink *sink = file_sink_as_sink(recording->file);
+    uint64_t start = clock_ns(CLOCK_MONOTONIC), look_due = start;
+    uint64_t duration = recording->request->duration_ns;
+    int status = 0;
+
+    while (!status && wait_for_work(recording, duration ? start + duration : UINT64_MAX)) {
+        uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+        status = source_pump(&recording->source, sink, err);
+        if (now < look_due)
+            continue;
+        look_due = now + LOOK_INTERVAL_NS;
+        if (recording->target.kind == TARGET_THREADS && !target_is_alive(&recording->target))
+            break;
+        summary->elapsed_ns = now - start;
+        if (!recording->request->is_quiet)
+            recording_summary_show_progress(summary);
+    }
+    summary->elapsed_ns = clock_ns(CLOCK_MONOTONIC) - start;
+    recording_summary_hide_progress(summary);
+    return status ?: source_stop(&recording->source, sink, err);
+}
+
+/* A command that perch ends for its own reasons has not failed. */
+static int end_command(struct recording *recording)
+{
+    bool has_own_status = recording->has_command_ended || recording->signals.stop_signal;
+
+    if (recording->child.is_running)
+        child_stop(&recording->child, &recording->signals);
+    return has_own_status ? recording->child.exit_status : 0;
+}
+
+static int record(struct recording *recording, struct error *err)
+{
+    struct recording_summary *summary = &recording->summary;
+    bool is_quiet = recording->request->is_quiet;
+
+    *summary = (struct recording_summary){.source = &recording->source,
+                                          .file = recording->file,
+                                          .path = recording->output.path,
+                                          .reader = recording->style->reader ?: "report"};
+    if (!is_quiet)
+        source_print_remarks(&recording->source);
+    source_start(&recording->source);
+    if (recording->child.is_held && child_release(&recording->child, err) != 0) {
+        error_print(err);
+        return recording->child.exit_status;
+    }
+
+    int status = file_sink_commit(recording->file, err) ?: sample_until_done(recording, err);
+
+    summary->has_reached_limit = status == SINK_FULL;
+    if (status >= 0)
+        status =
+            recording_summary_add_remarks(summary, err) ?: file_sink_finish(recording->file, err);
+
+    int exit_status = end_command(recording);
+
+    if (!status && !is_quiet)
+        recording_summary_print(summary);
+    return status ?: exit_status;
+}
+
+int recording_run(const struct recording_request *request, const struct recording_style *style,
+                  const struct invocation *call, struct error *err)
+{
+    struct recording recording = {.request = request, .style = style, .output = request->output};
+
+    if (!recording.output.path)
+        recording.output.path = CAPTURE_DEFAULT_PATH;
+
+    int status = open_recording(&recording, call, err) ?: record(&recording, err);
+
+    close_recording(&recording);
+    return status;
+}

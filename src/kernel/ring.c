@@ -1,0 +1,71 @@
+#include "kernel/ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+size_t ring_page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+int ring_map(struct ring *ring, int event_fd, size_t size)
+{
+    size_t page_size = ring_page_size();
+
+    /* Writable, so that the kernel respects our tail and never overwrites unread records. */
+    uint8_t *start = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, event_fd, 0);
+
+    if (start == MAP_FAILED)
+        return -errno;
+    *ring = (struct ring){.control = (void *)start, .data = start + page_size, .size = size};
+    return 0;
+}
+
+void ring_unmap(struct ring *ring)
+{
+    if (ring->control)
+        munmap(ring->control, ring_page_size() + ring->size);
+    *ring = (struct ring){0};
+}
+
+void ring_refresh(struct ring *ring)
+{
+    /* Acquire: the records are read only after the head that covers them. */
+    ring->head = __atomic_load_n((unsigned long *)&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool ring_peek(struct ring *ring, struct perf_event_header *header)
+{
+    if (ring->head == ring->tail)
+        return false;
+    ring_copy(ring, 0, sizeof(*header), header);
+    return header->size >= sizeof(*header) && header->size <= ring->head - ring->tail;
+}
+
+uint64_t ring_word(const struct ring *ring, size_t offset)
+{
+    uint64_t word;
+
+    __builtin_memcpy(&word, ring->data + ((ring->tail + offset) & (ring->size - 1)), sizeof(word));
+    return word;
+}
+
+void ring_copy(const struct ring *ring, size_t offset, size_t size, void *out)
+{
+    size_t start = (ring->tail + offset) & (ring->size - 1);
+    size_t before_wrap = size < ring->size - start ? size : ring->size - start;
+
+    memcpy(out, ring->data + start, before_wrap);
+    if (before_wrap < size)
+        memcpy((uint8_t *)out + before_wrap, ring->data, size - before_wrap);
+}
+
+void ring_consume(struct ring *ring, size_t size)
+{
+    ring->tail += size;
+
+    /* Release: the kernel may reuse the bytes only after we have read them. */
+    __atomic_store_n((unsigned long *)&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,337 @@
+#include "record/drain.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "capture/order.h"
+#include "record/priority.h"
+
+/* docs/record.md states these. Memory is taken only while the queue is behind. */
+#define SMALLEST_QUEUE (2 * MIB)
+#define LARGEST_QUEUE (64 * MIB)
+#define QUEUE_SHARE_OF_MEMORY 8
+
+enum {
+    IDLE_MS = 100,
+    NOTIFY_SIZE = 256 * 1024,
+    SHORTENED_COPY = 2048,
+
+    /* Where COMMON_SAMPLE_FIELDS lie: from a sample's start, and from another record's end. */
+    SAMPLE_TIME = 24,
+    SAMPLE_ID = 32,
+    SAMPLE_COMMON_SIZE = 48,
+    TRAILER_TIME = 24,
+    TRAILER_ID = 16,
+    TRAILER_SIZE = 32,
+
+    LOST_COUNT = 16,
+};
+
+struct drain {
+    struct ring_set *rings;
+    const plan_vec *plan;
+    struct mapped_files *files;
+    size_t queue_limit;
+    int ready_fd;
+    int stop_fd;
+    VEC(struct pollfd) watched;
+    pthread_t thread;
+    bool has_thread;
+
+    pthread_mutex_t lock; /* for all below */
+    struct map plan_index_by_id;
+    struct order queue;
+    uint64_t newest_time;
+    uint64_t ready_time;
+    size_t unannounced_size;
+    struct drain_losses losses;
+};
+
+static struct queued_record *enqueue(struct drain *drain, uint64_t time, size_t size)
+{
+    struct queued_record *queued =
+        order_push(&drain->queue, time, offsetof(struct queued_record, header) + size);
+
+    queued->file = NULL;
+    drain->newest_time = MAX(drain->newest_time, time);
+    drain->unannounced_size += size;
+    return queued;
+}
+
+static void set_word(struct queued_record *queued, size_t offset, uint64_t value)
+{
+    memcpy((uint8_t *)queued + offsetof(struct queued_record, header) + offset, &value,
+           sizeof(value));
+}
+
+/* Where the size of the stack copy stands in the ring's oldest record. */
+static size_t stack_offset(const struct ring *ring, const struct perf_event_attr *attr)
+{
+    size_t offset = SAMPLE_COMMON_SIZE + (attr->sample_type & PERF_SAMPLE_PERIOD ? 8 : 0);
+
+    offset += 8 + 8 * (size_t)ring_word(ring, offset); /* the call chain */
+    if (attr->sample_type & PERF_SAMPLE_RAW)
+        offset += 4 + (uint32_t)ring_word(ring, offset);
+    if (ring_word(ring, offset) != PERF_SAMPLE_REGS_ABI_NONE)
+        offset += 8 * (size_t)__builtin_popcountll(attr->sample_regs_user);
+    return offset + 8;
+}
+
+/* The ring holds the whole copy that was asked for, then how much of it the kernel filled. */
+static struct queued_record *take_live_stack(struct drain *drain, const struct ring *ring,
+                                             size_t size, size_t offset)
+{
+    size_t live = (size_t)MIN(ring_word(ring, size - 8), size - offset - 16);
+
+    if (live > SHORTENED_COPY && drain->queue.held_size > drain->queue_limit / 4 * 3) {
+        live = SHORTENED_COPY;
+        drain->losses.shortened++;
+    }
+
+    size_t room = ALIGN_UP(live, 8);
+    size_t kept_size = offset + 8 + (live ? room + 8 : 0);
+    struct queued_record *queued = enqueue(drain, ring_word(ring, SAMPLE_TIME), kept_size);
+
+    ring_copy(ring, 0, offset + 8 + room, &queued->header);
+    queued->header.size = (uint16_t)kept_size;
+    set_word(queued, offset, room);
+    set_word(queued, kept_size - 8, live);
+    return queued;
+}
+
+static void take_sample(struct drain *drain, const struct ring *ring, size_t size)
+{
+    const struct map_entry *index = map_find(&drain->plan_index_by_id, ring_word(ring, SAMPLE_ID));
+
+    if (!index || drain->queue.held_size >= drain->queue_limit) {
+        drain->losses.in_queue++;
+        return;
+    }
+
+    const struct perf_event_attr *attr = &drain->plan->items[index->number].attr;
+    size_t offset = attr->sample_type & PERF_SAMPLE_STACK_USER ? stack_offset(ring, attr) : size;
+    struct queued_record *queued;
+
+    if (offset + 16 < size) {
+        queued = take_live_stack(drain, ring, size, offset);
+    } else {
+        queued = enqueue(drain, ring_word(ring, SAMPLE_TIME), size);
+        ring_copy(ring, 0, size, &queued->header);
+    }
+    set_word(queued, SAMPLE_ID, capture_id_of((size_t)index->number));
+}
+
+/* At once: in a moment the process may be gone, and with it the way to its file. */
+static struct mapped_file *open_mapped_file(struct drain *drain,
+                                            const struct perf_event_header *header)
+{
+    struct cursor fields = cursor_over(header + 1, header->size - sizeof(*header));
+    struct maps_entry entry = {0};
+
+    cursor_u32(&fields);
+
+    int tid = (int)cursor_u32(&fields);
+
+    entry.start = cursor_u64(&fields);
+    entry.end = entry.start + cursor_u64(&fields);
+    entry.file_offset = cursor_u64(&fields);
+    if (header->type == PERF_RECORD_MMAP2) {
+        entry.device_major = cursor_u32(&fields);
+        entry.device_minor = cursor_u32(&fields);
+        entry.inode = cursor_u64(&fields);
+        cursor_take(&fields, 16); /* generation, protection and flags */
+    }
+    entry.path = cursor_string(&fields);
+    if (module_kind_of(entry.path, false) != MODULE_FILE)
+        return NULL;
+    return mapped_files_open(drain->files, tid, &entry);
+}
+
+static void take_other(struct drain *drain, const struct cpu_ring *source, size_t size)
+{
+    const struct ring *ring = &source->ring;
+
+    /* Samples are dropped first: without tracking records, later ones would get wrong names. */
+    if (drain->queue.held_size >= drain->queue_limit + (source->is_tracking ? SMALLEST_QUEUE : 0)) {
+        ++*(source->is_tracking ? &drain->losses.tracking : &drain->losses.in_queue);
+        return;
+    }
+
+    const struct map_entry *index =
+        map_find(&drain->plan_index_by_id, ring_word(ring, size - TRAILER_ID));
+    struct queued_record *queued = enqueue(drain, ring_word(ring, size - TRAILER_TIME), size);
+
+    ring_copy(ring, 0, size, &queued->header);
+    set_word(queued, size - TRAILER_ID, capture_id_of(index ? (size_t)index->number : 0));
+    if (queued->header.type == PERF_RECORD_MMAP || queued->header.type == PERF_RECORD_MMAP2)
+        queued->file = open_mapped_file(drain, &queued->header);
+}
+
+static void empty_ring(struct drain *drain, struct cpu_ring *source)
+{
+    struct ring *ring = &source->ring;
+    struct perf_event_header header;
+
+    for (ring_refresh(ring); ring_peek(ring, &header); ring_consume(ring, header.size)) {
+        if (header.type == PERF_RECORD_SAMPLE)
+            take_sample(drain, ring, header.size);
+        else if (header.type == PERF_RECORD_LOST && source->is_tracking)
+            drain->losses.tracking += ring_word(ring, LOST_COUNT);
+        else if (header.type == PERF_RECORD_LOST)
+            drain->losses.in_rings += ring_word(ring, LOST_COUNT);
+        else if (header.type == PERF_RECORD_THROTTLE)
+            drain->losses.throttles++;
+        else if (header.type != PERF_RECORD_UNTHROTTLE &&
+                 header.size >= sizeof(header) + TRAILER_SIZE)
+            take_other(drain, source, header.size);
+    }
+}
+
+/* Whatever came before a record of the last round was in a ring by the start of this one. */
+static bool read_round(struct drain *drain, bool is_last)
+{
+    pthread_mutex_lock(&drain->lock);
+    drain->ready_time = drain->newest_time;
+
+    bool is_worth_waking = drain->unannounced_size >= NOTIFY_SIZE;
+
+    if (is_worth_waking)
+        drain->unannounced_size = 0;
+    vec_each (source, &drain->rings->rings)
+        empty_ring(drain, source);
+    if (is_last)
+        drain->ready_time = UINT64_MAX;
+    pthread_mutex_unlock(&drain->lock);
+    return is_worth_waking;
+}
+
+static void *read_until_stopped(void *context)
+{
+    struct drain *drain = context;
+    uint64_t notified_ms = 0;
+
+    priority_raise_reader();
+    while (!drain->watched.items[0].revents) {
+        bool is_worth_waking = read_round(drain, false);
+        uint64_t now_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
+
+        if (is_worth_waking || now_ms >= notified_ms + IDLE_MS) {
+            drain_notify(drain);
+            notified_ms = now_ms;
+        }
+        poll(drain->watched.items, drain->watched.count, (int)(notified_ms + IDLE_MS - now_ms));
+    }
+    return NULL;
+}
+
+int drain_create(struct ring_set *rings, const plan_vec *plan, struct mapped_files *files,
+                 struct drain **created, struct error *err)
+{
+    struct drain *drain = memory_alloc(1, sizeof(*drain));
+    uint64_t share = memory_available() / QUEUE_SHARE_OF_MEMORY;
+
+    *created = drain;
+    drain->rings = rings;
+    drain->plan = plan;
+    drain->files = files;
+    drain->queue_limit = (size_t)MAX(SMALLEST_QUEUE, MIN(LARGEST_QUEUE, share));
+    priority_lock_init(&drain->lock);
+    drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    drain->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (drain->ready_fd < 0 || drain->stop_fd < 0)
+        return error_os(err, errno, "create the reader's descriptors");
+    vec_push(&drain->watched, (struct pollfd){.fd = drain->stop_fd, .events = POLLIN});
+    vec_each (source, &rings->rings)
+        vec_push(&drain->watched, (struct pollfd){.fd = source->fd, .events = POLLIN});
+    return 0;
+}
+
+static void stop_thread(struct drain *drain)
+{
+    if (!drain->has_thread)
+        return;
+    eventfd_write(drain->stop_fd, 1);
+    pthread_join(drain->thread, NULL);
+    drain->has_thread = false;
+}
+
+void drain_destroy(struct drain *drain)
+{
+    if (!drain)
+        return;
+    stop_thread(drain);
+    if (drain->ready_fd >= 0)
+        close(drain->ready_fd);
+    if (drain->stop_fd >= 0)
+        close(drain->stop_fd);
+    vec_free(&drain->watched);
+    map_free(&drain->plan_index_by_id);
+    order_free(&drain->queue);
+    pthread_mutex_destroy(&drain->lock);
+    free(drain);
+}
+
+void drain_add_id(struct drain *drain, uint64_t kernel_id, size_t plan_index)
+{
+    pthread_mutex_lock(&drain->lock);
+    map_put(&drain->plan_index_by_id, kernel_id)->number = plan_index;
+    pthread_mutex_unlock(&drain->lock);
+}
+
+int drain_start(struct drain *drain, struct error *err)
+{
+    drain->ready_time = 0;
+
+    int code = pthread_create(&drain->thread, NULL, read_until_stopped, drain);
+
+    drain->has_thread = !code;
+    return code ? error_os(err, code, "start the reader thread") : 0;
+}
+
+void drain_finish(struct drain *drain)
+{
+    stop_thread(drain);
+    read_round(drain, true);
+}
+
+int drain_fd(const struct drain *drain)
+{
+    return drain->ready_fd;
+}
+
+void drain_acknowledge(struct drain *drain)
+{
+    eventfd_t count;
+
+    eventfd_read(drain->ready_fd, &count);
+}
+
+void drain_notify(struct drain *drain)
+{
+    eventfd_write(drain->ready_fd, 1);
+}
+
+const struct queued_record *drain_next(struct drain *drain)
+{
+    pthread_mutex_lock(&drain->lock);
+
+    const struct queued_record *queued = order_pop(&drain->queue, drain->ready_time);
+
+    pthread_mutex_unlock(&drain->lock);
+    return queued;
+}
+
+struct drain_losses drain_losses(struct drain *drain)
+{
+    pthread_mutex_lock(&drain->lock);
+
+    struct drain_losses losses = drain->losses;
+
+    pthread_mutex_unlock(&drain->lock);
+    return losses;
+}

@@ -1,0 +1,12 @@
+/* What a capture says about the board that it was made on. */
+#pragma once
+
+#include "capture/capture.h"
+#include "pmu/topology.h"
+
+/* `command_line` ends with NULL, or is NULL. */
+void facts_add_board(struct capture *capture, const struct topology *topology,
+                     char *const *command_line);
+
+/* Ties sample times to the wall clock anew: a board without a battery sets its clock after boot. */
+void facts_set_clocks(struct capture *capture);

@@ -1,0 +1,31 @@
+/* The notes that tell a capture's readers what the sampled code is called, each written once. */
+#pragma once
+
+#include "capture/writer.h"
+#include "record/sink.h"
+
+enum {
+    NAMES_RECENT_COUNT = 8192
+};
+
+struct named_module {
+    bool is_described;
+    struct map symbol_starts;
+};
+
+/* Set the first two fields, which outlive it, and zero the rest. */
+struct names {
+    struct symbolizer *symbolizer;
+    struct capture_writer *writer;
+
+    VEC(struct named_module) modules; /* by id */
+    uint64_t described_generation;    /* of an address space whose modules are all described */
+
+    /* Hashes of the frames seen lately: most come again, and need no look-up. */
+    uint64_t recent[NAMES_RECENT_COUNT];
+};
+
+/* Appends the notes that a sample needs and that the capture still lacks. */
+void names_encode_new(struct names *names, const struct delivery *sample, struct buffer *out);
+
+void names_free(struct names *names);

@@ -1,0 +1,203 @@
+#include "record/ring_set.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/sysinfo.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "kernel/sysfs.h"
+
+/* docs/record.md states these. */
+#define SMALLEST_CHOSEN_RING (256 * KIB)
+#define LARGEST_CHOSEN_RING (16 * MIB)
+#define RING_BUDGET (64 * MIB)
+#define LARGEST_TRACKING_RING (256 * KIB)
+
+enum {
+    BUDGET_SHARE_OF_MEMORY = 8, /* an eighth */
+
+    /* How long the reader may be late without a loss: what we ask for, and what we insist on. */
+    WANTED_SLACK_MS = 50,
+    WANTED_SAMPLES = 16,
+    NEEDED_SLACK_MS = 8,
+    NEEDED_SAMPLES = 8,
+
+    SMALLEST_STACK_COPY = 1024,
+};
+
+uint64_t memory_available(void)
+{
+    static const char label[] = "MemAvailable:";
+    struct sysinfo system = {0};
+    char text[256];
+
+    if (sysfs_read("", text, sizeof(text), "/proc/meminfo") && strstr(text, label))
+        return strtoull(strstr(text, label) + strlen(label), NULL, 10) * KIB;
+    sysinfo(&system);
+    return ((uint64_t)system.freeram + system.bufferram) * system.mem_unit;
+}
+
+static size_t wanted_size(const plan_vec *plan)
+{
+    struct plan_load load = plan_load(plan);
+    uint64_t wanted =
+        MAX(load.bytes_per_s * WANTED_SLACK_MS / 1000, load.largest_sample * WANTED_SAMPLES);
+    size_t size = SMALLEST_CHOSEN_RING;
+
+    while (size < wanted && size < LARGEST_CHOSEN_RING)
+        size *= 2;
+    return size;
+}
+
+static size_t size_within_budget(size_t size, size_t cpu_count)
+{
+    uint64_t budget = MIN(RING_BUDGET, memory_available() / BUDGET_SHARE_OF_MEMORY);
+
+    while (size > SMALLEST_CHOSEN_RING && (uint64_t)size * cpu_count > budget)
+        size /= 2;
+    return size;
+}
+
+static int open_idle_event(struct ring_set *set, int cpu, size_t watermark, struct error *err)
+{
+    struct perf_request request = {.name = "samples", .place.cpu = cpu, .group_fd = -1};
+    struct perf_event_attr *attr = &set->idle_attr;
+    unsigned changes = 0;
+
+    attr->wakeup_watermark = (uint32_t)watermark;
+
+    int fd = perf_event_open(attr, &request, &changes, err);
+
+    /* Before Linux 3.12, a clock that only counts does as well. */
+    if (fd == -ENOENT && attr->config == PERF_COUNT_SW_DUMMY) {
+        attr->config = PERF_COUNT_SW_TASK_CLOCK;
+        fd = perf_event_open(attr, &request, &changes, err);
+    }
+    return fd;
+}
+
+enum {
+    MAPPING_REFUSED = 1
+};
+
+/* Returns 0, -errno with `err`, or MAPPING_REFUSED with the code in `refusal`. */
+static int add_rings(struct ring_set *set, const struct cpu_list *cpus, bool is_tracking,
+                     size_t size, int *refusal, struct error *err)
+{
+    cpu_list_each (cpu, cpus) {
+        int fd = open_idle_event(set, cpu, is_tracking ? 1 : size / 4, err);
+
+        /* Old kernels refuse an offline CPU. */
+        if (fd == -ENODEV)
+            continue;
+        if (fd < 0)
+            return fd;
+
+        struct cpu_ring *added =
+            vec_push(&set->rings, (struct cpu_ring){cpu, is_tracking, fd, {0}});
+        int status = ring_map(&added->ring, fd, size);
+
+        if (status) {
+            *refusal = -status;
+            return MAPPING_REFUSED;
+        }
+    }
+    return 0;
+}
+
+static const char *limit_name(int refusal)
+{
+    if (refusal == EPERM)
+        return "the limit on locked memory: raise ulimit -l or kernel.perf_event_mlock_kb";
+    return "the memory that is free";
+}
+
+static bool fit_stack_copies(size_t size, plan_vec *plan, uint32_t *copy_size)
+{
+    uint64_t held =
+        MAX(plan_load(plan).stack_copies_per_s * NEEDED_SLACK_MS / 1000, NEEDED_SAMPLES);
+    uint32_t automatic = (uint32_t)MAX(size / held, SMALLEST_STACK_COPY) & ~7U;
+
+    if (!plan_limit_stack_copies(plan, automatic, (uint32_t)size / 4))
+        return false;
+    *copy_size = 0;
+    vec_each (planned, plan)
+        *copy_size = MAX(*copy_size, planned->attr.sample_stack_user);
+    return true;
+}
+
+static void remark_on_size(struct capture *capture, plan_vec *plan, size_t size, const char *limit,
+                           bool was_refused)
+{
+    uint32_t copy_size;
+
+    if (fit_stack_copies(size, plan, &copy_size))
+        capture_add_fact(capture, FACT_REMARK,
+                         "each CPU's ring is %s and stack copies shrank to %s, so deep stacks may "
+                         "be cut (a lower -F allows more), because of %s",
+                         format_size(size).text, format_size(copy_size).text, limit);
+    else if (was_refused)
+        capture_add_fact(capture, FACT_REMARK, "each CPU's ring shrank to %s, because of %s",
+                         format_size(size).text, limit);
+}
+
+int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
+                  const struct cpu_list *tracked, size_t ring_size, plan_vec *plan,
+                  struct capture *capture, struct error *err)
+{
+    size_t page_size = ring_page_size();
+    size_t size = ring_size ?: size_within_budget(wanted_size(plan), cpu_list_count(sampled));
+    int refusal = 0;
+    int status;
+
+    set->idle_attr = (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .watermark = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    for (size = MAX(size, page_size);; size /= 2) {
+        size_t tracking_size =
+            MAX(refusal ? MIN(size / 2, LARGEST_TRACKING_RING) : LARGEST_TRACKING_RING, page_size);
+
+        status = add_rings(set, tracked, true, tracking_size, &refusal, err)
+                     ?: add_rings(set, sampled, false, size, &refusal, err);
+        if (status != MAPPING_REFUSED || size == page_size)
+            break;
+        ring_set_close(set);
+    }
+    if (status == MAPPING_REFUSED) {
+        status = error_os(err, refusal, "map even the smallest rings");
+        error_remedy(err, "Stop other recorders. The obstacle is %s.", limit_name(refusal));
+    } else if (!status) {
+        remark_on_size(capture, plan, size,
+                       refusal     ? limit_name(refusal)
+                       : ring_size ? "-m"
+                                   : "the budget for rings: -m sets their size",
+                       refusal);
+    }
+    return status;
+}
+
+void ring_set_close(struct ring_set *set)
+{
+    vec_each (entry, &set->rings) {
+        ring_unmap(&entry->ring);
+        close(entry->fd);
+    }
+    vec_free(&set->rings);
+}
+
+const struct cpu_ring *ring_set_find(const struct ring_set *set, int cpu, bool is_tracking)
+{
+    vec_each (entry, &set->rings) {
+        if (entry->cpu == cpu && entry->is_tracking == is_tracking)
+            return entry;
+    }
+    return NULL;
+}

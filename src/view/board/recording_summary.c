@@ -1,0 +1,177 @@
+#include "view/board/recording_summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "base/text.h"
+
+/* VT100: save the cursor, go to the right margin and back by %d, print, restore it. */
+#define AT_MARGIN(text) "\0337\033[999C\033[%dD" text "\0338"
+
+static bool owns_terminal(void)
+{
+    const char *terminal = getenv("TERM");
+
+    return tcgetpgrp(STDERR_FILENO) == getpgrp() && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void recording_summary_show_progress(struct recording_summary *summary)
+{
+    uint64_t seconds = summary->elapsed_ns / NS_PER_S;
+
+    if (seconds == summary->shown_seconds || !owns_terminal())
+        return;
+
+    struct file_totals totals = file_sink_totals(summary->file);
+    AUTO_FREE char *lost = string_format(", %s lost", format_count(totals.lost).text);
+    AUTO_FREE char *text = string_format("[recording: %" PRIu64 " s, %s samples, %s%s]", seconds,
+                                         format_count(totals.samples).text,
+                                         format_size(totals.size).text, totals.lost ? lost : "");
+
+    recording_summary_hide_progress(summary);
+    summary->shown_seconds = seconds;
+    summary->shown_width = (int)strlen(text);
+    fprintf(stderr, AT_MARGIN("%s"), summary->shown_width, text);
+}
+
+void recording_summary_hide_progress(struct recording_summary *summary)
+{
+    if (summary->shown_width)
+        fprintf(stderr, AT_MARGIN("\033[K"), summary->shown_width);
+    summary->shown_width = 0;
+}
+
+static void list_mishaps(const struct source_totals *totals, struct arena *arena, string_vec *list)
+{
+    if (totals->lost_tracking)
+        vec_push(list, arena_format(arena,
+                                    "%s records of mappings and processes were lost, so some "
+                                    "samples may lack their names: try -r 1",
+                                    format_count(totals->lost_tracking).text));
+    if (totals->shortened)
+        vec_push(list, arena_format(arena,
+                                    "%s stack copies were cut because the recorder fell behind: "
+                                    "lower -F, or try -r 1",
+                                    format_count(totals->shortened).text));
+    if (totals->throttles)
+        vec_push(list, arena_format(arena,
+                                    "the kernel paused sampling %s times because it was too "
+                                    "frequent: lower -F, or raise -c",
+                                    format_count(totals->throttles).text));
+}
+
+int recording_summary_add_remarks(const struct recording_summary *summary, struct error *err)
+{
+    struct arena arena = {0};
+    string_vec mishaps = {0};
+    int status = 0;
+
+    list_mishaps(&summary->source->totals, &arena, &mishaps);
+    vec_each (mishap, &mishaps)
+        status = status ?: file_sink_add_fact(summary->file, FACT_REMARK, *mishap, err);
+    vec_free(&mishaps);
+    arena_free(&arena);
+    return status;
+}
+
+static void append_event_names(const struct capture *capture, struct buffer *text)
+{
+    enum {
+        MOST_LISTED = 4
+    };
+    const char *last = NULL;
+    size_t count = 0;
+
+    vec_each (event, &capture->events) {
+        if ((*event)->name != last && ++count <= MOST_LISTED)
+            buffer_print(text, "%s%s", last ? ", " : "", (*event)->name);
+        last = (*event)->name;
+    }
+    if (count > MOST_LISTED)
+        buffer_print(text, " and %zu more", count - MOST_LISTED);
+}
+
+static void print_line(struct buffer *line)
+{
+    text_print(stderr, buffer_text(line));
+    fputc('\n', stderr);
+    line->size = 0;
+}
+
+static void print_headline(const struct recording_summary *summary,
+                           const struct file_totals *totals, struct buffer *line)
+{
+    buffer_print(line, "perch: wrote %s (%s): %s sample%s of ",
+                 strcmp(summary->path, "-") == 0 ? "standard output" : summary->path,
+                 format_size(totals->size).text, format_count(totals->samples).text,
+                 totals->samples == 1 ? "" : "s");
+    append_event_names(&summary->source->capture, line);
+    buffer_print(line, " in %s, %s lost", format_duration(summary->elapsed_ns).text,
+                 totals->lost ? format_count(totals->lost).text : "none");
+    print_line(line);
+    if (summary->has_reached_limit)
+        fputs("  Stopped at the limit of --max-size.\n", stderr);
+    if (totals->lost)
+        fprintf(stderr, "  %.1f%% of the samples were lost: lower -F, raise -m, or try -r 1.\n",
+                100 * share_of(totals->lost, totals->lost + totals->samples));
+    else if (!totals->samples)
+        fputs("  The target was idle or too brief, or the event too rare for this rate.\n", stderr);
+}
+
+static void print_stacks(const struct recording_summary *summary, const struct file_totals *totals,
+                         struct buffer *line)
+{
+    const struct stack_quality *quality = totals->quality;
+    struct stack_stop stop;
+
+    if (!quality->stacks)
+        return;
+
+    /* Rounded down, so that 100% means all. */
+    buffer_print(line, "  Stacks: %.1f%% complete",
+                 floor(1000 * share_of(quality->by_end[STACK_COMPLETE], quality->stacks)) / 10);
+    if (totals->kept_stacks)
+        buffer_print(line, "; %s keep their bytes, for perch-host to finish",
+                     format_count(totals->kept_stacks).text);
+    buffer_print(line, ".");
+    print_line(line);
+    if (!stack_quality_worst(quality, &summary->source->capture.modules, &stop))
+        return;
+    buffer_print(line, "  %s stop%s in %s: %s. %s", format_count(stop.stacks).text,
+                 stop.stacks == 1 ? "s" : "", stop.module->name, stop.cause, stop.remedy);
+    print_line(line);
+}
+
+static void print_next_step(const struct recording_summary *summary,
+                            const struct file_totals *totals, struct buffer *line)
+{
+    if (!totals->samples || strcmp(summary->path, "-") == 0)
+        return;
+    buffer_print(line, "  Next: perch %s", summary->reader);
+    if (strcmp(summary->path, CAPTURE_DEFAULT_PATH) != 0) {
+        buffer_print(line, " -i ");
+        text_append_shell_word(line, summary->path);
+    }
+    buffer_print(line, ", or on the workstation: perch-host %s --symbols DIR", summary->reader);
+    print_line(line);
+}
+
+void recording_summary_print(const struct recording_summary *summary)
+{
+    struct file_totals totals = file_sink_totals(summary->file);
+    struct buffer line = {0};
+    struct arena arena = {0};
+    string_vec mishaps = {0};
+
+    list_mishaps(&summary->source->totals, &arena, &mishaps);
+    vec_each (mishap, &mishaps)
+        warning_print("%s", *mishap);
+    print_headline(summary, &totals, &line);
+    print_stacks(summary, &totals, &line);
+    print_next_step(summary, &totals, &line);
+    vec_free(&mishaps);
+    arena_free(&arena);
+    buffer_free(&line);
+}

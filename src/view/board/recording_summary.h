@@ -1,0 +1,25 @@
+/* What a recording tells the user on standard error: progress, then closing lines. */
+#pragma once
+
+#include "record/file_sink.h"
+
+struct recording_summary {
+    const struct source *source;
+    struct file_sink *file;
+    const char *path;
+    const char *reader; /* the command to run next */
+    uint64_t elapsed_ns;
+    bool has_reached_limit; /* of size */
+
+    uint64_t shown_seconds;
+    int shown_width;
+};
+
+/* On a terminal only, once a second, at the right margin, where it is out of a command's way. */
+void recording_summary_show_progress(struct recording_summary *summary);
+void recording_summary_hide_progress(struct recording_summary *summary);
+
+/* Puts what went wrong on the way in the capture too, for its readers. */
+int recording_summary_add_remarks(const struct recording_summary *summary, struct error *err);
+
+void recording_summary_print(const struct recording_summary *summary);
