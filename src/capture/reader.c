@@ -151,7 +151,7 @@ static int open_input(struct capture_reader *reader, const char *path, struct er
     if (S_ISREG(file.st_mode)) {
         reader->totals.file_size = (uint64_t)file.st_size;
         capture_add_fact(reader->capture, FACT_FILE_MODIFIED_NS, "%" PRIu64,
-                         (uint64_t)file.st_mtim.tv_sec * NS_PER_S + (uint64_t)file.st_mtim.tv_nsec);
+                         (uint64_t)(file.st_mtim.tv_sec * NS_PER_S + file.st_mtim.tv_nsec));
     }
     stream_init(&reader->stream, reader->fd);
     return 0;
