@@ -47,7 +47,8 @@ class Machine:
         self.board = board
         self._emulator = start_from_snapshot(board)
         self.is_on = True
-        self.check(f"date -s @{int(time.time())}")
+        # The kernel gives the root only half of the memory that was free early in the boot.
+        self.check(f"date -s @{int(time.time())} && mount -o remount,size=80% /")
 
     def close(self) -> None:
         if self.is_on:

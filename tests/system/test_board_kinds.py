@@ -4,6 +4,7 @@ import socket
 
 import pytest
 from harness import TIMEOUT_S
+from harness.boards import QUICK_PERF_RECORD
 
 PMUS = "/sys/bus/event_source/devices"
 
@@ -13,8 +14,8 @@ def count(board, event):
 
 
 def sample_count(board):
-    board.run("perf record -o perf.data -e cycles -c 20000 true")
-    return len(board.run("perf script -F ip").stdout.split())
+    board.run(f"{QUICK_PERF_RECORD} -e cycles:u -c 2000 true")
+    return len(board.run("perf script -F period").stdout.split())
 
 
 def test_stock_boards_count_exactly_and_sample(arm_board):

@@ -40,6 +40,10 @@ def test_timeout_keeps_the_output(run):
     assert "did not end within 3 s" in result.stderr
 
 
+def test_a_kernel_panic_is_reported(run):
+    assert "Kernel panic" in run("echo c >/proc/sysrq-trigger", status=125).stderr
+
+
 def test_list_names_every_board(run):
     assert [line.split()[0] for line in run("--list").stdout.splitlines()] == list(BOARDS)
 

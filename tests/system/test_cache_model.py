@@ -1,6 +1,7 @@
 """The cache-counting board against arithmetic, measured with Debian's perf."""
 
 import pytest
+from harness.boards import QUICK_PERF_RECORD
 from pytest import approx
 from runner.boards import Caches
 
@@ -59,7 +60,7 @@ def test_an_array_that_fits_a_larger_l2_refills_once(cache_board):
 ])
 def test_samples_fall_in_the_loop_that_misses(cache_board, event, period, expected):
     board = cache_board()
-    board.run(f"perf record -o perf.data -e {event}:u -c {period} ./touch_lines {LINES} {PASSES}")
+    board.run(f"{QUICK_PERF_RECORD} -e {event}:u -c {period} ./touch_lines {LINES} {PASSES}")
     symbols = board.run("perf script -F ip,sym").stdout.split()[1::2]
     assert len(symbols) == approx(expected, rel=0.02)
     assert symbols.count("read_lines") > 0.98 * len(symbols)

@@ -15,6 +15,9 @@ from . import TIMEOUT_S
 from .programs import perch_binary
 from .result import Result
 
+# Spares Debian's perf some seconds of reading the kernel's symbols.
+QUICK_PERF_RECORD = "perf record -o perf.data --no-buildid --no-bpf-event"
+
 SHARED_SETTINGS = " ".join(f"/proc/sys/kernel/{name}" for name in (
     "perf_event_paranoid", "perf_event_mlock_kb", "perf_event_max_sample_rate",
     "perf_event_max_stack", "kptr_restrict", "randomize_va_space", "sched_rt_runtime_us"))
