@@ -36,12 +36,6 @@ static struct event *add_core_event(struct event_list *list, const char *name)
     return event;
 }
 
-static void drop_last_event(struct event_list *list)
-{
-    vec_free(&vec_last(&list->events)->encodings);
-    list->events.count--;
-}
-
 static void use_generic(const struct event_list *list, struct event_encoding *encoding,
                         uint32_t type, uint64_t config)
 {
@@ -349,7 +343,7 @@ int encode_name(struct event_list *list, const char *name, struct error *err)
     }
     if (is_known)
         return 0;
-    drop_last_event(list);
+    event_list_drop_last(list);
 
     int status = add_uncore_by_name(list, name, err);
 

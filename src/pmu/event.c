@@ -41,6 +41,11 @@ struct event *event_list_add(struct event_list *list, const char *name, enum eve
     return event;
 }
 
+const char *event_no_pmu_reason(const struct topology *topology)
+{
+    return topology->pmu_count ? "no PMU covers these CPUs" : "the kernel has found no PMU";
+}
+
 static void apply_modifiers(struct perf_event_attr *attr, const char *modifiers)
 {
     if (strpbrk(modifiers, "ukh")) {
@@ -70,8 +75,7 @@ static void finish_event(struct event_list *list, struct event *event, const cha
     vec_each (encoding, &event->encodings) {
         apply_modifiers(&encoding->attr, modifiers);
         if (encoding->cluster != NO_CLUSTER && !topology->clusters[encoding->cluster].pmu_name)
-            encoding->unsupported =
-                topology->pmu_count ? "no PMU covers these CPUs" : "the kernel has found no PMU";
+            encoding->unsupported = event_no_pmu_reason(topology);
         if (chosen->unsupported && !encoding->unsupported)
             chosen = encoding;
     }
@@ -177,11 +181,15 @@ int event_list_parse(struct event_list *list, const char *text, struct error *er
     size_t first = list->events.count;
     int status = parse_entries(list, text, "", 0, err);
 
-    while (status < 0 && list->events.count > first) {
-        vec_free(&vec_last(&list->events)->encodings);
-        list->events.count--;
-    }
+    while (status < 0 && list->events.count > first)
+        event_list_drop_last(list);
     return status;
+}
+
+void event_list_drop_last(struct event_list *list)
+{
+    vec_free(&vec_last(&list->events)->encodings);
+    list->events.count--;
 }
 
 void event_list_free(struct event_list *list)

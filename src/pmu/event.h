@@ -24,6 +24,10 @@ struct event_encoding {
     const char *canonical;   /* its own name there: l1d_cache_refill for cache-misses */
     const char *unsupported; /* why it must not be opened there, or NULL */
     const char *doubt;       /* why a count of zero would mean unsupported, or NULL */
+
+    /* Learnt by counting it. */
+    bool is_refused; /* `unsupported` holds a failure to open it, such as no permission */
+    bool has_counted;
 };
 
 struct event {
@@ -55,7 +59,11 @@ struct event_list {
  * between. An event that exists but not on this board is no failure: it is `unsupported`.
  */
 int event_list_parse(struct event_list *list, const char *text, struct error *err);
+void event_list_drop_last(struct event_list *list);
 void event_list_free(struct event_list *list);
+
+/* Why a cluster without a PMU counts nothing. */
+const char *event_no_pmu_reason(const struct topology *topology);
 
 /*
  * For the parsers of each syntax (see `syntaxes` in event.c): appends an event that is the same on

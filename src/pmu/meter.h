@@ -10,7 +10,8 @@ struct meter;
 /*
  * Starts counting at once, or for a command at its exec. `metrics` is as for -M: names and groups,
  * with commas between. An unknown name is a usage error with a suggestion; a metric that this
- * board cannot give is not an error, but a figure with a reason. The topology must outlive it.
+ * board cannot give is not an error, but a figure with a reason. The topology and the target must
+ * outlive it.
  */
 int meter_open(const struct topology *topology, const struct target *target, const char *metrics,
                struct meter **meter, struct error *err);

@@ -8,9 +8,10 @@
 #include "kernel/sysfs.h"
 
 #define EMULATED "this PMU does not implement it, as is usual in an emulator or a virtual machine"
-#define BLOCKED                                                                                   \
-    "the PMU is blocked: its counters open but stay at zero. The boot loader or secure firmware " \
-    "must allow non-invasive debug"
+
+const char support_blocked_reason[] =
+    "the PMU is blocked: its counters open but stay at zero. The boot loader, secure firmware or "
+    "hypervisor must allow non-invasive debug";
 
 static bool lists(const string_vec *listed, const char *name)
 {
@@ -34,6 +35,16 @@ static void apply_list(struct core *core, const string_vec *listed)
             event->absent = NULL;
         else if (!event->absent)
             event->absent = is_emulated ? EMULATED : "this chip's PMU does not implement it";
+    }
+}
+
+/* Every PMU counts instructions. The cycle counter runs on when the others are blocked. */
+static void mark_blocked(struct cluster *cluster)
+{
+    cluster->is_blocked = true;
+    vec_each (event, &cluster->core.events) {
+        if (event->code != ARM_CYCLES)
+            event->absent = support_blocked_reason;
     }
 }
 
@@ -63,16 +74,15 @@ static void try_counting(struct cluster *cluster)
 {
     if (!is_dead(cluster, "l1d_cache"))
         return;
-    cluster->is_blocked = is_dead(cluster, "instructions");
+    if (is_dead(cluster, "instructions")) {
+        mark_blocked(cluster);
+        return;
+    }
 
     const struct core_event *instructions = core_find_event(&cluster->core, "instructions");
 
     vec_each (event, &cluster->core.events) {
-        if (event->absent || event->code == ARM_CYCLES)
-            continue;
-        if (cluster->is_blocked)
-            event->absent = BLOCKED;
-        else if (event != instructions)
+        if (!event->absent && event->code != ARM_CYCLES && event != instructions)
             event->absent = EMULATED;
     }
 }
@@ -111,6 +121,8 @@ void support_survey(struct cluster *cluster, const char *root)
 
     if (listed.count && !is_fixed && !cluster->shares_pmu) {
         apply_list(&cluster->core, &listed);
+        if (!lists(&listed, "inst_retired"))
+            mark_blocked(cluster);
     } else {
         vec_each (event, &cluster->core.events) {
             /* An alias must not settle on a later architecture's event. */

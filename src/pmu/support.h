@@ -14,5 +14,7 @@ enum {
     ARM_FIRST_OPTIONAL_EVENT = 0x40
 };
 
+extern const char support_blocked_reason[];
+
 /* Marks the events of the cluster's core absent or doubtful, from sysfs and by trying them. */
 void support_survey(struct cluster *cluster, const char *root);

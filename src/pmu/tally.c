@@ -1,0 +1,361 @@
+#include "pmu/tally.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#define NO_TURN "it never had a turn on a counter: run for longer, or use --no-multiplex"
+#define NOT_THERE "nothing ran on the CPUs that count it"
+
+/* Less of the time than this on cores that lack a metric does not spoil its total. */
+#define NEGLIGIBLE_SHARE 0.01
+
+/* A fraction from counts read moments apart may stray this far outside 0 to 1. */
+#define FRACTION_SLACK 0.05
+
+struct sum {
+    double count;   /* scaled up to `covered` */
+    double covered; /* the spans of the counters that ran at all */
+    double span;
+    double running;
+    double wall;
+    bool is_open;
+};
+
+struct summary {
+    struct plan *plan;
+    const struct topology *topology;
+    struct scope scope;
+    size_t group_count;
+    struct sum *sums; /* by event, then cluster, then group */
+    double time_on[CLUSTER_LIMIT];
+};
+
+static struct sum *sum_at(const struct summary *summary, size_t event, int cluster, size_t group)
+{
+    size_t column = cluster == NO_CLUSTER ? 0 : (size_t)cluster;
+
+    return &summary
+                ->sums[(event * summary->topology->cluster_count + column) * summary->group_count +
+                       group];
+}
+
+static double sum_value(const struct sum *sum)
+{
+    return sum->covered > 0 ? sum->count * (sum->span / sum->covered) : sum->count;
+}
+
+static void add_tally(struct summary *summary, const struct tally *tally)
+{
+    const struct scope *scope = &summary->scope;
+
+    if ((scope->cluster >= 0 && tally->cluster != scope->cluster) ||
+        (scope->cpu >= 0 && tally->cpu != scope->cpu) ||
+        (scope->tid >= 0 && tally->tid != scope->tid))
+        return;
+    if (tally->event == TALLY_CLOCK) {
+        summary->time_on[tally->cluster] += tally->span;
+        return;
+    }
+
+    struct sum *sum = sum_at(summary, tally->event, tally->cluster, tally->group);
+    double span = MAX(tally->span, tally->running);
+
+    sum->is_open = true;
+    sum->count += tally->running > 0 ? tally->count * (span / tally->running) : tally->count;
+    sum->covered += tally->running > 0 ? span : 0;
+    sum->span += span;
+    sum->running += tally->running;
+    sum->wall = MAX(sum->wall, tally->wall);
+}
+
+static bool in_scope(const struct summary *summary, int cluster)
+{
+    const struct scope *scope = &summary->scope;
+
+    return cluster == NO_CLUSTER ||
+           ((scope->cluster < 0 || scope->cluster == cluster) &&
+            (scope->cpu < 0 ||
+             cpu_list_has(&summary->topology->clusters[cluster].cpus, scope->cpu)));
+}
+
+/* Time on CPUs that no PMU covers, for which the other counts have to stand. */
+static double uncovered_time(const struct summary *summary)
+{
+    double time = 0;
+
+    for (size_t i = 0; i < summary->topology->cluster_count; i++)
+        time += summary->topology->clusters[i].pmu_name ? 0 : summary->time_on[i];
+    return time;
+}
+
+static void set_missing(struct figure *figure, enum figure_status status, const char *reason)
+{
+    figure->status = status;
+    figure->reason = reason;
+    figure->value = NAN;
+}
+
+static void set_value(struct figure *figure, double value, double running, double span)
+{
+    figure->value = value;
+    figure->reason = NULL;
+    figure->running_ns = running;
+    figure->share = span > 0 ? MIN(1, running / span) : 1;
+    figure->status = figure->share < 1 ? FIGURE_ESTIMATED : FIGURE_COUNTED;
+}
+
+/* Why an encoding has no count, or NULL. */
+static const char *failure_of(const struct event_encoding *encoding, enum figure_status *status)
+{
+    *status = encoding->is_refused ? FIGURE_NOT_COUNTED : FIGURE_UNSUPPORTED;
+    return encoding->unsupported ? encoding->unsupported : encoding->doubt;
+}
+
+/* An event in several groups has been measured in the turns of each. */
+static struct sum merge_groups(const struct summary *summary, size_t event, int cluster)
+{
+    struct sum merged = {0};
+
+    for (size_t group = 0; group < summary->group_count; group++) {
+        const struct sum *sum = sum_at(summary, event, cluster, group);
+
+        if (sum->is_open && sum->running >= sum->span && (sum->span > 0 || !merged.is_open))
+            return *sum;
+        merged.is_open |= sum->is_open;
+        merged.count += sum_value(sum) * sum->running;
+        merged.running += sum->running;
+        merged.span = MAX(merged.span, sum->span);
+    }
+    merged.count = merged.running > 0 ? merged.count / merged.running : 0;
+    merged.covered = merged.running > 0 ? merged.span : 0;
+    merged.running = MIN(merged.running, merged.span);
+    return merged;
+}
+
+/* What a generic or raw name became, on each kind of core if they differ. */
+static const char *describe_event(const struct summary *summary, const struct event *event)
+{
+    struct plan *plan = summary->plan;
+    struct buffer text = {0};
+
+    vec_each (encoding, &event->encodings) {
+        if (encoding->cluster == NO_CLUSTER || encoding->unsupported)
+            continue;
+
+        const struct core *core = &summary->topology->clusters[encoding->cluster].core;
+        const struct core_event *row = core_find_event(core, encoding->canonical);
+        const char *became = row && row->by_kernel ? row->meaning : encoding->canonical;
+
+        if (!strstr(event->name, became) && !strstr(buffer_text(&text), became))
+            buffer_print(&text, "%s%s", text.size ? " or " : "", became);
+    }
+
+    const char *title = text.size ? plan_text(plan, "%s", buffer_text(&text)) : NULL;
+
+    buffer_free(&text);
+    return title;
+}
+
+static struct figure sum_event(const struct summary *summary, size_t index)
+{
+    const struct event *event = &summary->plan->list.events.items[index];
+    struct figure figure = {
+        .name = event->name, .unit = event->unit, .title = describe_event(summary, event)};
+    struct sum total = {0};
+    size_t counted_on = 0;
+    bool has_failed = false;
+
+    set_missing(&figure, FIGURE_NOT_COUNTED, NOT_THERE);
+    vec_each (encoding, &event->encodings) {
+        enum figure_status status;
+        const char *failure = failure_of(encoding, &status);
+        struct sum sum = merge_groups(summary, index, encoding->cluster);
+
+        if (!in_scope(summary, encoding->cluster))
+            continue;
+        if (failure) {
+            bool has_pmu = encoding->cluster != NO_CLUSTER &&
+                           summary->topology->clusters[encoding->cluster].pmu_name;
+
+            if (!has_failed || has_pmu)
+                set_missing(&figure, status, failure);
+            has_failed = true;
+            if (has_pmu && summary->time_on[encoding->cluster] > 0)
+                figure.note = "leaves out the cores that lack it";
+        } else if (sum.is_open) {
+            counted_on++;
+            total.count += sum_value(&sum);
+            total.covered += sum.covered > 0 ? sum.span : 0;
+            total.span += sum.span;
+            total.running += sum.running;
+        }
+    }
+    if (!counted_on) {
+        figure.note = NULL;
+        return figure;
+    }
+
+    bool is_everywhere =
+        event->kind != EVENT_CORE || summary->scope.cpu >= 0 ||
+        (summary->scope.cluster < 0 && counted_on == summary->topology->cluster_count);
+
+    if (event->kind == EVENT_CORE && has_failed && !figure.note)
+        total.span += uncovered_time(summary);
+    if (total.running > 0 || (total.span <= 0 && is_everywhere))
+        set_value(&figure, round(sum_value(&total)) * event->scale, total.running, total.span);
+    else
+        set_missing(&figure, FIGURE_NOT_COUNTED,
+                    total.span > 0 && total.span > uncovered_time(summary) ? NO_TURN : NOT_THERE);
+    return figure;
+}
+
+/* A metric on one cluster. */
+struct outcome {
+    struct figure figure;
+    double weight;
+    double span;
+};
+
+static const char *note_of(const struct core *core, const struct metric *metric)
+{
+    const char *condition = metric->note_without;
+
+    if (condition) {
+        AUTO_FREE char *name = memory_copy(condition, strcspn(condition, ":"));
+
+        if (core_find_event(core, name)->absent &&
+            core_find_event(core, "l2d_cache")->absent == NULL)
+            return condition + strlen(name) + strlen(": ");
+    }
+    return metric->note;
+}
+
+static void evaluate(const struct core *core, const struct plan_formula *formula,
+                     const struct named_count *counts, size_t count, struct outcome *outcome)
+{
+    struct figure *figure = &outcome->figure;
+    struct metric_value result;
+    bool is_fraction = strcmp(formula->metric->unit, "%") == 0;
+
+    if (!metric_formula_evaluate(core, formula->text, counts, count, &result)) {
+        set_missing(figure, FIGURE_NOT_COUNTED, "the count to divide by is zero");
+    } else if (is_fraction && fabs(result.value - 0.5) > 0.5 + FRACTION_SLACK) {
+        set_missing(figure, FIGURE_NOT_COUNTED, "its counts contradict each other");
+    } else {
+        set_value(figure, is_fraction ? MIN(MAX(result.value, 0), 1) : result.value,
+                  figure->running_ns, outcome->span);
+        outcome->weight = result.weight;
+    }
+}
+
+static struct outcome sum_metric_on(const struct summary *summary, const struct plan_metric *metric,
+                                    int cluster)
+{
+    const struct plan_formula *formula = &metric->on[cluster];
+    const struct core *core = &summary->topology->clusters[cluster].core;
+    struct plan *plan = summary->plan;
+    struct outcome outcome = {.figure = {.name = metric->name, .unit = ""},
+                              .span = summary->time_on[cluster]};
+    struct figure *figure = &outcome.figure;
+    AUTO_FREE struct named_count *counts = memory_alloc(formula->inputs.count + 2, sizeof(*counts));
+    size_t count = 0;
+    struct sum sum = {0};
+
+    set_missing(figure, formula->status, formula->reason);
+    if (formula->metric) {
+        figure->metric = formula->metric;
+        figure->title = formula->metric->title;
+        figure->unit = formula->metric->unit;
+    }
+    if (!formula->text)
+        return outcome;
+    vec_each (input, &formula->inputs) {
+        const struct event *event = &plan->list.events.items[*input];
+        const struct event_encoding *encoding = plan_encoding(plan, *input, cluster);
+        enum figure_status status;
+        const char *failure = failure_of(encoding, &status);
+
+        sum = *sum_at(summary, *input, encoding->cluster, metric->is_global ? 0 : metric->group);
+        if (!figure->lead_event)
+            figure->lead_event = event->name;
+        if (failure) {
+            set_missing(figure, status,
+                        plan_text(plan, "needs %s: %s", encoding->canonical, failure));
+            return outcome;
+        }
+        if (!count || strcmp(counts[count - 1].name, encoding->canonical) != 0)
+            counts[count++].name = encoding->canonical;
+        counts[count - 1].value += sum_value(&sum) * event->scale;
+    }
+    counts[count++] = (struct named_count){METRIC_SECONDS, sum.wall / NS_PER_S};
+    counts[count++] = (struct named_count){METRIC_CPU_SECONDS, sum.span / NS_PER_S};
+    outcome.span = sum.span;
+    figure->running_ns = sum.running;
+    figure->note = note_of(core, formula->metric);
+    if (sum.running > 0 || (metric->is_global && sum.is_open && sum.span <= 0))
+        evaluate(core, formula, counts, count, &outcome);
+    else
+        set_missing(figure, FIGURE_NOT_COUNTED, sum.span > 0 ? NO_TURN : NOT_THERE);
+    return outcome;
+}
+
+/* Rates add up over clusters. A ratio's mean, weighted by its divisors, is the ratio of the sums.
+ */
+static struct figure sum_metric(const struct summary *summary, const struct plan_metric *metric)
+{
+    struct outcome main = {.span = -1};   /* where most of the time went, of those with a value */
+    struct outcome absent = {.span = -1}; /* likewise, of those without */
+    double total = 0, weights = 0, running = 0, span = 0, lacking = 0;
+    bool is_rate = false;
+
+    for (int i = 0; i < (metric->is_global ? 1 : (int)summary->topology->cluster_count); i++) {
+        if (!metric->is_global && !in_scope(summary, i))
+            continue;
+
+        struct outcome outcome = sum_metric_on(summary, metric, i);
+        bool has_pmu = summary->topology->clusters[i].pmu_name != NULL;
+
+        span += outcome.span;
+        if (!figure_has_value(&outcome.figure)) {
+            lacking += metric->on[i].text || !has_pmu ? 0 : outcome.span;
+            absent = outcome.span > absent.span ? outcome : absent;
+            continue;
+        }
+        is_rate = strcmp(outcome.figure.unit, "B/s") == 0;
+        total += outcome.figure.value * (is_rate ? 1 : outcome.weight);
+        weights += outcome.weight;
+        running += outcome.figure.running_ns;
+        main = outcome.span > main.span ? outcome : main;
+    }
+    if (main.span < 0)
+        return absent.figure;
+    if (lacking > NEGLIGIBLE_SHARE * span) {
+        absent.figure.reason = plan_text(
+            summary->plan, "only some of the cores that ran it have it: %s", absent.figure.reason);
+        return absent.figure;
+    }
+    set_value(&main.figure, is_rate ? total : total / weights, running, span);
+    return main.figure;
+}
+
+void tallies_sum(struct plan *plan, const tally_vec *tallies, struct scope scope,
+                 struct figures *figures)
+{
+    struct summary summary = {.plan = plan,
+                              .topology = plan->list.topology,
+                              .scope = scope,
+                              .group_count = MAX(plan->groups.count, 1)};
+
+    summary.sums = memory_alloc(plan->list.events.count * summary.topology->cluster_count *
+                                    summary.group_count,
+                                sizeof(*summary.sums));
+    vec_each (tally, tallies)
+        add_tally(&summary, tally);
+    figures_free(figures);
+    for (size_t event = 0; event < plan->list.events.count; event++)
+        vec_push(&figures->events, sum_event(&summary, event));
+    vec_each (metric, &plan->metrics)
+        vec_push(&figures->metrics, sum_metric(&summary, metric));
+    figures_rate(figures);
+    free(summary.sums);
+}

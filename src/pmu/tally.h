@@ -1,0 +1,35 @@
+/* Raw readings, and how they add up to figures. */
+#pragma once
+
+#include "pmu/plan.h"
+
+#define TALLY_CLOCK SIZE_MAX
+
+/* One counter over some stretch of time. Times are in nanoseconds. */
+struct tally {
+    size_t event; /* or TALLY_CLOCK, whose `span` is the time spent on one CPU */
+    size_t group;
+    int cluster;
+    pid_t tid; /* -1 for whole CPUs */
+    int cpu;   /* -1 for any */
+
+    double count;
+    double running; /* on a counter */
+    double span;    /* for which it should have been: time on another cluster is no part of it */
+    double wall;
+};
+
+typedef VEC(struct tally) tally_vec;
+
+/* Which tallies to add up. Each is -1 for all. */
+struct scope {
+    int cluster;
+    int cpu;
+    pid_t tid;
+};
+
+#define SCOPE_ALL ((struct scope){-1, -1, -1})
+
+/* Replaces `figures` with one for each of the plan's events and metrics. Texts live in the plan. */
+void tallies_sum(struct plan *plan, const tally_vec *tallies, struct scope scope,
+                 struct figures *figures);
