@@ -1,0 +1,46 @@
+/*
+ * Who calls an entry of a histogram, and what it calls: trees of branches that grow only as far as
+ * someone looks.
+ */
+#pragma once
+
+#include "analysis/histogram.h"
+
+/* Any of the first two, or one of the others. */
+enum graph_walk {
+    WALK_CALLEES = 1,       /* from the entry down, for the samples in what it calls */
+    WALK_ROOTS_TO_SELF = 2, /* from the roots down to the entry, for its own samples */
+    WALK_CALLERS = 4,       /* from the entry up, for all its samples */
+    WALK_SELF_CALLERS = 8,  /* the same, for its own samples */
+};
+
+struct branch {
+    const struct frame *frame; /* NULL for the trunk */
+    uint64_t weight;
+
+    bool has_grown;
+    struct branch *children; /* through call_graph_children */
+    size_t child_count;
+    struct strand *strands;
+    size_t strand_count;
+};
+
+/* Set `histogram`, which follows stacks, and zero the rest. */
+struct call_graph {
+    const struct histogram *histogram;
+
+    VEC(struct strand) scratch;
+    VEC(uint32_t) child_of_label;
+    struct arena arena;
+};
+
+/* A branch whose children are where the walks start. Branches live until the graph is freed. */
+struct branch *call_graph_trunk(struct call_graph *graph, const struct entry *entry,
+                                unsigned walks);
+
+/* Heaviest first. */
+struct branch *call_graph_children(struct call_graph *graph, struct branch *branch, size_t *count);
+
+/* Frees the branches, and leaves the graph ready for others. */
+void call_graph_clear(struct call_graph *graph);
+void call_graph_free(struct call_graph *graph);

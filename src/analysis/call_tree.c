@@ -1,0 +1,67 @@
+#include "analysis/call_tree.h"
+
+static uint32_t find_child(struct call_tree *tree, uint32_t parent, uint32_t key,
+                           const struct frame *frame)
+{
+    struct map_entry *slot = map_put(&tree->children, map_pair(parent, key));
+
+    if (!slot->number) {
+        struct call_node *above = &tree->nodes.items[parent];
+        struct call_node node = {
+            .frame = frame,
+            .parent = parent,
+            .next_sibling = above->first_child,
+            .root_key = parent ? above->root_key : key,
+        };
+
+        slot->number = above->first_child = (uint32_t)tree->nodes.count;
+        vec_push(&tree->nodes, node);
+    }
+    return (uint32_t)slot->number;
+}
+
+uint32_t call_tree_root(struct call_tree *tree, uint32_t key)
+{
+    vec_extend(&tree->nodes, 1);
+    return find_child(tree, 0, key, NULL);
+}
+
+static uint32_t frame_key(struct call_tree *tree, const struct frame *frame)
+{
+    if (!tree->splits_lines)
+        return frame_label(frame);
+
+    uint64_t line[] = {map_pair(frame_label(frame), frame->line), (uintptr_t)frame->file};
+
+    return intern_bytes(&tree->lines, line, sizeof(line));
+}
+
+uint32_t call_tree_add(struct call_tree *tree, uint32_t root, uint32_t stack, struct tally tally)
+{
+    struct stack path = stack_table_get(tree->stacks, stack);
+    uint32_t node = root;
+
+    tally_add(&tree->nodes.items[0].total, tally);
+    tally_add(&tree->nodes.items[root].total, tally);
+    for (size_t i = 0; i < path.depth; i++) {
+        size_t count;
+        uint32_t site = path.sites[tree->is_inverted ? i : path.depth - 1 - i];
+        const struct frame *frames = stack_table_frames(tree->stacks, site, &count);
+
+        for (size_t j = 0; j < count; j++) {
+            const struct frame *frame = &frames[tree->is_inverted ? j : count - 1 - j];
+
+            node = find_child(tree, node, frame_key(tree, frame), frame);
+            tally_add(&tree->nodes.items[node].total, tally);
+        }
+    }
+    tally_add(&tree->nodes.items[node].self, tally);
+    return node;
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+    vec_free(&tree->nodes);
+    map_free(&tree->children);
+    intern_free(&tree->lines);
+}

@@ -1,0 +1,200 @@
+#include "view/report.h"
+
+#include <inttypes.h>
+
+static void add_column(struct report *report, enum column_kind kind, size_t index,
+                       const char *title)
+{
+    vec_push(&report->columns, (struct report_column){kind, (uint32_t)index, title});
+}
+
+static void add_series_columns(struct report *report, uint32_t series, const char *title)
+{
+    add_column(report, COLUMN_SELF, series, title);
+    if (report->options.shows_samples)
+        add_column(report, COLUMN_SAMPLES, series, "Samples");
+    if (report->options.shows_weight)
+        add_column(report, COLUMN_WEIGHT, series, "Period");
+}
+
+static void add_columns(struct report *report)
+{
+    const struct histogram_options *options = &report->options.histogram;
+    const struct profile *profile = report->profile;
+
+    if (report->options.is_side_by_side) {
+        for (uint32_t series = 0; series < profile->series.count; series++) {
+            if (profile->series.items[series].samples)
+                add_series_columns(report, series, profile->series.items[series].name);
+        }
+    } else {
+        if (options->ranks_by_total)
+            add_column(report, COLUMN_TOTAL, options->series, "Children");
+        add_series_columns(report, options->series, options->ranks_by_total ? "Self" : "Overhead");
+    }
+    for (size_t i = 0; i < report->metrics.metrics.count; i++)
+        add_column(report, COLUMN_METRIC, i, report->metrics.metrics.items[i].metric->name);
+    for (size_t i = 0; i < options->order.count; i++)
+        add_column(report, COLUMN_KEY, options->order.keys[i],
+                   sort_key_title(options->order.keys[i]));
+}
+
+static bool reaches_limit(const struct report *report, const struct entry *entry)
+{
+    vec_each (column, &report->columns) {
+        if (column->kind > COLUMN_SELF)
+            continue;
+
+        struct tally tally =
+            column->kind == COLUMN_TOTAL ? entry->total : entry->self[column->index];
+
+        if (report_share(report, column->index, tally.weight) >= report->options.least_share)
+            return true;
+    }
+    return false;
+}
+
+void report_build(struct report *report, struct profile *profile, const struct capture *capture,
+                  const struct report_options *options)
+{
+    entry_vec *ranked = &report->histogram.ranked;
+    size_t kept = 0;
+
+    *report = (struct report){.options = *options, .profile = profile};
+    histogram_build(&report->histogram, profile, &options->histogram);
+    if (options->is_side_by_side)
+        histogram_rank_across_series(&report->histogram);
+    entry_metrics_init(&report->metrics, profile, capture);
+    add_columns(report);
+    vec_each (entry, ranked) {
+        if (reaches_limit(report, *entry))
+            ranked->items[kept++] = *entry;
+    }
+    ranked->count = kept;
+}
+
+void report_free(struct report *report)
+{
+    histogram_free(&report->histogram);
+    entry_metrics_free(&report->metrics);
+    vec_free(&report->columns);
+}
+
+const struct series *report_series(const struct report *report)
+{
+    return &report->profile->series.items[report->options.histogram.series];
+}
+
+double report_share(const struct report *report, uint32_t series, uint64_t weight)
+{
+    const struct series *whole = &report->profile->series.items[series];
+
+    return share_of(weight,
+                    whole->weight + (report->options.is_relative ? 0 : whole->filtered_weight));
+}
+
+static enum colour append_share(double share, struct buffer *text)
+{
+    struct number_text number = format_share(share);
+
+    buffer_put(text, number.text, strlen(number.text));
+    return share >= 0.05 ? COLOUR_BAD : share >= 0.005 ? COLOUR_GOOD : COLOUR_PLAIN;
+}
+
+static enum colour append_metric(const struct report *report, const struct entry *entry,
+                                 size_t index, struct buffer *text)
+{
+    const struct metric *metric = report->metrics.metrics.items[index].metric;
+    double value;
+
+    if (!entry_metrics_value(&report->metrics, index, entry->self, &value)) {
+        buffer_put(text, "-", 1);
+        return COLOUR_DIM;
+    }
+    buffer_print(text, "%s", metric_format(metric->unit, value).text);
+    return rating_colour(metric_rate(metric, value));
+}
+
+enum colour report_cell(const struct report *report, const struct entry *entry,
+                        const struct report_column *column, struct buffer *text)
+{
+    uint32_t index = column->index;
+
+    text->size = 0;
+    switch (column->kind) {
+    case COLUMN_TOTAL:
+        return append_share(report_share(report, index, entry->total.weight), text);
+    case COLUMN_SELF:
+        return append_share(report_share(report, index, entry->self[index].weight), text);
+    case COLUMN_SAMPLES:
+        buffer_print(text, "%" PRIu64, entry->self[index].samples);
+        break;
+    case COLUMN_WEIGHT:
+        buffer_print(text, "%" PRIu64, entry->self[index].weight);
+        break;
+    case COLUMN_METRIC:
+        return append_metric(report, entry, index, text);
+    case COLUMN_KEY:
+        entry_append_label(&report->histogram, entry, index, text);
+        break;
+    }
+    return COLOUR_PLAIN;
+}
+
+struct branch *report_trunk(const struct report *report, struct call_graph *graph,
+                            const struct entry *entry)
+{
+    bool with_children = report->options.histogram.ranks_by_total;
+
+    if (report->options.graph_order == GRAPH_CALLEE)
+        return call_graph_trunk(graph, entry, with_children ? WALK_CALLERS : WALK_SELF_CALLERS);
+    return call_graph_trunk(graph, entry, WALK_ROOTS_TO_SELF | (with_children ? WALK_CALLEES : 0));
+}
+
+double report_branch_share(const struct report *report, const struct branch *parent,
+                           const struct branch *branch)
+{
+    if (report->options.is_fractal)
+        return share_of(branch->weight, parent->weight);
+    return report_share(report, report->options.histogram.series, branch->weight);
+}
+
+void report_append_frame(const struct report *report, const struct frame *frame,
+                         struct buffer *text)
+{
+    const char *name = report->profile->stacks->functions.items[frame->function].name;
+
+    buffer_put(text, name, strlen(name));
+    if (frame->is_inlined)
+        buffer_print(text, " (inlined)");
+    if (frame->is_guess)
+        buffer_print(text, " (guessed)");
+}
+
+struct number_text format_share(double share)
+{
+    unsigned hundredths = (unsigned)(share * 10000 + 0.5);
+    struct number_text number;
+
+    snprintf(number.text, sizeof(number.text), "%u.%02u%%", hundredths / 100, hundredths % 100);
+    return number;
+}
+
+enum colour rating_colour(struct rating rating)
+{
+    static const enum colour colours[] = {
+        [RATING_NONE] = COLOUR_PLAIN,   [RATING_GOOD] = COLOUR_GOOD,  [RATING_FAIR] = COLOUR_PLAIN,
+        [RATING_POOR] = COLOUR_WARNING, [RATING_SEVERE] = COLOUR_BAD,
+    };
+
+    return colours[rating.level];
+}
+
+size_t profile_sampled_series(const struct profile *profile)
+{
+    size_t count = 0;
+
+    vec_each (series, &profile->series)
+        count += series->samples > 0;
+    return count;
+}

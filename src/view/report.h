@@ -1,0 +1,83 @@
+/* One table of a profile, with its columns: what the text, the JSON and the screen all show. */
+#pragma once
+
+#include "analysis/call_graph.h"
+#include "analysis/entry_metrics.h"
+#include "base/colour.h"
+
+enum graph_order {
+    GRAPH_NONE,
+    GRAPH_CALLER, /* callers above callees */
+    GRAPH_CALLEE
+};
+
+struct report_options {
+    struct histogram_options histogram; /* `ranks_by_total` is --children */
+    bool is_side_by_side;               /* a column for each event */
+    bool is_relative;                   /* shares are of what the filters took */
+    bool shows_samples;
+    bool shows_weight;
+    double least_share; /* of an entry */
+
+    enum graph_order graph_order;
+    double least_graph_share;
+    bool is_fractal; /* a branch's share is of its parent */
+};
+
+enum column_kind {
+    COLUMN_TOTAL,
+    COLUMN_SELF,
+    COLUMN_SAMPLES,
+    COLUMN_WEIGHT,
+    COLUMN_METRIC,
+    COLUMN_KEY
+};
+
+struct report_column {
+    enum column_kind kind;
+    uint32_t index; /* of the series, the metric or the sort key */
+    const char *title;
+};
+
+struct report {
+    struct report_options options;
+    struct profile *profile;
+    struct histogram histogram; /* `ranked` holds the entries to show */
+    struct entry_metrics metrics;
+    VEC(struct report_column) columns;
+};
+
+void report_build(struct report *report, struct profile *profile, const struct capture *capture,
+                  const struct report_options *options);
+
+/* Harmless on a zeroed one. */
+void report_free(struct report *report);
+
+/* The series that ranks the entries. */
+const struct series *report_series(const struct report *report);
+
+double report_share(const struct report *report, uint32_t series, uint64_t weight);
+
+/* Replaces `text` with a cell's, which is clean, and gives its colour. */
+enum colour report_cell(const struct report *report, const struct entry *entry,
+                        const struct report_column *column, struct buffer *text);
+
+/* The call graph that goes under an entry. */
+struct branch *report_trunk(const struct report *report, struct call_graph *graph,
+                            const struct entry *entry);
+
+/* Of the whole, or for a fractal graph of its parent. */
+double report_branch_share(const struct report *report, const struct branch *parent,
+                           const struct branch *branch);
+
+/* Appends a function's name, marked if it was inlined or guessed. */
+void report_append_frame(const struct report *report, const struct frame *frame,
+                         struct buffer *text);
+
+/* 12.34%. Reports print so many that printf's floating point shows in their time. */
+struct number_text format_share(double share);
+
+enum colour rating_colour(struct rating rating);
+
+/* How many series have samples. */
+size_t profile_sampled_series(const struct profile *profile);

@@ -1,0 +1,7 @@
+/* The end of a text report: what its figures mean, and which command to run next. */
+#pragma once
+
+#include "view/report.h"
+
+/* `path` is the capture's, for the commands that it suggests. */
+void report_print_advice(const struct report *report, const char *path, FILE *out);
