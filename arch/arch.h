@@ -19,6 +19,8 @@ struct arch_ops {
 
     /* attr.sample_regs_user under a kernel of this architecture, for its 32-bit programs too. */
     uint64_t sampled_registers;
+
+    const struct frame_ops *frames; /* see arch/frames.h */
 };
 
 extern const struct arch_ops arch_arm64;

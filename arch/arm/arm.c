@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/frames.h"
 
 const struct arch_ops arch_arm = {
     .name = "arm",
@@ -8,4 +9,5 @@ const struct arch_ops arch_arm = {
     .word_size = 4,
     .mode_bits = 1, /* Thumb */
     .sampled_registers = 0xffff,
+    .frames = &arm_frames,
 };

@@ -56,7 +56,7 @@ bool stack_quality_worst(const struct stack_quality *quality, const struct modul
 {
     const struct map_entry *worst = NULL;
 
-    map_each(entry, &quality->stops) {
+    map_each (entry, &quality->stops) {
         if (!worst || entry->number > worst->number ||
             (entry->number == worst->number && entry->key < worst->key))
             worst = entry;

@@ -1,61 +1,348 @@
 #include "unwind/unwinder.h"
 
 #include "capture/limits.h"
+#include "unwind/frame_pointers.h"
+#include "unwind/registers.h"
+#include "unwind/remnant.h"
+
+/* What perch keeps in a sample's `misc`: see docs/stacks.md. */
+enum {
+    MISC_END_SHIFT = 3,
+    MISC_END_MASK = 0xf << MISC_END_SHIFT,
+    MISC_AT_RETURN_ADDRESS = 1 << 7,
+};
+
+enum {
+    KERNEL_CHAIN_LIMIT = 127, /* the default of kernel.perf_event_max_stack */
+    SMALLEST_PAGE_SIZE = 4096,
+};
+
+/* The first frame that the tables at hand could not pass, where better ones might. */
+struct resumption {
+    bool is_set;
+    size_t depth; /* of the frames before it */
+    enum stack_end end;
+    struct frame_state frame;
+};
 
 struct unwinder {
-    VEC(struct call_frame) frames;
+    const struct capture *capture;
+    const struct arch_ops *kernel;
+    uint64_t signature_mask;
+    struct rule_cache cache;
+
+    /* Of the last sample. */
+    call_frame_vec frames;
+    struct walk walk;
+    struct resumption resumption;
+    uint64_t untouched_start, untouched_end;
+
+    call_frame_vec kernels_chain;
+    chain_vec kept_chain;
+    struct buffer kept_stack;
+    uint64_t kept_registers[64];
 };
 
 struct unwinder *unwinder_create(struct symbolizer *symbolizer, const struct capture *capture)
 {
-    (void)symbolizer;
-    (void)capture;
-    return memory_alloc(1, sizeof(struct unwinder));
+    struct unwinder *unwinder = memory_alloc(1, sizeof(*unwinder));
+
+    unwinder->capture = capture;
+    unwinder->cache.symbolizer = symbolizer;
+    return unwinder;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
     if (!unwinder)
         return;
+    rule_cache_free(&unwinder->cache);
     vec_free(&unwinder->frames);
+    vec_free(&unwinder->kernels_chain);
+    vec_free(&unwinder->kept_chain);
+    buffer_free(&unwinder->kept_stack);
     free(unwinder);
 }
 
-static void read_chain(struct unwinder *unwinder, const struct record *sample)
+/* A capture's facts may arrive after the unwinder is made, but before its first sample. */
+static void learn_board(struct unwinder *unwinder)
 {
-    bool in_kernel = record_in_kernel(sample);
-    bool is_first = true;
+    unwinder->kernel = capture_arch(unwinder->capture);
+    unwinder->signature_mask = capture_fact_number(unwinder->capture, FACT_POINTER_AUTH_MASK);
+}
 
-    for (size_t i = 0; i < sample->sample.callchain_length; i++) {
-        uint64_t entry = sample->sample.callchain[i];
+/*
+ * Other recorders do not store the mask. The vDSO and the libraries lie near the top of the address
+ * space, so the bits above the highest mapping are no part of any address.
+ */
+static uint64_t signature_mask_of(const struct unwinder *unwinder, const struct arch_ops *arch,
+                                  const struct address_space *space)
+{
+    const uint64_t smallest_space = 1ULL << 36;
 
-        if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
-            in_kernel = entry != (uint64_t)PERF_CONTEXT_USER;
-            is_first = true;
-        } else if (entry && unwinder->frames.count < LIMIT_STACK_DEPTH) {
-            vec_push(&unwinder->frames, (struct call_frame){entry, in_kernel, !is_first, false});
-            is_first = false;
-        }
+    if (!arch->frames->signs_return_addresses || !space->mappings.count)
+        return 0;
+    if (unwinder->signature_mask)
+        return unwinder->signature_mask;
+
+    uint64_t highest = (vec_last(&space->mappings)->end - 1) | (smallest_space - 1);
+
+    return ~(UINT64_MAX >> __builtin_clzll(highest));
+}
+
+/* By the sample's ABI. NULL if it has no registers, or they are of a kind that is not supported. */
+static const struct arch_ops *process_arch(const struct unwinder *unwinder,
+                                           const struct record *sample)
+{
+    const struct arch_ops *kernel = unwinder->kernel;
+    bool is_narrow = sample->sample.registers_abi == PERF_SAMPLE_REGS_ABI_32;
+
+    if (!kernel || !sample->sample.registers_abi)
+        return NULL;
+    if (kernel->word_size == 4)
+        return is_narrow ? kernel : NULL;
+    return is_narrow ? kernel->compat : kernel;
+}
+
+static struct walk_input input_for(struct unwinder *unwinder, const struct thread *thread,
+                                   const struct arch_ops *arch)
+{
+    return (struct walk_input){
+        .cache = &unwinder->cache,
+        .arch = arch,
+        .space = thread->space,
+        .signature_mask = signature_mask_of(unwinder, arch, thread->space),
+    };
+}
+
+static bool may_be_finished_later(const struct walk *walk)
+{
+    return (walk->end == STACK_NO_TABLE || walk->end == STACK_NO_FILE ||
+            walk->end == STACK_BAD_FRAME) &&
+           !walk->frame.is_stack_pointer_low;
+}
+
+static enum stack_end walk_to_end(struct unwinder *unwinder)
+{
+    struct walk *walk = &unwinder->walk;
+    struct resumption *resumption = &unwinder->resumption;
+
+    walk_start(walk);
+    while (unwinder->frames.count < LIMIT_STACK_DEPTH) {
+        vec_push(&unwinder->frames, walk_frame(walk));
+        if (walk_step(walk))
+            continue;
+        if (!resumption->is_set && may_be_finished_later(walk))
+            *resumption =
+                (struct resumption){true, unwinder->frames.count - 1, walk->end, walk->frame};
+        if (!walk_guess(walk))
+            return walk->end;
     }
+    return STACK_TOO_DEEP;
+}
+
+static void note_untouched_range(struct unwinder *unwinder, const struct record *sample)
+{
+    const struct walk *walk = &unwinder->walk;
+    uint64_t copy_end = walk->input.stack_start + walk->input.stack_size;
+
+    if (walk->wanted_address >= copy_end && copy_end % SMALLEST_PAGE_SIZE == 0 &&
+        walk->wanted_address - walk->input.stack_start < sample->event->attr.sample_stack_user) {
+        unwinder->untouched_start = copy_end;
+        unwinder->untouched_end = walk->wanted_address + 1;
+    }
+}
+
+static size_t first_user_frame(const call_frame_vec *frames)
+{
+    size_t index = 0;
+
+    while (index < frames->count && frames->items[index].in_kernel)
+        index++;
+    return index;
+}
+
+/* The frames so far are the sample's chain. Unless that is perch's, its user part is set aside. */
+static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_input *input,
+                                  const struct frame_state *sampled, const struct record *sample,
+                                  bool is_reduced)
+{
+    call_frame_vec *frames = &unwinder->frames;
+    call_frame_vec *chain = &unwinder->kernels_chain;
+    struct walk *walk = &unwinder->walk;
+    size_t kept = is_reduced ? frames->count : first_user_frame(frames);
+
+    chain->count = 0;
+    for (size_t i = kept; i < frames->count; i++)
+        vec_push(chain, frames->items[i]);
+    frames->count = kept;
+
+    *walk = (struct walk){.input = *input, .frame = *sampled};
+    walk->frame.is_return_address = is_reduced && sample->misc & MISC_AT_RETURN_ADDRESS;
+    walk->input.stack = sample->sample.stack;
+    walk->input.stack_size = sample->sample.stack_size;
+    walk->input.stack_start = walk_stack_pointer(walk);
+
+    enum stack_end end = walk_to_end(unwinder);
+
+    note_untouched_range(unwinder, sample);
+    if (end == STACK_COPY_ENDED)
+        end = frame_pointers_continue(walk, sampled, chain->items, chain->count, frames);
+    return end;
+}
+
+static bool is_root(struct unwinder *unwinder, const struct thread *thread,
+                    const struct call_frame *frame)
+{
+    const struct mapping *mapping = address_space_find(thread->space, frame->address);
+
+    if (!mapping || mapping->module->kind != MODULE_FILE || !unwinder->kernel)
+        return false;
+
+    const struct module_files *files =
+        symbolizer_files(unwinder->cache.symbolizer, mapping->module);
+    const struct elf_image *image = files->binary ? files->binary : files->debug;
+    struct walk_input input = input_for(unwinder, thread, image ? image->arch : unwinder->kernel);
+    struct resolved_site site = {.mapping = mapping};
+
+    walk_resolve(&input, frame->address, frame->is_return_address, &site);
+    return site.rule && site.rule->kind == RULE_ROOT;
+}
+
+/* A thread with no user frames, though they were asked for, is one of the kernel's own. */
+static enum stack_end end_of_chain(struct unwinder *unwinder, const struct thread *thread,
+                                   const struct record *sample)
+{
+    const struct perf_event_attr *attr = &sample->event->attr;
+    const struct call_frame *last = vec_last(&unwinder->frames);
+    size_t limit = attr->sample_max_stack ? attr->sample_max_stack : KERNEL_CHAIN_LIMIT;
+
+    if (!(attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)))
+        return STACK_NOT_RECORDED;
+    if (unwinder->frames.count == LIMIT_STACK_DEPTH)
+        return STACK_TOO_DEEP;
+    if (last->in_kernel)
+        return unwinder->frames.count < limit && !sample->sample.registers_abi ? STACK_COMPLETE
+                                                                               : STACK_CHAIN_ENDED;
+    return is_root(unwinder, thread, last) ? STACK_COMPLETE : STACK_CHAIN_ENDED;
+}
+
+/* What the recorder found, or STACK_NOT_RECORDED if it was not perch. */
+static enum stack_end stored_end(const struct unwinder *unwinder, const struct record *sample)
+{
+    unsigned end = (sample->misc & MISC_END_MASK) >> MISC_END_SHIFT;
+
+    if (!unwinder->capture->note_version)
+        return STACK_NOT_RECORDED;
+    return end < STACK_END_COUNT ? (enum stack_end)end : STACK_CHAIN_ENDED;
+}
+
+static uint64_t mode_bits_under(const struct arch_ops *kernel)
+{
+    if (!kernel)
+        return 0;
+    return kernel->compat ? kernel->compat->mode_bits : kernel->mode_bits;
+}
+
+static void add_sampled_address(struct unwinder *unwinder, const struct record *sample)
+{
+    vec_push(&unwinder->frames,
+             (struct call_frame){.address = sample->sample.ip & ~mode_bits_under(unwinder->kernel),
+                                 .in_kernel = record_in_kernel(sample)});
+}
+
+static enum stack_end find_frames(struct unwinder *unwinder, const struct thread *thread,
+                                  const struct record *sample)
+{
+    const struct arch_ops *arch = process_arch(unwinder, sample);
+    enum stack_end stored = stored_end(unwinder, sample);
+    call_frame_vec *frames = &unwinder->frames;
+
+    chain_read(sample, mode_bits_under(unwinder->kernel), stored, frames);
+    if (!frames->count && record_in_kernel(sample))
+        add_sampled_address(unwinder, sample);
+    if (arch) {
+        struct walk_input input = input_for(unwinder, thread, arch);
+        uint64_t needed =
+            REGISTER_BIT(arch->frames->stack_pointer) | REGISTER_BIT(arch->frames->program_counter);
+        struct frame_state sampled = {0};
+
+        registers_from_sample(sample, unwinder->kernel, arch, &sampled);
+        if (sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
+            (sampled.known & needed) == needed)
+            return unwind_copy(unwinder, &input, &sampled, sample, stored);
+        if (!stored && first_user_frame(frames) < frames->count)
+            frame_pointers_add_caller(&input, &sampled, frames, first_user_frame(frames));
+    }
+    if (!frames->count)
+        add_sampled_address(unwinder, sample);
+    return stored ? stored : end_of_chain(unwinder, thread, sample);
 }
 
 struct call_stack unwinder_unwind(struct unwinder *unwinder, const struct thread *thread,
                                   const struct record *sample)
 {
-    bool has_chain = sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-
-    (void)thread;
+    if (!unwinder->kernel)
+        learn_board(unwinder);
+    rule_cache_trim(&unwinder->cache);
     unwinder->frames.count = 0;
-    read_chain(unwinder, sample);
-    if (!unwinder->frames.count)
-        vec_push(&unwinder->frames, (struct call_frame){.address = sample->sample.ip,
-                                                        .in_kernel = record_in_kernel(sample)});
-    return (struct call_stack){unwinder->frames.items, unwinder->frames.count,
-                               has_chain ? STACK_CHAIN_ENDED : STACK_NOT_RECORDED};
+    unwinder->resumption.is_set = false;
+    unwinder->untouched_end = 0;
+
+    enum stack_end end = find_frames(unwinder, thread, sample);
+    struct call_frame *leaf = unwinder->frames.items;
+
+    /* A precise event names the instruction to blame, which the registers have already passed. */
+    if (!leaf->in_kernel && !record_in_kernel(sample) && sample->sample.ip)
+        leaf->address = sample->sample.ip & ~mode_bits_under(unwinder->kernel);
+    return (struct call_stack){leaf, unwinder->frames.count, end};
+}
+
+static void keep_remnant(struct unwinder *unwinder, enum stack_end end, struct record *sample)
+{
+    const struct walk *walk = &unwinder->walk;
+    struct frame_state *frame = &unwinder->resumption.frame;
+    bool is_top_known = end == STACK_COMPLETE && walk->end == STACK_COMPLETE &&
+                        walk->at.rule->kind == RULE_ROOT && !walk->frame.is_stack_pointer_low;
+
+    remnant_take(&walk->input, frame, is_top_known ? walk_stack_pointer(walk) : 0,
+                 &unwinder->kept_stack);
+    registers_to_sample(frame, unwinder->kernel, walk->input.arch,
+                        sample->event->attr.sample_regs_user, unwinder->kept_registers);
+    sample->sample.registers = unwinder->kept_registers;
+    sample->sample.stack = unwinder->kept_stack.bytes;
+    sample->sample.stack_size = unwinder->kept_stack.size;
+    if (frame->is_return_address)
+        sample->misc |= MISC_AT_RETURN_ADDRESS;
 }
 
 struct call_stack unwinder_reduce(struct unwinder *unwinder, const struct thread *thread,
                                   struct record *sample)
 {
-    return unwinder_unwind(unwinder, thread, sample);
+    struct call_stack stack = unwinder_unwind(unwinder, thread, sample);
+    const struct resumption *resumption = &unwinder->resumption;
+
+    if (!(sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+        return stack;
+    chain_write(stack.frames, resumption->is_set ? resumption->depth : stack.depth,
+                &unwinder->kept_chain);
+    sample->sample.callchain = unwinder->kept_chain.items;
+    sample->sample.callchain_length = unwinder->kept_chain.count;
+    sample->misc &= ~(MISC_END_MASK | MISC_AT_RETURN_ADDRESS);
+    sample->misc |= (resumption->is_set ? resumption->end : stack.end) << MISC_END_SHIFT;
+    if (resumption->is_set) {
+        keep_remnant(unwinder, stack.end, sample);
+    } else {
+        sample->sample.registers_abi = PERF_SAMPLE_REGS_ABI_NONE;
+        sample->sample.registers = NULL;
+        sample->sample.stack_size = 0;
+    }
+    return stack;
+}
+
+bool unwinder_untouched_range(const struct unwinder *unwinder, uint64_t *start, uint64_t *end)
+{
+    *start = unwinder->untouched_start;
+    *end = unwinder->untouched_end;
+    return unwinder->untouched_end;
 }

@@ -49,3 +49,10 @@ struct call_stack unwinder_unwind(struct unwinder *unwinder, const struct thread
  */
 struct call_stack unwinder_reduce(struct unwinder *unwinder, const struct thread *thread,
                                   struct record *sample);
+
+/*
+ * The kernel stops copying a stack at a page that was never touched, as in a large local array.
+ * True if that cut the last stack short, with the addresses that lay between the copy's end and the
+ * next frame. Once something has read them, the thread's later samples are copied past them.
+ */
+bool unwinder_untouched_range(const struct unwinder *unwinder, uint64_t *start, uint64_t *end);

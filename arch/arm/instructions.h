@@ -1,0 +1,25 @@
+/* The ARM and Thumb instruction sets. Encodings: ARMv7-A Architecture Reference Manual, A5 and A6.
+ */
+#pragma once
+
+#include "arch/instruction.h"
+
+enum {
+    ARM_SP = 13,
+    ARM_LR = 14,
+    ARM_PC = 15
+};
+
+struct instruction arm_decode(const struct code *code, size_t offset);
+struct instruction thumb_decode(const struct code *code, size_t offset);
+
+/* LDM, STM, VLDM and VSTM, which both sets encode alike. False for any other instruction. */
+bool arm_decode_multiple(uint32_t word, struct instruction *instruction);
+
+/* Writing the program counter is a jump: this sets the flow from the rest of the instruction. */
+void arm_settle_flow(struct instruction *instruction);
+
+static inline uint32_t rotate_right(uint32_t value, unsigned count)
+{
+    return value >> count | value << (-count & 31);
+}

@@ -1,0 +1,65 @@
+/*
+ * What an architecture's ABI and kernel say about call frames. Registers have their DWARF numbers.
+ *
+ * To port the unwinder, fill this table: the registers, the signal frame, the landmarks and
+ * follows_call are required. The rest improves stacks where unwind tables are missing or inexact.
+ */
+#pragma once
+
+#include "arch/instruction.h"
+#include "base/macros.h"
+
+enum {
+    REGISTER_LIMIT = 33
+};
+
+#define REGISTER_BIT(number) (1ULL << (number))
+
+enum landmark_kind {
+    LANDMARK_NONE,
+    LANDMARK_THREAD_START, /* what follows the call of a thread's function: the exit system call */
+    LANDMARK_SIGNAL_RETURN,
+};
+
+/* Code that is known by its bytes, since C libraries write it by hand and often without tables. */
+struct landmark {
+    uint8_t kind;
+    uint8_t size;
+    uint8_t bytes[9];
+};
+
+struct frame_ops {
+    uint8_t register_count;
+    uint8_t stack_pointer;
+    uint8_t program_counter;
+    uint8_t link_register; /* NO_REGISTER if a call pushes the return address */
+    uint8_t
+        frame_pointer; /* NO_REGISTER unless it points at its saved self, then the return address */
+    uint64_t preserved; /* a bit for each register that a call leaves as it was */
+    bool signs_return_addresses;
+
+    /* By register: its index in a sample, and in a signal frame's registers. NULL if the same. */
+    const uint8_t *sample_index;
+    const uint8_t *signal_index;
+
+    /* How far above a handler's caller's stack pointer those are, given the word that it points at.
+     */
+    uint32_t (*signal_registers_offset)(uint64_t first_word);
+    uint64_t signal_mark; /* the only such word that matters; 0 if none does */
+
+    const struct landmark *landmarks; /* ended by LANDMARK_NONE */
+
+    /* Whether a call ends at `offset` in the code. `mode` is an address's mode bits. */
+    bool (*follows_call)(const struct code *code, size_t offset, unsigned mode);
+
+    /* Whether that call may lead to a function that starts in the range. Only without `decode`. */
+    bool (*call_may_reach)(const struct code *code, size_t offset, size_t lowest, size_t highest);
+
+    /* These two may be NULL. Samples do not say which instruction set was running. */
+    struct instruction (*decode)(const struct code *code, size_t offset, unsigned mode);
+    unsigned (*infer_mode)(const struct code *code, size_t offset);
+};
+
+extern const struct frame_ops arm64_frames;
+extern const struct frame_ops arm_frames;
+extern const struct frame_ops x86_frames;

@@ -1,0 +1,46 @@
+#include "unwind/chain.h"
+
+#include "capture/limits.h"
+
+/* Newer kernels put a token after this, in place of the user's frames. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+void chain_read(const struct record *sample, uint64_t mode_bits, bool is_ours,
+                call_frame_vec *frames)
+{
+    const uint64_t *entries = sample->sample.callchain;
+    bool in_kernel = record_in_kernel(sample);
+    bool is_first = true;
+    unsigned marks = 0;
+
+    for (size_t i = 0; i < sample->sample.callchain_length && entries[i] != CONTEXT_USER_DEFERRED;
+         i++) {
+        if (entries[i] >= (uint64_t)PERF_CONTEXT_MAX) {
+            in_kernel = entries[i] != (uint64_t)PERF_CONTEXT_USER &&
+                        entries[i] != (uint64_t)PERF_CONTEXT_GUEST_USER;
+            marks++;
+        } else if (entries[i] && frames->count < LIMIT_STACK_DEPTH) {
+            /* After one mark an address is exact; a second and a third say that it is a guess. */
+            unsigned kind = is_ours ? marks : marks || is_first;
+
+            vec_push(frames, (struct call_frame){.address = entries[i] & ~mode_bits,
+                                                 .in_kernel = in_kernel,
+                                                 .is_return_address = kind % 2 == 0,
+                                                 .is_guess = kind >= 2});
+            is_first = false;
+            marks = 0;
+        }
+    }
+}
+
+void chain_write(const struct call_frame *frames, size_t count, chain_vec *chain)
+{
+    chain->count = 0;
+    vec_reserve(chain, 4 * count);
+    for (const struct call_frame *frame = frames; frame < frames + count; frame++) {
+        for (int marks = !frame->is_return_address + 2 * frame->is_guess; marks; marks--)
+            chain->items[chain->count++] =
+                frame->in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+        chain->items[chain->count++] = frame->address;
+    }
+}

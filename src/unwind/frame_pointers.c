@@ -1,0 +1,79 @@
+#include "unwind/frame_pointers.h"
+
+#include "capture/limits.h"
+
+void frame_pointers_add_caller(const struct walk_input *input, const struct frame_state *sampled,
+                               call_frame_vec *frames, size_t leaf)
+{
+    const struct frame_ops *ops = input->arch->frames;
+    struct resolved_site at = {0}, caller = {0};
+
+    if (ops->link_register == NO_REGISTER || ops->frame_pointer == NO_REGISTER ||
+        !(sampled->known & REGISTER_BIT(ops->link_register)) || frames->count >= LIMIT_STACK_DEPTH)
+        return;
+    walk_resolve(input, frames->items[leaf].address, false, &at);
+    if (!at.rule || at.rule->kind != RULE_STEP ||
+        (rule_has_frame_record(at.rule, input->arch) && !at.rule->awaits_frame_pointer))
+        return;
+
+    uint64_t address = sampled->values[ops->link_register] & ~input->signature_mask;
+
+    /* Once the function has saved the link register and not linked its frame in, it may reuse it.
+     */
+    if (at.rule->return_address.is_loaded && !at.rule->awaits_frame_pointer)
+        return;
+    walk_resolve(input, address, true, &caller);
+    if (!caller.rule || !caller.rule->is_return_site)
+        return;
+
+    vec_extend(frames, frames->count + 1);
+
+    struct call_frame *slot = &frames->items[leaf + 1];
+
+    memmove(slot + 1, slot, (frames->count - leaf - 2) * sizeof(*slot));
+    *slot = (struct call_frame){
+        .address = address,
+        .is_return_address = caller.rule->kind != RULE_SIGNAL,
+        .is_guess = at.rule->origin != ORIGIN_EXACT && at.rule->origin != ORIGIN_CHECKED,
+    };
+}
+
+/* Which entry of the kernel's chain came from the word that the walk lacks; 0 if none did. */
+static size_t entry_of_wanted_word(const struct walk *walk, const struct frame_state *sampled,
+                                   size_t length)
+{
+    const struct arch_ops *arch = walk->input.arch;
+    uint64_t record = sampled->values[arch->frames->frame_pointer];
+
+    for (size_t index = 1; index < length; index++) {
+        if (record + arch->word_size == walk->wanted_address)
+            return index;
+        if (!walk_read(&walk->input, record, &record))
+            break;
+    }
+    return 0;
+}
+
+enum stack_end frame_pointers_continue(const struct walk *walk, const struct frame_state *sampled,
+                                       const struct call_frame *chain, size_t length,
+                                       call_frame_vec *frames)
+{
+    const struct arch_ops *arch = walk->input.arch;
+    struct resolved_site at = walk->at;
+
+    if (arch->frames->frame_pointer == NO_REGISTER || at.rule->kind != RULE_STEP)
+        return STACK_COPY_ENDED;
+    for (size_t index = entry_of_wanted_word(walk, sampled, length);
+         index && index < length && frames->count < LIMIT_STACK_DEPTH; index++) {
+        walk_resolve(&walk->input, chain[index].address, true, &at);
+        if (!at.rule || !at.rule->is_return_site || at.rule->kind == RULE_SIGNAL)
+            break;
+        vec_push(frames, chain[index]);
+        if (at.rule->kind == RULE_ROOT)
+            return STACK_COMPLETE;
+        if (!rule_has_frame_record(at.rule, arch) ||
+            (arch == &arch_x86 && at.rule->cfa.base != arch->frames->frame_pointer))
+            break;
+    }
+    return STACK_COPY_ENDED;
+}

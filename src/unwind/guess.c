@@ -1,0 +1,175 @@
+/* Steps where no table helps. Each must give a return address that follows a call. */
+#include "unwind/walk.h"
+
+enum {
+    SCAN_WORDS = 2048,
+    FUNCTION_SIZE_GUESS = 4096,
+    PUSHED_REGISTER_LIMIT = 6,
+};
+
+/* If the way to the return misled, as it can after a call that never returns, try the prologue. */
+static bool guess_by_instructions(struct walk *walk)
+{
+    struct frame_site site = walk->at.site;
+
+    if (walk_apply(walk, walk->at.rule, true))
+        return true;
+    if (walk->end != STACK_BAD_FRAME || walk->at.rule->origin != ORIGIN_GUESS)
+        return false;
+    site.wants_tables_only = true;
+
+    const struct frame_rule *rule = rule_cache_find(walk->input.cache, &site);
+
+    return rule->kind == RULE_STEP && walk_apply(walk, rule, true);
+}
+
+/* A link register that leads out of the module cannot be left over from a call made within it. */
+static bool guess_by_link_register(struct walk *walk)
+{
+    const struct arch_ops *arch = walk->input.arch;
+    unsigned link = arch->frames->link_register;
+
+    if (link == NO_REGISTER || !(walk->frame.known & REGISTER_BIT(link)))
+        return false;
+
+    uint64_t address = walk->frame.values[link] & ~walk->input.signature_mask;
+    const struct mapping *mapping = address_space_find(walk->input.space, address);
+    struct frame_rule rule = rule_at_entry(arch, ORIGIN_GUESS);
+    uint64_t recorded;
+
+    if (!mapping || mapping == walk->at.mapping)
+        return false;
+    if (arch->frames->frame_pointer != NO_REGISTER &&
+        walk_read(&walk->input, walk->frame.values[arch->frames->frame_pointer] + arch->word_size,
+                  &recorded) &&
+        (recorded & ~walk->input.signature_mask) == address)
+        return false;
+    if (!walk_apply(walk, &rule, true))
+        return false;
+    walk->frame.is_stack_pointer_low = arch->frames->frame_pointer != NO_REGISTER;
+    return true;
+}
+
+/* Only where a call pushes the return address is the frame record at the top of the frame. */
+static bool guess_by_frame_pointer(struct walk *walk)
+{
+    const struct frame_ops *ops = walk->input.arch->frames;
+    int32_t word = (int32_t)walk->input.arch->word_size;
+    struct frame_rule rule = {
+        .kind = RULE_STEP,
+        .origin = ORIGIN_GUESS,
+        .cfa = place_at(ops->frame_pointer, 2 * word),
+        .return_address = place_loaded(CFA, -word),
+    };
+
+    rule_restore(&rule, ops->frame_pointer, place_loaded(CFA, -2 * word));
+    if (ops->frame_pointer == NO_REGISTER || !walk_apply(walk, &rule, true))
+        return false;
+    walk->frame.is_stack_pointer_low = ops->link_register != NO_REGISTER;
+    return true;
+}
+
+static bool is_code_address(const struct walk *walk, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find(walk->input.space, address);
+
+    return mapping && mapping->is_code;
+}
+
+/* `reach` is how far before the frame's address its function may start. */
+static bool may_be_caller(const struct walk *walk, uint64_t address, uint64_t reach)
+{
+    const struct frame_site *callee = &walk->at.site;
+    struct resolved_site caller = {0};
+    size_t position, lowest = 1, highest = 0;
+
+    walk_resolve(&walk->input, address, true, &caller);
+    if (!caller.rule || !caller.rule->is_return_site)
+        return false;
+    if (caller.rule->kind == RULE_ROOT || caller.rule->kind == RULE_SIGNAL)
+        return true;
+
+    const struct module_files *files =
+        symbolizer_files(walk->input.cache->symbolizer, caller.site.module);
+    struct code code = module_code_at(files, caller.site.offset, &position);
+
+    if (caller.site.module == callee->module) {
+        highest = position + (size_t)(callee->offset - caller.site.offset);
+        lowest = highest > reach ? highest - (size_t)reach : 0;
+    }
+    return code.bytes && callee->arch->frames->call_may_reach(&code, position, lowest, highest);
+}
+
+/* The function may have pushed the frame pointer, to use it for something else. */
+static void find_frame_pointer(struct walk *walk, unsigned pushed_words)
+{
+    const struct arch_ops *arch = walk->input.arch;
+    uint64_t top = walk_stack_pointer(walk);
+    uint64_t *frame_pointer = &walk->frame.values[arch->frames->frame_pointer];
+    uint64_t candidate = *frame_pointer;
+    uint64_t address;
+
+    for (unsigned i = 0;; i++) {
+        if (candidate >= top && walk_read(&walk->input, candidate + arch->word_size, &address) &&
+            is_code_address(walk, address)) {
+            *frame_pointer = candidate;
+            return;
+        }
+        if (i == pushed_words || i == PUSHED_REGISTER_LIMIT ||
+            !walk_read(&walk->input, top - (2 + i) * arch->word_size, &candidate))
+            return;
+    }
+}
+
+/* For an architecture whose instructions are not decoded: the first word that can be the caller. */
+static bool guess_by_scanning(struct walk *walk)
+{
+    const struct arch_ops *arch = walk->input.arch;
+    struct frame_rule rule = rule_at_entry(arch, ORIGIN_GUESS);
+    uint64_t reach = FUNCTION_SIZE_GUESS;
+    uint64_t word;
+
+    site_distance_from_start(walk->input.cache->symbolizer, &walk->at.site, &reach);
+    for (unsigned i = 0; i < SCAN_WORDS; i++) {
+        if (!walk_read(&walk->input, walk_stack_pointer(walk) + i * arch->word_size, &word))
+            break;
+        if (may_be_caller(walk, word, reach) && walk_apply(walk, &rule, true)) {
+            find_frame_pointer(walk, i);
+            return true;
+        }
+        rule.cfa.offset += (int32_t)arch->word_size;
+    }
+    return false;
+}
+
+/* Most x86 files use the frame pointer for other things, but the vDSO and JIT compilers do not. */
+static bool guess_without_file(struct walk *walk)
+{
+    bool is_file = walk->at.site.module->kind == MODULE_FILE;
+
+    if (is_file && walk->input.arch != &arch_arm64)
+        return false;
+    return guess_by_link_register(walk) || guess_by_frame_pointer(walk);
+}
+
+bool walk_guess(struct walk *walk)
+{
+    const struct frame_rule *rule = walk->at.rule;
+    enum stack_end reason = walk->end;
+    bool has_moved = false;
+
+    if (!rule || rule->origin == ORIGIN_EXACT || rule->origin == ORIGIN_CHECKED)
+        return false;
+    if (rule->origin == ORIGIN_NO_FILE)
+        has_moved = guess_without_file(walk);
+    else if (rule->kind == RULE_STEP)
+        has_moved = guess_by_instructions(walk);
+    else if (walk->input.arch->frames->call_may_reach)
+        has_moved = guess_by_scanning(walk);
+
+    if (has_moved)
+        walk->frame.is_guess = true;
+    else if (walk->end != STACK_COMPLETE)
+        walk->end = reason;
+    return has_moved;
+}

@@ -1,0 +1,44 @@
+#include "unwind/registers.h"
+
+static unsigned sample_index(const struct frame_ops *ops, unsigned number)
+{
+    return ops->sample_index ? ops->sample_index[number] : number;
+}
+
+void registers_from_sample(const struct record *sample, const struct arch_ops *kernel,
+                           const struct arch_ops *arch, struct frame_state *frame)
+{
+    const struct frame_ops *ops = arch->frames;
+
+    for (unsigned number = 0; number < ops->register_count; number++) {
+        uint64_t *value = &frame->values[number];
+
+        if (record_register(sample, sample_index(ops, number), value))
+            frame->known |= REGISTER_BIT(number);
+        /* Older 64-bit kernels give a 32-bit program's address only under their own index. */
+        if (number == ops->program_counter && arch != kernel)
+            record_register(sample, sample_index(kernel->frames, kernel->frames->program_counter),
+                            value);
+        if (arch->word_size == 4)
+            *value = (uint32_t)*value;
+    }
+}
+
+void registers_to_sample(const struct frame_state *frame, const struct arch_ops *kernel,
+                         const struct arch_ops *arch, uint64_t mask, uint64_t words[64])
+{
+    const struct frame_ops *ops = arch->frames;
+    uint64_t by_index[64] = {0};
+
+    for (unsigned number = 0; number < ops->register_count; number++) {
+        if (frame->known & REGISTER_BIT(number))
+            by_index[sample_index(ops, number)] = frame->values[number];
+    }
+    if (arch != kernel) {
+        by_index[kernel->frames->stack_pointer] = by_index[ops->stack_pointer];
+        by_index[kernel->frames->link_register] = by_index[ops->link_register];
+        by_index[kernel->frames->program_counter] = by_index[ops->program_counter];
+    }
+    for (; mask; mask &= mask - 1)
+        *words++ = by_index[__builtin_ctzll(mask)];
+}

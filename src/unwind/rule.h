@@ -1,0 +1,96 @@
+/* How to get from the frame at one address to its caller's, whichever table said so. */
+#pragma once
+
+#include "arch/arch.h"
+#include "arch/frames.h"
+
+enum {
+    CFA = 0xfd /* in place of a register: the canonical frame address, the caller's stack pointer */
+};
+
+/* base + offset, or the word in memory there. With NO_REGISTER as its base, it is a constant. */
+struct place {
+    int32_t offset;
+    uint8_t base;
+    bool is_loaded;
+    uint8_t target; /* in a rule's list: the register that gets the value */
+    uint8_t unused; /* rules are compared as bytes */
+};
+
+static inline struct place place_at(unsigned base, int32_t offset)
+{
+    return (struct place){.base = (uint8_t)base, .offset = offset};
+}
+
+static inline struct place place_loaded(unsigned base, int32_t offset)
+{
+    return (struct place){.base = (uint8_t)base, .offset = offset, .is_loaded = true};
+}
+
+static inline bool place_equals(struct place left, struct place right)
+{
+    return left.base == right.base && left.offset == right.offset &&
+           left.is_loaded == right.is_loaded;
+}
+
+/* Offsets come from files, so they wrap and never overflow. */
+static inline int32_t offset_sum(int64_t left, int64_t right)
+{
+    return (int32_t)(uint32_t)((uint64_t)left + (uint64_t)right);
+}
+
+enum rule_kind {
+    RULE_NONE,
+    RULE_STEP,
+    RULE_ROOT,
+    RULE_SIGNAL, /* the kernel saved the interrupted registers on the stack */
+};
+
+/* Where a rule is from, which says how far it is trusted. */
+enum rule_origin {
+    ORIGIN_NO_FILE,
+    ORIGIN_NO_TABLE,
+    ORIGIN_EXACT,           /* DWARF or the ABI */
+    ORIGIN_CHECKED,         /* right if the return address that it gives follows a call */
+    ORIGIN_GUESS,           /* the same, from the instructions alone */
+    ORIGIN_GUESS_NO_RETURN, /* of a function that never returns, and so may have no caller */
+};
+
+enum {
+    RULE_RESTORED_LIMIT = 13
+};
+
+/* A zeroed one says nothing. */
+struct frame_rule {
+    uint8_t kind;
+    uint8_t origin;
+    bool is_return_site : 1;       /* a call may return to the address that the rule is for */
+    bool awaits_frame_pointer : 1; /* the frame record may be stored, but is not linked in yet */
+    uint8_t unused : 6;
+    uint8_t restored_count;
+
+    int32_t cfa_addend; /* added after any load */
+    struct place cfa;
+    struct place return_address;
+    struct place restored[RULE_RESTORED_LIMIT]; /* a rule is stored only as far as these go */
+};
+
+static inline void rule_restore(struct frame_rule *rule, unsigned number, struct place place)
+{
+    place.target = (uint8_t)number;
+    if (rule->restored_count < RULE_RESTORED_LIMIT)
+        rule->restored[rule->restored_count++] = place;
+}
+
+/* Whether the function keeps its caller's frame pointer and its return address side by side. */
+static inline bool rule_has_frame_record(const struct frame_rule *rule, const struct arch_ops *arch)
+{
+    struct place record = rule->return_address;
+
+    record.offset = offset_sum(record.offset, -(int64_t)arch->word_size);
+    for (unsigned i = 0; i < rule->restored_count; i++) {
+        if (rule->restored[i].target == arch->frames->frame_pointer)
+            return record.is_loaded && place_equals(rule->restored[i], record);
+    }
+    return false;
+}

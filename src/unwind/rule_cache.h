@@ -1,0 +1,20 @@
+/* Rules by address, so that a frame seen before costs one look-up. */
+#pragma once
+
+#include "unwind/tables.h"
+
+/* Set `symbolizer` and zero the rest. */
+struct rule_cache {
+    struct symbolizer *symbolizer;
+    struct map by_site;
+    struct intern rules; /* most addresses share theirs with many others */
+    struct map tables;   /* by module id */
+};
+
+/* Never NULL. Good until the cache is trimmed. Only its listed registers may be read or copied. */
+const struct frame_rule *rule_cache_find(struct rule_cache *cache, const struct frame_site *site);
+
+/* Empties the cache if it has outgrown its bounds. */
+void rule_cache_trim(struct rule_cache *cache);
+
+void rule_cache_free(struct rule_cache *cache);

@@ -1,0 +1,351 @@
+#include "unwind/tables.h"
+
+#include "base/text.h"
+#include "unwind/cfi.h"
+#include "unwind/debug_frame.h"
+#include "unwind/exidx.h"
+#include "unwind/trace.h"
+
+enum {
+    ENTRY_FUNCTION_SIZE = 64, /* of _start, if no symbol says */
+    LOADER_ENTRY_SIZE = 96,
+    THREAD_EXIT_REACH = 4, /* bytes from the call of a thread's function to the exit after it */
+    X86_PLT_AFTER_PUSH = 11,
+};
+
+struct module_tables {
+    struct symbolizer *symbolizer;
+    const struct module_files *files;
+    const struct elf_image *image; /* the binary, else the debug file; or NULL */
+    Dwarf_CFI *eh_frame;
+    struct debug_frame debug_frame;
+    bool has_tried_debug_frame;
+};
+
+/* One question to the tables. */
+struct inquiry {
+    struct module_tables *tables;
+    const struct frame_site *site;
+    uint64_t address; /* an ELF address inside the instruction that the frame is at */
+    struct trace_start start;
+};
+
+struct module_tables *module_tables_open(struct symbolizer *symbolizer, struct module *module)
+{
+    struct module_tables *tables = memory_alloc(1, sizeof(*tables));
+    const struct module_files *files = symbolizer_files(symbolizer, module);
+
+    tables->symbolizer = symbolizer;
+    tables->files = files;
+    tables->image = files->binary ? files->binary : files->debug;
+    if (tables->image)
+        tables->eh_frame = dwarf_getcfi_elf(tables->image->elf);
+    return tables;
+}
+
+void module_tables_close(struct module_tables *tables)
+{
+    if (tables->eh_frame)
+        dwarf_cfi_end(tables->eh_frame);
+    debug_frame_close(&tables->debug_frame);
+    free(tables);
+}
+
+struct code module_code_at(const struct module_files *files, uint64_t offset, size_t *position)
+{
+    const struct elf_segment *segment = NULL;
+    struct code code = {0};
+    uint64_t address;
+
+    *position = 0;
+    if (files->binary && module_files_address(files, offset, &address))
+        segment = elf_image_segment_at(files->binary, address);
+    if (segment)
+        code.bytes = elf_image_bytes_at(files->binary, segment->address, &code.size);
+    if (!code.bytes)
+        return (struct code){0};
+
+    /* Instructions are aligned by their addresses, and a segment need not be. */
+    size_t skipped = -segment->address & 3;
+
+    if (skipped > code.size)
+        return (struct code){0};
+    *position = (size_t)(address - segment->address) - skipped;
+    return (struct code){code.bytes + skipped, code.size - skipped};
+}
+
+static bool find_named_symbol(struct symbolizer *symbolizer, const struct frame_site *site,
+                              struct carried_symbol *symbol)
+{
+    return symbolizer_find_raw(symbolizer, site->module, site->offset - site->is_return_address,
+                               symbol) &&
+           symbol->name[0];
+}
+
+bool site_distance_from_start(struct symbolizer *symbolizer, const struct frame_site *site,
+                              uint64_t *distance)
+{
+    struct carried_symbol symbol;
+
+    if (!find_named_symbol(symbolizer, site, &symbol))
+        return false;
+    *distance = site->offset - symbol.start;
+    return true;
+}
+
+struct frame_rule rule_at_entry(const struct arch_ops *arch, enum rule_origin origin)
+{
+    const struct frame_ops *ops = arch->frames;
+    bool is_pushed = ops->link_register == NO_REGISTER;
+
+    return (struct frame_rule){
+        .kind = RULE_STEP,
+        .origin = origin,
+        .cfa = place_at(ops->stack_pointer, is_pushed ? (int32_t)arch->word_size : 0),
+        .return_address = is_pushed ? place_loaded(CFA, -(int32_t)arch->word_size)
+                                    : place_at(ops->link_register, 0),
+    };
+}
+
+static bool give_kind(struct frame_rule *rule, enum rule_kind kind)
+{
+    *rule = (struct frame_rule){.kind = kind, .origin = ORIGIN_EXACT, .is_return_site = true};
+    return true;
+}
+
+/* Whether one starts up to `ahead` bytes after the site, or, if `may_be_inside`, holds the site. */
+static bool is_near_landmark(const struct inquiry *inquiry, enum landmark_kind kind, size_t ahead,
+                             bool may_be_inside)
+{
+    for (const struct landmark *mark = inquiry->site->arch->frames->landmarks; mark->kind; mark++) {
+        size_t behind = may_be_inside ? mark->size : 0;
+
+        for (size_t i = 0; mark->kind == kind && i <= behind + ahead; i++) {
+            struct cursor cursor =
+                code_cursor(&inquiry->start.code, inquiry->start.offset - behind + i);
+            const void *bytes = cursor_take(&cursor, mark->size);
+
+            if (bytes && memcmp(bytes, mark->bytes, mark->size) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool find_signal_return(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    return is_near_landmark(inquiry, LANDMARK_SIGNAL_RETURN, 0,
+                            !inquiry->site->is_return_address) &&
+           give_kind(rule, RULE_SIGNAL);
+}
+
+static bool find_thread_start(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    return is_near_landmark(inquiry, LANDMARK_THREAD_START, THREAD_EXIT_REACH, false) &&
+           give_kind(rule, RULE_ROOT);
+}
+
+/* Older linkers give a library an entry point too, at whichever function comes first. */
+static bool find_entry_function(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    const struct frame_site *site = inquiry->site;
+    const struct elf_image *image = inquiry->tables->image;
+    uint64_t past_entry = inquiry->address - (image->entry & ~site->arch->mode_bits);
+    uint64_t past_start;
+
+    if (!image->entry || past_entry >= LOADER_ENTRY_SIZE)
+        return false;
+    if (text_starts_with(site->module->name, "ld-"))
+        return give_kind(rule, RULE_ROOT);
+    if (!site->is_in_program && image->type != ET_EXEC)
+        return false;
+    if (site_distance_from_start(inquiry->tables->symbolizer, site, &past_start))
+        return past_start - site->is_return_address == past_entry && give_kind(rule, RULE_ROOT);
+    return past_entry < ENTRY_FUNCTION_SIZE && give_kind(rule, RULE_ROOT);
+}
+
+/* For when there is no code to look at, only a debug file or the names in the capture. */
+static bool find_by_name(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    static const struct {
+        const char *name;
+        enum rule_kind kind;
+    } known[] = {
+        {"_start", RULE_ROOT},
+        {"_dl_start_user", RULE_ROOT},
+        {"clone", RULE_ROOT},
+        {"__clone", RULE_ROOT},
+        {"clone3", RULE_ROOT},
+        {"__clone3", RULE_ROOT},
+        {"thread_start", RULE_ROOT},
+        {"__libc_init", RULE_ROOT}, /* Android's two */
+        {"__start_thread", RULE_ROOT},
+        {"__restore", RULE_SIGNAL},
+        {"__restore_rt", RULE_SIGNAL},
+        {"__default_sa_restorer", RULE_SIGNAL},
+        {"__default_rt_sa_restorer", RULE_SIGNAL},
+    };
+    const struct frame_site *site = inquiry->site;
+    struct carried_symbol symbol;
+
+    if (inquiry->start.code.bytes || !site->is_return_address ||
+        !symbolizer_find_raw(inquiry->tables->symbolizer, site->module, site->offset, &symbol))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        /* A handler returns to the very start of a function, and a call never does. */
+        if (strcmp(symbol.name, known[i].name) == 0 &&
+            (symbol.start == site->offset) == (known[i].kind == RULE_SIGNAL))
+            return give_kind(rule, known[i].kind);
+    }
+    return false;
+}
+
+static bool has_empty_frame(const struct frame_rule *rule, const struct frame_ops *ops)
+{
+    return place_equals(rule->cfa, place_at(ops->stack_pointer, 0));
+}
+
+/*
+ * A sample can fall in a prologue or an epilogue, which exidx never describes, and DWARF from clang
+ * often does not: it shows an empty frame to the prologue's end, and a full one to the return.
+ */
+static bool refine_by_instructions(const struct inquiry *inquiry, struct frame_rule *rule)
+{
+    const struct frame_site *site = inquiry->site;
+    const struct frame_ops *ops = site->arch->frames;
+    bool may_pass_calls = rule->origin == ORIGIN_CHECKED || has_empty_frame(rule, ops);
+    struct frame_rule traced;
+
+    if (rule->kind == RULE_STEP && ops->decode && !site->is_return_address &&
+        !site->wants_tables_only &&
+        trace_to_return(&inquiry->start, may_pass_calls, &traced) == TRACE_RETURNED) {
+        *rule = traced;
+        rule->origin = ORIGIN_CHECKED;
+    }
+    return true;
+}
+
+static bool find_in_eh_frame(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    return cfi_find_rule(inquiry->tables->eh_frame, inquiry->site->arch, inquiry->address, rule) &&
+           refine_by_instructions(inquiry, rule);
+}
+
+static bool find_in_debug_frame(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    struct module_tables *tables = inquiry->tables;
+
+    if (!tables->has_tried_debug_frame) {
+        debug_frame_open(tables->files->debug, &tables->debug_frame);
+        if (!tables->debug_frame.cfi && tables->files->binary != tables->files->debug) {
+            debug_frame_close(&tables->debug_frame);
+            debug_frame_open(tables->files->binary, &tables->debug_frame);
+        }
+        tables->has_tried_debug_frame = true;
+    }
+    return cfi_find_rule(tables->debug_frame.cfi, inquiry->site->arch, inquiry->address, rule) &&
+           refine_by_instructions(inquiry, rule);
+}
+
+static bool find_in_exidx(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    const struct elf_image *binary = inquiry->tables->files->binary;
+
+    return binary && binary->arch == &arch_arm && exidx_find_rule(binary, inquiry->address, rule) &&
+           refine_by_instructions(inquiry, rule);
+}
+
+/* A stub leaves the stack alone, but for the one word that x86 pushes on a first call. */
+static bool find_in_plt(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    const struct arch_ops *arch = inquiry->site->arch;
+    struct elf_section section = {0};
+
+    while (!inquiry->site->is_return_address &&
+           elf_image_next_section(inquiry->tables->image, &section)) {
+        uint64_t position = inquiry->address - section.header.sh_addr;
+
+        if (position >= section.header.sh_size ||
+            !(text_starts_with(section.name, ".plt") || strcmp(section.name, ".iplt") == 0))
+            continue;
+        *rule = rule_at_entry(arch, ORIGIN_CHECKED);
+        if (arch == &arch_x86 && strcmp(section.name, ".plt") == 0 &&
+            position % 16 >= X86_PLT_AFTER_PUSH)
+            rule->cfa.offset += (int32_t)arch->word_size;
+        return true;
+    }
+    return false;
+}
+
+static bool guess_from_instructions(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    const struct trace_start *start = &inquiry->start;
+    uint64_t past_start;
+    size_t earliest = 0;
+
+    if (!start->arch->frames->decode || !start->code.bytes)
+        return false;
+
+    enum trace_result result =
+        inquiry->site->wants_tables_only ? TRACE_FAILED : trace_to_return(start, true, rule);
+
+    if (result != TRACE_FAILED) {
+        rule->origin = ORIGIN_GUESS;
+        return true;
+    }
+    if (site_distance_from_start(inquiry->tables->symbolizer, inquiry->site, &past_start) &&
+        past_start <= start->offset)
+        earliest = start->offset - (size_t)past_start;
+    if (!trace_prologue(start, earliest, rule))
+        return false;
+    rule->origin = ORIGIN_GUESS_NO_RETURN;
+    return true;
+}
+
+static bool find_in_files(struct inquiry *inquiry, struct frame_rule *rule)
+{
+    /* In the order of trust. C libraries' own tables are wrong or absent at the landmarks. */
+    static bool (*const sources[])(struct inquiry *, struct frame_rule *) = {
+        find_signal_return, find_entry_function, find_in_eh_frame,
+        find_thread_start,  find_by_name,        find_in_debug_frame,
+        find_in_plt,        find_in_exidx,       guess_from_instructions,
+    };
+
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (sources[i](inquiry, rule))
+            return true;
+    }
+    return false;
+}
+
+void module_tables_find_rule(struct module_tables *tables, const struct frame_site *site,
+                             struct frame_rule *rule)
+{
+    const struct frame_ops *ops = site->arch->frames;
+    struct inquiry inquiry = {
+        .tables = tables,
+        .site = site,
+        .start = {site->arch, .mode = site->mode, .is_return_address = site->is_return_address},
+    };
+    struct trace_start *start = &inquiry.start;
+    uint64_t inside = site->offset - site->is_return_address;
+
+    if (!tables->image || tables->image->arch != site->arch ||
+        !module_files_address(tables->files, inside, &inquiry.address)) {
+        if (!find_by_name(&inquiry, rule))
+            *rule = (struct frame_rule){.origin = ORIGIN_NO_FILE, .is_return_site = true};
+        return;
+    }
+    start->code = module_code_at(tables->files, inside, &start->offset);
+    start->offset += site->is_return_address;
+    if (ops->infer_mode && !site->is_return_address)
+        start->mode = ops->infer_mode(&start->code, start->offset);
+
+    if (!find_in_files(&inquiry, rule))
+        *rule = (struct frame_rule){.origin = start->code.bytes ? ORIGIN_NO_TABLE : ORIGIN_NO_FILE};
+    if (site->is_return_address)
+        rule->is_return_site |= !start->code.bytes || rule->kind == RULE_SIGNAL ||
+                                ops->follows_call(&start->code, start->offset, start->mode);
+    else if (ops->decode && ops->frame_pointer != NO_REGISTER)
+        rule->awaits_frame_pointer = trace_awaits_frame_pointer(start);
+}

@@ -1,0 +1,82 @@
+/* A walk up one sample's copy of its user stack, a frame at a time. */
+#pragma once
+
+#include "unwind/rule_cache.h"
+#include "unwind/unwinder.h"
+
+/* The registers as they stand in one frame. */
+struct frame_state {
+    uint64_t values[REGISTER_LIMIT]; /* the program counter has its mode bits, if they are known */
+    uint64_t known;                  /* a bit for each */
+    bool is_return_address;
+    bool is_guess;
+    bool is_stack_pointer_low; /* a frame of unknown size was passed by its frame pointer */
+};
+
+/* What a walk reads. */
+struct walk_input {
+    struct rule_cache *cache;
+    const struct arch_ops *arch;
+    const struct address_space *space;
+    uint64_t signature_mask;
+
+    const uint8_t *stack;
+    size_t stack_size;
+    uint64_t stack_start;
+};
+
+/* An address in a process, with what is known of it. `rule` is NULL if no code is mapped there. */
+struct resolved_site {
+    const struct mapping *mapping;
+    struct frame_site site;
+    const struct frame_rule *rule;
+};
+
+struct walk {
+    struct walk_input input;
+    struct frame_state frame;
+    struct resolved_site at;
+    const struct module *callee_module; /* of the frame before, or NULL */
+
+    /* Once a step has failed: why, and the address past the copy that it needed, or 0. */
+    enum stack_end end;
+    uint64_t wanted_address;
+};
+
+/* Set `input` and `frame` and zero the rest first. */
+void walk_start(struct walk *walk);
+
+/* Each moves to the caller, or sets `end` and returns false. Only the second guesses. */
+bool walk_step(struct walk *walk);
+bool walk_guess(struct walk *walk);
+
+struct call_frame walk_frame(const struct walk *walk);
+
+static inline uint64_t walk_stack_pointer(const struct walk *walk)
+{
+    return walk->frame.values[walk->input.arch->frames->stack_pointer];
+}
+
+/* False outside the copy. */
+static inline bool walk_read(const struct walk_input *input, uint64_t address, uint64_t *word)
+{
+    uint64_t offset = address - input->stack_start;
+    uint32_t narrow;
+
+    if (offset >= input->stack_size || input->stack_size - offset < input->arch->word_size)
+        return false;
+    if (input->arch->word_size == sizeof(*word)) {
+        __builtin_memcpy(word, input->stack + offset, sizeof(*word));
+    } else {
+        __builtin_memcpy(&narrow, input->stack + offset, sizeof(narrow));
+        *word = narrow;
+    }
+    return true;
+}
+
+/* `site->mapping` is a hint, or NULL. The address may have mode bits, but no signature. */
+void walk_resolve(const struct walk_input *input, uint64_t address, bool is_return_address,
+                  struct resolved_site *site);
+
+/* For guess.c: applies a rule to the current frame. `is_doubted` checks the return address. */
+bool walk_apply(struct walk *walk, const struct frame_rule *rule, bool is_doubted);
