@@ -1,0 +1,158 @@
+#include "kernel/tracefs.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <mntent.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "kernel/sysfs.h"
+
+struct search {
+    char *folder; /* PATH_MAX bytes */
+    bool is_found;
+    bool is_forbidden;
+};
+
+static void try_folder(struct search *search, const char *mount_point, const char *below)
+{
+    if (search->is_found)
+        return;
+    snprintf(search->folder, PATH_MAX, "%s%s%s", sysfs_root(), mount_point, below);
+
+    AUTO_FREE char *events = string_format("%s/events", search->folder);
+
+    search->is_found = access(events, R_OK | X_OK) == 0;
+    search->is_forbidden |= !search->is_found && errno == EACCES;
+}
+
+static void try_mounts(struct search *search)
+{
+    AUTO_FREE char *path = string_format("%s/proc/mounts", sysfs_root());
+    FILE *mounts = setmntent(path, "re");
+
+    if (!mounts)
+        return;
+    for (const struct mntent *mount; (mount = getmntent(mounts));) {
+        if (strcmp(mount->mnt_type, "tracefs") == 0)
+            try_folder(search, mount->mnt_dir, "");
+        else if (strcmp(mount->mnt_type, "debugfs") == 0)
+            try_folder(search, mount->mnt_dir, "/tracing");
+    }
+    endmntent(mounts);
+}
+
+static bool file_has_word(const char *path, const char *word)
+{
+    struct buffer text = {0};
+    bool has = sysfs_read_all(sysfs_root(), &text, "%s", path) && strstr(buffer_text(&text), word);
+
+    buffer_free(&text);
+    return has;
+}
+
+static int explain_absence(bool is_forbidden, struct error *err)
+{
+    if (is_forbidden) {
+        error_set(err, EACCES, "no permission to read tracefs");
+        error_remedy(err, "Run as root.");
+        return -EACCES;
+    }
+    if (file_has_word("/proc/filesystems", "tracefs")) {
+        error_set(err, ENOENT, "tracefs is not mounted");
+        error_remedy(err, "Run as root: mount -t tracefs tracefs /sys/kernel/tracing");
+        return -ENOENT;
+    }
+
+    /* Before Linux 4.1 it is a part of debugfs. */
+    bool may_be_in_debugfs = file_has_word("/proc/filesystems", "debugfs") &&
+                             !file_has_word("/proc/mounts", " debugfs ");
+
+    error_set(err, ENOSYS, "this kernel has no tracefs, and so no tracepoints");
+    error_remedy(err, "Build it with CONFIG_FTRACE=y and CONFIG_ENABLE_DEFAULT_TRACERS=y.%s",
+                 may_be_in_debugfs
+                     ? " Before Linux 4.1, first try: mount -t debugfs debugfs /sys/kernel/debug"
+                     : "");
+    return -ENOSYS;
+}
+
+int tracefs_find(const char **folder, struct error *err)
+{
+    static char found[PATH_MAX];
+    static bool is_known;
+    struct search search = {.folder = found, .is_found = is_known};
+
+    try_folder(&search, "/sys/kernel/tracing", "");
+    if (!search.is_found)
+        try_mounts(&search);
+    is_known = search.is_found;
+    *folder = found;
+    return is_known ? 0 : explain_absence(search.is_forbidden, err);
+}
+
+int tracefs_list(const char *pattern, struct arena *arena, string_vec *names, struct error *err)
+{
+    AUTO_FREE char *system_pattern = string_copy(pattern);
+    char *event_pattern = system_pattern;
+    string_vec systems = {0}, events = {0};
+    const char *folder;
+    int status = tracefs_find(&folder, err);
+
+    if (status)
+        return status;
+    strsep(&event_pattern, ":");
+    sysfs_list(folder, arena, &systems, "/events");
+    vec_each (system, &systems) {
+        /* The function tracer's own records are not tracepoints. */
+        if (fnmatch(system_pattern, *system, 0) != 0 || strcmp(*system, "ftrace") == 0)
+            continue;
+        events.count = 0;
+        sysfs_list(folder, arena, &events, "/events/%s", *system);
+        vec_each (event, &events) {
+            if (fnmatch(event_pattern ?: "*", *event, 0) == 0 && strcmp(*event, "enable") != 0 &&
+                strcmp(*event, "filter") != 0)
+                vec_push(names, arena_format(arena, "%s:%s", *system, *event));
+        }
+    }
+    vec_free(&systems);
+    vec_free(&events);
+    return 0;
+}
+
+int tracefs_describe(const char *name, struct arena *arena, struct tracepoint *tracepoint,
+                     struct error *err)
+{
+    char *event = arena_string(arena, name);
+    struct buffer text = {0};
+    const char *folder, *id = NULL;
+    int status = tracefs_find(&folder, err);
+
+    if (status)
+        return status;
+    tracepoint->system = strsep(&event, ":");
+    errno = 0;
+    if (event && sysfs_read_all(folder, &text, "/events/%s/%s/format", tracepoint->system, event))
+        id = strstr(buffer_text(&text), "\nID: ");
+    if (id) {
+        tracepoint->id = strtoull(id + strlen("\nID: "), NULL, 10);
+        tracepoint->format = arena_string(arena, buffer_text(&text));
+    } else if (errno == EACCES) {
+        status = explain_absence(true, err);
+    } else {
+        status = error_set(err, ENOENT, "this kernel has no tracepoint %s", name);
+    }
+    buffer_free(&text);
+    return status;
+}
+
+bool tracefs_has(const char *name)
+{
+    struct arena arena = {0};
+    struct tracepoint tracepoint;
+    struct error ignored;
+    int status = tracefs_describe(name, &arena, &tracepoint, &ignored);
+
+    arena_free(&arena);
+    return status == 0;
+}

@@ -1,0 +1,30 @@
+/* The kernel's tracepoints, as tracefs describes them. perch never mounts it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+/*
+ * The folder, on its own or under debugfs, wherever that is mounted. Fails, with the remedy, with
+ * -EACCES if it may not be read, -ENOENT if it is not mounted, and -ENOSYS if the kernel has none.
+ */
+int tracefs_find(const char **folder, struct error *err);
+
+/* Appends SYSTEM:NAME of each tracepoint that matches such a pattern, which may hold globs. */
+int tracefs_list(const char *pattern, struct arena *arena, string_vec *names, struct error *err);
+
+struct tracepoint {
+    const char *system;
+    const char *format; /* the text of its format file */
+    uint64_t id;
+};
+
+/* `name` is SYSTEM:NAME. The strings go into `arena`. */
+int tracefs_describe(const char *name, struct arena *arena, struct tracepoint *tracepoint,
+                     struct error *err);
+
+/* Whether SYSTEM:NAME is there and may be read. */
+bool tracefs_has(const char *name);
