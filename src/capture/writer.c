@@ -33,6 +33,8 @@ struct capture_writer {
 
     struct buffer pending; /* whole records */
     struct buffer compressed;
+    struct buffer withheld; /* from a stream, until the commit */
+    bool withholds;
     uint64_t size;
     uint64_t max_size;
     bool is_full;
@@ -40,8 +42,12 @@ struct capture_writer {
 
 static int write_bytes(struct capture_writer *writer, const struct buffer *bytes, struct error *err)
 {
-    int status = file_write_all(writer->file.fd, bytes->bytes, bytes->size);
+    int status = 0;
 
+    if (writer->withholds)
+        buffer_put(&writer->withheld, bytes->bytes, bytes->size);
+    else
+        status = file_write_all(writer->file.fd, bytes->bytes, bytes->size);
     if (status)
         return writer_file_error(&writer->file, -status, err);
     writer->size += bytes->size;
@@ -220,6 +226,7 @@ int capture_writer_open(const struct writer_options *options, const struct captu
     int status = writer_file_open(&writer->file, options->path, err);
 
     writer->max_size = options->max_size;
+    writer->withholds = options->may_not_start && writer->file.is_stream;
     if (!status && !options->no_compress)
         writer->compressor = compressor_create();
     if (!status)
@@ -239,12 +246,18 @@ void capture_writer_close(struct capture_writer *writer)
     ZSTD_freeCCtx(writer->compressor);
     buffer_free(&writer->pending);
     buffer_free(&writer->compressed);
+    buffer_free(&writer->withheld);
     free(writer);
 }
 
 int capture_writer_commit(struct capture_writer *writer, struct error *err)
 {
-    return writer_file_commit(&writer->file, err);
+    int status = file_write_all(writer->file.fd, writer->withheld.bytes, writer->withheld.size);
+
+    writer->withholds = false;
+    buffer_free(&writer->withheld);
+    return status ? writer_file_error(&writer->file, -status, err)
+                  : writer_file_commit(&writer->file, err);
 }
 
 int capture_writer_flush(struct capture_writer *writer, struct error *err)

@@ -6,7 +6,8 @@
 struct writer_options {
     const char *path; /* "-" is standard output. That, a FIFO and a device get the pipe layout. */
     bool no_compress;
-    uint64_t max_size; /* of the finished file; 0 for no limit */
+    bool may_not_start; /* a stream then gets nothing before the commit */
+    uint64_t max_size;  /* of the finished file; 0 for no limit */
 };
 
 struct capture_writer;

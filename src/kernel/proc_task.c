@@ -58,7 +58,8 @@ bool proc_task_is_named(struct procfs *files, int pid, const struct proc_task *t
 
     const char *first_argument = procfs_read(files, "/proc/%d/cmdline", pid);
 
-    return first_argument && (strcmp(first_argument, name) == 0 || strcmp(path_name(first_argument), name) == 0);
+    return first_argument &&
+           (strcmp(first_argument, name) == 0 || strcmp(path_name(first_argument), name) == 0);
 }
 
 uint64_t proc_task_pss(struct procfs *files, int pid)

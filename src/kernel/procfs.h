@@ -26,8 +26,10 @@ struct procfs {
 void procfs_free(struct procfs *files);
 
 /* The whole file, which may be changed and is good until the next read. NULL if there is none. */
-#define procfs_read(files, ...) \
-    (sysfs_read_all((files)->root, &(files)->contents, __VA_ARGS__) ? buffer_text(&(files)->contents) : NULL)
+#define procfs_read(files, ...)                                     \
+    (sysfs_read_all((files)->root, &(files)->contents, __VA_ARGS__) \
+         ? buffer_text(&(files)->contents)                          \
+         : NULL)
 
 /* For a file too long to hold. NULL if there is none. */
 FILE *procfs_open(const struct procfs *files, const char *path);

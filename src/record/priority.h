@@ -8,7 +8,8 @@
 
 /*
  * For the calling thread, and the threads and children that it starts afterwards: so start a
- * command first. `realtime` is a SCHED_FIFO priority, or 0. With no `cpus` it leaves isolated cores.
+ * command first. `realtime` is a SCHED_FIFO priority, or 0. With no `cpus` it leaves isolated
+ * cores.
  */
 int priority_apply(uint64_t realtime, const struct cpu_list *cpus, struct error *err);
 

@@ -1,6 +1,7 @@
 /*
  * The sampling source: rings, a reader thread that never waits, a bounded queue in time order, the
- * machine's state, the unwinder, then a sink. Everything but the reader runs in the caller's thread:
+ * machine's state, the unwinder, then a sink. Everything but the reader runs in the caller's
+ * thread:
  *
  *     source_open, source_start, child_release
  *     poll(source_fd, signals.fd, ...) and source_pump, in a loop
@@ -18,8 +19,8 @@ struct source_options {
     const struct event_list *events; /* at least one: "cycles" is the usual default */
     struct target *target;           /* a command is started, and still held */
     struct sampling_options sampling;
-    size_t ring_size;          /* bytes for each CPU, a power of two; 0 to choose */
-    char *const *command_line; /* for the capture's facts; or NULL */
+    size_t ring_size;                     /* bytes for each CPU, a power of two; 0 to choose */
+    char *const *command_line;            /* for the capture's facts; or NULL */
     const struct symbol_sources *symbols; /* or NULL */
 };
 

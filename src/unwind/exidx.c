@@ -20,8 +20,9 @@ enum {
     SPAN_MIDDLE = 1 << (SPAN_BITS - 1),
 };
 
-#define TOP_BIT 0x80000000U /* in a table: the word holds instructions; in a value: it was loaded \
-                             */
+#define TOP_BIT                                                                       \
+    0x80000000U /* in a table: the word holds instructions; in a value: it was loaded \
+                 */
 
 struct probe {
     uint32_t table[4 + MORE_WORDS_LIMIT];

@@ -160,8 +160,8 @@ static int print_report(struct session *session, uint64_t index, struct error *e
     else if (settings->format == FORMAT_CSV)
         survey_print_csv(survey, index == 0, out);
     else if (survey_has_summary(survey))
-        survey_print_line(survey, (isatty(fileno(out)) ? index % LINES_BETWEEN_HEADINGS : index) == 0,
-                          out);
+        survey_print_line(survey,
+                          (isatty(fileno(out)) ? index % LINES_BETWEEN_HEADINGS : index) == 0, out);
     else
         survey_print_tables(survey, settings->shows_idle || settings->survey.processes.count, out);
     return fflush(out) == 0 ? 0 : error_os(err, errno, "write the output");

@@ -117,7 +117,8 @@ static double counter_change(const struct column *column, uint64_t before, uint6
     return NAN;
 }
 
-static void measure_row(const struct sheet_spec *spec, const struct reading *before, struct row *row)
+static void measure_row(const struct sheet_spec *spec, const struct reading *before,
+                        struct row *row)
 {
     const struct row *old = map_get(&before->by_labels, hash_labels(spec, row));
     bool is_same = old && old->generation == row->generation;

@@ -10,12 +10,12 @@
 #include "kernel/procfs.h"
 
 enum column_kind {
-    COLUMN_LABEL,  /* text; a row's labels tell it from the others */
-    COLUMN_NOTE,   /* other text */
-    COLUMN_LEVEL,  /* the number as read, which may be negative */
-    COLUMN_RATE,   /* a counter's change each second */
-    COLUMN_SHARE,  /* a counter's change, as a part of the change of all the row's shares */
-    COLUMN_MEAN,   /* a counter's change, divided by the change of the column before it */
+    COLUMN_LABEL, /* text; a row's labels tell it from the others */
+    COLUMN_NOTE,  /* other text */
+    COLUMN_LEVEL, /* the number as read, which may be negative */
+    COLUMN_RATE,  /* a counter's change each second */
+    COLUMN_SHARE, /* a counter's change, as a part of the change of all the row's shares */
+    COLUMN_MEAN,  /* a counter's change, divided by the change of the column before it */
 };
 
 enum column_unit {

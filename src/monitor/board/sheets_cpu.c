@@ -88,8 +88,8 @@ static void read_thermal(struct sheet *sheet, struct procfs *files)
         sheet_add_row(sheet);
         sheet_put_id(sheet, (uint64_t)zone);
         sheet_put_text(sheet, type ? text_trim(type) : NULL);
-        sheet_put_number(
-            sheet, procfs_number(procfs_read(files, "/sys/class/thermal/thermal_zone%d/temp", zone)));
+        sheet_put_number(sheet, procfs_number(procfs_read(
+                                    files, "/sys/class/thermal/thermal_zone%d/temp", zone)));
     }
     closedir(zones);
     sheet_sort(sheet, 0);

@@ -5,8 +5,10 @@
 /* /proc/diskstats counts in these, whatever the device's own sector size. */
 #define SECTOR_BYTES 512
 
-#define WAIT(title, key) \
-    {title, key "_s", key "_seconds_total", NULL, 0.001, COLUMN_MEAN, UNIT_SECONDS}
+#define WAIT(title, key)                                                              \
+    {                                                                                 \
+        title, key "_s", key "_seconds_total", NULL, 0.001, COLUMN_MEAN, UNIT_SECONDS \
+    }
 
 static const struct column disk_columns[] = {
     LABEL("device", "device", UNIT_COUNT),

@@ -5,14 +5,10 @@
 #include "monitor/board/sheets.h"
 
 static const struct column interface_columns[] = {
-    LABEL("interface", "interface", UNIT_COUNT),
-    BYTES("recv/s", "receive", 1, NULL),
-    EVENTS("packets/s", "receive_packets", NULL),
-    EVENTS("errors/s", "receive_errors", NULL),
-    EVENTS("drops/s", "receive_drops", NULL),
-    BYTES("send/s", "send", 1, NULL),
-    EVENTS("packets/s", "send_packets", NULL),
-    EVENTS("errors/s", "send_errors", NULL),
+    LABEL("interface", "interface", UNIT_COUNT),  BYTES("recv/s", "receive", 1, NULL),
+    EVENTS("packets/s", "receive_packets", NULL), EVENTS("errors/s", "receive_errors", NULL),
+    EVENTS("drops/s", "receive_drops", NULL),     BYTES("send/s", "send", 1, NULL),
+    EVENTS("packets/s", "send_packets", NULL),    EVENTS("errors/s", "send_errors", NULL),
     EVENTS("drops/s", "send_drops", NULL),
 };
 

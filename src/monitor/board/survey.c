@@ -112,7 +112,8 @@ static void split_processes(struct survey *survey, const string_vec *lists)
 int survey_open(struct survey *survey, const struct survey_view *view,
                 const struct survey_options *options, struct error *err)
 {
-    *survey = (struct survey){.view = view, .files.root = options->root ? options->root : sysfs_root()};
+    *survey =
+        (struct survey){.view = view, .files.root = options->root ? options->root : sysfs_root()};
 
     int status = choose_sheets(survey, options, err);
 

@@ -100,13 +100,18 @@ static void print_line(struct buffer *line)
     line->size = 0;
 }
 
+/* `perch-host remote` names the file itself. */
+static bool is_streamed(const struct recording_summary *summary)
+{
+    return strcmp(summary->path, "-") == 0 || text_starts_with(summary->path, "/proc/self/fd/");
+}
+
 static void print_headline(const struct recording_summary *summary,
                            const struct file_totals *totals, struct buffer *line)
 {
     buffer_print(line, "perch: wrote %s (%s): %s sample%s of ",
-                 strcmp(summary->path, "-") == 0 ? "standard output" : summary->path,
-                 format_size(totals->size).text, format_count(totals->samples).text,
-                 totals->samples == 1 ? "" : "s");
+                 is_streamed(summary) ? "a stream" : summary->path, format_size(totals->size).text,
+                 format_count(totals->samples).text, totals->samples == 1 ? "" : "s");
     append_event_names(&summary->source->capture, line);
     buffer_print(line, " in %s, %s lost", format_duration(summary->elapsed_ns).text,
                  totals->lost ? format_count(totals->lost).text : "none");
@@ -147,7 +152,7 @@ static void print_stacks(const struct recording_summary *summary, const struct f
 static void print_next_step(const struct recording_summary *summary,
                             const struct file_totals *totals, struct buffer *line)
 {
-    if (!totals->samples || strcmp(summary->path, "-") == 0)
+    if (!totals->samples || is_streamed(summary))
         return;
     buffer_print(line, "  Next: perch %s", summary->reader);
     if (strcmp(summary->path, CAPTURE_DEFAULT_PATH) != 0) {

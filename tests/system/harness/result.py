@@ -29,5 +29,5 @@ class Result:
         return self
 
     def __repr__(self):
-        return (f"{self.command}\nstatus: {self.status}\n"
+        return (f"{self.command[:3000]}\nstatus: {self.status}\n"
                 f"stdout: {self.stdout[-3000:]}\nstderr: {self.stderr[-3000:]}")

@@ -1,0 +1,45 @@
+/* A perch command in a process of its own, with its streams in pipes or on a new terminal. */
+#pragma once
+
+#include <sys/ioctl.h>
+
+#include "base/cleanup.h"
+#include "base/vec.h"
+#include "kernel/signals.h"
+
+enum job_stream {
+    JOB_INPUT,
+    JOB_OUTPUT,
+    JOB_ERRORS,
+    JOB_RESULT,
+    JOB_STREAM_COUNT
+};
+
+struct job_request {
+    int (*main)(const void *context, int argc, char **argv);
+    const void *context;
+    VEC(char *) arguments; /* from argv[0], and without the NULL */
+    char *directory;       /* or NULL */
+    bool wants_terminal;
+    struct winsize window;
+};
+
+/* It must not move while it runs. */
+struct job {
+    pid_t pid;
+    bool is_running;
+    int exit_status;
+    int fds[JOB_STREAM_COUNT]; /* they do not block; -1 once closed */
+    struct cleanup cleanup;
+};
+
+int job_start(struct job *job, struct job_request *request, const struct signals *signals,
+              struct error *err);
+
+void job_close_stream(struct job *job, enum job_stream stream);
+
+/* For SIGNAL_CHILD. */
+void job_reap(struct job *job);
+
+/* Kills it, and all that it started, also what has left its session. */
+void job_kill_all(struct job *job);

@@ -1,0 +1,22 @@
+/*
+ * The command that the user typed for the board. Its -o names a file here, so it is found here: the
+ * board has no say in any path on the workstation.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+struct board_command {
+    string_vec words;   /* to send: as typed, but for -o */
+    const char *output; /* the file for MESSAGE_RESULT, or NULL */
+    bool is_capture;
+    const char *reader; /* for a capture, the command that reads it */
+    struct arena arena;
+};
+
+/* `typed` ends with NULL, has at least one word, and outlives the command. */
+void board_command_parse(struct board_command *command, char *const *typed);
+void board_command_free(struct board_command *command);
