@@ -4,9 +4,6 @@
 #include "capture/capture.h"
 #include "symbols/module_files.h"
 
-/* When another recorder's capture was last written, in nanoseconds since 1970. */
-#define FACT_FILE_MODIFIED_NS "file_modified_ns"
-
 /* What speaks for a candidate if the capture has no identity to compare. */
 enum file_claim {
     CLAIM_NONE,

@@ -70,20 +70,27 @@ const struct symbol_entry *symbol_table_floor(const struct symbol_table *table, 
     return low ? &table->entries.items[low - 1] : NULL;
 }
 
-bool symbol_table_find(const struct symbol_table *table, uint64_t address,
-                       struct carried_symbol *symbol)
+const struct symbol_entry *symbol_table_cover(const struct symbol_table *table, uint64_t address)
 {
     const struct symbol_entry *entry = symbol_table_floor(table, address);
 
     for (int i = 0; entry && i < NESTED_ENTRIES_LIMIT; i++) {
-        if (address - entry->start < entry->size) {
-            *symbol =
-                (struct carried_symbol){entry->start, entry->size, symbol_table_name(table, entry)};
-            return true;
-        }
+        if (address - entry->start < entry->size)
+            return entry;
         entry = entry == table->entries.items ? NULL : entry - 1;
     }
-    return false;
+    return NULL;
+}
+
+bool symbol_table_find(const struct symbol_table *table, uint64_t address,
+                       struct carried_symbol *symbol)
+{
+    const struct symbol_entry *entry = symbol_table_cover(table, address);
+
+    if (entry)
+        *symbol =
+            (struct carried_symbol){entry->start, entry->size, symbol_table_name(table, entry)};
+    return entry != NULL;
 }
 
 const char *symbol_table_name(const struct symbol_table *table, const struct symbol_entry *entry)

@@ -25,6 +25,7 @@ void symbol_table_sort(struct symbol_table *table);
 const struct symbol_entry *symbol_table_floor(const struct symbol_table *table, uint64_t address);
 
 /* In a sorted table: the innermost entry that covers `address`. */
+const struct symbol_entry *symbol_table_cover(const struct symbol_table *table, uint64_t address);
 bool symbol_table_find(const struct symbol_table *table, uint64_t address,
                        struct carried_symbol *symbol);
 

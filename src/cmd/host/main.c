@@ -1,4 +1,5 @@
 #include "cmd/program.h"
+#include "symbols/debug_reader.h"
 
 #define BOARD_COMMAND PEER_COMMAND
 #define HOST_COMMAND OWN_COMMAND
@@ -11,6 +12,7 @@ static const struct program program = {
     .peer_name = "perch",
     .peer_place = "the board",
     .peer_commands = peer_commands,
+    .debug_reader = &host_debug_reader,
 };
 
 int main(int argc, char **argv)

@@ -1,0 +1,202 @@
+#include "symbols/host/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+#include "base/text.h"
+#include "symbols/file_search.h"
+#include "symbols/host/dwarf_file.h"
+#include "symbols/host/inline_tree.h"
+
+/* libdw's mark for a shared file that it need not look for. It would take any at the right path. */
+#define NO_SHARED_DWARF ((Dwarf *)-1) // NOLINT(performance-no-int-to-ptr)
+
+struct unit {
+    Dwarf_Die die;
+    bool is_read;
+    struct line_table lines;
+    struct inline_tree inlines;
+    Dwarf_Files *files;
+    string_vec paths; /* by index in `files`; each is NULL until it is needed */
+};
+
+struct debug_info {
+    struct module_files *files;
+    struct dwarf_file own;
+    struct dwarf_file shared; /* by dwz */
+    VEC(struct unit) units;
+    struct range_index index;
+    struct arena arena;
+};
+
+static void attach_shared_file(struct debug_info *info, struct file_search *search)
+{
+    const char *path = "named in .debug_sup";
+    const void *id;
+    struct elf_section section;
+    struct error err;
+    ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->own.dwarf, &path, &id);
+
+    if (id_size > 0) {
+        struct build_id build_id = build_id_from(id, (size_t)id_size);
+        struct elf_image *image =
+            file_search_find_shared(search, info->files->debug, path, &build_id);
+
+        if (image)
+            dwarf_file_open(&info->shared, image, &err);
+        elf_image_close(image);
+    }
+    if (!info->shared.dwarf &&
+        (id_size > 0 || elf_image_section(info->files->debug, ".debug_sup", &section)))
+        module_files_remark(info->files, "inlined functions lack names without dwz's file %s",
+                            path);
+    dwarf_setalt(info->own.dwarf, info->shared.dwarf ?: NO_SHARED_DWARF);
+}
+
+static void note_damage(struct debug_info *info, const char *cause)
+{
+    module_files_remark(info->files, "its DWARF is damaged: %s", cause);
+}
+
+static void index_units(struct debug_info *info)
+{
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die die;
+    uint8_t type;
+    int status;
+
+    info->index.code_start = info->own.code_start;
+    while ((status = dwarf_get_units(info->own.dwarf, unit, &unit, NULL, &type, &die, NULL)) == 0) {
+        if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+            range_index_add_die(&info->index, &die, info->units.count))
+            vec_push(&info->units, (struct unit){.die = die});
+    }
+    if (status < 0)
+        note_damage(info, dwarf_errmsg(-1));
+    else if (!info->units.count)
+        module_files_remark(info->files, "its DWARF describes no code");
+    range_index_sort(&info->index);
+}
+
+struct debug_info *debug_info_open(struct module_files *files, struct file_search *search)
+{
+    struct error err;
+
+    if (!files->debug || files->debug->copy || !elf_image_has_dwarf(files->debug))
+        return NULL;
+
+    struct debug_info *info = memory_alloc(1, sizeof(*info));
+    info->files = files;
+    if (dwarf_file_open(&info->own, files->debug, &err) < 0) {
+        note_damage(info, err.cause);
+        debug_info_close(info);
+        return NULL;
+    }
+    attach_shared_file(info, search);
+    index_units(info);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    vec_each (unit, &info->units) {
+        line_table_free(&unit->lines);
+        inline_tree_free(&unit->inlines);
+        vec_free(&unit->paths);
+    }
+    vec_free(&info->units);
+    range_index_free(&info->index);
+    dwarf_file_close(&info->own);
+    dwarf_file_close(&info->shared);
+    arena_free(&info->arena);
+    free(info);
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* With -gsplit-dwarf the functions are in a .dwo or .dwp file, and only the lines are here. */
+static Dwarf_Die find_functions_root(struct debug_info *info, Dwarf_Die *die)
+{
+    Dwarf_Die split = {0};
+    uint8_t type;
+
+    if (dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) < 0 ||
+        type != DW_UT_skeleton)
+        return *die;
+    if (split.addr)
+        return split;
+    module_files_remark(info->files, "inlined functions are unknown without %s, or %s.dwp",
+                        text_attribute(die, DW_AT_dwo_name)
+                            ?: text_attribute(die, DW_AT_GNU_dwo_name)
+                               ?: "a .dwo file",
+                        info->files->debug->path);
+    return *die;
+}
+
+static void read_unit(struct debug_info *info, struct unit *unit)
+{
+    struct cursor program = info->own.lines;
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    size_t file_count;
+
+    unit->is_read = true;
+    unit->lines.ranges.code_start = unit->inlines.index.code_start = info->own.code_start;
+    unit->inlines.root = find_functions_root(info, &unit->die);
+    if (dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) < 0)
+        return;
+    cursor_take(&program, offset);
+    if (!line_table_read(&unit->lines, program))
+        note_damage(info, "a table of lines cannot be read");
+    else if (dwarf_getsrcfiles(&unit->die, &unit->files, &file_count) < 0)
+        module_files_remark(info->files, "a list of source files cannot be read: %s",
+                            dwarf_errmsg(-1));
+    else
+        vec_extend(&unit->paths, file_count);
+}
+
+static const char *file_path(struct debug_info *info, struct unit *unit, uint32_t index)
+{
+    if (index >= unit->paths.count)
+        return NULL;
+
+    const char **path = &unit->paths.items[index];
+    if (!*path) {
+        const char *name = dwarf_filesrc(unit->files, index, NULL, NULL);
+        const char *folder = text_attribute(&unit->die, DW_AT_comp_dir);
+        bool is_whole = !name || !folder || name[0] == '/' ||
+                        (text_starts_with(name, folder) && name[strlen(folder)] == '/');
+
+        *path = is_whole ? name : arena_format(&info->arena, "%s/%s", folder, name);
+    }
+    return *path;
+}
+
+void debug_info_find(struct debug_info *info, uint64_t address, debug_frame_vec *frames)
+{
+    size_t number;
+
+    if (!range_index_find(&info->index, address, &number))
+        return;
+
+    struct unit *unit = &info->units.items[number];
+    if (!unit->is_read)
+        read_unit(info, unit);
+
+    const struct line_place *place = line_table_find(&unit->lines, address);
+    const struct inlined_call *call = inline_tree_find(&unit->inlines, address);
+    if (!place && !call)
+        return;
+    for (;; place = &call->place, call = call->caller) {
+        vec_push(frames, (struct debug_frame){call ? call->callee : NULL,
+                                              place ? file_path(info, unit, place->file) : NULL,
+                                              place ? place->line : 0});
+        if (!call)
+            return;
+    }
+}

@@ -1,0 +1,166 @@
+#include "symbols/host/dwarf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "symbols/elf_symbols.h"
+#include "symbols/rooted_file.h"
+
+/* Where the parts of a kernel module go that have no known place: far from those that have one. */
+#define UNPLACED_ADDRESS 0x70000000
+
+/* "info" for .debug_info or .zdebug_info; NULL for a section that is not DWARF. */
+static const char *dwarf_part(const char *name)
+{
+    if (strncmp(name, ".debug_", strlen(".debug_")) != 0 &&
+        strncmp(name, ".zdebug_", strlen(".zdebug_")) != 0)
+        return NULL;
+    return strchr(name, '_') + 1;
+}
+
+static bool is_needed(const char *part)
+{
+    static const char *const parts[] = {"info", "abbrev",      "line",   "line_str", "str",
+                                        "addr", "str_offsets", "ranges", "rnglists"};
+
+    for (size_t i = 0; part && i < COUNT_OF(parts); i++) {
+        if (strcmp(part, parts[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The size of what an absolute relocation writes; 0 for the other kinds, which lines never use. */
+static size_t relocation_size(unsigned machine, unsigned type)
+{
+    if (machine == EM_AARCH64)
+        return type == R_AARCH64_ABS64 ? 8 : type == R_AARCH64_ABS32 ? 4 : 0;
+    if (machine == EM_X86_64)
+        return type == R_X86_64_64 ? 8 : type == R_X86_64_32 ? 4 : 0;
+    return type == R_ARM_ABS32 ? 4 : 0;
+}
+
+static uint64_t symbol_value(const struct elf_symbols *symbols, size_t index)
+{
+    struct elf_symbol symbol = {0};
+    GElf_Shdr section;
+
+    if (elf_symbols_get(symbols, index, &symbol))
+        return symbol.address & ~symbols->image->arch->mode_bits;
+    bool is_loaded =
+        gelf_getshdr(elf_getscn(symbols->image->elf, symbol.entry.st_shndx), &section) &&
+        (section.sh_flags & SHF_ALLOC);
+    return is_loaded ? UNPLACED_ADDRESS : symbol.entry.st_value;
+}
+
+static void relocate(const struct elf_symbols *symbols, const struct elf_section *relocations,
+                     Elf_Data *target)
+{
+    Elf_Data *data = elf_getdata(relocations->handle, NULL);
+    GElf_Rela relocation;
+
+    for (int i = 0; target && target->d_buf && elf_relocation_get(data, i, &relocation); i++) {
+        size_t size =
+            relocation_size(symbols->image->arch->elf_machine, GELF_R_TYPE(relocation.r_info));
+        uint64_t value = (uint64_t)relocation.r_addend;
+
+        if (!size || target->d_size < size || relocation.r_offset > target->d_size - size)
+            continue;
+        char *field = (char *)target->d_buf + relocation.r_offset;
+        if (relocations->header.sh_type == SHT_REL)
+            memcpy(&value, field, size);
+        value += symbol_value(symbols, GELF_R_SYM(relocation.r_info));
+        memcpy(field, &value, size);
+    }
+}
+
+/* A kernel module is not linked, so its DWARF does not yet hold its addresses and offsets. */
+static void relocate_sections(Elf *elf, const struct elf_image *image)
+{
+    struct elf_section section = {0}, target;
+    struct elf_symbols symbols;
+
+    if (!elf_symbols_open(image, SHT_SYMTAB, &symbols))
+        return;
+    while (elf_image_next_section(image, &section)) {
+        if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
+            elf_image_section_at(image, section.header.sh_info, &target) &&
+            is_needed(dwarf_part(target.name)))
+            relocate(&symbols, &section,
+                     elf_getdata(elf_getscn(elf, section.header.sh_info), NULL));
+    }
+}
+
+/* libdw would inflate every section that it knows, and variables' locations are the largest. */
+static void prepare_section(struct dwarf_file *file, struct elf_section *section)
+{
+    Elf_Scn *own = elf_getscn(file->elf, elf_ndxscn(section->handle));
+    const char *part = dwarf_part(section->name);
+
+    if ((section->header.sh_flags & SHF_EXECINSTR) && section->header.sh_addr < file->code_start)
+        file->code_start = section->header.sh_addr;
+    if (!part || !own)
+        return;
+    if (!is_needed(part)) {
+        section->header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(own, &section->header);
+    } else if (section->header.sh_flags & SHF_COMPRESSED) {
+        elf_compress(own, 0, 0);
+    }
+}
+
+static struct cursor find_lines(Elf *elf, const struct elf_image *image)
+{
+    struct elf_section section;
+    Elf_Data *data = NULL;
+
+    if (elf_image_section(image, ".debug_line", &section) ||
+        elf_image_section(image, ".zdebug_line", &section))
+        data = elf_getdata(elf_getscn(elf, elf_ndxscn(section.handle)), NULL);
+    return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}
+
+static int begin_dwarf(struct dwarf_file *file, const struct elf_image *image, struct error *err)
+{
+    struct elf_section section = {0};
+    const void *id;
+    size_t size = 0;
+    ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+    struct build_id build_id = build_id_from(id, id_size > 0 ? (size_t)id_size : 0);
+
+    if (!elf_rawfile(file->elf, &size) || size != image->size ||
+        !build_id_equal(&build_id, &image->build_id))
+        return error_set(err, ESTALE, "it changed while it was being read");
+    file->code_start = UINT64_MAX;
+    while (elf_image_next_section(image, &section))
+        prepare_section(file, &section);
+    if (image->type == ET_REL)
+        relocate_sections(file->elf, image);
+    file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (!file->dwarf)
+        return error_set(err, EBADMSG, "%s", dwarf_errmsg(-1));
+    file->lines = find_lines(file->elf, image);
+    return 0;
+}
+
+int dwarf_file_open(struct dwarf_file *file, const struct elf_image *image, struct error *err)
+{
+    /* libdw learns from the descriptor where to look for split DWARF. */
+    int fd = rooted_file_open("", image->path, NULL, err);
+
+    if (fd < 0)
+        return fd;
+    file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    int status = begin_dwarf(file, image, err);
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    close(fd);
+    return status;
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+    dwarf_end(file->dwarf);
+    elf_end(file->elf);
+    *file = (struct dwarf_file){0};
+}

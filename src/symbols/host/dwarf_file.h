@@ -1,0 +1,17 @@
+/* An ELF file's DWARF, made ready for lines and inlining. A zeroed one is closed. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/elf_image.h"
+
+struct dwarf_file {
+    Elf *elf; /* a mapping of its own, in which sections are inflated and relocated */
+    Dwarf *dwarf;
+    struct cursor lines; /* .debug_line */
+    uint64_t code_start; /* the lowest address of any code */
+};
+
+/* Close it also when this fails. */
+int dwarf_file_open(struct dwarf_file *file, const struct elf_image *image, struct error *err);
+void dwarf_file_close(struct dwarf_file *file);

@@ -1,0 +1,35 @@
+/* Which calls were inlined where, in one unit. Each function is read when it is first hit. */
+#pragma once
+
+#include "symbols/host/line_table.h"
+
+struct inlined_call {
+    const struct inlined_call *caller; /* NULL if that is the function itself */
+    const char *callee;                /* mangled where DWARF has that; NULL if unknown */
+    struct line_place place;           /* of the call */
+};
+
+struct inlined_range {
+    uint64_t start, end;
+    const struct inlined_call *call;
+};
+
+struct tree_function {
+    Dwarf_Die die;
+    bool is_read;
+    VEC(struct inlined_range) ranges; /* a call comes after those that hold it */
+};
+
+/* Set `root` and `index.code_start`, and zero the rest. */
+struct inline_tree {
+    Dwarf_Die root;
+    VEC(struct tree_function) functions;
+    struct range_index index;
+    bool has_outer_functions, has_all_functions;
+    struct arena arena;
+};
+
+/* The innermost inlined call at an address, or NULL. It lives as long as the tree. */
+const struct inlined_call *inline_tree_find(struct inline_tree *tree, uint64_t address);
+
+void inline_tree_free(struct inline_tree *tree);

@@ -1,0 +1,26 @@
+/* Numbered ranges of a file's code, as DWARF gives them. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/symbol_table.h"
+
+/* Set `code_start` and zero the rest. */
+struct range_index {
+    /* What the linker discarded keeps its DWARF, at addresses below this. */
+    uint64_t code_start;
+    struct symbol_table table;
+};
+
+void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t number);
+
+/* Adds all the ranges of a unit or a function. False if it has none. */
+bool range_index_add_die(struct range_index *index, Dwarf_Die *die, size_t number);
+
+/* Call it after adding and before finding. */
+void range_index_sort(struct range_index *index);
+
+/* Of ranges that start together, as the copies of an inline function do, the first added. */
+bool range_index_find(const struct range_index *index, uint64_t address, size_t *number);
+
+void range_index_free(struct range_index *index);
