@@ -10,6 +10,11 @@ const char *figure_status_name(enum figure_status status)
     return names[status];
 }
 
+const char *figure_file_unit(const struct figure *figure)
+{
+    return strcmp(figure->unit, "%") == 0 ? FIGURE_FRACTION_UNIT : figure->unit;
+}
+
 const struct figure *figure_find(const figure_vec *figures, const char *name)
 {
     vec_each (figure, figures) {
@@ -55,10 +60,8 @@ static void excuse(const figure_vec *metrics, struct figure *figure)
     const struct figure *excuse = figure_find(metrics, figure->metric->excused_by);
 
     if (figure->rating.level >= RATING_POOR && figure_has_value(excuse) &&
-        excuse->rating.level == RATING_GOOD) {
-        figure->rating.level = RATING_FAIR;
-        figure->note = "harmless here, since nearly all of them hit L1";
-    }
+        excuse->rating.level == RATING_GOOD)
+        figure->rating = (struct rating){"heavy but cached", RATING_FAIR};
 }
 
 void figures_rate(struct figures *figures)
@@ -77,7 +80,7 @@ void figures_rate(struct figures *figures)
     }
 }
 
-static void add_value(struct figure *sum, const struct figure *run)
+void figure_add_run(struct figure *sum, const struct figure *run)
 {
     double runs = (double)sum->repeats.count + 1;
     struct figure before = *sum;
@@ -102,7 +105,7 @@ static void add_run(figure_vec *sum, const figure_vec *run)
         if (i == sum->count)
             vec_push(sum, run->items[i])->repeats = (typeof(run->items->repeats)){0};
         if (figure_has_value(&run->items[i]))
-            add_value(&sum->items[i], &run->items[i]);
+            figure_add_run(&sum->items[i], &run->items[i]);
     }
 }
 

@@ -47,6 +47,12 @@ static inline bool figure_has_value(const struct figure *figure)
 /* As in JSON: "counted", "estimated", "not_counted", "unsupported". */
 const char *figure_status_name(enum figure_status status);
 
+/* What files call the unit "%", since they hold the fraction and not the percentage. */
+#define FIGURE_FRACTION_UNIT "fraction"
+
+/* The unit as files give it. */
+const char *figure_file_unit(const struct figure *figure);
+
 /* NULL if there is none. */
 const struct figure *figure_find(const figure_vec *figures, const char *name);
 
@@ -55,6 +61,9 @@ double figure_spread(const struct figure *figure);
 
 /* Rates the metrics, each in the light of the others. */
 void figures_rate(struct figures *figures);
+
+/* Adds a run that has a value, and makes `sum` the mean. */
+void figure_add_run(struct figure *sum, const struct figure *run);
 
 /* Adds a run to `sum`, which is empty or has the same figures in the same order. */
 void figures_add_run(struct figures *sum, const struct figures *run);

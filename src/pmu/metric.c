@@ -194,6 +194,13 @@ struct rating metric_rate(const struct metric *metric, double value)
     return rating;
 }
 
+const char *rating_level_name(enum rating_level level)
+{
+    static const char *const names[] = {NULL, "good", "fair", "poor", "severe"};
+
+    return names[level];
+}
+
 struct number_text metric_format(const char *unit, double value)
 {
     struct number_text result;

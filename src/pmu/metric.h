@@ -82,5 +82,8 @@ struct rating metric_rate(const struct metric *metric, double value);
 /* The step that the value falls in, confirmed or not. */
 struct rating metric_step(const struct metric *metric, double value);
 
+/* As in JSON: "good", "fair", "poor", "severe". NULL for RATING_NONE. */
+const char *rating_level_name(enum rating_level level);
+
 /* With its unit: 1.25, 3.1%, 4.2 GB/s. */
 struct number_text metric_format(const char *unit, double value);

@@ -1,0 +1,91 @@
+/* All that `perch stat` has to say: as measured, or read back from its JSON. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "pmu/board.h"
+#include "pmu/figure.h"
+
+enum {
+    STAT_RESULT_SCHEMA = 1
+};
+
+/* The clock of one cluster while it was measured. Each is 0 if it is not known. */
+struct frequency {
+    double lowest_mhz;
+    double highest_mhz;
+    double top_mhz;       /* the most that the cores can do */
+    const char *governor; /* or NULL */
+};
+
+struct result_cluster {
+    const char *name; /* its PMU's, and its CPUs if that is not enough */
+    const char *core; /* "Cortex-A53" */
+    const char *cpus; /* "0-3" */
+    size_t cpu_count;
+    uint64_t caches[BOARD_CACHE_COUNT]; /* bytes; 0 if unknown or absent */
+    struct frequency frequency;
+};
+
+enum part_kind {
+    PART_CLUSTER,
+    PART_CPU,
+    PART_THREAD,
+    PART_KIND_COUNT
+};
+
+/* A share of the total, with the same figures in the same order. */
+struct result_part {
+    enum part_kind kind;
+    const char *name; /* a cluster's, a CPU's number, or COMM-TID */
+    struct figures figures;
+};
+
+struct verdict {
+    const char *bound; /* "memory", "branches", "computation", "waiting" or "unknown" */
+    const char *summary;
+    string_vec evidence;
+    const char *advice;  /* what usually helps; may be NULL */
+    const char *command; /* what to run next; may be NULL */
+};
+
+/* Texts are "" rather than NULL, unless they say otherwise. A zeroed one may be freed. */
+struct stat_result {
+    const char *target;  /* "./app 2000", "process 12 (app)" or "CPUs 0-3" */
+    const char *command; /* as shell words; with another target it was only the timer */
+    int exit_status;
+
+    const char *model;
+    const char *kernel;
+    size_t cpu_count;
+    VEC(struct result_cluster) clusters;
+    const char *throttling; /* what held the CPUs back, or NULL if nothing was seen to */
+    double celsius;         /* the hottest reading, or NAN */
+
+    size_t runs;
+    struct figure elapsed; /* seconds; the next two have a value only for a command */
+    struct figure user;
+    struct figure system;
+    struct figures total;
+    VEC(struct result_part) parts;
+
+    string_vec notes;
+    struct verdict verdict; /* `summary` is NULL if there is none */
+    struct arena arena;
+};
+
+/* The keys under which JSON has each kind of part, and the words for a cache in it. */
+extern const char *const result_part_keys[PART_KIND_COUNT];
+extern const char *const result_cache_keys[BOARD_CACHE_COUNT];
+
+/* "-" is standard input. Pair either with stat_result_free, also when it fails. */
+int stat_result_read(struct stat_result *result, const char *path, struct error *err);
+
+/* `origin` names the text in messages. */
+int stat_result_parse(struct stat_result *result, const char *origin, const char *text, size_t size,
+                      struct error *err);
+
+/* Appends "4 x Cortex-A53 + 2 x Cortex-A72". */
+void stat_result_describe_cores(const struct stat_result *result, struct buffer *text);
+
+void stat_result_free(struct stat_result *result);

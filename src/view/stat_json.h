@@ -1,0 +1,12 @@
+/* A result of `stat` as the document that pmu/result.h reads back. */
+#pragma once
+
+#include "base/json.h"
+#include "pmu/result.h"
+
+/* Adds one interval, which ended `time_s` after the start. The first opens the document. */
+void stat_json_add_interval(struct json *json, FILE *out, const struct stat_result *interval,
+                            double time_s);
+
+/* `json` is zeroed, or has had intervals added. */
+void stat_json_finish(struct json *json, FILE *out, const struct stat_result *result);
