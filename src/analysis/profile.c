@@ -114,9 +114,7 @@ void profile_add_sample(struct profile *profile, struct replay *replay, struct f
 void profile_add_events(struct profile *profile, const struct capture *capture)
 {
     vec_each (event, &capture->events) {
-        const struct perf_event_attr *attr = &(*event)->attr;
-
-        if (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY)
+        if (!capture_event_is_dummy(*event))
             series_for(profile, *event);
     }
 }

@@ -77,4 +77,10 @@ void capture_add_event_id(struct capture *capture, struct capture_event *event, 
 /* Whether its periods are nanoseconds. */
 bool capture_event_is_clock(const struct capture_event *event);
 
+/* Whether it is there only to bring mappings and names, and has no samples. */
+static inline bool capture_event_is_dummy(const struct capture_event *event)
+{
+    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
 void capture_free(struct capture *capture);

@@ -231,6 +231,7 @@ static const struct option_group groups[] = {
     {report_options, 0},
     {input_filter_options, FIELD(input)},
     {input_symbol_options, FIELD(input)},
+    {input_habit_options, FIELD(input)},
     {0},
 };
 

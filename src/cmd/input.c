@@ -41,6 +41,22 @@ const struct option_spec input_filter_options[] = {
     {0},
 };
 
+const struct option_spec input_habit_options[] = {
+    {'c', "commands", OPTION_STRINGS, FIELD(filter.comms), "NAME,...", "the same as --comms"},
+    {'f', "force", OPTION_IGNORED, 0, NULL, "read a capture whoever owns it (default)"},
+    {0},
+};
+
+int input_refuse_lines(const struct program *program, const char *command, const char *value,
+                       struct error *err)
+{
+    int status = error_usage(err, "%s does not read source lines", program->name);
+
+    error_remedy(err, "On %s, run: %s %s %s --symbols DIR", program->peer_place, program->peer_name,
+                 command, value);
+    return status;
+}
+
 static int check_cpu_filter(const struct input *input, struct error *err)
 {
     if (!input->filter.has_cpus)

@@ -15,6 +15,7 @@ struct input_options {
 extern const struct option_spec input_file_options[];   /* -i */
 extern const struct option_spec input_symbol_options[]; /* --sysroot, --symbols, --no-inline... */
 extern const struct option_spec input_filter_options[]; /* --comms, --pid, --cpu, --time... */
+extern const struct option_spec input_habit_options[];  /* -c and -f, where they are free */
 
 /* What a command wants beyond names. */
 enum input_needs {
@@ -39,3 +40,7 @@ int input_load(struct input *input, const struct program *program,
                const struct input_options *options, unsigned needs, struct error *err);
 
 void input_close(struct input *input);
+
+/* For a program without DWARF: says how to run `command` with `value` in the one that has it. */
+int input_refuse_lines(const struct program *program, const char *command, const char *value,
+                       struct error *err);

@@ -1,5 +1,7 @@
 #include "cmd/report_options.h"
 
+#include "cmd/input.h"
+
 #define FIELD(name) offsetof(struct table_request, name)
 
 const struct option_spec table_request_options[] = {
@@ -23,12 +25,8 @@ int table_request_apply(const struct table_request *request, const char *default
 
     if (status)
         return status;
-    if (sort_order_has(order, SORT_SRCLINE) && !program->debug_reader) {
-        status = error_usage(err, "%s does not read source lines", program->name);
-        error_remedy(err, "On %s, run: %s report --sort %s --symbols DIR", program->peer_place,
-                     program->peer_name, request->sort);
-        return status;
-    }
+    if (sort_order_has(order, SORT_SRCLINE) && !program->debug_reader)
+        return input_refuse_lines(program, "report --sort", request->sort, err);
     if (request->children && request->no_children)
         return error_usage(err, "--children and --no-children contradict each other");
     if (request->percent_limit < 0 || request->percent_limit > 100)

@@ -1,0 +1,52 @@
+/* Which parts of a sample `script` prints, as perf's -F chooses them. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/capture.h"
+
+enum script_field {
+    SCRIPT_COMM = 1 << 0,
+    SCRIPT_PID = 1 << 1,
+    SCRIPT_TID = 1 << 2,
+    SCRIPT_CPU = 1 << 3,
+    SCRIPT_TIME = 1 << 4,
+    SCRIPT_PERIOD = 1 << 5,
+    SCRIPT_EVENT = 1 << 6,
+    SCRIPT_TRACE = 1 << 7,
+    SCRIPT_ADDR = 1 << 8,
+    SCRIPT_IP = 1 << 9,
+    SCRIPT_SYM = 1 << 10,
+    SCRIPT_SYMOFF = 1 << 11,
+    SCRIPT_DSO = 1 << 12,
+    SCRIPT_SRCLINE = 1 << 13,
+};
+
+enum script_event_kind {
+    SCRIPT_HARDWARE,
+    SCRIPT_SOFTWARE,
+    SCRIPT_TRACEPOINT,
+    SCRIPT_RAW,
+    SCRIPT_KIND_COUNT
+};
+
+/* A zeroed one gives each event its default fields. */
+struct script_fields {
+    struct field_choice {
+        unsigned named;
+        unsigned dropped; /* from the defaults */
+    } by_kind[SCRIPT_KIND_COUNT];
+};
+
+/* Takes one -F: [KIND:]FIELD,... for just those, or with + and - for changes. */
+int script_fields_parse(struct script_fields *fields, const char *text, struct error *err);
+
+/* Whether it is asked for by name, for any kind of event. */
+bool script_fields_name(const struct script_fields *fields, enum script_field field);
+
+/* Fails if a field that was asked for by name is in no event of the capture. */
+int script_fields_check(const struct script_fields *fields, const struct capture *capture,
+                        struct error *err);
+
+/* Those to print for an event, leaving out what its samples lack. */
+unsigned script_fields_of(const struct script_fields *fields, const struct capture_event *event,
+                          bool shows_stack);
