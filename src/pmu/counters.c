@@ -51,15 +51,21 @@ static bool is_on_threads(const struct target *target)
     return target->kind == TARGET_COMMAND || target->kind == TARGET_THREADS;
 }
 
-static struct perf_event_attr leader_attr(const struct target *target, struct perf_event_attr attr,
+static bool starts_at_exec(const struct counters *counters, const struct perf_place *place)
+{
+    return counters->target->kind == TARGET_COMMAND && place->pid != -1 && !counters->starts_late;
+}
+
+static struct perf_event_attr leader_attr(const struct counters *counters,
+                                          struct perf_event_attr attr,
                                           const struct perf_place *place, bool is_leader)
 {
     bool is_thread = place->pid != -1 && !place->is_cgroup;
 
     attr.disabled = is_leader;
     attr.pinned &= is_leader;
-    attr.enable_on_exec = is_leader && is_thread && target->kind == TARGET_COMMAND;
-    attr.inherit = is_thread && target->inherit;
+    attr.enable_on_exec = is_leader && starts_at_exec(counters, place);
+    attr.inherit = is_thread && counters->target->inherit;
     return attr;
 }
 
@@ -82,7 +88,7 @@ static int open_clocks(struct counters *counters, int cluster, const struct perf
 
     cpu_list_each (cpu, &cores->cpus) {
         struct perf_request request = {.name = "cpu-clock", .place = *place, .group_fd = -1};
-        struct perf_event_attr attr = leader_attr(counters->target, clock, place, true);
+        struct perf_event_attr attr = leader_attr(counters, clock, place, true);
         unsigned changes = 0;
 
         if (place->cpu >= 0 && place->cpu != cpu)
@@ -116,7 +122,7 @@ static int open_counter(struct counters *counters, size_t index, int cluster,
         return -ENOENT;
 
     int fd = plan_open_event(plan, event, encoding, &request,
-                             leader_attr(counters->target, encoding->attr, place, leader < 0), err);
+                             leader_attr(counters, encoding->attr, place, leader < 0), err);
 
     if (fd >= 0)
         add_counter(counters, fd, index, cluster, *place)->is_leader = leader < 0;
@@ -308,8 +314,8 @@ static void switch_leaders(struct counters *counters, bool clocks, int request)
 {
     for (size_t i = counters->first_open; i < counters->items.count; i++) {
         const struct counter *counter = &counters->items.items[i];
-        bool waits_for_exec = request == PERF_EVENT_IOC_ENABLE && counter->place.pid != -1 &&
-                              counters->target->kind == TARGET_COMMAND;
+        bool waits_for_exec =
+            request == PERF_EVENT_IOC_ENABLE && starts_at_exec(counters, &counter->place);
 
         if (counter->is_leader && counter->fd >= 0 && (counter->event == TALLY_CLOCK) == clocks &&
             !waits_for_exec)

@@ -8,11 +8,12 @@
 
 struct counter;
 
-/* Set the first three and zero the rest. The plan learns here which events do not work. */
+/* Set the first four and zero the rest. The plan learns here which events do not work. */
 struct counters {
     struct plan *plan;
     const struct target *target;
-    bool per_cpu; /* keep the CPUs apart, even for threads */
+    bool per_cpu;     /* keep the CPUs apart, even for threads */
+    bool starts_late; /* a command's events wait for counters_start, and not for its exec */
 
     VEC(struct counter) items;
     size_t first_open; /* those before it are of earlier passes: closed, but still tallied */

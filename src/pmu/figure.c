@@ -3,6 +3,16 @@
 #include <math.h>
 #include <sys/param.h>
 
+bool figure_is_count(const struct figure *event)
+{
+    return !*event->unit || strcmp(event->unit, "bytes") == 0;
+}
+
+const char *figure_absence_text(const struct figure *figure)
+{
+    return figure->status == FIGURE_UNSUPPORTED ? "<not supported>" : "<not counted>";
+}
+
 const char *figure_status_name(enum figure_status status)
 {
     static const char *const names[] = {"counted", "estimated", "not_counted", "unsupported"};

@@ -44,6 +44,17 @@ static inline bool figure_has_value(const struct figure *figure)
     return figure && figure->status <= FIGURE_ESTIMATED;
 }
 
+static inline const figure_vec *figures_set(const struct figures *figures, bool is_metric)
+{
+    return is_metric ? &figures->metrics : &figures->events;
+}
+
+/* Whether an event's value is a whole number of things, rather than a scaled amount. */
+bool figure_is_count(const struct figure *event);
+
+/* What stands for a missing value, in perf's words. */
+const char *figure_absence_text(const struct figure *figure);
+
 /* As in JSON: "counted", "estimated", "not_counted", "unsupported". */
 const char *figure_status_name(enum figure_status status);
 

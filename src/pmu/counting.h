@@ -1,0 +1,56 @@
+/* Counts a target from start to end, once or several times over. */
+#pragma once
+
+#include "kernel/child.h"
+#include "pmu/conditions.h"
+#include "pmu/result_build.h"
+
+/* Times are in nanoseconds, and 0 for none. */
+struct counting_request {
+    struct plan_request plan;
+    struct target_request target;
+    struct result_split split;
+    const char *board;
+
+    char *const *command; /* or NULL */
+    struct child_options child;
+    uint64_t runs; /* 0 to go on until Ctrl-C */
+    bool no_multiplex;
+    uint64_t delay_ns;
+    uint64_t duration_ns;
+
+    uint64_t interval_ns;
+    uint64_t interval_count;
+    /* `time_s` is when the interval ended. A failure ends the counting. */
+    int (*show_interval)(void *context, const struct stat_result *interval, double time_s,
+                         struct error *err);
+    void *context;
+};
+
+struct counting {
+    const struct counting_request *request;
+    struct signals signals;
+    struct topology topology;
+    struct conditions conditions;
+    struct target target;
+    struct plan plan;
+    struct counters counters;
+    struct child child;
+    tally_vec tallies;
+
+    uint64_t interval_start_ns;
+    uint64_t intervals_shown;
+    size_t failed_runs;
+    struct stat_result result; /* good until counting_close */
+};
+
+/* Checks the request and plans the events. Pair it with counting_close, also when it fails. */
+int counting_open(struct counting *counting, const struct counting_request *request,
+                  struct error *err);
+void counting_close(struct counting *counting);
+
+/*
+ * Fills `result`, but for its verdict. If the command cannot be run, `result.exit_status` says
+ * why, as a shell would.
+ */
+int counting_run(struct counting *counting, struct error *err);
