@@ -39,6 +39,8 @@ install: $(INSTALL_INPUTS)
 	    install -D -t '$(INSTALLED)/lib/perch/'$$board build/$$board/perch || exit; done
 	$(Q)$(if $(filter $(HOST_CPU),$(INSTALLED_BOARDS)), \
 	    ln -sf ../lib/perch/$(HOST_CPU)/perch '$(INSTALLED)/bin/perch')
+	$(Q)install -D -m 644 -t '$(INSTALLED)/share/perch/services' packaging/services/*.service
+	$(Q)install -t '$(INSTALLED)/share/perch/services' packaging/services/S99perch-watch
 	$(Q)install -D -m 644 -t '$(INSTALLED)/share/man/man1' build/share/man1/*.1
 	$(Q)install -D -m 644 -t '$(INSTALLED)/share/bash-completion/completions' \
 	    build/share/completions/*
@@ -47,7 +49,7 @@ install: $(INSTALL_INPUTS)
 	$(Q)install -D -m 644 -t '$(INSTALLED)/share/doc/perch/docs' docs/*.md
 
 uninstall:
-	$(Q)[ ! -d '$(INSTALLED)' ] || { cd '$(INSTALLED)' && rm -rf lib/perch share/doc/perch \
+	$(Q)[ ! -d '$(INSTALLED)' ] || { cd '$(INSTALLED)' && rm -rf lib/perch share/perch share/doc/perch \
 	    bin/perch bin/perch-host share/man/man1/perch.1 share/man/man1/perch-*.1 \
 	    share/bash-completion/completions/perch share/bash-completion/completions/perch-host; }
 

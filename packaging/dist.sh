@@ -21,6 +21,7 @@ pack() {
 pack_boards() {
     local folder=perch-$version
     cp -R "$root/usr/lib/perch" "$work/$folder"
+    cp -R "$root/usr/share/perch/services" "$work/$folder"
     cp "$root"/usr/share/doc/perch/{LICENSE,THIRD-PARTY-NOTICES} "$work/$folder"
     pack "$folder-boards.tar.gz" "$folder"
 }

@@ -127,6 +127,29 @@ static bool looks_like_formula(const char *text)
     return *end != '\0';
 }
 
+void text_print_wrapped(FILE *out, const char *text, size_t column)
+{
+    enum {
+        PAGE_WIDTH = 80
+    };
+    struct arena arena = {0};
+    char *rest = text_clean(&arena, text);
+    size_t used = 0;
+
+    for (const char *word; (word = strsep(&rest, " ")); used += text_width(word)) {
+        if (used && column + used + 1 + text_width(word) > PAGE_WIDTH) {
+            fprintf(out, "\n%*s", (int)column, "");
+            used = 0;
+        } else if (used) {
+            fputc(' ', out);
+            used++;
+        }
+        fputs(word, out);
+    }
+    fputc('\n', out);
+    arena_free(&arena);
+}
+
 void text_print_csv(FILE *out, const char *text, const char *separator)
 {
     struct buffer field = {0};

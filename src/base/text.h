@@ -27,6 +27,9 @@ size_t text_width(const char *clean);
 /* How many bytes of clean text fit in `columns`. */
 size_t text_fit(const char *clean, size_t columns);
 
+/* Prints it clean from `column` on, in lines that start there and fit 80 columns, and a newline. */
+void text_print_wrapped(FILE *out, const char *text, size_t column);
+
 /* One CSV field, quoted where it has to be, and never a spreadsheet formula. */
 void text_print_csv(FILE *out, const char *text, const char *separator);
 

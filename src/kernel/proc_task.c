@@ -3,16 +3,20 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
+    STAT_PARENT = 4,
     STAT_MINOR_FAULTS = 10,
     STAT_MAJOR_FAULTS = 12,
     STAT_USER = 14,
     STAT_SYSTEM = 15,
     STAT_NICE = 19,
+    STAT_THREADS = 20,
     STAT_START = 22,
+    STAT_RSS = 24,
     STAT_LAST_CPU = 39,
     STAT_REALTIME_PRIORITY = 40,
     STAT_POLICY = 41
@@ -31,6 +35,9 @@ bool proc_task_parse(char *text, struct proc_task *task)
     procfs_split(close + 1, words + STAT_STATE, COUNT_OF(words) - STAT_STATE);
     *task = (struct proc_task){
         .state = words[STAT_STATE][0],
+        .parent = procfs_number(words[STAT_PARENT]),
+        .threads = procfs_number(words[STAT_THREADS]),
+        .rss_pages = procfs_number(words[STAT_RSS]),
         .minor_faults = procfs_number(words[STAT_MINOR_FAULTS]),
         .major_faults = procfs_number(words[STAT_MAJOR_FAULTS]),
         .user_ticks = procfs_number(words[STAT_USER]),
@@ -60,6 +67,21 @@ bool proc_task_is_named(struct procfs *files, int pid, const struct proc_task *t
 
     return first_argument &&
            (strcmp(first_argument, name) == 0 || strcmp(path_name(first_argument), name) == 0);
+}
+
+void proc_task_split_lists(const string_vec *lists, struct arena *arena, string_vec *words)
+{
+    vec_each (list, lists) {
+        char *rest = arena_string(arena, *list);
+
+        /* Quoted, pidof's answer is one word; but a name may hold a space. */
+        const char *separators = rest[strspn(rest, "0123456789, \n")] ? "," : ", \n";
+
+        for (char *word; (word = strsep(&rest, separators));) {
+            if (*(word = text_trim(word)))
+                vec_push(words, word);
+        }
+    }
 }
 
 uint64_t proc_task_pss(struct procfs *files, int pid)

@@ -16,6 +16,7 @@
 
 /* USER_HZ, the unit of CPU times in /proc, is the same on ARM and x86. */
 #define PROCFS_TICK_S 0.01
+#define PROCFS_TICK_NS (10 * NS_PER_MS)
 
 /* Set `root`, to "" for this machine, and zero the rest. Paths start with a slash. */
 struct procfs {

@@ -122,8 +122,7 @@ static void measure_row(const struct sheet_spec *spec, const struct reading *bef
 {
     const struct row *old = map_get(&before->by_labels, hash_labels(spec, row));
     bool is_same = old && old->generation == row->generation;
-    uint64_t tick_ns = (uint64_t)(PROCFS_TICK_S * NS_PER_S);
-    bool started_at_zero = row->born_ns + tick_ns >= before->uptime_ns;
+    bool started_at_zero = row->born_ns + PROCFS_TICK_NS >= before->uptime_ns;
 
     row->since_ns = is_same ? old->read_ns : before->uptime_ns ? before->uptime_ns : row->born_ns;
     for (size_t i = 0; i < spec->column_count; i++) {

@@ -98,7 +98,7 @@ static struct row *add_task(struct scan *scan, int pid, int tid, const struct pr
     const char *thread_status = tid ? status : NULL;
 
     row->generation = task->start_ticks;
-    row->born_ns = task->start_ticks * (uint64_t)(PROCFS_TICK_S * NS_PER_S);
+    row->born_ns = task->start_ticks * PROCFS_TICK_NS;
     sheet_put_id(sheet, (uint64_t)pid);
     sheet_put_id(sheet, tid ? (uint64_t)tid : PROCFS_MISSING);
     put_user(scan, status);
@@ -151,8 +151,6 @@ static bool is_wanted(struct scan *scan, int pid, const struct proc_task *proces
     vec_each (word, wanted) {
         uint64_t number;
 
-        if (!**word)
-            continue;
         if (number_parse_u64(*word, &number) ? number == (uint64_t)pid
                                              : proc_task_is_named(scan->files, pid, process, *word))
             return true;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "kernel/proc_task.h"
 #include "monitor/board/sheets.h"
 
 const struct survey_view survey_overview = {
@@ -96,19 +97,6 @@ static int choose_sort_column(struct survey *survey, const char *name, struct er
     return refuse("column", name, &choices, err);
 }
 
-static void split_processes(struct survey *survey, const string_vec *lists)
-{
-    vec_each (list, lists) {
-        char *rest = arena_string(&survey->arena, *list);
-
-        /* Quoted, pidof's answer is one word; but a name may hold a space. */
-        const char *separators = rest[strspn(rest, "0123456789, ")] ? "," : ", ";
-
-        for (char *word; (word = strsep(&rest, separators));)
-            vec_push(&survey->processes, word);
-    }
-}
-
 int survey_open(struct survey *survey, const struct survey_view *view,
                 const struct survey_options *options, struct error *err)
 {
@@ -127,7 +115,7 @@ int survey_open(struct survey *survey, const struct survey_view *view,
                                         : "Mount it: mount -t proc proc /proc");
         return status;
     }
-    split_processes(survey, &options->processes);
+    proc_task_split_lists(&options->processes, &survey->arena, &survey->processes);
     survey_update(survey);
     if (options->processes.count && !survey->sheets[0].now.rows.count)
         return error_set(err, ESRCH, "there is no process '%s'", options->processes.items[0]);

@@ -1,0 +1,33 @@
+#include "monitor/board/watch_log.h"
+
+#include <stdarg.h>
+#include <time.h>
+
+#include "base/text.h"
+
+void watch_log(bool to_syslog, int level, const char *format, ...)
+{
+    char text[sizeof(struct error)], now[32] = "";
+    struct buffer clean = {0};
+    struct tm utc;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    if (level != LOG_INFO)
+        buffer_print(&clean, "%s: ", level == LOG_ERR ? "error" : "warning");
+    text_append(&clean, text);
+    if (gmtime_r(&(time_t){time(NULL)}, &utc))
+        strftime(now, sizeof(now), "%Y-%m-%dT%H:%M:%SZ", &utc);
+    if (to_syslog)
+        syslog(level, "%s", buffer_text(&clean));
+    else
+        fprintf(stderr, "%s %s\n", now, buffer_text(&clean));
+    buffer_free(&clean);
+}
+
+void watch_log_error(bool to_syslog, const struct error *err)
+{
+    watch_log(to_syslog, LOG_ERR, "%s%s%s", err->cause, err->remedy[0] ? ". " : "", err->remedy);
+}

@@ -1,0 +1,21 @@
+/* A comparison as typed after --when or --fail-if: l2_mpki>20, ipc < -5%. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+struct condition {
+    const char *text; /* all of it */
+    const char *name;
+    bool is_above; /* > rather than < */
+    bool allows_equal;
+    const char *amount; /* without its % */
+    bool is_percent;
+};
+
+/* The strings are put in `arena`. Whoever knows the name's unit parses the amount. */
+int condition_parse(const char *text, struct arena *arena, struct condition *condition,
+                    struct error *err);
+
+/* Never for a NaN. */
+bool condition_holds(const struct condition *condition, double value, double limit);
