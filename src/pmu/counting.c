@@ -286,6 +286,11 @@ int counting_run(struct counting *counting, struct error *err)
     if (passes > 1)
         result_add_note(result, "Each run was %zu executions, one for each group of events.",
                         passes);
+    else if (counting->plan.groups.count > 1)
+        result_add_note(result, "%zu groups of events took turns on the counters%s.",
+                        counting->plan.groups.count,
+                        counting->request->command ? "; --no-multiplex gives each a run of its own"
+                                                   : "");
     result_add_counting_notes(result, &counting->plan);
     return 0;
 }

@@ -200,20 +200,11 @@ static int add_uncore(struct event_list *list, const char *name, const char *pmu
     return status;
 }
 
-static bool is_core_pmu(const struct topology *topology, const char *name)
-{
-    topology_each (cluster, topology) {
-        if (cluster->pmu_name && strcmp(cluster->pmu_name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* Whatever this board calls its PMUs, these mean them all. */
 static bool means_every_core(const struct topology *topology, const char *name)
 {
     return strcmp(name, "armv8_pmuv3") == 0 ||
-           (!is_core_pmu(topology, name) &&
+           (!topology_has_core_pmu(topology, name) &&
             (strcmp(name, "cpu") == 0 || strcmp(name, "armv8_pmuv3_0") == 0));
 }
 
@@ -362,7 +353,7 @@ static int add_core_terms(struct event_list *list, const char *name, const char 
     struct event *event = add_core_event(list, name);
     bool is_known = false;
 
-    if (is_exact && !is_core_pmu(list->topology, pmu_name)) {
+    if (is_exact && !topology_has_core_pmu(list->topology, pmu_name)) {
         vec_each (encoding, &event->encodings)
             encoding->unsupported = "no online CPU has a PMU of this name; cpu/EVENT/ means any";
         return 0;
@@ -433,7 +424,7 @@ int encode_pmu_terms(struct event_list *list, const char *text, struct error *er
 
     if (!*pmu_name || !rest || *rest || !terms[strspn(terms, " ,")])
         return error_usage(err, "'%s' is not of the form PMU/EVENT/ or PMU/TERM=VALUE,.../", text);
-    if (is_core_pmu(list->topology, pmu_name) || is_core_pmu_name(pmu_name))
+    if (topology_has_core_pmu(list->topology, pmu_name) || is_core_pmu_name(pmu_name))
         return add_core_terms(list, text, pmu_name, terms, err);
     return add_uncore_terms(list, text, pmu_name, terms, err);
 }

@@ -26,6 +26,7 @@ struct figure {
     double running_ns;   /* that time */
     VEC(double) repeats; /* the value in each run that gave one; may be empty for a single run */
 
+    bool is_implied;        /* an event that nobody asked for, but a metric needs */
     const char *lead_event; /* the first event in a metric's formula, or NULL */
     struct rating rating;
     const struct metric *metric; /* what rates it; NULL for events, and when read from a file */

@@ -173,6 +173,20 @@ bool metric_matches(const struct metric *metric, const char *word)
     return strcasecmp(metric->name, word) == 0 || strcasecmp(word, "all") == 0;
 }
 
+const char *metric_note(const struct core *core, const struct metric *metric)
+{
+    const char *condition = metric->note_without;
+
+    if (condition) {
+        AUTO_FREE char *name = memory_copy(condition, strcspn(condition, ":"));
+
+        if (core_find_event(core, name)->absent &&
+            core_find_event(core, "l2d_cache")->absent == NULL)
+            return condition + strlen(name) + strlen(": ");
+    }
+    return metric->note;
+}
+
 struct rating metric_step(const struct metric *metric, double value)
 {
     vec_each (step, &metric->steps) {

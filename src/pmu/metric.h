@@ -76,6 +76,9 @@ bool metric_formula_evaluate(const struct core *core, const char *formula,
 bool metric_evaluate(const struct core *core, const struct metric *metric,
                      const struct named_count *counts, size_t count, double *value);
 
+/* How its meaning differs on this core as the chip has it, or NULL. */
+const char *metric_note(const struct core *core, const struct metric *metric);
+
 /* By the value alone. A good rating that other metrics must confirm is "inconclusive". */
 struct rating metric_rate(const struct metric *metric, double value);
 

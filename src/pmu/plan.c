@@ -424,6 +424,7 @@ int plan_build(struct plan *plan, const struct topology *topology,
 
     int status = add_events(plan, request, err);
 
+    plan->own_events = plan->list.events.count;
     if (!status)
         status = read_metric_words(&builder, err);
     if (!status) {
@@ -435,7 +436,7 @@ int plan_build(struct plan *plan, const struct topology *topology,
                 vec_remove(&plan->metrics, i);
             }
         }
-        status = packing_arrange(plan, err);
+        status = request->is_on_paper ? 0 : packing_arrange(plan, err);
         number_duplicates(&plan->list);
     }
     vec_free(&builder.words);

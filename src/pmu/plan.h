@@ -10,6 +10,7 @@ struct plan_request {
     string_vec metrics; /* each the text of an -M */
     int detail;         /* how many times -d was given */
     bool is_wide;       /* the target is whole CPUs */
+    bool is_on_paper;   /* only choose: try nothing on the PMUs, and make no groups */
 };
 
 /* A core event on one cluster. */
@@ -39,7 +40,8 @@ struct plan_metric {
 
 struct plan {
     struct event_list list;
-    bool is_default; /* neither -e nor -M was given */
+    bool is_default;   /* neither -e nor -M was given */
+    size_t own_events; /* those after this many are there only for the metrics */
     VEC(struct plan_metric) metrics;
     VEC(plan_group) groups;
     struct intern texts;

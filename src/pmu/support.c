@@ -33,7 +33,7 @@ static void apply_list(struct core *core, const string_vec *listed)
             event->is_doubtful = is_emulated || !core->is_known;
         else if (lists(listed, event->name))
             event->absent = NULL;
-        else if (!event->absent)
+        else if (!event->absent || is_emulated)
             event->absent = is_emulated ? EMULATED : "this chip's PMU does not implement it";
     }
 }
@@ -82,7 +82,7 @@ static void try_counting(struct cluster *cluster)
     const struct core_event *instructions = core_find_event(&cluster->core, "instructions");
 
     vec_each (event, &cluster->core.events) {
-        if (!event->absent && event->code != ARM_CYCLES && event != instructions)
+        if (event->code != ARM_CYCLES && event != instructions)
             event->absent = EMULATED;
     }
 }

@@ -159,8 +159,10 @@ static const char *describe_event(const struct summary *summary, const struct ev
 static struct figure sum_event(const struct summary *summary, size_t index)
 {
     const struct event *event = &summary->plan->list.events.items[index];
-    struct figure figure = {
-        .name = event->name, .unit = event->unit, .title = describe_event(summary, event)};
+    struct figure figure = {.name = event->name,
+                            .unit = event->unit,
+                            .title = describe_event(summary, event),
+                            .is_implied = index >= summary->plan->own_events};
     struct sum total = {0};
     size_t counted_on = 0;
     bool has_failed = false;
@@ -215,20 +217,6 @@ struct outcome {
     double weight;
     double span;
 };
-
-static const char *note_of(const struct core *core, const struct metric *metric)
-{
-    const char *condition = metric->note_without;
-
-    if (condition) {
-        AUTO_FREE char *name = memory_copy(condition, strcspn(condition, ":"));
-
-        if (core_find_event(core, name)->absent &&
-            core_find_event(core, "l2d_cache")->absent == NULL)
-            return condition + strlen(name) + strlen(": ");
-    }
-    return metric->note;
-}
 
 static void evaluate(const struct core *core, const struct plan_formula *formula,
                      const struct named_count *counts, size_t count, struct outcome *outcome)
@@ -291,7 +279,7 @@ static struct outcome sum_metric_on(const struct summary *summary, const struct 
     counts[count++] = (struct named_count){METRIC_CPU_SECONDS, sum.span / NS_PER_S};
     outcome.span = sum.span;
     figure->running_ns = sum.running;
-    figure->note = note_of(core, formula->metric);
+    figure->note = metric_note(core, formula->metric);
     if (sum.running > 0 || (metric->is_global && sum.is_open && sum.span <= 0))
         evaluate(core, formula, counts, count, &outcome);
     else

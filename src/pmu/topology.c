@@ -179,6 +179,15 @@ void topology_free(struct topology *topology)
     topology->cluster_count = 0;
 }
 
+bool topology_has_core_pmu(const struct topology *topology, const char *name)
+{
+    topology_each (cluster, topology) {
+        if (cluster->pmu_name && strcmp(cluster->pmu_name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 const char *topology_no_pmu_remedy(const struct topology *topology)
 {
     return topology->board.no_pmu_remedy ? topology->board.no_pmu_remedy : perf_no_pmu_remedy;

@@ -47,6 +47,8 @@ int topology_read(struct topology *topology, const char *root, const char *board
                   struct error *err);
 void topology_free(struct topology *topology);
 
+bool topology_has_core_pmu(const struct topology *topology, const char *name);
+
 /* What to do about having no PMU, on this board. */
 const char *topology_no_pmu_remedy(const struct topology *topology);
 

@@ -214,12 +214,14 @@ static const char *layout_advice(const struct judge *judge)
 {
     const struct result_cluster *cluster = judge->result->clusters.items;
     uint64_t size = cluster ? MAX(cluster->caches[BOARD_L2], cluster->caches[BOARD_L3]) : 0;
+    const char *fit =
+        size ? arena_format(&judge->result->arena, "%g KiB of ", (double)size / KIB) : "";
 
     return arena_format(&judge->result->arena,
                         "Touch fewer cache lines: keep the fields that a loop uses together (a "
                         "structure of arrays), walk memory in order, and work in blocks that fit "
-                        "the %s%scache.",
-                        size ? format_size(size).text : "", size ? " " : "");
+                        "the %scache.",
+                        fit);
 }
 
 static void conclude_memory(const struct judge *judge)

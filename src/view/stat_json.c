@@ -97,7 +97,7 @@ static void add_if_known(struct json *json, const char *key, double value)
         add_number(json, key, value);
 }
 
-static void add_board(struct json *json, const struct stat_result *result)
+void stat_json_add_board(struct json *json, const struct stat_result *result)
 {
     json_object(json, "board");
     json_string(json, "model", result->model);
@@ -175,7 +175,7 @@ void stat_json_finish(struct json *json, FILE *out, const struct stat_result *re
     json_string(json, "target", result->target);
     json_string(json, "command", result->command);
     json_i64(json, "exit_status", result->exit_status);
-    add_board(json, result);
+    stat_json_add_board(json, result);
     add_times(json, result);
     add_total_and_parts(json, result);
     add_texts(json, "notes", &result->notes);

@@ -66,22 +66,32 @@ static void append_remark(struct buffer *text, const char *remark)
         buffer_print(text, "%s%s", text->size ? "; " : "", remark);
 }
 
-static void append_estimate(struct buffer *text, const struct figure *figure)
-{
-    if (figure->status == FIGURE_ESTIMATED)
-        buffer_print(text, "%sestimated from %.*f%% of the time", text->size ? "; " : "",
-                     figure->share < 0.01 || figure->share > 0.99 ? 2 : 0,
-                     floor(figure->share * 10000) / 100);
-}
-
-static void add_spread(struct table *table, const struct figure *figure)
+/* The spread over the runs, and the share of time behind an estimate. */
+static void append_doubt(struct buffer *text, const struct figure *figure)
 {
     double spread = figure_spread(figure);
 
     if (isfinite(spread))
-        table_cell(table, "+- %.2f%%", 100 * spread);
-    else
-        table_text(table, "");
+        buffer_print(text, "%s+- %.2f%%", text->size ? " " : "", 100 * spread);
+    if (figure->status == FIGURE_ESTIMATED)
+        buffer_print(text, "%s(%.*f%%)", text->size ? " " : "",
+                     figure->share < 0.01 || figure->share > 0.99 ? 2 : 0,
+                     floor(figure->share * 10000) / 100);
+}
+
+static void add_doubt(struct table *table, const struct figure *figure)
+{
+    struct buffer text = {0};
+
+    append_doubt(&text, figure);
+    table_text(table, buffer_text(&text));
+    buffer_free(&text);
+}
+
+/* Where an event was there only for a metric, the metric tells what is missing. */
+static bool is_hidden(const struct figure *figure)
+{
+    return figure->is_implied && !figure_has_value(figure);
 }
 
 static void add_columns(struct table *table, const struct stat_result *result)
@@ -123,15 +133,16 @@ static void print_events(const struct stat_result *result, FILE *out)
 
     add_columns(&table, result);
     vec_each (event, &result->total.events) {
+        if (is_hidden(event))
+            continue;
         remarks.size = 0;
         add_values(&table, result, false, (size_t)(event - result->total.events.items));
         table_text(&table, event->unit);
         table_text(&table, event->name);
-        add_spread(&table, event);
+        add_doubt(&table, event);
         if (figure_has_value(event)) {
             append_remark(&remarks, event->title);
             append_remark(&remarks, event->note);
-            append_estimate(&remarks, event);
         }
         table_text(&table, buffer_text(&remarks));
         table_colour(&table, COLOUR_DIM);
@@ -148,22 +159,18 @@ static void print_events(const struct stat_result *result, FILE *out)
 static void print_metrics(const struct stat_result *result, FILE *out)
 {
     struct table table = {0};
-    struct buffer remarks = {0};
     size_t row = 0, name_column = strlen(INDENT);
 
     add_columns(&table, result);
     vec_each (metric, &result->total.metrics) {
         if (!figure_has_value(metric))
             continue;
-        remarks.size = 0;
         add_values(&table, result, true, (size_t)(metric - result->total.metrics.items));
         table_text(&table, metric->name);
-        add_spread(&table, metric);
+        add_doubt(&table, metric);
         table_text(&table, metric->rating.word ?: "");
         table_colour(&table, colour_of(metric));
-        append_remark(&remarks, metric->title);
-        append_estimate(&remarks, metric);
-        table_text(&table, buffer_text(&remarks));
+        table_text(&table, metric->title);
         table_colour(&table, COLOUR_DIM);
     }
     for (size_t i = 0; i + 4 < table.columns.count; i++)
@@ -182,7 +189,6 @@ static void print_metrics(const struct stat_result *result, FILE *out)
             print_folded(out, name_column, metric->note);
         }
     }
-    buffer_free(&remarks);
     table_free(&table);
 }
 
@@ -208,11 +214,8 @@ static void add_part_rows(struct table *table, const struct stat_result *result,
         table_colour(table, colour_of(figure));
         table_text(table, is_metric ? "" : figure->unit);
         table_text(table, figure->name);
-        add_spread(table, figure);
-        text.size = 0;
-        append_remark(&text, figure->rating.word);
-        append_estimate(&text, figure);
-        table_text(table, buffer_text(&text));
+        add_doubt(table, figure);
+        table_text(table, figure->rating.word ?: "");
     }
     buffer_free(&text);
 }
@@ -251,7 +254,7 @@ static void print_times(const struct stat_result *result, FILE *out)
     for (size_t i = 0; i < COUNT_OF(times) && figure_has_value(times[i]); i++) {
         table_cell(&table, "%.6f", times[i]->value);
         table_text(&table, names[i]);
-        add_spread(&table, times[i]);
+        add_doubt(&table, times[i]);
     }
     fputc('\n', out);
     table_print(&table, out);
@@ -274,7 +277,7 @@ static void print_missing(const struct stat_result *result, FILE *out)
 
     for (int is_metric = 0; is_metric < 2; is_metric++) {
         vec_each (figure, figures_set(&result->total, is_metric)) {
-            if (!figure_has_value(figure))
+            if (!figure_has_value(figure) && !is_hidden(figure))
                 vec_push(&missing, figure);
         }
     }
@@ -289,7 +292,13 @@ static void print_missing(const struct stat_result *result, FILE *out)
                 i++;
                 continue;
             }
+
+            const char *reason = missing.items[i]->reason;
+            int need_length = (int)(cause_of(missing.items[i]) - reason) - (int)strlen(": ");
+
             buffer_print(&line, "%s%s", line.size ? ", " : "", missing.items[i]->name);
+            if (need_length > 0)
+                buffer_print(&line, " (%.*s)", need_length, reason);
             vec_remove(&missing, i);
         }
         buffer_print(&line, ": %s", cause);
@@ -337,8 +346,17 @@ static void print_heading(const struct stat_result *result, FILE *out)
 
 static void print_notes(const struct stat_result *result, FILE *out)
 {
-    if (result->notes.count || result->throttling)
+    bool has_estimates = false;
+
+    vec_each (event, &result->total.events)
+        has_estimates |= event->status == FIGURE_ESTIMATED;
+    vec_each (metric, &result->total.metrics)
+        has_estimates |= metric->status == FIGURE_ESTIMATED;
+    if (has_estimates || result->notes.count || result->throttling)
         fputc('\n', out);
+    if (has_estimates)
+        print_labelled(out,
+                       "Note: ", "A figure with (N%) is estimated from that share of the time.");
     vec_each (note, &result->notes)
         print_labelled(out, "Note: ", *note);
     if (result->throttling) {
@@ -385,7 +403,7 @@ static void print_interval_line(const struct figure *figure, bool is_metric, con
     struct buffer line = {0}, remarks = {0};
 
     append_remark(&remarks, figure->rating.word);
-    append_estimate(&remarks, figure);
+    append_doubt(&remarks, figure);
     buffer_print(&line, "%12.3f  %-*s%16s  %-4s  %-*s%s", time_s, *label ? 22 : 0, label,
                  format_figure(figure, is_metric).text, is_metric ? "" : figure->unit,
                  remarks.size ? 24 : 0, figure->name, buffer_text(&remarks));
