@@ -56,6 +56,7 @@ help:
 	@echo 'host                   build/host/perch-host'
 	@echo 'demo                   the whole story, on an emulated board'
 	@echo 'test                   every test; unit runs only the unit tests'
+	@echo 'fuzz faults            each fuzzer for ten minutes; every injected fault (slow)'
 	@echo 'bench                  speed and memory, against other tools'
 	@echo 'lint lint-changed      the linters, on all files or on the changed ones'
 	@echo 'format                 reformat the C files'

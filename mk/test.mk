@@ -1,6 +1,6 @@
 # Unit tests, fuzzers, system tests, benchmarks and the demo.
 
-.PHONY: unit unit-programs fuzzers test bench demo
+.PHONY: unit unit-programs fuzzers fragile-programs test fuzz faults bench demo
 
 UNIT_PROGRAMS := $(patsubst tests/unit/%.c,build/check/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
@@ -22,17 +22,48 @@ build/check/fuzz_%: build/check/tests/fuzz/fuzz_%.o build/check/libsupport.a bui
 	$(call show,LINK,$@)
 	$(Q)$(LINK) $(LDFLAGS_$(@F)) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
+# The shipped objects, with an allocator that fails on request.
+define link_fragile
+$(call show,LINK,$@)
+$(Q)$(LINK) -Wl,--wrap=malloc,--wrap=realloc -o $@ $^ $(LINK_LIBRARIES)
+endef
+
+build/%/perch.fragile: build/%/src/cmd/board/main.o build/%/tests/faults/fail_allocation.o \
+                       build/%/libperch.a
+	$(link_fragile)
+
+build/host/perch-host.fragile: build/host/src/cmd/host/main.o \
+                               build/host/tests/faults/fail_allocation.o build/host/libperch.a
+	$(link_fragile)
+
+fragile-programs: $(foreach cpu,aarch64 $(HOST_CPU),build/$(cpu)/perch.fragile) \
+                  build/host/perch-host.fragile
 unit-programs: $(UNIT_PROGRAMS)
 fuzzers: $(FUZZERS)
 
 unit: unit-programs
-	$(Q)$(PYTHON) tests/run.py $(UNIT_PROGRAMS)
+	$(Q)$(PYTHON) tests/run_all.py $(UNIT_PROGRAMS)
+
+define prepare_tests
+$(Q)toolchains/install-packages.sh all
++$(Q)$(MAKE) $(PARALLEL) $(BOARD_TARGETS) host unit-programs fuzzers fragile-programs
+$(Q)qemu/prepare $1
+endef
 
 test:
-	$(Q)toolchains/install-packages.sh all
-	$(Q)$(MAKE) $(PARALLEL) $(BOARD_TARGETS) host unit-programs fuzzers
-	$(Q)qemu/prepare
-	$(Q)$(PYTHON) tests/run.py --pytest tests/system $(UNIT_PROGRAMS)
+	$(call prepare_tests)
+	$(Q)$(PYTHON) tests/run_all.py --pytest tests/system $(UNIT_PROGRAMS)
+
+# The long forms of two tests that `make test` runs briefly.
+FUZZ_SECONDS ?= 600
+
+fuzz:
+	$(call prepare_tests,a53 a7)
+	$(Q)FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTHON) -m pytest -v -rP tests/system/test_fuzzers.py
+
+faults:
+	$(call prepare_tests,a53)
+	$(Q)EVERY_FAULT=1 $(PYTHON) -m pytest -v tests/system/test_faults.py
 
 bench:
 	$(Q)toolchains/install-packages.sh all

@@ -34,8 +34,8 @@ typedef VEC(const char *) string_vec;
 #define vec_extend(vec, needed)                                       \
     do {                                                              \
         size_t needed_ = (needed);                                    \
+        vec_reserve(vec, needed_ ?: 1);                               \
         if (needed_ > (vec)->count) {                                 \
-            vec_reserve(vec, needed_);                                \
             memset((vec)->items + (vec)->count, 0,                    \
                    (needed_ - (vec)->count) * sizeof(*(vec)->items)); \
             (vec)->count = needed_;                                   \
@@ -53,9 +53,9 @@ typedef VEC(const char *) string_vec;
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 /* Declares `item`, a pointer to each in turn. The body must not grow the array. */
-#define vec_each(item, vec)                                                                      \
-    for (typeof(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-         item++)
+#define vec_each(item, vec)                          \
+    for (typeof(*(vec)->items) *item = (vec)->items; \
+         (vec)->count && item < (vec)->items + (vec)->count; item++)
 
 #define vec_sort(vec, compare) \
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)

@@ -22,7 +22,7 @@ enum {
  * A file gets mode 0600, and a temporary name until capture_writer_commit.
  */
 int capture_writer_open(const struct writer_options *options, const struct capture *capture,
-                        struct capture_writer **writer, struct error *err);
+                        struct capture_writer **opened, struct error *err);
 
 /* Gives the file its name. An older capture becomes NAME.old. Harmless the second time. */
 int capture_writer_commit(struct capture_writer *writer, struct error *err);

@@ -86,7 +86,7 @@ static int store_pids(const struct parser *parser, const struct row *row, struct
     string_vec *words = row->field;
     uint64_t pid;
 
-    if (!*optarg || *optarg == '-')
+    if (!optarg || !*optarg || *optarg == '-')
         return refuse_missing_pid(row->spec, err);
     vec_push(words, optarg);
     for (; number_parse_u64(next_word(parser), &pid); optind++)
@@ -154,7 +154,7 @@ static int store(const struct parser *parser, const struct row *row, struct erro
         *(const char **)row->field = take_optional(parser, row->spec);
         return 0;
     default:
-        wanted = store_value(row, optarg);
+        wanted = store_value(row, optarg ?: "");
         return wanted ? error_usage(err, "--%s takes %s, not '%s'", row->spec->name, wanted, optarg)
                       : 0;
     }

@@ -33,7 +33,7 @@ struct drain;
 
 /* The arguments outlive it. There is no thread until drain_start. */
 int drain_create(struct ring_set *rings, const plan_vec *plan, struct mapped_files *files,
-                 struct drain **drain, struct error *err);
+                 struct drain **created, struct error *err);
 
 /* Harmless on NULL. */
 void drain_destroy(struct drain *drain);

@@ -12,7 +12,7 @@ struct file_sink;
  * opened at any moment of a recording, and any number of times.
  */
 int file_sink_open(const struct writer_options *options, struct source *source,
-                   const struct machine *machine, struct file_sink **file, struct error *err);
+                   const struct machine *machine, struct file_sink **opened, struct error *err);
 
 /* Removes the file unless it was committed or finished. Harmless on NULL. */
 void file_sink_close(struct file_sink *file);

@@ -24,7 +24,7 @@ struct symbolizer;
 
 /* Fails if something that the user named cannot be read. Both arguments outlive it. */
 int symbolizer_create(const struct symbol_sources *sources, struct capture *capture,
-                      struct symbolizer **symbolizer, struct error *err);
+                      struct symbolizer **result, struct error *err);
 
 /* Harmless on NULL. */
 void symbolizer_destroy(struct symbolizer *symbolizer);

@@ -46,7 +46,8 @@ def test_every_real_capture_has_the_samples_of_its_index(perch, perch_host, shar
 
 
 @pytest.mark.parametrize("name, function", [
-    ("simpleperf/perf_with_jit_symbol.data", "com.android.simpleperf.debuggable.MainActivity$1.run"),
+    ("simpleperf/perf_with_jit_symbol.data",
+     "com.android.simpleperf.debuggable.MainActivity$1.run"),
     ("simpleperf/perf_with_tracepoint_event.data", "__schedule"),
     ("hiperf/report_test.data", "__clock_gettime64"),
 ])
@@ -126,7 +127,8 @@ def test_losses_are_added_up(info):
     assert info(made.file_layout(START + made.lost(5) + samples(1) + made.lost(7)))["lost"] == 12
 
 
-@pytest.mark.parametrize("damage", [bytes(4096), made.record(9, bytes(8)), made.record(81, b"junk")],
+@pytest.mark.parametrize("damage",
+                         [bytes(4096), made.record(9, bytes(8)), made.record(81, b"junk")],
                          ids=["zeros", "short sample", "bad zstd"])
 def test_damage_keeps_the_samples_before_it(read, damage):
     contents = made.file_layout(START + samples(5) + damage + samples(5))

@@ -56,7 +56,8 @@ def test_cpu_agrees_with_mpstat(frozen):
 
 def test_interrupts_agree_with_mpstat(frozen):
     report, theirs = frozen.report("irq"), frozen.sysstat("mpstat", "-I", "ALL")
-    for table, their_table in ("interrupts", "individual-interrupts"), ("softirqs", "soft-interrupts"):
+    for table, their_table in [("interrupts", "individual-interrupts"),
+                               ("softirqs", "soft-interrupts")]:
         ours = {(row["cpu"], row["irq"]): row["handled_per_s"] for row in report[table]}
         rates = {(int(cpu["cpu"]), irq["name"]): irq["value"]
                  for cpu in theirs[their_table] for irq in cpu["intr"]

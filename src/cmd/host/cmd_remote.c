@@ -82,7 +82,8 @@ static int run_on_board(const struct settings *settings, const struct board_comm
     int status = link_open(&link, &settings->link, err)
                      ?: install_tether(&link, &settings->install, err)
                      ?: session_run(&link, command, settings->directory, result, err);
-    bool has_capture = command->is_capture && result->size && !result->file.is_stream;
+    bool has_capture =
+        command->output && command->is_capture && result->size && !result->file.is_stream;
 
     if (status >= 0 && has_capture && !settings->no_fetch)
         status = fetch_binaries(&link, command->output, &fetched, err) ?: status;

@@ -179,7 +179,7 @@ static int copy(struct installer *installer, struct error *err)
 static int find_or_copy(struct installer *installer, bool may_use_path, struct error *err)
 {
     struct buffer *script = &installer->script;
-    const char *answer;
+    const char *answer = "";
 
     buffer_print(script, "identity=%s; perch=perch\n%s", program_identity(&installer->program).text,
                  may_use_path ? "is_same perch 2>/dev/null" : "false");
@@ -196,7 +196,7 @@ int install_tether(struct link *link, const struct install_options *options, str
 {
     struct installer installer = {.link = link};
     struct buffer chosen_place = {0};
-    const char *answer;
+    const char *answer = "";
 
     if (options->place) {
         text_append_shell_word(&chosen_place, options->place);

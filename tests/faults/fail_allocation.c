@@ -1,0 +1,48 @@
+/*
+ * Linked into the shipped objects with --wrap, this fails the allocation whose number is in
+ * FAIL_ALLOCATION, in perch's code and in its libraries alike. At exit it says how many there were.
+ */
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void *__real_malloc(size_t size);
+void *__real_realloc(void *memory, size_t size);
+void *__wrap_malloc(size_t size);
+void *__wrap_realloc(void *memory, size_t size);
+
+static atomic_long count;
+static long failing;
+
+__attribute__((constructor)) static void choose(void)
+{
+    const char *number = getenv("FAIL_ALLOCATION");
+
+    failing = number ? atol(number) : 0;
+}
+
+__attribute__((destructor)) static void report(void)
+{
+    fprintf(stderr, "\nfail_allocation: %ld calls\n", (long)count);
+}
+
+static bool fails(void)
+{
+    if (++count != failing)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+/* musl's calloc and aligned_alloc go through malloc. */
+void *__wrap_malloc(size_t size)
+{
+    return fails() ? NULL : __real_malloc(size);
+}
+
+void *__wrap_realloc(void *memory, size_t size)
+{
+    return fails() ? NULL : __real_realloc(memory, size);
+}
