@@ -123,5 +123,5 @@ def test_the_runner_counts_crashes_and_leaks_as_failures(tmp_path, script, total
                        f'ok() {{ echo "[       OK ] $1"; }}\n{script}\n')
     program.chmod(0o755)
     result = Program("/usr/bin/python3", CHECKOUT)(
-        "tests/run.py", program, status=0 if " 0 failed" in totals else 1)
+        "tests/run_all.py", program, status=0 if " 0 failed" in totals else 1)
     assert result.stdout.splitlines()[-1] == totals
