@@ -42,7 +42,7 @@ def find_source(name):
     raise FileNotFoundError(f"{SOURCES} has no {name}.c, .cpp or .S")
 
 
-def build_workload(name, arch="native", flags=(), static=False, output=None):
+def build_workload(name, arch="native", flags=(), static=False, output=None, clang=False):
     """Compiles tests/workloads/NAME.c, .cpp or .S, or the Path given.
 
     `flags`, a string or a list, follow the source and the defaults, so they override those and can
@@ -54,6 +54,9 @@ def build_workload(name, arch="native", flags=(), static=False, output=None):
     compiler = prefix + ("g++" if source.suffix == ".cpp" else "gcc")
     extra = shlex.split(flags) if isinstance(flags, str) else [str(flag) for flag in flags]
     arguments = [*DEFAULT_FLAGS, str(source), *extra, *(["-static"] if static else [])]
+    if clang:
+        compiler = "clang++" if source.suffix == ".cpp" else "clang"
+        arguments += [f"--target={prefix.rstrip('-')}"] if prefix else []
 
     def compile_into(folder):
         for kind in "symbols", "stripped":
