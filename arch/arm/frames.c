@@ -53,8 +53,9 @@ static bool follows_call(const struct code *code, size_t offset, unsigned mode)
 }
 
 /* Most ARM words start with the condition "always", which few pairs of Thumb halves imitate. */
-static int vote_for_arm(uint32_t word)
+static int vote_for_arm(const struct code *code, size_t offset)
 {
+    uint32_t word = code_u32(code, offset);
     unsigned condition = word >> 28;
     unsigned group = bit_field(word, 24, 4);
     bool is_branch = group == 0xa;
@@ -62,6 +63,11 @@ static int vote_for_arm(uint32_t word)
 
     if (condition == 0xe)
         return group < 0xc && group != 7; /* both sets encode floating point alike */
+
+    /* Conditional instructions come in runs, on one condition or its opposite. */
+    if (condition != 0xf && (code_u32(code, offset - 4) >> 29 == condition >> 1 ||
+                             code_u32(code, offset + 4) >> 29 == condition >> 1))
+        return 0;
     return is_branch || is_small_number || (condition == 0xf && group >= 2 && group <= 5) ? 0 : -1;
 }
 
@@ -76,8 +82,7 @@ static unsigned infer_mode(const struct code *code, size_t offset)
     if (offset % 4)
         return THUMB;
     for (size_t reach = 0; reach < FARTHEST && votes > -MARGIN && votes < MARGIN; reach += 4)
-        votes += vote_for_arm(code_u32(code, offset + reach)) +
-                 vote_for_arm(code_u32(code, offset - reach - 4));
+        votes += vote_for_arm(code, offset + reach) + vote_for_arm(code, offset - reach - 4);
     return votes > 0 ? 0 : THUMB;
 }
 

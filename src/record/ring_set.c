@@ -62,7 +62,8 @@ static size_t size_within_budget(size_t size, size_t cpu_count)
 
 static int open_idle_event(struct ring_set *set, int cpu, size_t watermark, struct error *err)
 {
-    struct perf_request request = {.name = "samples", .place.cpu = cpu, .group_fd = -1};
+    struct perf_request request = {
+        .name = "dummy (which holds a ring)", .place.cpu = cpu, .group_fd = -1};
     struct perf_event_attr *attr = &set->idle_attr;
     unsigned changes = 0;
 

@@ -96,8 +96,10 @@ static int open_planned(struct samplers *samplers, struct planned_event *planned
 
 static int open_tracking(struct samplers *samplers, struct perf_place place, struct error *err)
 {
-    struct perf_request request = {
-        .name = "processes", .place = place, .group_fd = -1, .refused = PERF_NO_CLOCKID};
+    struct perf_request request = {.name = "dummy (which follows forks and mappings)",
+                                   .place = place,
+                                   .group_fd = -1,
+                                   .refused = PERF_NO_CLOCKID};
     int fd = open_one(samplers, &samplers->tracking_attr, &request, true, err);
 
     if (fd >= 0)

@@ -1,6 +1,7 @@
 #include "record/source.h"
 
 #include <sys/param.h>
+#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "capture/note.h"
@@ -28,6 +29,7 @@ struct source_parts {
 
     struct map followed; /* the target's threads, if the samplers are filtered */
     uint64_t last_time;
+    uint64_t last_stack_gap;
     uint64_t hotplug_due_ns;
 };
 
@@ -46,10 +48,36 @@ static bool passes_filter(struct source_parts *parts, const struct record *recor
            parts->plan.items[record->event->index].on_all_tasks;
 }
 
+/* A read gives an untouched page the kernel's shared page of zeros, so it costs no memory. */
+static void fill_stack_gap(struct source *source, int tid)
+{
+    struct source_parts *parts = source->parts;
+    size_t page_size = ring_page_size();
+    uint64_t start, end;
+
+    if (!unwinder_untouched_range(source->unwinder, &start, &end) || end > UINTPTR_MAX)
+        return;
+
+    /* The samples that are still queued show the same gap. */
+    uint64_t gap = hash_mix(map_pair((uint32_t)tid, (uint32_t)start)) + end;
+
+    if (gap == parts->last_stack_gap)
+        return;
+    parts->last_stack_gap = gap;
+    for (uint64_t page = start - start % page_size; page < end; page += page_size) {
+        char byte;
+        struct iovec local = {&byte, 1};
+        struct iovec remote = {(void *)(uintptr_t)page, 1}; // NOLINT(performance-no-int-to-ptr)
+
+        process_vm_readv(tid, &local, 1, &remote, 1, 0);
+    }
+}
+
 static void reduce_sample(struct source *source, struct record *sample, struct delivery *delivery)
 {
     delivery->thread = machine_thread(&source->machine, sample->pid, sample->tid);
     delivery->stack = unwinder_reduce(source->unwinder, delivery->thread, sample);
+    fill_stack_gap(source, sample->tid);
     stack_quality_add(&source->quality, &source->machine, delivery->thread, &delivery->stack);
     source->totals.samples++;
 }

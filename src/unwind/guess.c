@@ -121,6 +121,15 @@ static void find_frame_pointer(struct walk *walk, unsigned pushed_words)
     }
 }
 
+/* sigaction leaves the trampoline's address on the stack too, with no saved registers after it. */
+static bool is_stale_trampoline(const struct walk *walk, const struct frame_rule *rule)
+{
+    struct walk trial = *walk;
+
+    return walk_apply(&trial, rule, true) && trial.at.rule->kind == RULE_SIGNAL &&
+           !(walk_step(&trial) && walk_stack_pointer(&trial) > walk_stack_pointer(walk));
+}
+
 /* For an architecture whose instructions are not decoded: the first word that can be the caller. */
 static bool guess_by_scanning(struct walk *walk)
 {
@@ -133,7 +142,8 @@ static bool guess_by_scanning(struct walk *walk)
     for (unsigned i = 0; i < SCAN_WORDS; i++) {
         if (!walk_read(&walk->input, walk_stack_pointer(walk) + i * arch->word_size, &word))
             break;
-        if (may_be_caller(walk, word, reach) && walk_apply(walk, &rule, true)) {
+        if (may_be_caller(walk, word, reach) && !is_stale_trampoline(walk, &rule) &&
+            walk_apply(walk, &rule, true)) {
             find_frame_pointer(walk, i);
             return true;
         }

@@ -63,7 +63,7 @@ static void path_store(struct path *path, const struct frame_ops *ops, unsigned 
 {
     uint64_t worth_saving = ops->preserved | REGISTER_BIT(ops->link_register);
 
-    if (worth_saving & REGISTER_BIT(number) && word.base == ops->stack_pointer && word.offset < 0 &&
+    if (worth_saving & REGISTER_BIT(number) && word.base == ops->stack_pointer &&
         place_equals(path->values[number], place_at(number, 0)) &&
         path->saved_at[number].base == UNKNOWN_VALUE)
         path->saved_at[number] = word;
@@ -202,11 +202,12 @@ static void search_end_path(struct search *search, struct path *path,
 /* Every condition is taken to hold; the other way waits its turn. */
 static void search_follow(struct search *search, struct path *path)
 {
-    for (; search->budget; search->budget--) {
+    while (search->budget && path->offset < search->start->code.size) {
         size_t offset = path->offset;
         struct instruction instruction = decode_at(search->start, offset);
         bool is_conditional = instruction.is_conditional || path->conditional_left;
 
+        search->budget--;
         path->conditional_left =
             path->conditional_left ? path->conditional_left - 1 : instruction.conditional_after;
         if (instruction.flow != FLOW_NEXT && map_put(&search->jumps_seen, offset)->number++)

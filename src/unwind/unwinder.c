@@ -146,7 +146,8 @@ static void note_untouched_range(struct unwinder *unwinder, const struct record 
     const struct walk *walk = &unwinder->walk;
     uint64_t copy_end = walk->input.stack_start + walk->input.stack_size;
 
-    if (walk->wanted_address >= copy_end && copy_end % SMALLEST_PAGE_SIZE == 0 &&
+    if (walk->wanted_address >= copy_end &&
+        (copy_end % SMALLEST_PAGE_SIZE == 0 || !walk->input.stack_size) &&
         walk->wanted_address - walk->input.stack_start < sample->event->attr.sample_stack_user) {
         unwinder->untouched_start = copy_end;
         unwinder->untouched_end = walk->wanted_address + 1;
@@ -316,26 +317,36 @@ static void keep_remnant(struct unwinder *unwinder, enum stack_end end, struct r
         sample->misc |= MISC_AT_RETURN_ADDRESS;
 }
 
+void unwinder_flatten(struct unwinder *unwinder, const struct call_stack *stack,
+                      struct record *sample)
+{
+    chain_write(stack->frames, stack->depth, &unwinder->kept_chain);
+    sample->sample.callchain = unwinder->kept_chain.items;
+    sample->sample.callchain_length = unwinder->kept_chain.count;
+    sample->sample.registers_abi = PERF_SAMPLE_REGS_ABI_NONE;
+    sample->sample.registers = NULL;
+    sample->sample.stack_size = 0;
+    sample->misc &= ~(MISC_END_MASK | MISC_AT_RETURN_ADDRESS);
+    sample->misc |= stack->end << MISC_END_SHIFT;
+}
+
 struct call_stack unwinder_reduce(struct unwinder *unwinder, const struct thread *thread,
                                   struct record *sample)
 {
     struct call_stack stack = unwinder_unwind(unwinder, thread, sample);
     const struct resumption *resumption = &unwinder->resumption;
+    uint64_t abi = sample->sample.registers_abi;
 
     if (!(sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
         return stack;
-    chain_write(stack.frames, resumption->is_set ? resumption->depth : stack.depth,
-                &unwinder->kept_chain);
-    sample->sample.callchain = unwinder->kept_chain.items;
-    sample->sample.callchain_length = unwinder->kept_chain.count;
-    sample->misc &= ~(MISC_END_MASK | MISC_AT_RETURN_ADDRESS);
-    sample->misc |= (resumption->is_set ? resumption->end : stack.end) << MISC_END_SHIFT;
     if (resumption->is_set) {
+        unwinder_flatten(unwinder,
+                         &(struct call_stack){stack.frames, resumption->depth, resumption->end},
+                         sample);
+        sample->sample.registers_abi = abi;
         keep_remnant(unwinder, stack.end, sample);
     } else {
-        sample->sample.registers_abi = PERF_SAMPLE_REGS_ABI_NONE;
-        sample->sample.registers = NULL;
-        sample->sample.stack_size = 0;
+        unwinder_flatten(unwinder, &stack, sample);
     }
     return stack;
 }

@@ -50,6 +50,10 @@ struct call_stack unwinder_unwind(struct unwinder *unwinder, const struct thread
 struct call_stack unwinder_reduce(struct unwinder *unwinder, const struct thread *thread,
                                   struct record *sample);
 
+/* Rewrites the sample to hold `stack` as its chain, and no registers or bytes. Points likewise. */
+void unwinder_flatten(struct unwinder *unwinder, const struct call_stack *stack,
+                      struct record *sample);
+
 /*
  * The kernel stops copying a stack at a page that was never touched, as in a large local array.
  * True if that cut the last stack short, with the addresses that lay between the copy's end and the

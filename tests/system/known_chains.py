@@ -21,7 +21,7 @@ INTERRUPTED = ["", "early_return", "early_return leaf"]
 SCENES = {
     "calls": CALLS,
     "noreturn": ["scene_noreturn ends_in_call never_returns spin"],
-    "callback": ["scene_callback * compare leaf"],
+    "callback": ["scene_callback * compare", "scene_callback * compare leaf"],
     "plt": ["scene_plt *"],
     "vdso": ["scene_vdso *"],
     "raise": ["scene_raise * handler spin"],
@@ -147,7 +147,14 @@ class Build:
 
     @property
     def scenes(self):
-        return [scene for scene in USUAL_SCENES if not (self.static and scene == "plugin")]
+        left_out = {"plugin": self.static, "noreturn": self.drops_return_addresses}
+        return [scene for scene in USUAL_SCENES if not left_out.get(scene)]
+
+    @property
+    def drops_return_addresses(self):
+        """For 32-bit ARM, clang may not save the link register in a function that never returns."""
+        return (self.clang and self.arch == "armv7" and "-fomit-frame-pointer" in self.flags
+                and "-funwind-tables" not in self.flags)
 
     def musl_folder(self, pattern):
         (folder,) = debian_files(self.arch, "musl", "musl-dev").glob(pattern)

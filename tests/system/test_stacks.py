@@ -30,7 +30,7 @@ BOARD_BUILDS = [
     ("a53", Build("aarch64", "-O0", clang=True, musl=True, static=True)),
     ("a53", Build("armv7", "-mthumb -O2")),
     ("pauth", Build("aarch64", f"-O2 {SIGNED}")),
-    ("pauth", Build("aarch64", f"-O2 {SIGNED}+leaf+b-key {NO_TABLES}", clang=True)),
+    ("pauth", Build("aarch64", f"-O2 -mbranch-protection=pac-ret+leaf+b-key {NO_TABLES}", clang=True)),
 ]
 X86_BUILDS = [
     Build("x86_64", "-O2"),

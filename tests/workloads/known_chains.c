@@ -138,7 +138,8 @@ FRAME void scene_noreturn(void)
 
 FRAME int compare(const void *left, const void *right)
 {
-    return (int)(leaf(*(const unsigned *)left) % 1000) - (int)(leaf(*(const unsigned *)right) % 1000);
+    return (int)(leaf(*(const unsigned *)left) % 1000) -
+           (int)(leaf(*(const unsigned *)right) % 1000);
 }
 
 FRAME void scene_callback(void)
@@ -227,14 +228,14 @@ FRAME void scene_runaway(void)
 }
 
 /* The array's address escapes, or the compiler would shrink it. */
-#define LARGE_FRAME(name, size, written)               \
-    FRAME void name(void)                              \
-    {                                                  \
-        char array[size];                              \
-                                                       \
-        memset(array, 1, written);                     \
+#define LARGE_FRAME(name, size, written)                \
+    FRAME void name(void)                               \
+    {                                                   \
+        char array[size];                               \
+                                                        \
+        memset(array, 1, written);                      \
         __asm__ volatile("" : : "r"(array) : "memory"); \
-        sink = spin(20 * ROUNDS) + array[0];           \
+        sink = spin(20 * ROUNDS) + array[0];            \
     }
 
 LARGE_FRAME(scene_large, 16384, 16384)

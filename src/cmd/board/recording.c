@@ -43,6 +43,7 @@ struct recording {
     struct file_sink *file;
 
     struct recording_summary summary;
+    uint64_t start_ns;
     bool has_command_ended; /* by itself */
 };
 
@@ -136,7 +137,7 @@ static int sample_until_done(struct recording *recording, struct error *err)
 {
     struct recording_summary *summary = &recording->summary;
     struct sink *sink = file_sink_as_sink(recording->file);
-    uint64_t start = clock_ns(CLOCK_MONOTONIC), look_due = start;
+    uint64_t start = recording->start_ns, look_due = start;
     uint64_t duration = recording->request->duration_ns;
     int status = 0;
 
@@ -179,6 +180,7 @@ static int record(struct recording *recording, struct error *err)
                                           .reader = recording->style->reader ?: "report"};
     if (!is_quiet)
         source_print_remarks(&recording->source);
+    recording->start_ns = clock_ns(CLOCK_MONOTONIC);
     source_start(&recording->source);
     if (recording->child.is_held && child_release(&recording->child, err) != 0) {
         error_print(err);
