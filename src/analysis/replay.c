@@ -64,6 +64,17 @@ uint32_t replay_stack(struct replay *replay)
     return stack_table_add(&replay->stacks, replay->thread, &stack);
 }
 
+uint64_t replay_wall_clock_start(const struct replay *replay)
+{
+    const struct capture *capture = &replay->capture;
+    uint64_t start = capture_fact_number(capture, FACT_WALL_CLOCK_NS);
+    uint64_t first_time = replay_totals(replay)->first_time;
+
+    if (start && first_time && capture_fact(capture, FACT_SAMPLE_CLOCK_NS))
+        start += first_time - capture_fact_number(capture, FACT_SAMPLE_CLOCK_NS);
+    return start;
+}
+
 void replay_warn_if_cut(const struct replay *replay)
 {
     const struct capture_totals *totals = replay_totals(replay);

@@ -46,5 +46,8 @@ static inline const struct capture_totals *replay_totals(const struct replay *re
     return capture_reader_totals(replay->reader);
 }
 
+/* When the first sample was taken, in nanoseconds since 1970; 0 if the capture does not say. */
+uint64_t replay_wall_clock_start(const struct replay *replay);
+
 /* Says on standard error if the capture ended early. For after the last record. */
 void replay_warn_if_cut(const struct replay *replay);

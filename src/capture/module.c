@@ -154,6 +154,12 @@ void module_table_free(struct module_table *table)
     arena_free(&table->arena);
 }
 
+bool module_is_program(const struct module *module)
+{
+    return module->kind == MODULE_FILE && !text_ends_with(module->name, ".so") &&
+           !strstr(module->name, ".so.");
+}
+
 void module_add_symbol(struct module_table *table, struct module *module, uint64_t start,
                        uint64_t size, const char *name)
 {

@@ -96,6 +96,9 @@ void module_table_free(struct module_table *table);
 /* The kind of what a mapping record names. */
 enum module_kind module_kind_of(const char *path, bool in_kernel);
 
+/* A file that is not a shared library, going by its name. */
+bool module_is_program(const struct module *module);
+
 void module_add_symbol(struct module_table *table, struct module *module, uint64_t start,
                        uint64_t size, const char *name);
 

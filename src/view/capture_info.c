@@ -8,15 +8,11 @@
 
 bool capture_info_start(const struct capture_info *info, struct number_text *start)
 {
-    const struct capture *capture = &info->replay->capture;
-    uint64_t now = capture_fact_number(capture, FACT_WALL_CLOCK_NS);
-    uint64_t first_time = replay_totals(info->replay)->first_time;
+    uint64_t now = replay_wall_clock_start(info->replay);
     struct tm date;
 
     if (!now)
         return false;
-    if (first_time && capture_fact(capture, FACT_SAMPLE_CLOCK_NS))
-        now += first_time - capture_fact_number(capture, FACT_SAMPLE_CLOCK_NS);
     time_t seconds = (time_t)(now / NS_PER_S);
     return gmtime_r(&seconds, &date) &&
            snprintf(start->text, sizeof(start->text), "%04d-%02d-%02dT%02d:%02d:%02dZ",

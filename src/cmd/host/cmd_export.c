@@ -1,10 +1,12 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "cmd/host/destination.h"
 #include "cmd/input.h"
 #include "view/folded.h"
+#include "view/host/export.h"
 
-#define FORMAT_NAMES "folded"
+#define FORMAT_NAMES "folded|pprof|callgrind|firefox"
 
 struct export_settings {
     struct input_options input;
@@ -16,11 +18,23 @@ struct export_settings {
 struct export_format {
     const char *name;
     unsigned needs; /* of enum input_needs */
-    void (*write)(struct profile *profile, uint32_t series, FILE *out);
+    void (*write)(const struct export_source *source, FILE *out);
+    const char *usual_file; /* for one that is not meant for a terminal */
 };
 
+static void export_folded(const struct export_source *source, FILE *out)
+{
+    folded_write(source->profile, source->series.items[0], out);
+}
+
 static const struct export_format formats[] = {
-    {"folded", 0, folded_write},
+    {.name = "folded", .write = export_folded},
+    {.name = "pprof", .needs = INPUT_LINES, .write = export_pprof, .usual_file = "profile.pb.gz"},
+    {.name = "callgrind", .needs = INPUT_LINES, .write = export_callgrind},
+    {.name = "firefox",
+     .needs = INPUT_LINES | INPUT_MOMENTS,
+     .write = export_firefox,
+     .usual_file = "profile.json"},
 };
 
 static const struct export_format *find_format(const char *name)
@@ -35,6 +49,7 @@ static const struct export_format *find_format(const char *name)
 static int write_export(const struct export_settings *settings, const struct export_format *format,
                         struct input *input, struct error *err)
 {
+    struct export_source source;
     uint32_t series;
     FILE *out;
     int status = profile_choose_series(&input->profile, settings->event, &series, err);
@@ -43,7 +58,9 @@ static int write_export(const struct export_settings *settings, const struct exp
         status = output_open(settings->output, stdout, &out, err);
     if (status)
         return status;
-    format->write(&input->profile, series, out);
+    export_source_init(&source, &input->replay, &input->profile, series, settings->event);
+    format->write(&source, out);
+    export_source_free(&source);
     return output_close(out, settings->output, err);
 }
 
@@ -56,8 +73,13 @@ static int run(const struct invocation *call, struct error *err)
     if (!format)
         return error_usage(err, "export needs --format " FORMAT_NAMES);
 
-    int status = input_load(&input, call->program, &settings->input, format->needs, err);
+    int status = destination_check_apart(settings->output, settings->input.replay.path, err);
 
+    if (!status && format->usual_file)
+        status = destination_check_not_terminal(settings->output, format->usual_file, err);
+    if (status)
+        return status;
+    status = input_load(&input, call->program, &settings->input, format->needs, err);
     if (!status)
         status = write_export(settings, format, &input, err);
     input_close(&input);
@@ -87,8 +109,12 @@ const struct command command_export = {
     .summary = "write a capture in another tool's format",
     .description = "Writes a capture, unwound and named, for another tool.\n"
                    "\n"
-                   "folded is one line for each stack, \"comm;root;...;leaf SAMPLES\".",
-    .examples = "perch-host export --format folded --symbols build/ -o out.folded",
+                   "folded is one line for each stack, \"comm;root;...;leaf SAMPLES\".\n"
+                   "pprof is for pprof, Pyroscope and Parca, and callgrind for KCachegrind. Both\n"
+                   "hold every event, unless -e names one.\n"
+                   "firefox is for the Firefox Profiler, with the time of every sample.",
+    .examples = "perch-host export --format folded --symbols build/ -o out.folded\n"
+                "perch-host export --format pprof --symbols build/ -o profile.pb.gz",
     .options = groups,
     .settings_size = sizeof(struct export_settings),
     .run = run,

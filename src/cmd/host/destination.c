@@ -1,0 +1,31 @@
+#include "cmd/host/destination.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture/format.h"
+
+int destination_check_apart(const char *output, const char *input, struct error *err)
+{
+    struct stat written, read;
+
+    input = input ?: CAPTURE_DEFAULT_PATH;
+    if (!output || strcmp(output, "-") == 0 || stat(output, &written) < 0 ||
+        (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read)) < 0 ||
+        !S_ISREG(written.st_mode) || written.st_dev != read.st_dev || written.st_ino != read.st_ino)
+        return 0;
+    error_usage(err, "%s is an input, and writing would destroy it", output);
+    error_remedy(err, "Give -o another name.");
+    return -EINVAL;
+}
+
+int destination_check_not_terminal(const char *output, const char *example, struct error *err)
+{
+    if (output || !isatty(STDOUT_FILENO))
+        return 0;
+    error_usage(err, "this output is for a file, not a terminal");
+    error_remedy(err, "Add -o %s.", example);
+    return -EINVAL;
+}

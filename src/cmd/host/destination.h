@@ -1,0 +1,13 @@
+/* Where a picture or an export goes, checked before the work of reading a capture. */
+#pragma once
+
+#include "base/error.h"
+
+/*
+ * Refuses an `output` that is the file `input`, which writing would destroy. NULL means standard
+ * output for the one, and the default capture for the other.
+ */
+int destination_check_apart(const char *output, const char *input, struct error *err);
+
+/* Refuses to fill a terminal unasked; `example` is a file name to suggest. */
+int destination_check_not_terminal(const char *output, const char *example, struct error *err);

@@ -1,0 +1,10 @@
+/* Numbers and bytes made small, as pprof's files and the page both hold them. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Seven bits a byte, the lowest first; the top bit says that more follow. */
+void pack_varint(struct buffer *buffer, uint64_t value);
+
+/* Appends `plain` as a gzip file. */
+void pack_gzip(struct buffer *buffer, const struct buffer *plain);
