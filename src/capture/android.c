@@ -221,6 +221,18 @@ static struct build_id parse_build_id(const char *hex)
     return id;
 }
 
+/*
+ * hiperf takes the kernel's functions from kallsyms, without sizes. It keeps each one that a sample
+ * touches, so an address belongs to the last one before it.
+ */
+static void give_sizes(struct module *module)
+{
+    const uint64_t largest_function = 64 * KIB;
+
+    vec_each (symbol, &module->symbols)
+        symbol->size = symbol->size ?: largest_function;
+}
+
 static void read_hiperf_files(struct capture *capture, struct cursor *bytes)
 {
     capture_add_fact(capture, FACT_RECORDER, "hiperf");
@@ -238,7 +250,9 @@ static void read_hiperf_files(struct capture *capture, struct cursor *bytes)
         if (id.size)
             module->build_id = id;
         take_symbols(capture, module, bytes, feature_take_string);
-        if (module->kind == MODULE_FILE)
+        if (module->kind == MODULE_KERNEL)
+            give_sizes(module);
+        else if (module->kind == MODULE_FILE)
             placement.type = FILE_ELF;
         else if (module->kind == MODULE_KERNEL_MODULE)
             placement.has_code_offset = false;

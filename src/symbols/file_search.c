@@ -1,4 +1,5 @@
 #include "symbols/file_search.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -41,6 +42,10 @@ int file_search_init(struct file_search *search, const struct symbol_sources *so
     for (size_t i = 0; status == 0 && i < sources->symbol_trees.count; i++) {
         status = check_named("--symbols", sources->symbol_trees.items[i], err);
         vec_push(&search->trees, copy_root(&search->arena, sources->symbol_trees.items[i]));
+        if (status == -ENOENT && !strchr(*vec_last(&search->trees), '/'))
+            error_remedy(err,
+                         "It takes a folder of unstripped files. To pick a function, use -S %s.",
+                         *vec_last(&search->trees));
     }
     return status;
 }
@@ -258,11 +263,27 @@ void file_search_find(struct file_search *search, const struct module *module,
         warning_print("not using %s for %s: %s", match.miss.path, module->name, match.miss.refusal);
 }
 
+/* How much of a path is the sysroot's: 0 for one that does not start there. */
+static size_t sysroot_length(const struct file_search *search, const char *path)
+{
+    size_t length = search->sysroot ? strlen(search->sysroot) : 0;
+
+    return length && text_starts_with(path, search->sysroot) && path[length] == '/' ? length : 0;
+}
+
+bool file_search_allows(const struct file_search *search, const char *path)
+{
+    size_t length = sysroot_length(search, path);
+
+    return rooted_file_is_harmless(length ? search->sysroot : "", path + length);
+}
+
 struct elf_image *file_search_find_shared(struct file_search *search, const struct elf_image *owner,
                                           const char *path, const struct build_id *build_id)
 {
-    int folder = path[0] == '/' ? 0 : (int)(path_name(owner->path) - owner->path);
-    AUTO_FREE char *whole_path = string_format("%.*s%s", folder, owner->path, path);
+    const char *owner_path = owner->path + sysroot_length(search, owner->path);
+    int folder = path[0] == '/' ? 0 : (int)(path_name(owner_path) - owner_path);
+    AUTO_FREE char *whole_path = string_format("%.*s%s", folder, owner_path, path);
     struct module module = {.kind = MODULE_FILE, .path = whole_path, .build_id = *build_id};
     struct module_files files = {0};
     struct file_match match = {.capture = search->capture, .module = &module, .files = &files};

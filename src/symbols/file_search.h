@@ -32,5 +32,8 @@ void file_search_find(struct file_search *search, const struct module *module,
 struct elf_image *file_search_find_shared(struct file_search *search, const struct elf_image *owner,
                                           const char *path, const struct build_id *build_id);
 
+/* Whether a library may open the path by itself: it is no device or FIFO, and leaves no sysroot. */
+bool file_search_allows(const struct file_search *search, const char *path);
+
 /* The folder of perf's build-id cache, which the caller frees; NULL if there can be none. */
 char *file_search_perf_cache(void);

@@ -118,3 +118,15 @@ FILE *rooted_file_open_text(const char *root, const char *path, struct error *er
     errno = fd < 0 ? -fd : 0;
     return fd < 0 ? NULL : memory_check(fdopen(fd, "r"));
 }
+
+bool rooted_file_is_harmless(const char *root, const char *path)
+{
+    AUTO_FREE char *joined = string_format("%s%s", root, path);
+    AUTO_FREE char *confined = rooted_path_resolve(root, path);
+    struct stat reached, allowed;
+
+    if (stat(joined, &reached) < 0)
+        return true;
+    return confined && is_stored_file(confined) && stat(confined, &allowed) == 0 &&
+           reached.st_dev == allowed.st_dev && reached.st_ino == allowed.st_ino;
+}

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "symbols/file_search.h"
 #include "symbols/host/dwarf_file.h"
@@ -22,6 +23,7 @@ struct unit {
 
 struct debug_info {
     struct module_files *files;
+    struct file_search *search;
     struct dwarf_file own;
     struct dwarf_file shared; /* by dwz */
     VEC(struct unit) units;
@@ -29,7 +31,7 @@ struct debug_info {
     struct arena arena;
 };
 
-static void attach_shared_file(struct debug_info *info, struct file_search *search)
+static void attach_shared_file(struct debug_info *info)
 {
     const char *path = "named in .debug_sup";
     const void *id;
@@ -40,7 +42,7 @@ static void attach_shared_file(struct debug_info *info, struct file_search *sear
     if (id_size > 0) {
         struct build_id build_id = build_id_from(id, (size_t)id_size);
         struct elf_image *image =
-            file_search_find_shared(search, info->files->debug, path, &build_id);
+            file_search_find_shared(info->search, info->files->debug, path, &build_id);
 
         if (image)
             dwarf_file_open(&info->shared, image, &err);
@@ -87,12 +89,13 @@ struct debug_info *debug_info_open(struct module_files *files, struct file_searc
 
     struct debug_info *info = memory_alloc(1, sizeof(*info));
     info->files = files;
+    info->search = search;
     if (dwarf_file_open(&info->own, files->debug, &err) < 0) {
         note_damage(info, err.cause);
         debug_info_close(info);
         return NULL;
     }
-    attach_shared_file(info, search);
+    attach_shared_file(info);
     index_units(info);
     return info;
 }
@@ -119,21 +122,42 @@ static const char *text_attribute(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
+/* libdw takes a relative path from the folder of the file that names it. */
+static bool allows_beside(const struct debug_info *info, const char *path)
+{
+    const char *owner = info->files->debug->path;
+    int folder = path[0] == '/' ? 0 : (int)(path_name(owner) - owner);
+    AUTO_FREE char *whole_path = string_format("%.*s%s", folder, owner, path);
+
+    return file_search_allows(info->search, whole_path);
+}
+
+/* libdw opens these three places by itself, whatever is there. */
+static bool allows_split_files(const struct debug_info *info, Dwarf_Die *die, const char *name)
+{
+    AUTO_FREE char *package = string_format("%s.dwp", path_name(info->files->debug->path));
+    AUTO_FREE char *as_built =
+        string_format("%s/%s", text_attribute(die, DW_AT_comp_dir) ?: ".", name);
+
+    return allows_beside(info, package) && allows_beside(info, name) &&
+           allows_beside(info, as_built);
+}
+
 /* With -gsplit-dwarf the functions are in a .dwo or .dwp file, and only the lines are here. */
 static Dwarf_Die find_functions_root(struct debug_info *info, Dwarf_Die *die)
 {
-    Dwarf_Die split = {0};
-    uint8_t type;
+    const char *name =
+        text_attribute(die, DW_AT_dwo_name) ?: text_attribute(die, DW_AT_GNU_dwo_name);
+    Dwarf_Die split;
 
-    if (dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) < 0 ||
-        type != DW_UT_skeleton)
+    if (!name)
         return *die;
-    if (split.addr)
+    if (allows_split_files(info, die, name) &&
+        dwarf_cu_info(die->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr) {
+        dwarf_setalt(dwarf_cu_getdwarf(split.cu), NO_SHARED_DWARF);
         return split;
-    module_files_remark(info->files, "inlined functions are unknown without %s, or %s.dwp",
-                        text_attribute(die, DW_AT_dwo_name)
-                            ?: text_attribute(die, DW_AT_GNU_dwo_name)
-                               ?: "a .dwo file",
+    }
+    module_files_remark(info->files, "inlined functions are unknown without %s, or %s.dwp", name,
                         info->files->debug->path);
     return *die;
 }
