@@ -57,6 +57,23 @@ int input_refuse_lines(const struct program *program, const char *command, const
     return status;
 }
 
+const struct option_spec input_source_options[] = {
+    {0, "source-map", OPTION_STRINGS, FIELD(source_maps), "OLD=NEW",
+     "for annotation: sources compiled in folder OLD are now in NEW; repeatable"},
+    {0},
+};
+
+static int check_source_maps(const string_vec *maps, struct error *err)
+{
+    vec_each (map, maps) {
+        const char *equals = strchr(*map, '=');
+
+        if (!equals || !equals[1])
+            return error_usage(err, "--source-map takes OLD=NEW, two folders, not '%s'", *map);
+    }
+    return 0;
+}
+
 static int check_cpu_filter(const struct input *input, struct error *err)
 {
     if (!input->filter.has_cpus)
@@ -82,7 +99,8 @@ int input_open(struct input *input, const struct program *program,
     input->profile.stacks = &input->replay.stacks;
     input->profile.keeps_moments = needs & INPUT_MOMENTS;
 
-    int status = filter_init(&input->filter, &options->filter, err);
+    int status = check_source_maps(&options->source_maps, err)
+                     ?: filter_init(&input->filter, &options->filter, err);
 
     if (!status)
         status = replay_open(&input->replay, replay, err);

@@ -9,6 +9,7 @@ struct input_options {
     struct replay_options replay;
     struct filter_options filter;
     bool no_inline;
+    string_vec source_maps; /* OLD=NEW */
 };
 
 /* Tables over struct input_options. A command lists those that it takes. */
@@ -16,6 +17,7 @@ extern const struct option_spec input_file_options[];   /* -i */
 extern const struct option_spec input_symbol_options[]; /* --sysroot, --symbols, --no-inline... */
 extern const struct option_spec input_filter_options[]; /* --comms, --pid, --cpu, --time... */
 extern const struct option_spec input_habit_options[];  /* -c and -f, where they are free */
+extern const struct option_spec input_source_options[]; /* --source-map */
 
 /* What a command wants beyond names. */
 enum input_needs {

@@ -77,6 +77,11 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     free(symbolizer);
 }
 
+const struct symbol_sources *symbolizer_sources(const struct symbolizer *symbolizer)
+{
+    return symbolizer->sources;
+}
+
 static struct module_state *state_of(struct symbolizer *symbolizer, const struct module *module)
 {
     vec_extend(&symbolizer->states, (size_t)module->id + 1);

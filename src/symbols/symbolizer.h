@@ -29,6 +29,8 @@ int symbolizer_create(const struct symbol_sources *sources, struct capture *capt
 /* Harmless on NULL. */
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
+const struct symbol_sources *symbolizer_sources(const struct symbolizer *symbolizer);
+
 struct symbol {
     const char *name;     /* clean and demangled; never NULL: module+0x1234 if it has none */
     const char *raw_name; /* as the symbol table has it; NULL if it has none */

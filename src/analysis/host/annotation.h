@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/call_tree.h"
 #include "analysis/profile.h"
 
 enum annotation_row_kind {
@@ -86,11 +87,20 @@ enum {
 };
 
 /*
- * Appends the symbols in which samples fell, the hottest first: all of them for ANY_FUNCTION, or
- * else those that are `function`, or that it was inlined into.
+ * Appends symbols, the hottest first: for ANY_FUNCTION all in which samples fell, or else those
+ * that are `function`, or that it was inlined into, even if they are only callers.
  */
 void annotation_subjects(const struct annotation_request *request, uint32_t function,
                          annotation_subject_vec *subjects);
+
+/* The same by a name as typed, into an empty list. Fails, with a suggestion, if there is none. */
+int annotation_subjects_named(const struct annotation_request *request, const char *name,
+                              annotation_subject_vec *subjects, struct error *err);
+
+typedef VEC(struct tally) tally_by_site;
+
+/* Fills an empty table with the request's samples, by the site of their leaf. */
+void annotation_tally_sites(const struct annotation_request *request, tally_by_site *tallies);
 
 /* Fails, with the remedy, if the code cannot be found. Free it also then. */
 int annotation_build(struct annotation *annotation, const struct annotation_request *request,

@@ -1,0 +1,28 @@
+/* Which bytes of a function are code, and of which instruction set. */
+#pragma once
+
+#include "symbols/module_files.h"
+
+enum code_kind {
+    CODE_DATA,
+    CODE_A64,
+    CODE_A32,
+    CODE_THUMB,
+    CODE_X86_64
+};
+
+/* It ends where the next one starts. */
+struct code_region {
+    uint64_t address;
+    enum code_kind kind;
+};
+
+struct code_map {
+    VEC(struct code_region) regions; /* by address; the first starts with the function */
+    bool is_marked;                  /* by mapping symbols; if not, constants may hide in it */
+    bool is_guess;                   /* not even a function's symbol tells A32 from Thumb */
+};
+
+/* `code` is all of the function at that ELF address. Free `regions` afterwards. */
+void code_map_read(struct code_map *map, const struct module_files *files, uint64_t address,
+                   struct cursor code);

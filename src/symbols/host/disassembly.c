@@ -1,0 +1,299 @@
+#include "symbols/host/disassembly.h"
+
+#include <capstone/capstone.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/number.h"
+#include "symbols/elf_symbols.h"
+#include "symbols/host/code_map.h"
+#include "symbols/host/x86_length.h"
+
+#define FUNCTION_LIMIT (4 * MIB)
+
+struct decoder {
+    struct disassembly *disassembly;
+    const struct elf_image *binary;
+    bool finds_constants;
+    struct map constants;    /* the address of each that the code loads, to its size */
+    struct map linked_names; /* by the address that is relocated */
+
+    enum code_kind kind;
+    csh handle;
+    cs_insn *instruction;
+    uint64_t address;
+    struct cursor code;
+};
+
+static void read_relocations(struct decoder *decoder, const struct elf_section *section,
+                             const struct elf_symbols *symbols, uint64_t base)
+{
+    Elf_Data *data = elf_getdata(section->handle, NULL);
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+
+    for (int i = 0; data && elf_relocation_get(data, i, &relocation); i++) {
+        if (gelf_getsym(symbols->data, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
+            symbol.st_name < symbols->strings_size)
+            map_put(&decoder->linked_names, base + relocation.r_offset)->pointer =
+                (char *)symbols->strings + symbol.st_name;
+    }
+}
+
+/* A kernel module's calls are filled in when it loads; -fno-plt code calls through the GOT. */
+static void read_linked_names(struct decoder *decoder)
+{
+    const struct elf_image *binary = decoder->binary;
+    const struct elf_segment *segment = elf_image_segment_at(binary, decoder->address);
+    bool is_module = binary->type == ET_REL;
+    struct elf_section section = {0};
+    struct elf_symbols symbols;
+
+    if ((!is_module && binary->arch->elf_machine != EM_X86_64) ||
+        !elf_symbols_open(binary, is_module ? SHT_SYMTAB : SHT_DYNSYM, &symbols))
+        return;
+    while (elf_image_next_section(binary, &section)) {
+        const GElf_Shdr *header = &section.header;
+
+        if ((header->sh_type == SHT_RELA || header->sh_type == SHT_REL) &&
+            (is_module ? header->sh_info == segment->section : header->sh_flags & SHF_ALLOC))
+            read_relocations(decoder, &section, &symbols, is_module ? segment->address : 0);
+    }
+}
+
+static struct code_line *add_line(struct decoder *decoder, size_t size, const char *mnemonic,
+                                  const char *operands)
+{
+    struct arena *arena = &decoder->disassembly->arena;
+    struct code_line line = {.address = decoder->address,
+                             .size = (uint8_t)size,
+                             .mnemonic = arena_string(arena, mnemonic),
+                             .operands = arena_string(arena, operands)};
+
+    cursor_take(&decoder->code, size);
+    decoder->address += size;
+    return vec_push(&decoder->disassembly->lines, line);
+}
+
+static struct code_line *add_number(struct decoder *decoder, size_t size, const char *mnemonic)
+{
+    uint32_t value = 0;
+    char text[16];
+
+    memcpy(&value, decoder->code.next, size);
+    if (size == 4 && strcmp(mnemonic, ".inst.w") == 0)
+        value = value << 16 | value >> 16;
+    snprintf(text, sizeof(text), "0x%0*" PRIx32, 2 * (int)size, value);
+    return add_line(decoder, size, mnemonic, text);
+}
+
+static size_t add_data(struct decoder *decoder)
+{
+    size_t size = 4;
+
+    while (size > decoder->code.left || decoder->address % size)
+        size /= 2;
+    add_number(decoder, size, size == 4 ? ".word" : size == 2 ? ".short" : ".byte")->is_data = true;
+    return size;
+}
+
+static void add_unknown_x86(struct decoder *decoder)
+{
+    size_t size = x86_vector_length(decoder->code) ?: 1;
+    struct buffer bytes = {0};
+
+    for (size_t i = 0; i < size; i++)
+        buffer_print(&bytes, "%s0x%02x", i ? ", " : "", decoder->code.next[i]);
+    add_line(decoder, size, ".inst", buffer_text(&bytes));
+    buffer_free(&bytes);
+}
+
+/* Steps over just that instruction, so that those after it are still right. */
+static void add_unknown(struct decoder *decoder)
+{
+    struct cursor ahead = decoder->code;
+    bool is_thumb = decoder->kind == CODE_THUMB;
+    size_t size = is_thumb && cursor_u16(&ahead) < 0xe800 ? 2 : 4;
+
+    decoder->disassembly->unknown_count++;
+    if (decoder->kind == CODE_X86_64)
+        add_unknown_x86(decoder);
+    else if (size > decoder->code.left)
+        add_data(decoder);
+    else
+        add_number(decoder, size, !is_thumb ? ".inst" : size == 4 ? ".inst.w" : ".inst.n");
+}
+
+/* A direct branch's target is its last operand. */
+static bool find_target(const struct decoder *decoder, uint64_t *target)
+{
+    const cs_detail *detail = decoder->instruction->detail;
+
+    if (!cs_insn_group(decoder->handle, decoder->instruction, CS_GRP_BRANCH_RELATIVE))
+        return false;
+    if (decoder->kind == CODE_X86_64) {
+        *target = (uint64_t)detail->x86.operands[0].imm;
+        return detail->x86.op_count && detail->x86.operands[0].type == X86_OP_IMM;
+    }
+    if (decoder->kind == CODE_A64) {
+        const cs_arm64_op *last = &detail->arm64.operands[MAX(detail->arm64.op_count, 1) - 1];
+
+        *target = (uint64_t)last->imm;
+        return last->type == ARM64_OP_IMM;
+    }
+
+    const cs_arm_op *last = &detail->arm.operands[MAX(detail->arm.op_count, 1) - 1];
+
+    *target = (uint32_t)last->imm;
+    return last->type == ARM_OP_IMM;
+}
+
+static const char *find_linked_name(const struct decoder *decoder, const struct code_line *line)
+{
+    const cs_insn *instruction = decoder->instruction;
+    const cs_x86_op *operand = &instruction->detail->x86.operands[0];
+    bool is_x86 = decoder->kind == CODE_X86_64;
+    uint64_t end = line->address + line->size;
+
+    if (decoder->binary->type == ET_REL)
+        return line->has_target ? map_get(&decoder->linked_names, end - MIN(line->size, 4)) : NULL;
+    if (is_x86 && (instruction->id == X86_INS_CALL || instruction->id == X86_INS_JMP) &&
+        operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP) {
+        const char *name = map_get(&decoder->linked_names, end + (uint64_t)operand->mem.disp);
+
+        return name && *name ? name : NULL;
+    }
+    return NULL;
+}
+
+/* Without mapping symbols, a load relative to the PC is what shows a constant amid 32-bit code. */
+static void note_constant(struct decoder *decoder, uint64_t address)
+{
+    const cs_insn *instruction = decoder->instruction;
+    const cs_arm *arm = &instruction->detail->arm;
+    const cs_arm_op *source = &arm->operands[MAX(arm->op_count, 1) - 1];
+    uint64_t pc = (address + (decoder->kind == CODE_THUMB ? 4 : 8)) & ~3ULL;
+    int loaded = arm->operands[0].reg;
+    bool is_double =
+        instruction->id == ARM_INS_LDRD || (loaded >= ARM_REG_D0 && loaded <= ARM_REG_D31);
+
+    if ((instruction->id == ARM_INS_LDR || instruction->id == ARM_INS_LDRD ||
+         instruction->id == ARM_INS_VLDR) &&
+        source->type == ARM_OP_MEM && source->mem.base == ARM_REG_PC && !source->mem.index)
+        map_put(&decoder->constants, pc + (uint64_t)source->mem.disp)->number = is_double ? 8 : 4;
+}
+
+static void add_instruction(struct decoder *decoder)
+{
+    cs_insn *instruction = decoder->instruction;
+    const uint8_t *bytes = decoder->code.next;
+    size_t left = decoder->code.left;
+    uint64_t address = decoder->address, target = 0;
+
+    if (!cs_disasm_iter(decoder->handle, &bytes, &left, &address, instruction)) {
+        add_unknown(decoder);
+        return;
+    }
+
+    bool has_target = find_target(decoder, &target);
+
+    if (has_target)
+        *(strrchr(instruction->op_str, ',') ?: instruction->op_str) = '\0';
+    if (decoder->finds_constants)
+        note_constant(decoder, decoder->address);
+
+    struct code_line *line =
+        add_line(decoder, instruction->size, instruction->mnemonic, instruction->op_str);
+
+    line->has_target = has_target;
+    line->is_call = cs_insn_group(decoder->handle, instruction, CS_GRP_CALL);
+    line->target = target;
+    line->linked_name = find_linked_name(decoder, line);
+}
+
+static int open_capstone(struct decoder *decoder, struct error *err)
+{
+    static const struct {
+        cs_arch arch;
+        cs_mode mode;
+        cs_opt_value syntax;
+    } setups[] = {
+        [CODE_A64] = {CS_ARCH_ARM64, CS_MODE_ARM, CS_OPT_SYNTAX_DEFAULT},
+        [CODE_A32] = {CS_ARCH_ARM, CS_MODE_ARM, CS_OPT_SYNTAX_DEFAULT},
+        [CODE_THUMB] = {CS_ARCH_ARM, CS_MODE_THUMB, CS_OPT_SYNTAX_DEFAULT},
+        [CODE_X86_64] = {CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_ATT},
+    };
+    cs_err code = cs_open(setups[decoder->kind].arch, setups[decoder->kind].mode, &decoder->handle);
+
+    if (code)
+        return error_set(err, ENOMEM, "cannot start the disassembler: %s", cs_strerror(code));
+    cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+    cs_option(decoder->handle, CS_OPT_SYNTAX, setups[decoder->kind].syntax);
+    decoder->instruction = memory_check(cs_malloc(decoder->handle));
+    return 0;
+}
+
+static int decode_region(struct decoder *decoder, struct error *err)
+{
+    if (decoder->kind == CODE_DATA) {
+        while (decoder->code.left)
+            add_data(decoder);
+        return 0;
+    }
+
+    int status = open_capstone(decoder, err);
+
+    if (status)
+        return status;
+    while (decoder->code.left) {
+        const struct map_entry *constant = map_find(&decoder->constants, decoder->address);
+
+        if (!constant)
+            add_instruction(decoder);
+        for (size_t done = 0; constant && done < constant->number && decoder->code.left;)
+            done += add_data(decoder);
+    }
+    cs_free(decoder->instruction, 1);
+    cs_close(&decoder->handle);
+    return 0;
+}
+
+int disassembly_read(struct disassembly *disassembly, const struct module_files *files,
+                     uint64_t address, uint64_t size, struct error *err)
+{
+    struct decoder decoder = {disassembly, files->binary, .address = address};
+    struct cursor segment = elf_image_cursor_at(files->binary, address);
+    struct cursor code = cursor_slice(&segment, size);
+    struct code_map map;
+    int status = 0;
+
+    *disassembly = (struct disassembly){0};
+    if (size > FUNCTION_LIMIT)
+        return error_set(err, EFBIG, "its %s of code are over the limit of %s",
+                         format_size(size).text, format_size(FUNCTION_LIMIT).text);
+    if (!code.left)
+        return error_set(err, EINVAL, "its code lies outside %s", files->binary->path);
+    code_map_read(&map, files, address, code);
+    read_linked_names(&decoder);
+    disassembly->is_guess = map.is_guess;
+    decoder.finds_constants = !map.is_marked && files->binary->arch->elf_machine == EM_ARM;
+    vec_each (region, &map.regions) {
+        bool is_last = region == vec_last(&map.regions);
+
+        decoder.kind = region->kind;
+        decoder.code =
+            cursor_slice(&code, is_last ? code.left : region[1].address - region->address);
+        status = status ?: decode_region(&decoder, err);
+    }
+    vec_free(&map.regions);
+    map_free(&decoder.constants);
+    map_free(&decoder.linked_names);
+    return status;
+}
+
+void disassembly_free(struct disassembly *disassembly)
+{
+    vec_free(&disassembly->lines);
+    arena_free(&disassembly->arena);
+}

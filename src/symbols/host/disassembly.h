@@ -1,0 +1,32 @@
+/* A function's bytes as instructions, by Capstone. x86-64 is in AT&T syntax, as perf shows it. */
+#pragma once
+
+#include "symbols/module_files.h"
+
+struct code_line {
+    uint64_t address; /* an ELF address */
+    uint8_t size;
+    bool is_data;
+    const char *mnemonic;
+    const char *operands; /* without the target of a direct branch */
+
+    bool has_target;
+    bool is_call;
+    uint64_t target;
+
+    /* What the linker or loader is to make it call, whatever the bytes say; mangled. Or NULL. */
+    const char *linked_name;
+};
+
+struct disassembly {
+    VEC(struct code_line) lines; /* they cover the function, in order */
+    bool is_guess;               /* nothing says whether this is A32 or Thumb */
+    size_t unknown_count;        /* of instructions that Capstone cannot name */
+    struct arena arena;
+};
+
+/* `files` has a binary. Free the disassembly also when this fails. */
+int disassembly_read(struct disassembly *disassembly, const struct module_files *files,
+                     uint64_t address, uint64_t size, struct error *err);
+
+void disassembly_free(struct disassembly *disassembly);

@@ -1,0 +1,25 @@
+/* The source files that debug information names, wherever they have moved to. */
+#pragma once
+
+#include <time.h>
+
+#include "symbols/symbolizer.h"
+
+/* A zeroed one is empty. */
+struct source_file {
+    char *path; /* where it was found; not clean text */
+    time_t modified;
+    struct buffer contents;
+    VEC(size_t) line_starts;
+};
+
+/*
+ * Looks for `path` through the maps (OLD=NEW), in the sysroot and the symbol trees, then where it
+ * was compiled. Gives -ENOENT if it is nowhere. Free it also when this fails.
+ */
+int source_file_open(struct source_file *file, const char *path, const string_vec *maps,
+                     const struct symbol_sources *sources, struct error *err);
+void source_file_close(struct source_file *file);
+
+/* Appends a line as clean text, with tabs expanded. False if the file has no such line. */
+bool source_file_append_line(const struct source_file *file, unsigned line, struct buffer *text);
