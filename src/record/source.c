@@ -317,6 +317,7 @@ int source_open(struct source *source, const struct source_options *options, str
         parts->symbols = *options->symbols;
     parts->symbols.is_live = true;
     parts->tracker = (struct tracker){.capture = &source->capture, .machine = &source->machine};
+    parts->tracker.is_urgent = options->is_urgent;
     tracker_init(&parts->tracker);
     facts_add_board(&source->capture, options->events->topology, options->command_line);
 

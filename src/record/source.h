@@ -22,6 +22,9 @@ struct source_options {
     size_t ring_size;                     /* bytes for each CPU, a power of two; 0 to choose */
     char *const *command_line;            /* for the capture's facts; or NULL */
     const struct symbol_sources *symbols; /* or NULL */
+
+    /* Start soonest, at a low rate: the kernel's names are read when a sample first needs one. */
+    bool is_urgent;
 };
 
 struct source_totals {

@@ -166,7 +166,8 @@ void tracker_add_kernel(struct tracker *tracker, bool wants_names)
         return;
 
     /* This takes a tenth of a second or more: better now than with the rings filling. */
-    symbolizer_load_running_kernel(tracker->symbolizer, &hidden);
+    if (!tracker->is_urgent)
+        symbolizer_load_running_kernel(tracker->symbolizer, &hidden);
     add_kernel_modules(tracker);
 }
 

@@ -10,6 +10,7 @@ struct tracker {
     struct capture *capture;
     struct machine *machine;
     struct symbolizer *symbolizer;
+    bool is_urgent; /* see struct source_options */
 
     struct mapped_files files;
     struct buffer path;

@@ -47,6 +47,7 @@ static int start_sampling(struct incident *incident, const struct subject *subje
         .target = &incident->target,
         .sampling = {.frequency = plan->frequency, .call_graph = CALL_GRAPH_UNWIND},
         .command_line = plan->command_line,
+        .is_urgent = true,
     };
     int status = subject_open_target(subject, &incident->target, err);
 
@@ -267,8 +268,6 @@ enum recorder_end incident_run(const struct incident_plan *plan, const struct su
         totals = file_sink_totals(incident.file);
     file_sink_close(incident.file);
     history_close(&incident.history);
-    source_close(&incident.source);
-    target_close(&incident.target);
 
     /* What was written before a failure is readable. */
     if (incident.capture_path && access(incident.capture_path, R_OK) == 0) {
@@ -278,6 +277,10 @@ enum recorder_end incident_run(const struct incident_plan *plan, const struct su
     }
     if (!status && incident.has_order)
         log_outcome(&incident, &totals);
+
+    /* Only now: with PREEMPT_RT, closing an event waits for a thread that a runaway can starve. */
+    source_close(&incident.source);
+    target_close(&incident.target);
     arena_free(&incident.arena);
     if (status)
         return is_too_late ? RECORDER_TOO_LATE : RECORDER_FAILED;

@@ -32,6 +32,11 @@ static double cpu_share_between(struct cpu_reading before, struct cpu_reading af
                     after.at_ns - before.at_ns);
 }
 
+static const char *name_of(const struct wish *wish)
+{
+    return wish->name ?: wish->latest.comm;
+}
+
 static bool is_member(const struct subject *subject, uint64_t pid)
 {
     vec_each (member, &subject->members) {
@@ -55,7 +60,7 @@ static int add_wish(struct subject *subject, const char *word, struct error *err
     uint64_t pid;
 
     if (!number_parse_u64(word, &pid)) {
-        vec_push(&subject->wishes, (struct wish){word, SIZE_MAX, 0});
+        vec_push(&subject->wishes, (struct wish){.name = word, .vacancies = SIZE_MAX});
         return 0;
     }
     if (pid > INT_MAX || !read_process(&subject->files, (pid_t)pid, &task)) {
@@ -65,8 +70,8 @@ static int add_wish(struct subject *subject, const char *word, struct error *err
     }
     if (is_member(subject, pid))
         return 0;
-    vec_push(&subject->wishes, (struct wish){arena_string(&subject->arena, task.comm), 1,
-                                             clock_ns(CLOCK_BOOTTIME) / PROCFS_TICK_NS});
+    vec_push(&subject->wishes,
+             (struct wish){NULL, task, 1, clock_ns(CLOCK_BOOTTIME) / PROCFS_TICK_NS});
     adopt(subject, (pid_t)pid, &task, subject->wishes.count - 1);
     return 0;
 }
@@ -91,6 +96,7 @@ void subject_close(struct subject *subject)
     vec_free(&subject->wishes);
     vec_free(&subject->members);
     map_free(&subject->next_looks);
+    buffer_free(&subject->description);
     procfs_free(&subject->files);
     arena_free(&subject->arena);
 }
@@ -107,6 +113,7 @@ static void measure_members(struct subject *subject)
             subject->cpu_share = fmax(subject->cpu_share, 0) + cpu_share_between(member->cpu, cpu);
             subject->rss_bytes += task.rss_pages * (uint64_t)sysconf(_SC_PAGESIZE);
             member->cpu = cpu;
+            member->task = subject->wishes.items[member->wish].latest = task;
             continue;
         }
         watch_log(subject->to_syslog, LOG_INFO, "process %d (%s) has ended", member->pid,
@@ -159,7 +166,7 @@ static bool look_at(struct subject *subject, struct map_entry *look, uint64_t no
         const struct wish *wish = &subject->wishes.items[i];
 
         if (wish->vacancies && task.start_ticks >= wish->started_after_ticks &&
-            proc_task_is_named(&subject->files, pid, &task, wish->name))
+            proc_task_is_named(&subject->files, pid, &task, name_of(wish)))
             adopt(subject, pid, &task, i);
     }
     return true;
@@ -193,12 +200,14 @@ void subject_update(struct subject *subject)
         fill_vacancies(subject);
 }
 
-void subject_describe(const struct subject *subject, struct buffer *text)
+const char *subject_describe(struct subject *subject)
 {
+    struct buffer *text = &subject->description;
+
+    text->size = 0;
     vec_each (wish, &subject->wishes)
-        buffer_print(text, "%s%s", wish == subject->wishes.items ? "" : ", ", wish->name);
-    if (!subject->wishes.count)
-        buffer_print(text, "the whole system");
+        buffer_print(text, "%s%s", wish == subject->wishes.items ? "" : ", ", name_of(wish));
+    return subject->wishes.count ? buffer_text(text) : "the whole system";
 }
 
 int subject_open_target(const struct subject *subject, struct target *target, struct error *err)

@@ -19,7 +19,8 @@ struct member {
 
 /* A name takes every process that has it. A pid takes one namesake, after it has gone. */
 struct wish {
-    const char *name;
+    const char *name;        /* NULL for a pid */
+    struct proc_task latest; /* for a pid: it may have been given before its exec */
     size_t vacancies;
     uint64_t started_after_ticks;
 };
@@ -37,6 +38,7 @@ struct subject {
 
     struct map next_looks; /* by pid: when to look at its name again, since it may exec */
     uint64_t newest_pid;
+    struct buffer description;
     struct procfs files;
     struct arena arena;
 };
@@ -51,8 +53,8 @@ void subject_update(struct subject *subject);
 /* The members, or with no wishes all CPUs. Pair it with target_close, also on failure. */
 int subject_open_target(const struct subject *subject, struct target *target, struct error *err);
 
-/* "app, logger", or "the whole system". */
-void subject_describe(const struct subject *subject, struct buffer *text);
+/* "app, logger", or "the whole system". Good until the next call. */
+const char *subject_describe(struct subject *subject);
 
 static inline bool subject_is_absent(const struct subject *subject)
 {

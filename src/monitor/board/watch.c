@@ -27,7 +27,6 @@ struct watch {
     struct topology topology;
     struct event_list events;
     struct subject subject;
-    struct buffer subject_name;
     struct triggers triggers;
     struct incident_store store;
     int trial_fd;
@@ -153,7 +152,7 @@ static void follow_subject(struct watch *watch)
     struct error err = {0};
 
     if (is_absent && !watch->was_absent)
-        LOG(watch, LOG_INFO, "waiting for %s", buffer_text(&watch->subject_name));
+        LOG(watch, LOG_INFO, "waiting for %s", subject_describe(&watch->subject));
     if (subject->has_newcomer || is_absent != watch->was_absent) {
         dismiss_idle_recorder(watch);
         watch->retry_ns = 0;
@@ -268,7 +267,7 @@ static void log_start(struct watch *watch)
     vec_each (condition, &watch->options->conditions)
         buffer_print(&conditions, "%s or ", *condition);
     LOG(watch, LOG_INFO, "watching %s for %sSIGUSR1 to %d; incidents go to %s",
-        buffer_text(&watch->subject_name), buffer_text(&conditions), getpid(), watch->store.path);
+        subject_describe(&watch->subject), buffer_text(&conditions), getpid(), watch->store.path);
     buffer_free(&conditions);
 }
 
@@ -311,7 +310,6 @@ int watch_run(const struct watch_options *options, struct error *err)
     int status = open_watch(&watch, err);
 
     if (!status) {
-        subject_describe(&watch.subject, &watch.subject_name);
         log_start(&watch);
         follow_subject(&watch);
         triggers_test(&watch.triggers, &watch.subject, &watch.reason); /* starts the interval */
@@ -320,7 +318,6 @@ int watch_run(const struct watch_options *options, struct error *err)
     if (watch.trial_fd >= 0)
         close(watch.trial_fd);
     buffer_free(&watch.reason);
-    buffer_free(&watch.subject_name);
     incident_store_close(&watch.store);
     triggers_close(&watch.triggers);
     subject_close(&watch.subject);
