@@ -20,6 +20,11 @@ struct arch_ops {
     /* attr.sample_regs_user under a kernel of this architecture, for its 32-bit programs too. */
     uint64_t sampled_registers;
 
+    /* The registers of a function's integer arguments, as probes name them. It ends with NULL. */
+    const char *const *argument_registers;
+    unsigned breakpoint_size; /* attr.bp_len for an instruction */
+    uint16_t futex_calls[2];  /* the numbers of futex, and of futex_time64 or 0 */
+
     const struct frame_ops *frames; /* see arch/frames.h */
 };
 

@@ -25,6 +25,7 @@ void replay_close(struct replay *replay)
 {
     stack_quality_free(&replay->quality);
     stack_table_free(&replay->stacks);
+    trace_formats_free(&replay->formats);
     unwinder_destroy(replay->unwinder);
     symbolizer_destroy(replay->symbolizer);
     machine_free(&replay->machine);

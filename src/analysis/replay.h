@@ -3,6 +3,7 @@
 
 #include "analysis/stacks.h"
 #include "capture/reader.h"
+#include "capture/trace_format.h"
 #include "unwind/quality.h"
 
 struct replay_options {
@@ -21,6 +22,7 @@ struct replay {
     struct symbolizer *symbolizer;
     struct unwinder *unwinder;
     struct stack_table stacks;
+    struct trace_formats formats;
     struct stack_quality quality; /* of the stacks that were asked for */
 
     /* The current record, already applied to `machine`, and the thread that it is about. */

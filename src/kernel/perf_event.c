@@ -141,6 +141,20 @@ static int explain_permission(const struct perf_request *request, struct error *
     return -EACCES;
 }
 
+static int explain_watchpoint(const struct perf_request *request, int code, struct error *err)
+{
+    error_os(err, code, "set the watchpoint %s", request->name);
+    if (code == ENOSPC)
+        error_remedy(err, "A core has only a few, usually four, and debuggers take them too.");
+    else if (code == EINVAL || code == EOPNOTSUPP)
+        error_remedy(err, "An ARMv7 core cannot tell reads from writes, and watches only a command "
+                          "or -p: use :rw. x86 cannot watch reads alone.");
+    else
+        error_remedy(err, "The kernel needs CONFIG_HAVE_HW_BREAKPOINT, and the firmware has to "
+                          "allow debugging: look for hw-breakpoint in dmesg.");
+    return -code;
+}
+
 static int explain(const struct perf_event_attr *attr, const struct perf_request *request, int code,
                    struct error *err)
 {
@@ -148,6 +162,8 @@ static int explain(const struct perf_event_attr *attr, const struct perf_request
 
     if (code == EACCES || code == EPERM)
         return explain_permission(request, err);
+    if (attr->type == PERF_TYPE_BREAKPOINT && code != ENOSYS && code != ESRCH && code != EMFILE)
+        return explain_watchpoint(request, code, err);
     if (code == ENOSYS) {
         error_set(err, code, "this kernel has no support for perf events");
         error_remedy(err, "Build it with CONFIG_PERF_EVENTS=y. In a container, allow the "

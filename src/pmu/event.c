@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "pmu/encode.h"
+#include "pmu/trace_events.h"
 
 #define MODIFIER_LETTERS "ukhIGHpPSDW"
 
@@ -23,6 +24,7 @@ static bool has_terms(const char *text)
 /* The first that claims an event parses it. What none claims is a plain name. */
 static const struct syntax syntaxes[] = {
     {has_terms, encode_pmu_terms},
+    {trace_event_claims, trace_event_parse},
 };
 
 struct event *event_list_add(struct event_list *list, const char *name, enum event_kind kind,
@@ -93,7 +95,7 @@ static size_t body_length(const char *text)
 {
     const char *end = strrchr(text, has_terms(text) ? '/' : ':');
 
-    if (!end || end == text)
+    if (!end || end == text || trace_event_is_unfinished(text, (size_t)(end - text)))
         return strlen(text);
     if (*end == '/')
         end++;
@@ -197,5 +199,6 @@ void event_list_free(struct event_list *list)
     vec_each (event, &list->events)
         vec_free(&event->encodings);
     vec_free(&list->events);
+    probe_group_close(&list->probes);
     arena_free(&list->arena);
 }

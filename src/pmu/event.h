@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/perf_event.h"
+#include "kernel/probes.h"
 #include "pmu/topology.h"
 
 enum event_kind {
@@ -44,6 +45,7 @@ struct event {
     double scale;
     bool needs_kernel;  /* it happens in the kernel, so refuse PERF_USER_ONLY */
     const char *filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
+    struct tracepoint tracepoint; /* zeroed unless it is one, or a probe */
 };
 
 /* Set `topology`, which must outlive it, and zero the rest. */
@@ -51,6 +53,7 @@ struct event_list {
     const struct topology *topology;
     VEC(struct event) events;
     unsigned group_count;
+    struct probe_group probes; /* they go with the list, so close their events first */
     struct arena arena;
 };
 

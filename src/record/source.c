@@ -160,6 +160,8 @@ static void add_capture_events(struct source *source)
         capture_add_event_id(capture, event, capture_id_of(event->index));
         event->name = planned->name;
         event->canonical = planned->canonical;
+        event->trace_system = planned->event->tracepoint.system;
+        event->trace_format = planned->event->tracepoint.format;
         if (planned->cluster) {
             event->pmu = planned->cluster->pmu_name;
             event->core = planned->cluster->core.id;

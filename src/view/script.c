@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "view/trace_text.h"
 
 enum {
     FLUSH_SIZE = 64 * KIB,
@@ -25,6 +26,7 @@ struct script {
     uint64_t previous_time;
     VEC(struct site_symbol) symbols; /* by site */
     string_vec module_paths;         /* clean, by module id */
+    struct trace_text tracepoints;
     struct buffer name;
     struct buffer text;
     struct arena arena;
@@ -123,6 +125,8 @@ static void put_event(struct script *script)
         put_name(script, record->event->name, script->event_width);
         put_text(&script->text, ": ");
     }
+    if (script->fields & SCRIPT_TRACE)
+        trace_text_append(&script->tracepoints, &script->text);
     if (script->fields & SCRIPT_ADDR)
         put_number(&script->text, record->sample.address, 16, ' ', ADDRESS_WIDTH);
 }
@@ -280,7 +284,7 @@ static void put_other_record(struct script *script)
 int script_print(struct replay *replay, struct filter *filter, const struct script_options *options,
                  FILE *out, struct error *err)
 {
-    struct script script = {.replay = replay, .options = options};
+    struct script script = {.replay = replay, .options = options, .tracepoints.replay = replay};
     const struct record *record = &replay->record;
     int status;
 
@@ -306,6 +310,7 @@ int script_print(struct replay *replay, struct filter *filter, const struct scri
     } while (status > 0 && !ferror(out));
     vec_free(&script.symbols);
     vec_free(&script.module_paths);
+    trace_text_free(&script.tracepoints);
     buffer_free(&script.name);
     buffer_free(&script.text);
     arena_free(&script.arena);

@@ -1,0 +1,68 @@
+/* The fields of a capture's tracepoints, as libtraceevent finds them in their formats. */
+#pragma once
+
+#include "capture/record.h"
+
+enum trace_field_kind {
+    TRACE_FIELD_NUMBER,
+    TRACE_FIELD_ADDRESS, /* a pointer, or a long that may be one */
+    TRACE_FIELD_TEXT,
+    TRACE_FIELD_ARRAY,
+};
+
+struct trace_field {
+    const char *name; /* not clean text */
+    enum trace_field_kind kind;
+    uint32_t offset;
+    uint32_t size;
+    uint32_t item_size; /* of a number, or of each in an array: 1, 2, 4 or 8 */
+    bool is_signed;
+    bool is_common;   /* every tracepoint has it */
+    bool is_dynamic;  /* it holds the place and the length of its bytes */
+    bool is_relative; /* that place counts from the field's end */
+};
+
+struct trace_format {
+    const char *system;
+    const char *name;
+    const char *text;
+    VEC(struct trace_field) fields;
+    size_t least_size; /* of a sample that has them all */
+};
+
+/* Each event's format, parsed when first asked for. A zeroed one is empty. */
+struct trace_formats {
+    VEC(struct trace_format *) by_event;
+    struct arena arena;
+};
+
+/* NULL if it is no tracepoint, or the capture lacks its format or its samples' fields. */
+const struct trace_format *trace_format_of(struct trace_formats *formats,
+                                           const struct capture_event *event);
+void trace_formats_free(struct trace_formats *formats);
+
+/* `name` is SYSTEM:NAME. False for a NULL format. */
+bool trace_format_is(const struct trace_format *format, const char *name);
+
+/* NULL if there is none. The readers below take that, and give 0 or "". */
+const struct trace_field *trace_format_field(const struct trace_format *format, const char *name);
+
+/* Empty if the sample is too short to hold them. */
+struct cursor trace_field_bytes(const struct trace_field *field, const struct record *sample);
+
+/* A number, or an array's item. One that is signed is extended. */
+uint64_t trace_field_item(const struct trace_field *field, const struct record *sample,
+                          size_t index);
+
+static inline uint64_t trace_field_number(const struct trace_field *field,
+                                          const struct record *sample)
+{
+    return trace_field_item(field, sample, 0);
+}
+
+/* Cut to fit `size`. It is not clean text. */
+const char *trace_field_text(const struct trace_field *field, const struct record *sample,
+                             char *text, size_t size);
+
+/* Whether the value of common_flags says that an interrupt was being served. */
+bool trace_flags_in_interrupt(uint64_t common_flags);

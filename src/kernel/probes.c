@@ -1,0 +1,261 @@
+#include "kernel/probes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "kernel/procfs.h"
+
+#define GROUP_PREFIX "perch_tmp_"
+
+enum {
+    /* The kernel's default drops the returns of all but ten calls that sleep at once. */
+    RETURNS_IN_FLIGHT = 512,
+
+    /* A killed owner's events are closed a moment after its end of the pipe. */
+    REMOVAL_ATTEMPTS = 100,
+    REMOVAL_PAUSE_US = 50000,
+};
+
+static const char *file_name(bool is_user)
+{
+    return is_user ? "uprobe_events" : "kprobe_events";
+}
+
+/* Returns a descriptor. Truncating the file would delete every probe. */
+static int open_for_commands(bool is_user, struct error *err)
+{
+    const char *folder;
+    int status = tracefs_find(&folder, err);
+
+    if (status)
+        return status;
+
+    AUTO_FREE char *path = string_format("%s/%s", folder, file_name(is_user));
+    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+    if (fd >= 0)
+        return fd;
+    if (errno == ENOENT) {
+        error_set(err, ENOSYS, "this kernel has no %s", is_user ? "uprobes" : "kprobes");
+        error_remedy(err, "Build it with %s.",
+                     is_user ? "CONFIG_UPROBE_EVENTS=y"
+                             : "CONFIG_KPROBES=y and CONFIG_KPROBE_EVENTS=y");
+        return -ENOSYS;
+    }
+    status = error_os(err, errno, "write %s", path);
+    error_remedy(err, "Probes need root, and a kernel that is not locked down.");
+    return status;
+}
+
+static int write_definition(int fd, const struct probe *probe, const char *kind)
+{
+    AUTO_FREE char *line = string_format("%s:%s/%s %s %s\n", kind, probe->group, probe->name,
+                                         probe->place, probe->arguments);
+
+    return file_write_all(fd, line, strlen(line));
+}
+
+/* From Linux 5.2, the log has the reason, and the command on the line below. */
+static void add_logged_reason(const struct probe *probe, struct error *err)
+{
+    AUTO_FREE char *command = string_format(":%s/%s %s", probe->group, probe->name, probe->place);
+    struct procfs files = {0};
+    struct error ignored;
+    const char *previous = "", *reason = NULL;
+
+    if (tracefs_find(&files.root, &ignored) != 0)
+        return;
+    procfs_each_line (line, procfs_read(&files, "/error_log")) {
+        if (strstr(line, "Command: "))
+            reason = strstr(line, command) ? strstr(previous, "error: ") : NULL;
+        previous = line;
+    }
+    if (reason)
+        error_remedy(err, "The kernel says: %s.", reason + strlen("error: "));
+    procfs_free(&files);
+}
+
+static int explain_refusal(const struct probe *probe, int code, struct error *err)
+{
+    if (code == ENOENT && !probe->is_user) {
+        error_set(err, code, "the kernel has no function %s", probe->place);
+        error_remedy(err, "It may be inlined, or in a module that is not loaded. "
+                          "/proc/kallsyms lists those that there are.");
+        return -code;
+    }
+    error_os(err, code, "probe %s", probe->place);
+    error_remedy(err, "The kernel refuses that place or those arguments. Some of its own "
+                      "functions, such as those that serve probes, cannot be probed.");
+    add_logged_reason(probe, err);
+    return -code;
+}
+
+int probes_add(const struct probe *probe, struct error *err)
+{
+    AUTO_FREE char *name = string_format("%s:%s", probe->group, probe->name);
+    AUTO_FREE char *roomy_return = string_format("r%d", RETURNS_IN_FLIGHT);
+
+    /* The kernel would add a second place to the same event. */
+    if (tracefs_has(name)) {
+        error_set(err, EEXIST, "there is already an event %s", name);
+        error_remedy(err, "Delete it with `perch probe --del %s`, or give a name: NAME=FUNCTION.",
+                     name);
+        return -EEXIST;
+    }
+
+    int fd = open_for_commands(probe->is_user, err);
+
+    if (fd < 0)
+        return fd;
+
+    /* Before Linux 4.12 there is no choice of room. */
+    int status = probe->is_return && !probe->is_user ? write_definition(fd, probe, roomy_return)
+                                                     : -EINVAL;
+
+    if (status == -EINVAL)
+        status = write_definition(fd, probe, probe->is_return ? "r" : "p");
+    close(fd);
+    return status ? explain_refusal(probe, -status, err) : 0;
+}
+
+int probes_delete(const struct probe *probe, struct error *err)
+{
+    AUTO_FREE char *line = string_format("-:%s/%s\n", probe->group, probe->name);
+    int fd = open_for_commands(probe->is_user, err);
+
+    if (fd < 0)
+        return fd;
+
+    int status = file_write_all(fd, line, strlen(line));
+
+    close(fd);
+    if (status)
+        error_os(err, -status, "delete %s:%s", probe->group, probe->name);
+    if (status == -EBUSY)
+        error_remedy(err, "Something is still recording or counting it.");
+    return status;
+}
+
+/* A line is KIND:GROUP/NAME PLACE ARGUMENTS. */
+static void list_file(struct procfs *files, bool is_user, struct arena *arena, probe_vec *probes)
+{
+    procfs_each_line (line, procfs_read(files, "/%s", file_name(is_user))) {
+        char *rest = arena_string(arena, line);
+        struct probe probe = {.is_user = is_user, .is_return = *strsep(&rest, ":") == 'r'};
+
+        probe.group = strsep(&rest, "/");
+        probe.name = strsep(&rest, " ");
+        probe.place = strsep(&rest, " ");
+        probe.arguments = rest ?: "";
+        if (probe.place)
+            vec_push(probes, probe);
+    }
+}
+
+int probes_list(struct arena *arena, probe_vec *probes, struct error *err)
+{
+    struct procfs files = {0};
+    int status = tracefs_find(&files.root, err);
+
+    if (status)
+        return status;
+    list_file(&files, false, arena, probes);
+    list_file(&files, true, arena, probes);
+    procfs_free(&files);
+    return 0;
+}
+
+/* Also those of groups whose remover was killed. False if one of its own is still in use. */
+static bool remove_abandoned(void)
+{
+    struct arena arena = {0};
+    probe_vec probes = {0};
+    struct error ignored;
+    bool is_done = true;
+
+    probes_list(&arena, &probes, &ignored);
+    vec_each (probe, &probes) {
+        if (!text_starts_with(probe->group, GROUP_PREFIX))
+            continue;
+
+        pid_t remover = (pid_t)strtol(probe->group + strlen(GROUP_PREFIX), NULL, 10);
+
+        if (remover == getpid())
+            is_done &= probes_delete(probe, &ignored) != -EBUSY;
+        else if (remover > 0 && kill(remover, 0) != 0 && errno == ESRCH)
+            probes_delete(probe, &ignored);
+    }
+    vec_free(&probes);
+    arena_free(&arena);
+    return is_done;
+}
+
+static void close_all_but(int kept_fd)
+{
+    DIR *descriptors = opendir("/proc/self/fd");
+
+    for (int fd; (fd = procfs_next_numbered(descriptors, "")) >= 0;) {
+        if (fd != kept_fd && fd != dirfd(descriptors))
+            close(fd);
+    }
+    if (descriptors)
+        closedir(descriptors);
+}
+
+static _Noreturn void wait_then_remove(const int *lifeline)
+{
+    sigset_t all;
+    char nothing;
+
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid();
+    close(lifeline[1]);
+    close_all_but(lifeline[0]);
+    while (read(lifeline[0], &nothing, 1) > 0)
+        continue;
+    for (int i = 0; i < REMOVAL_ATTEMPTS && !remove_abandoned(); i++)
+        usleep(REMOVAL_PAUSE_US);
+    _exit(0);
+}
+
+int probe_group_open(struct probe_group *group, struct error *err)
+{
+    int lifeline[2];
+
+    if (group->remover)
+        return 0;
+    if (pipe2(lifeline, O_CLOEXEC) != 0)
+        return error_os(err, errno, "make a pipe");
+
+    pid_t remover = fork();
+
+    if (!remover)
+        wait_then_remove(lifeline);
+
+    int status = remover < 0 ? error_os(err, errno, "start the process that removes probes") : 0;
+
+    close(lifeline[0]);
+    if (status) {
+        close(lifeline[1]);
+        return status;
+    }
+    *group = (struct probe_group){.remover = remover, .lifeline_fd = lifeline[1]};
+    snprintf(group->name, sizeof(group->name), GROUP_PREFIX "%d", (int)remover);
+    return 0;
+}
+
+void probe_group_close(struct probe_group *group)
+{
+    if (!group->remover)
+        return;
+    close(group->lifeline_fd);
+    while (waitpid(group->remover, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    *group = (struct probe_group){0};
+}
