@@ -112,6 +112,20 @@ static bool is_first_with_format(const struct capture *capture, const struct cap
     return event->trace_format && event->trace_system;
 }
 
+/* No sample lies in such a page, but perf refuses a file that does not describe one. */
+static void describe_trace_page(struct buffer *out, unsigned word_size)
+{
+    AUTO_FREE char *text =
+        string_format("\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+                      "\tfield: local_t commit;\toffset:8;\tsize:%u;\tsigned:1;\n"
+                      "\tfield: char data;\toffset:%u;\tsize:%u;\tsigned:0;\n",
+                      word_size, 8 + word_size, TRACE_PAGE_SIZE - 8 - word_size);
+
+    buffer_put_string(out, "header_page");
+    buffer_put_u64(out, strlen(text));
+    buffer_print(out, "%s", text);
+}
+
 /* The layout of trace-cmd's trace.dat, version 0.6, with only the formats filled in. */
 static void describe_tracepoints(struct buffer *out, const struct capture *capture)
 {
@@ -126,8 +140,7 @@ static void describe_tracepoints(struct buffer *out, const struct capture *captu
     buffer_put_string(out, "\x17\x08\x44tracing0.6");
     buffer_put(out, is_big_endian_and_word_size, sizeof(is_big_endian_and_word_size));
     buffer_put_u32(out, TRACE_PAGE_SIZE);
-    buffer_put_string(out, "header_page");
-    buffer_put_u64(out, 0);
+    describe_trace_page(out, is_big_endian_and_word_size[1]);
     buffer_put_string(out, "header_event");
     buffer_put_u64(out, 0);
     buffer_put_u32(out, 0); /* ftrace's own formats */

@@ -114,8 +114,8 @@ int probes_add(const struct probe *probe, struct error *err)
         return fd;
 
     /* Before Linux 4.12 there is no choice of room. */
-    int status = probe->is_return && !probe->is_user ? write_definition(fd, probe, roomy_return)
-                                                     : -EINVAL;
+    int status =
+        probe->is_return && !probe->is_user ? write_definition(fd, probe, roomy_return) : -EINVAL;
 
     if (status == -EINVAL)
         status = write_definition(fd, probe, probe->is_return ? "r" : "p");

@@ -43,8 +43,8 @@ struct event {
 
     const char *unit; /* of count x scale, or "" */
     double scale;
-    bool needs_kernel;  /* it happens in the kernel, so refuse PERF_USER_ONLY */
-    const char *filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
+    bool needs_kernel;            /* it happens in the kernel, so refuse PERF_USER_ONLY */
+    const char *filter;           /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
     struct tracepoint tracepoint; /* zeroed unless it is one, or a probe */
 };
 

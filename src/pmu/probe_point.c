@@ -103,10 +103,9 @@ static int refuse_ambiguous(const char *function, const struct elf_symbol *first
                             const struct elf_symbol *second, struct error *err)
 {
     error_set(err, ENOTUNIQ, "more than one function is called %s", function);
-    error_remedy(err,
-                 "Choose by symbol or by address, such as %s at %#" PRIx64 " or %s at %#" PRIx64
-                 ".",
-                 first->name, first->address, second->name, second->address);
+    error_remedy(
+        err, "Choose by symbol or by address, such as %s at %#" PRIx64 " or %s at %#" PRIx64 ".",
+        first->name, first->address, second->name, second->address);
     return -ENOTUNIQ;
 }
 
@@ -182,11 +181,12 @@ static int place_in_binary(const struct binary *binary, const struct point *poin
     uint64_t address = 0, offset;
     int status = find_function(binary, point->function, &address, err);
 
-    if (status || (status = check_code(binary, point->function,
-                                       with_mode_of_function(binary, address), err)))
+    if (status ||
+        (status = check_code(binary, point->function, with_mode_of_function(binary, address), err)))
         return status;
 
-    const struct elf_segment *segment = elf_image_segment_at(binary->image, address + point->offset);
+    const struct elf_segment *segment =
+        elf_image_segment_at(binary->image, address + point->offset);
 
     if (!segment || !segment->is_code || !binary->image->has_code ||
         !elf_image_offset_of(binary->image, address + point->offset, &offset))
@@ -242,7 +242,8 @@ static int append_argument(const char *word, bool is_return, struct buffer *out,
 
     if (!strpbrk(word, "%$@\\")) {
         error_usage(err, "'%s' is not an argument that a probe can fetch", word);
-        error_remedy(err, "Give $arg1, $retval or a register such as %%%s, perhaps as NAME=$arg1:s32.",
+        error_remedy(err,
+                     "Give $arg1, $retval or a register such as %%%s, perhaps as NAME=$arg1:s32.",
                      arch->argument_registers[0]);
         return -EINVAL;
     }
@@ -301,7 +302,8 @@ static void choose_names(const struct point *point, const char *binary, struct a
     const char *file = binary ? path_name(binary) : "";
 
     if (!probe->group)
-        probe->group = identifier(arena, binary ? "probe_" : "probe", file, (int)strcspn(file, ".-"));
+        probe->group =
+            identifier(arena, binary ? "probe_" : "probe", file, (int)strcspn(file, ".-"));
     probe->name = identifier(arena, "", point->name ?: point->function, LONGEST_NAME);
     if (point->offset && !point->name)
         probe->name = arena_format(arena, "%s_%" PRIu64, probe->name, point->offset);
@@ -335,7 +337,8 @@ static int add_point(struct probe_group *group, const char *path, const char *te
     probe->is_user = path;
     probe->is_return = point.is_return;
     if (path)
-        status = binary_open(&binary, path, err) ?: place_in_binary(&binary, &point, arena, probe, err);
+        status =
+            binary_open(&binary, path, err) ?: place_in_binary(&binary, &point, arena, probe, err);
     else if (point.offset)
         probe->place = arena_format(arena, "%s+%" PRIu64, point.function, point.offset);
     else

@@ -39,9 +39,9 @@ bool trace_event_claims(const char *text)
     const char *colon = strchr(text, ':');
 
     /* cycles:x is more likely a slip than a tracepoint. */
-    return colon && (strlen(colon + 1) > MOST_MODIFIERS || strpbrk(text, GLOB_SIGNS) ||
-                     probe_kind_of(text) || text_starts_with(text, WATCHPOINT_PREFIX) ||
-                     tracefs_has(text));
+    return colon &&
+           (strlen(colon + 1) > MOST_MODIFIERS || strpbrk(text, GLOB_SIGNS) ||
+            probe_kind_of(text) || text_starts_with(text, WATCHPOINT_PREFIX) || tracefs_has(text));
 }
 
 bool trace_event_is_unfinished(const char *text, size_t length)
@@ -148,8 +148,10 @@ static int parse_watchpoint(struct event_list *list, const char *text, struct er
         length = is_execution ? arch_running_kernel()->breakpoint_size : HW_BREAKPOINT_LEN_4;
     if (!length || length > HW_BREAKPOINT_LEN_8 || length & (length - 1) ||
         (!is_execution && address % length))
-        return error_usage(err, "%s: a watchpoint covers 1, 2, 4 or 8 aligned bytes, as in "
-                                "mem:0x1002/2:w", text);
+        return error_usage(err,
+                           "%s: a watchpoint covers 1, 2, 4 or 8 aligned bytes, as in "
+                           "mem:0x1002/2:w",
+                           text);
     attr.bp_addr = address;
     attr.bp_len = length;
     attr.bp_type = (is_execution ? HW_BREAKPOINT_X : 0) |

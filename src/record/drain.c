@@ -69,6 +69,31 @@ static void set_word(struct queued_record *queued, size_t offset, uint64_t value
            sizeof(value));
 }
 
+/* As in a ring, it comes just before the next record of that CPU, so readers can place the gap. */
+static void mark_losses(struct drain *drain, struct cpu_ring *source, uint64_t time)
+{
+    const uint64_t id = capture_id_of(0);
+    const uint64_t body[] = {id, source->unmarked_losses, UINT64_MAX, time,
+                             id, (uint32_t)source->cpu};
+    struct perf_event_header header = {PERF_RECORD_LOST, 0, sizeof(header) + sizeof(body)};
+
+    if (!source->unmarked_losses)
+        return;
+
+    struct queued_record *queued = enqueue(drain, time, header.size);
+
+    queued->header = header;
+    for (size_t i = 0; i < COUNT_OF(body); i++)
+        set_word(queued, sizeof(header) + 8 * i, body[i]);
+    source->unmarked_losses = 0;
+}
+
+static void count_loss(uint64_t *total, struct cpu_ring *source, uint64_t count)
+{
+    *total += count;
+    source->unmarked_losses += source->is_tracking ? 0 : count;
+}
+
 /* Where the size of the stack copy stands in the ring's oldest record. */
 static size_t stack_offset(const struct ring *ring, const struct perf_event_attr *attr)
 {
@@ -104,14 +129,16 @@ static struct queued_record *take_live_stack(struct drain *drain, const struct r
     return queued;
 }
 
-static void take_sample(struct drain *drain, const struct ring *ring, size_t size)
+static void take_sample(struct drain *drain, struct cpu_ring *source, size_t size)
 {
+    const struct ring *ring = &source->ring;
     const struct map_entry *index = map_find(&drain->plan_index_by_id, ring_word(ring, SAMPLE_ID));
 
     if (!index || drain->queue.held_size >= drain->queue_limit) {
-        drain->losses.in_queue++;
+        count_loss(&drain->losses.in_queue, source, 1);
         return;
     }
+    mark_losses(drain, source, ring_word(ring, SAMPLE_TIME));
 
     const struct perf_event_attr *attr = &drain->plan->items[index->number].attr;
     size_t offset = attr->sample_type & PERF_SAMPLE_STACK_USER ? stack_offset(ring, attr) : size;
@@ -152,15 +179,17 @@ static struct mapped_file *open_mapped_file(struct drain *drain,
     return mapped_files_open(drain->files, tid, &entry);
 }
 
-static void take_other(struct drain *drain, const struct cpu_ring *source, size_t size)
+static void take_other(struct drain *drain, struct cpu_ring *source, size_t size)
 {
     const struct ring *ring = &source->ring;
 
     /* Samples are dropped first: without tracking records, later ones would get wrong names. */
     if (drain->queue.held_size >= drain->queue_limit + (source->is_tracking ? SMALLEST_QUEUE : 0)) {
-        ++*(source->is_tracking ? &drain->losses.tracking : &drain->losses.in_queue);
+        count_loss(source->is_tracking ? &drain->losses.tracking : &drain->losses.in_queue, source,
+                   1);
         return;
     }
+    mark_losses(drain, source, ring_word(ring, size - TRAILER_TIME));
 
     const struct map_entry *index =
         map_find(&drain->plan_index_by_id, ring_word(ring, size - TRAILER_ID));
@@ -179,11 +208,11 @@ static void empty_ring(struct drain *drain, struct cpu_ring *source)
 
     for (ring_refresh(ring); ring_peek(ring, &header); ring_consume(ring, header.size)) {
         if (header.type == PERF_RECORD_SAMPLE)
-            take_sample(drain, ring, header.size);
+            take_sample(drain, source, header.size);
         else if (header.type == PERF_RECORD_LOST && source->is_tracking)
             drain->losses.tracking += ring_word(ring, LOST_COUNT);
         else if (header.type == PERF_RECORD_LOST)
-            drain->losses.in_rings += ring_word(ring, LOST_COUNT);
+            count_loss(&drain->losses.in_rings, source, ring_word(ring, LOST_COUNT));
         else if (header.type == PERF_RECORD_THROTTLE)
             drain->losses.throttles++;
         else if (header.type != PERF_RECORD_UNTHROTTLE &&

@@ -79,7 +79,8 @@ static void set_stack_fields(struct planned_event *planned)
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = kernel->sampled_registers;
         attr->sample_stack_user = planned->stack_size ?: STACK_COPY_LIMIT;
-    } else if (planned->call_graph == CALL_GRAPH_FRAME_POINTERS && kernel == &arch_arm64) {
+    } else if (planned->call_graph == CALL_GRAPH_FRAME_POINTERS && kernel == &arch_arm64 &&
+               !attr->exclude_callchain_user) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER;
         attr->sample_regs_user = ARM64_LINK_REGISTER_BIT;
     }

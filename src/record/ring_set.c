@@ -96,8 +96,8 @@ static int add_rings(struct ring_set *set, const struct cpu_list *cpus, bool is_
         if (fd < 0)
             return fd;
 
-        struct cpu_ring *added =
-            vec_push(&set->rings, (struct cpu_ring){cpu, is_tracking, fd, {0}});
+        struct cpu_ring *added = vec_push(
+            &set->rings, (struct cpu_ring){.cpu = cpu, .is_tracking = is_tracking, .fd = fd});
         int status = ring_map(&added->ring, fd, size);
 
         if (status) {

@@ -14,6 +14,7 @@ struct cpu_ring {
     bool is_tracking;
     int fd;
     struct ring ring;
+    uint64_t unmarked_losses; /* for the reader: since the last record that it queued from here */
 };
 
 /* A zeroed one is empty. */

@@ -30,6 +30,7 @@ struct source_parts {
     struct map followed; /* the target's threads, if the samplers are filtered */
     uint64_t last_time;
     uint64_t last_stack_gap;
+    uint64_t delivered_losses;
     uint64_t hotplug_due_ns;
 };
 
@@ -44,6 +45,8 @@ static bool passes_filter(struct source_parts *parts, const struct record *recor
 
     if (record->type == PERF_RECORD_EXIT)
         map_remove(&parts->followed, (uint32_t)record->tid);
+    if (record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+        return is_followed;
     return is_followed || record->type != PERF_RECORD_SAMPLE ||
            parts->plan.items[record->event->index].on_all_tasks;
 }
@@ -96,6 +99,8 @@ static int deliver(struct source *source, const struct queued_record *queued, st
     parts->last_time = MAX(parts->last_time, record.time);
     if (record.type == PERF_RECORD_SAMPLE)
         reduce_sample(source, &record, &delivery);
+    else if (record.type == PERF_RECORD_LOST)
+        parts->delivered_losses += sink ? record.lost : 0;
     else
         status = tracker_apply(&parts->tracker, &record, queued->file, err);
     return status || !sink ? status : sink->take(sink, &delivery, err);
@@ -120,23 +125,30 @@ static int deliver_ready(struct source *source, struct sink *sink, uint64_t dead
     return 0;
 }
 
-static int deliver_losses(struct source *source, struct sink *sink, uint64_t lost_by_events,
-                          struct error *err)
+static void count_losses(struct source *source, uint64_t lost_by_events)
 {
-    struct source_totals *totals = &source->totals;
     struct drain_losses losses = drain_losses(source->parts->drain);
     uint64_t lost = MAX(losses.in_rings, lost_by_events) + losses.in_queue;
+
+    source->totals = (struct source_totals){source->totals.samples, lost, losses.tracking,
+                                            losses.shortened, losses.throttles};
+}
+
+/* Those that no record followed on their CPU. */
+static int deliver_last_losses(struct source *source, struct sink *sink, struct error *err)
+{
+    count_losses(source, samplers_lost(&source->parts->samplers));
+
     struct record record = {
         .type = PERF_RECORD_LOST,
         .event = source->capture.events.items[0],
         .time = source->parts->last_time,
+        .cpu = -1,
         .pid = -1,
         .tid = -1,
-        .lost = lost - totals->lost,
+        .lost = source->totals.lost - source->parts->delivered_losses,
     };
 
-    *totals = (struct source_totals){totals->samples, lost, losses.tracking, losses.shortened,
-                                     losses.throttles};
     if (!record.lost)
         return 0;
     return sink->take(sink, &(struct delivery){.record = &record, .machine = &source->machine},
@@ -380,9 +392,9 @@ int source_pump(struct source *source, struct sink *sink, struct error *err)
         parts->hotplug_due_ns = now + HOTPLUG_INTERVAL_NS;
     }
 
-    int status = deliver_ready(source, sink, now + PUMP_SLICE_NS, err)
-                     ?: deliver_losses(source, sink, 0, err);
+    int status = deliver_ready(source, sink, now + PUMP_SLICE_NS, err);
 
+    count_losses(source, 0);
     return status || !sink->tick ? status : sink->tick(sink, err);
 }
 
@@ -392,8 +404,7 @@ int source_stop(struct source *source, struct sink *sink, struct error *err)
 
     samplers_disable(&parts->samplers);
     drain_finish(parts->drain);
-    return deliver_ready(source, sink, UINT64_MAX, err)
-               ?: deliver_losses(source, sink, samplers_lost(&parts->samplers), err);
+    return deliver_ready(source, sink, UINT64_MAX, err) ?: deliver_last_losses(source, sink, err);
 }
 
 void source_print_remarks(const struct source *source)

@@ -58,6 +58,21 @@ static bool is_safe_to_print(const char *format)
     return true;
 }
 
+/* The library hands conversions to printf, and musl does not take the kernel's %Lx for %llx. */
+static char *with_standard_conversions(const char *format, struct buffer *text)
+{
+    bool is_in_conversion = false;
+
+    for (; *format; format++) {
+        if (is_in_conversion && *format == 'L')
+            buffer_put(text, "ll", 2);
+        else
+            buffer_put(text, format, 1);
+        is_in_conversion = is_in_conversion ? !!strchr("#+-.*0123456789", *format) : *format == '%';
+    }
+    return buffer_text(text);
+}
+
 static struct trace_printer *printer_create(struct replay *replay,
                                             const struct trace_format *format)
 {
@@ -70,12 +85,16 @@ static struct trace_printer *printer_create(struct replay *replay,
     printer->library = memory_check(tep_alloc());
     tep_set_long_size(printer->library, arch ? (int)arch->word_size : 8);
     tep_set_function_resolver(printer->library, name_kernel_address, replay);
-    if (tep_parse_format(printer->library, &printer->event, format->text, strlen(format->text),
-                         "") != 0 ||
+
+    struct buffer standard = {0};
+    const char *text = with_standard_conversions(format->text, &standard);
+
+    if (tep_parse_format(printer->library, &printer->event, text, strlen(text), "") != 0 ||
         printer->event->flags & TEP_EVENT_FL_FAILED) {
         tep_free(printer->library);
         printer->library = NULL;
     }
+    buffer_free(&standard);
     return printer;
 }
 
