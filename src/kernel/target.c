@@ -156,6 +156,30 @@ static int open_directory(const char *parent, const char *name)
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+/* Without this, a cgroup that the kernel will not count would look like an unsupported event. */
+static int try_cgroup(const struct target *target, const char *name, const char *top,
+                      struct error *err)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .disabled = true};
+    struct perf_request request = {
+        .name = name,
+        .place = {target->cgroup_fd, cpu_list_next(&target->cpus, -1), true},
+        .group_fd = -1};
+    unsigned changes = 0;
+    int fd = perf_event_open(&attr, &request, &changes, err);
+
+    if (fd >= 0)
+        close(fd);
+    if (fd != -ENOENT && fd != -EINVAL && fd != -EBADF)
+        return 0;
+    error_set(err, ENOENT, "the kernel has no perf_event controller for the cgroup %s", name);
+    if (fd == -ENOENT)
+        error_remedy(err, "It comes with any other: echo +pids >%s/cgroup.subtree_control", top);
+    else
+        error_remedy(err, "Build the kernel with CONFIG_CGROUP_PERF=y.");
+    return -ENOENT;
+}
+
 /* A version 1 hierarchy that has the perf_event controller takes it away from version 2. */
 static int open_cgroup(struct target *target, const char *name, struct error *err)
 {
@@ -180,7 +204,7 @@ static int open_cgroup(struct target *target, const char *name, struct error *er
     if (target->cgroup_fd < 0)
         return error_os(err, errno, "open the cgroup %s under %s", name, top);
     target->kind = TARGET_CGROUP;
-    return 0;
+    return try_cgroup(target, name, top, err);
 }
 
 static int choose_cpus(struct target *target, const struct cpu_list *chosen, struct error *err)

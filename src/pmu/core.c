@@ -17,14 +17,6 @@ struct layer {
     const char *formulas_for; /* the metric whose inherited formulas this file has replaced */
 };
 
-/* Looks through the [core] section of every file for the first with a `key` that fits. */
-struct search {
-    const char *key;
-    const char *wanted;
-    bool is_pattern;
-    bool found;
-};
-
 void words_split(const char *text, struct arena *arena, string_vec *words)
 {
     char *rest;
@@ -36,7 +28,7 @@ void words_split(const char *text, struct arena *arena, string_vec *words)
 
 static bool is_core_file(const struct embedded_file *file)
 {
-    return fnmatch("arch/*cores/*.ini", file->path, 0) == 0;
+    return text_starts_with(file->path, "arch/") && strstr(file->path, "/cores/");
 }
 
 static const char *file_id(const struct embedded_file *file, struct arena *arena)
@@ -57,39 +49,29 @@ static const struct embedded_file *find_file(const char *id)
     return NULL;
 }
 
-static int search_line(void *context, const char *section, const char *key, const char *value,
-                       int line)
+static bool matches_any(char *patterns, const char *subject)
 {
-    struct search *search = context;
-    char pattern[64];
-    int length;
-
-    (void)line;
-    if (strcmp(section, "core") != 0 || strcmp(key, search->key) != 0)
-        return 1;
-    if (!search->is_pattern)
-        search->found |= strcasecmp(value, search->wanted) == 0;
-    for (; search->is_pattern && sscanf(value, "%63s%n", pattern, &length) == 1; value += length)
-        search->found |= fnmatch(pattern, search->wanted, FNM_CASEFOLD) == 0;
-    return 1;
+    while (patterns) {
+        if (fnmatch(strsep(&patterns, " "), subject, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return false;
 }
 
-static const struct embedded_file *search_files(const char *key, const char *wanted,
+/* Every run looks through all the files, so they are not parsed: `start` is "\nKEY = ". */
+static const struct embedded_file *search_files(const char *start, const char *wanted,
                                                 bool is_pattern)
 {
-    struct search search = {key, wanted, is_pattern, false};
-
     for (const struct embedded_file *file = embedded_files; file->path; file++) {
-        if (!is_core_file(file))
+        const char *line = is_core_file(file) ? strstr(file->data, start) : NULL;
+
+        if (!line)
             continue;
+        line += strlen(start);
 
-        /* The [core] section comes first, and ends at the first empty line. */
-        const char *end = strstr(file->data, "\n\n");
-        AUTO_FREE char *head =
-            memory_copy(file->data, end ? (size_t)(end - file->data) : file->size);
+        AUTO_FREE char *value = memory_copy(line, strcspn(line, "\n"));
 
-        ini_parse_string(head, search_line, &search);
-        if (search.found)
+        if (is_pattern ? matches_any(value, wanted) : strcasecmp(value, wanted) == 0)
             return file;
     }
     return NULL;
@@ -98,10 +80,10 @@ static const struct embedded_file *search_files(const char *key, const char *wan
 const char *core_identify(const char *identity, const char *pmu_name, struct arena *arena)
 {
     const char *subject = arena_format(arena, "%s/%s", identity, pmu_name);
-    const struct embedded_file *file = search_files("match", subject, true);
+    const struct embedded_file *file = search_files("\nmatch = ", subject, true);
 
     if (!file)
-        file = search_files("fallback", subject, true);
+        file = search_files("\nfallback = ", subject, true);
     return file ? file_id(file, arena) : GENERIC_CORE;
 }
 
@@ -314,7 +296,7 @@ bool core_load(struct core *core, const char *name)
     const struct embedded_file *named = find_file(name);
 
     if (!named)
-        named = search_files("name", name, false);
+        named = search_files("\nname = ", name, false);
 
     const struct embedded_file *file = named ? named : find_file(GENERIC_CORE);
 

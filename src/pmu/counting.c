@@ -174,6 +174,9 @@ static int start_pass(struct counting *counting, size_t group, struct error *err
         status = child_start(child, request->command, &counting->signals, &request->child, err);
         target_set_command(&counting->target, child->pid, request->command[0]);
     }
+    /* Threads that started since the last look have no event to inherit. */
+    if (counting->target.kind == TARGET_THREADS)
+        target_add_new_threads(&counting->target);
     status = status ?: counters_open(&counting->counters, group, err);
     if (!status && !request->delay_ns)
         counters_start(&counting->counters);

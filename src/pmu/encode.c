@@ -80,7 +80,7 @@ static void use_code(struct event_list *list, struct event_encoding *encoding)
     else if (cluster->core.is_arm && code > cluster->code_limit)
         encoding->unsupported = arena_format(
             &list->arena, "this PMU's event numbers end at %#" PRIx64, cluster->code_limit);
-    else if (cluster->core.is_arm)
+    else if (cluster->core.is_arm && !support_lists_code(cluster, list->topology->root, code))
         encoding->doubt = DOUBT;
 }
 

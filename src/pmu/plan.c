@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "pmu/packing.h"
+#include "pmu/support.h"
 
 #define DRAM_READ "dram_read_bytes"
 #define DRAM_WRITE "dram_write_bytes"
@@ -187,11 +188,8 @@ static const char *add_inputs(struct builder *builder, const struct cluster *clu
         names.count = 0;
         metric_formula_events(&cluster->core, *formula, arena, &names);
 
-        const char *found = formula_obstacle(builder, cluster, *formula, &names);
-
-        if (!found || formula == metric->formulas.items)
-            obstacle = found;
-        if (!found)
+        obstacle = formula_obstacle(builder, cluster, *formula, &names);
+        if (!obstacle)
             break;
     }
     /* The usual events have their rows, with the reason, also where they are unsupported. */
@@ -400,6 +398,23 @@ static int add_events(struct plan *plan, const struct plan_request *request, str
     return 0;
 }
 
+/* ARMv7 has one place for its cycle counter's events. Number 11 counts the same on any other. */
+static void spread_cycles(struct plan *plan, const struct cluster *cluster)
+{
+    int index = (int)(cluster - plan->list.topology->clusters);
+    bool is_taken = false;
+
+    for (size_t event = 0; cluster->has_armv7_driver && event < plan->list.events.count; event++) {
+        if (!is_named(plan, event, index, "cpu_cycles"))
+            continue;
+        if (is_taken) {
+            plan_encoding(plan, event, index)->attr.type = cluster->pmu_type;
+            plan_encoding(plan, event, index)->attr.config = ARM_CYCLES;
+        }
+        is_taken = true;
+    }
+}
+
 /* A name is a key, so the second cycles is cycles#2. */
 static void number_duplicates(struct event_list *list)
 {
@@ -430,6 +445,8 @@ int plan_build(struct plan *plan, const struct topology *topology,
     if (!status) {
         topology_each (cluster, topology)
             demand_metrics(&builder, cluster);
+        topology_each (cluster, topology)
+            spread_cycles(plan, cluster);
         for (size_t i = plan->metrics.count; i-- > 0;) {
             if (!bind_row(&builder, &plan->metrics.items[i])) {
                 free_metric(&plan->metrics.items[i]);

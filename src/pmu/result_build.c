@@ -27,23 +27,20 @@ static void read_caches(const char *root, int cpu, uint64_t *caches)
 }
 
 /* The board's file comes first: device trees often lack sizes, or call an L3 an L2. */
-static struct result_cluster describe_cluster(const struct topology *topology,
-                                              const struct cluster *cluster)
+void result_add_caches(struct stat_result *result, const struct topology *topology)
 {
-    struct result_cluster described = {.name = cluster->label,
-                                       .core = cluster->core.name,
-                                       .cpus = cluster->cpus_text,
-                                       .cpu_count = cpu_list_count(&cluster->cpus)};
-    bool is_second_kind = strcmp(cluster->core.id, topology->clusters[0].core.id) != 0;
-    bool is_known = false;
+    topology_each (cluster, topology) {
+        uint64_t *caches = result->clusters.items[cluster - topology->clusters].caches;
+        bool is_second_kind = strcmp(cluster->core.id, topology->clusters[0].core.id) != 0;
+        bool is_known = false;
 
-    for (size_t i = 0; i < BOARD_CACHE_COUNT; i++) {
-        described.caches[i] = topology->board.caches[i][is_second_kind];
-        is_known |= described.caches[i] > 0;
+        for (size_t i = 0; i < BOARD_CACHE_COUNT; i++) {
+            caches[i] = topology->board.caches[i][is_second_kind];
+            is_known |= caches[i] > 0;
+        }
+        if (!is_known)
+            read_caches(topology->root, cpu_list_next(&cluster->cpus, -1), caches);
     }
-    if (!is_known)
-        read_caches(topology->root, cpu_list_next(&cluster->cpus, -1), described.caches);
-    return described;
 }
 
 static struct figure unmeasured_time(const char *name)
@@ -66,7 +63,7 @@ void result_start(struct stat_result *result, const struct topology *topology)
                                    .system = unmeasured_time("system_s")};
     result->kernel = arena_string(&result->arena, system.release);
     topology_each (cluster, topology)
-        vec_push(&result->clusters, describe_cluster(topology, cluster));
+        vec_push(&result->clusters, (struct result_cluster){.name = cluster->label, .core = cluster->core.name, .cpus = cluster->cpus_text, .cpu_count = cpu_list_count(&cluster->cpus)});
 }
 
 void result_add_time(struct figure *time, double seconds)
@@ -89,7 +86,7 @@ static void add_scope(const struct counters *counters, const tally_vec *tallies,
     figures_free(&run);
 }
 
-/* Every run has the same parts in the same order. */
+/* Every run has the same parts in the same order, and any new threads after them. */
 static struct figures *next_part(struct stat_result *result, size_t *index, enum part_kind kind,
                                  const char *name)
 {

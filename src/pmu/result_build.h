@@ -13,6 +13,9 @@ struct result_split {
 /* Starts a result of no runs. */
 void result_start(struct stat_result *result, const struct topology *topology);
 
+/* Apart, since it can take a dozen reads of /sys for each cluster. */
+void result_add_caches(struct stat_result *result, const struct topology *topology);
+
 void result_add_run(struct stat_result *result, const struct counters *counters,
                     const tally_vec *tallies, struct result_split split, double elapsed_s);
 

@@ -4,8 +4,10 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "kernel/perf_event.h"
 #include "kernel/sysfs.h"
+#include "pmu/terms.h"
 
 #define EMULATED "this PMU does not implement it, as is usual in an emulator or a virtual machine"
 
@@ -35,6 +37,8 @@ static void apply_list(struct core *core, const string_vec *listed)
             event->absent = NULL;
         else if (!event->absent || is_emulated)
             event->absent = is_emulated ? EMULATED : "this chip's PMU does not implement it";
+        /* QEMU lists the stall events, and leaves them at zero. */
+        event->is_doubtful |= is_emulated && text_starts_with(event->name, "stall");
     }
 }
 
@@ -120,6 +124,7 @@ void support_survey(struct cluster *cluster, const char *root)
                     (lists(&listed, "l3d_cache_wb") && lists(&listed, "l2i_tlb_refill"));
 
     if (listed.count && !is_fixed && !cluster->shares_pmu) {
+        cluster->has_true_list = true;
         apply_list(&cluster->core, &listed);
         if (!lists(&listed, "inst_retired"))
             mark_blocked(cluster);
@@ -136,4 +141,25 @@ void support_survey(struct cluster *cluster, const char *root)
     }
     vec_free(&listed);
     arena_free(&arena);
+}
+
+bool support_lists_code(const struct cluster *cluster, const char *root, uint64_t code)
+{
+    struct arena arena = {0};
+    string_vec names = {0};
+    char definition[64];
+    uint64_t listed;
+    bool found = false;
+
+    if (cluster->has_true_list)
+        terms_list_events(root, cluster->pmu_name, &arena, &names);
+    vec_each (name, &names) {
+        sysfs_read(root, definition, sizeof(definition), PMU_DIRECTORY "/%s/events/%s",
+                   cluster->pmu_name, *name);
+        found |= text_starts_with(definition, "event=") &&
+                 number_parse_u64(definition + strlen("event="), &listed) && listed == code;
+    }
+    vec_free(&names);
+    arena_free(&arena);
+    return found;
 }

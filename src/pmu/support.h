@@ -18,3 +18,6 @@ extern const char support_blocked_reason[];
 
 /* Marks the events of the cluster's core absent or doubtful, from sysfs and by trying them. */
 void support_survey(struct cluster *cluster, const char *root);
+
+/* Whether the PMU itself vouches for an event number that the core's table does not have. */
+bool support_lists_code(const struct cluster *cluster, const char *root, uint64_t code);

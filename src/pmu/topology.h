@@ -24,7 +24,8 @@ struct cluster {
     struct core core;    /* with the events that this PMU lacks marked absent */
     uint64_t code_limit; /* ARM: the kernel silently cuts a larger event number */
     bool has_armv7_driver;
-    bool is_blocked; /* its event counters open but do not count */
+    bool has_true_list; /* its events in sysfs come from the PMU's own registers */
+    bool is_blocked;    /* its event counters open but do not count */
 };
 
 struct topology {

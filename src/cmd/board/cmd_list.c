@@ -141,6 +141,7 @@ static int list(struct catalogue *catalogue, const struct invocation *call, stru
     if (status < 0)
         return status;
     result_start(&board, catalogue->topology);
+    result_add_caches(&board, catalogue->topology);
     if (settings->only_names)
         event_catalogue_print_names(catalogue, stdout);
     else if (settings->format == FORMAT_JSON)

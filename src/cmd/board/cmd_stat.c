@@ -137,8 +137,11 @@ static void append_target(const struct counting *counting, struct buffer *text)
     const struct target *target = &counting->target;
 
     vec_each (thread, &target->threads) {
-        bool is_new = thread == target->threads.items || thread[-1].pid != thread->pid;
+        bool is_new = true;
 
+        for (const struct target_thread *other = target->threads.items; is_new && other < thread;
+             other++)
+            is_new = other->pid != thread->pid;
         if (target->kind == TARGET_THREADS && (is_new || !thread->whole_process))
             buffer_print(text, thread->whole_process ? " -p %d" : " -t %d",
                          thread->whole_process ? thread->pid : thread->tid);
@@ -179,6 +182,8 @@ static int count(struct counting *counting, struct stat_output *output, struct e
         return counting->result.exit_status;
     }
     if (!status) {
+        if (counting->plan.groups.count || output->format == STAT_JSON)
+            result_add_caches(&counting->result, &counting->topology);
         add_verdict(counting);
         status = stat_output_finish(output, &counting->result, err);
     }

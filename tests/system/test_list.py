@@ -1,0 +1,286 @@
+"""What perch finds on boards of the real ones' shapes, as `perch list` shows it."""
+
+import re
+
+import pytest
+from harness import CHECKOUT
+from made_board import (LIST_A7, LIST_A9, LIST_A53, LIST_A55, LIST_A72, LIST_A76, LIST_A78, PMUS,
+                        MadeBoard)
+
+A53, A55, A72, A76 = 0xd03, 0xd05, 0xd08, 0xd0b
+
+
+def listing(perch, board, *words):
+    return perch("list", "--format", "json", *words, env=board.env).json()
+
+
+def by_name(document, key):
+    return {entry["name"]: entry for entry in document[key]}
+
+
+def clusters(document):
+    return [(each["cpus"], each["core"]) for each in document["board"]["clusters"]]
+
+
+def one_core(folder, part, listed=LIST_A78, pmu="armv8_pmuv3", **details):
+    return MadeBoard(folder, 1).arm_cpus(part, **details).arm_pmu(pmu, "0", listed)
+
+
+# The file, its CPUs, the PMUs that its kernel has, and the cores to be found.
+REAL_BOARDS = [
+    ("BCM2387B0-5.16.7-bcm2711", 4, [("armv8_cortex_a53", "0-3", LIST_A53)], [("0-3", "A53")]),
+    ("BCM2710A1_RP3A0-5.10.63-v7", 4, [("armv7_cortex_a7", "0-3", LIST_A7)], [("0-3", "A53")]),
+    ("BCM2837_BCM2709-4.1.19-v7", 4, [("armv7_cortex_a7", None, ())], [("0-3", "A53")]),
+    ("BCM2711B0-5.10.78-v8", 4, [("armv8_cortex_a72", "0-3", LIST_A72)], [("0-3", "A72")]),
+    ("BCM2712-6.1.47", 4, [("armv8_cortex_a76", "0-3", LIST_A76)], [("0-3", "A76")]),
+    ("IMX.6-Quad-5.10.60-imx6", 4, [("armv7_cortex_a9", "0", LIST_A9)],
+     [("0", "A9"), ("1-3", "A9")]),
+    ("IMX.8M-5.4.70-2.3.2+g8c73bc625c4d", 4, [("armv8_pmuv3", "0-3", LIST_A53)], [("0-3", "A53")]),
+    ("NVidia-Tegra-Xavier-4.9.253-tegra", 6, [("armv8_pmuv3", "0-5", LIST_A72)], [("0-5", None)]),
+    ("Nvidia-Jetson-AGX-Orin-5.10.65-tegra", 12, [("armv8_pmuv3", "0-11", LIST_A78)],
+     [("0-11", "A78AE")]),
+    ("Nvidia-Jetson-Nano-4.9.253-tegra", 4, [("armv8_pmuv3", "0-3", LIST_A72)], [("0-3", "A57")]),
+    ("Nvidia-Jetson-TX2-4.4.15-tegra-mode-0", 6, [("armv8_pmuv3", None, ())],
+     [("0,3-5", "A57"), ("1-2", None)]),
+    ("RK3399-5.15.5-rockchip64", 6,
+     [("armv8_cortex_a53", "0-3", LIST_A53), ("armv8_cortex_a72", "4-5", LIST_A72)],
+     [("0-3", "A53"), ("4-5", "A72")]),
+    ("RK3588-5.10.66", 8, [("armv8_pmuv3", "0-7", LIST_A55)], [("0-3", "A55"), ("4-7", "A76")]),
+    ("TI-AM3358-3.8.13-bone24", 1, [("ARMv7 Cortex-A8", None, ())], [("0", "A8")]),
+    ("TI-AM335x-4.9.28", 1, [("armv7_cortex_a8", "0", LIST_A9)], [("0", "A8")]),
+]
+
+
+@pytest.mark.parametrize("name, cpus, pmus, cores", REAL_BOARDS, ids=[r[0] for r in REAL_BOARDS])
+def test_real_boards_cores_are_told_by_their_midr(perch, shared, tmp_path, name, cpus, pmus, cores):
+    board = MadeBoard(tmp_path, cpus)
+    board.write("proc/cpuinfo", shared(f"cpuinfo/{name}.cpuinfo").read_text())
+    for number, pmu in enumerate(pmus, 8):
+        board.arm_pmu(*pmu, number)
+    document = listing(perch, board)
+    assert clusters(document) == [(cpus, f"Cortex-{core}" if core else "unknown ARM core")
+                                  for cpus, core in cores]
+    assert {"ipc", "l1d_miss_rate", "branch_miss_rate"} <= by_name(document, "metrics").keys()
+
+
+# From Arm's tables of each core's events: its part number, and which of these it has.
+TELLING_CODES = {"r06", "r08", "r0c", "r13", "r17", "r1b", "r24", "r2a", "r3f", "r60"}
+ARM_CORES = {
+    "Cortex-A7": (0xc07, "06 08 0c 13 17 60"), "Cortex-A8": (0xc08, "06 08 0c"),
+    "Cortex-A9": (0xc09, "06 0c 60"), "Cortex-A15": (0xc0f, "08 13 17 1b 60"),
+    "Cortex-A35": (0xd04, "06 08 0c 13 17 1b 60"), "Cortex-A53": (A53, "06 08 0c 13 17 60"),
+    "Cortex-A57": (0xd07, "08 13 17 1b 60"), "Cortex-A72": (A72, "08 13 17 1b 60"),
+    "Cortex-A73": (0xd09, "08 0c 13 17 1b"), "Cortex-A55": (A55, "06 08 0c 13 17 1b 24 2a 60"),
+    "Cortex-A76": (A76, "08 13 17 1b 24 2a 60"), "Neoverse N1": (0xd0c, "08 13 17 1b 24 2a 60"),
+    "Cortex-A510": (0xd46, "06 08 0c 13 17 1b 24 3f 60"),
+    **{name: (part, "08 13 17 1b 24 2a 3f 60") for name, part in {
+        "Cortex-A78": 0xd41, "Cortex-A78AE": 0xd42, "Cortex-A710": 0xd47, "Neoverse V1": 0xd40,
+        "Neoverse V2": 0xd4f, "Neoverse N2 before r0p3": 0xd49}.items()},
+}
+
+
+@pytest.mark.parametrize("name", ARM_CORES)
+def test_each_arm_core_has_its_own_events(perch, tmp_path, name):
+    part, codes = ARM_CORES[name]
+    document = listing(perch, one_core(tmp_path, part, listed=()), "pmu")
+    assert clusters(document) == [("0", name)]
+    assert {event["code"] for event in document["events"]} & TELLING_CODES == {
+        f"r{code}" for code in codes.split()}
+
+
+def test_a9_is_not_believed_to_have_what_its_driver_lists(perch, tmp_path):
+    document = listing(perch, one_core(tmp_path, 0xc09, LIST_A9, "armv7_cortex_a9"), "--all")
+    events, metrics = by_name(document, "events"), by_name(document, "metrics")
+    assert not events["inst_retired"]["supported"]
+    assert events["instructions"]["code"] == "r68"
+    assert "approximate" in metrics["ipc"]["note"]
+    assert "l2c_310" in metrics["l2_mpki"]["reason"]
+
+
+def test_a8_has_its_own_numbers_for_l2(perch, tmp_path):
+    document = listing(perch, one_core(tmp_path, 0xc08, LIST_A9, "armv7_cortex_a8"))
+    events = by_name(document, "events")
+    assert (events["l2d_cache"]["code"], events["LLC-load-misses"]["code"]) == ("r43", "r44")
+
+
+def test_unknown_core_works_from_sysfs(perch, tmp_path):
+    board = one_core(tmp_path, 0xfff).write(f"{PMUS}/armv8_pmuv3/caps/slots", "0x00000008")
+    document = listing(perch, board)
+    assert clusters(document) == [("0", "unknown ARM core")]
+    assert {"ipc", "l2_mpki", "retiring"} <= by_name(document, "metrics").keys()
+    assert by_name(document, "events")["exc_taken"].get("note") is None
+    assert "ld_retired" not in by_name(document, "events")
+
+
+def test_top_down_needs_the_width_of_the_core(perch, tmp_path):
+    metrics = by_name(listing(perch, one_core(tmp_path, 0xd41), "--all", "metric"), "metrics")
+    assert "slots" in metrics["retiring"]["reason"]
+
+
+@pytest.mark.parametrize("part, listed, metric, words", [
+    (A55, LIST_A55 - {0x18, 0x2a, 0x2b}, "l2_mpki", "no private L2"),
+    (A55, LIST_A55, "l2_mpki", None),
+    (A76, LIST_A76, "l2_mpki", "prefetched lines are left out"),
+    (A76, LIST_A76, "bus_access_pki", "not DRAM traffic"),
+    (A53, LIST_A53, "bus_bandwidth", "at most"),
+])
+def test_a_figure_that_means_something_else_says_so(perch, tmp_path, part, listed, metric, words):
+    entry = by_name(listing(perch, one_core(tmp_path, part, listed)), "metrics")[metric]
+    assert words in entry["note"] if words else "note" not in entry
+
+
+@pytest.mark.parametrize("part", [0xc07, 0xc0f, 0xd07, 0xd09, A55, A76, 0xd0c])
+def test_no_bus_bandwidth_where_the_width_of_a_beat_is_unknown(perch, tmp_path, part):
+    assert "bus_bandwidth" not in by_name(listing(perch, one_core(tmp_path, part)), "metrics")
+
+
+def test_a_name_that_differs_between_clusters_is_listed_for_each(perch, tmp_path):
+    board = MadeBoard(tmp_path, 3).arm_cpus(A53, A53, A72)
+    board.arm_pmu("armv8_cortex_a53", "0-1", LIST_A53).arm_pmu("armv8_cortex_a72", "2", LIST_A72, 9)
+    events = listing(perch, board, "hw")["events"]
+    assert [(e["code"], e["clusters"]) for e in events if e["name"] == "branches"] == [
+        ("r0c", ["armv8_cortex_a53"]), ("r12", ["armv8_cortex_a72"])]
+    assert re.search(r"load_miss_stall +re7 .*on CPUs 0-1\n", perch("list", env=board.env).stdout)
+
+
+@pytest.mark.parametrize("words, names", [
+    (["l2d_*"], "l2d_cache l2d_cache_refill l2d_cache_wb"),
+    (["L2D_CACHE_WB"], "l2d_cache_wb"),
+    (["r17"], "LLC-load-misses l2d_cache_refill"),
+    (["hw", "cache-"], "cache-references cache-misses"),
+    (["sw", "cs"], "context-switches"),
+    (["metric", "tlb"], "dtlb_mpki itlb_mpki"),
+])
+def test_kinds_and_patterns(perch, tmp_path, words, names):
+    board = one_core(tmp_path, A53, LIST_A53)
+    assert perch("list", "--raw-dump", *words, env=board.env).stdout == names + "\n"
+
+
+@pytest.mark.parametrize("words", ["", "hw", "cache", "--raw-dump pmu"])
+def test_recipes(boards, words):
+    wanted = {"cache": "L1-dcache-load-misses", "hw": "instructions"}.get(words, "l2d_cache_refill")
+    assert wanted in boards("cache").run(f"perch list {words}").stdout.split()
+
+
+def test_tracepoints_are_those_of_tracefs(boards):
+    board = boards("a53")
+    folders = board.run("cd /sys/kernel/tracing/events; ls -d sched/*/").stdout.split()
+    assert set(board.run("perch list --raw-dump 'sched:*'").stdout.split()) == {
+        folder.rstrip("/").replace("/", ":") for folder in folders}
+    assert "permission" in board.run("perch list tracepoint", user=True, status=1).stderr
+
+
+INTEL, AMD = "GenuineIntel", "AuthenticAMD"
+X86_CORES = [
+    *((INTEL, 6, model, "cpu", name) for name, models in {
+        "Skylake": (0x4e, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6, 0x55), "Ice Lake": (0x7d, 0x7e, 0x8c, 0xa7),
+        "Ice Lake-SP": (0x6a, 0x6c), "Sapphire Rapids": (0x8f,), "Tremont": (0x86, 0x96, 0x9c),
+        "Goldmont": (0x5c, 0x5f, 0x7a)}.items() for model in models),
+    (INTEL, 6, 0x97, "cpu_core", "Golden Cove"), (INTEL, 6, 0x97, "cpu_atom", "Gracemont"),
+    (AMD, 0x17, 0x31, "cpu", "Zen 2"), (AMD, 0x19, 0x01, "cpu", "Zen 3"),
+    (AMD, 0x19, 0x61, "cpu", "Zen 4"),
+]
+# Each has the unit masks of several of perf's events.
+UNIONS = {
+    "l2_request_g1.all_no_prefetch": r"l2_request_g1\.(?!l2_hw_pf|prefetch_l2_cmd)\w+",
+    "demand_fills_from_dram":
+        r"ls_refills_from_sys\.ls_mabresp_..._dram|ls_dmnd_fills_from_sys\.(mem|dram)_io_[a-z]+",
+    "any_fills_from_dram": r"ls_any_fills_from_sys\.(mem|dram)_io_[a-z]+",
+}
+# The tables of perf 6.1 lack these, so only a perf that has them checks them.
+NOT_IN_PERF = {
+    "Ice Lake": {"l2_rqsts.miss", "l2_rqsts.references", "longest_lat_cache.reference"},
+    "Sapphire Rapids": {"l2_trans.l2_wb"},
+    "Golden Cove": {"l2_trans.l2_wb", "l2_lines_out.non_silent"},
+    "Gracemont": {"l2_request.all", "l2_request.miss"},
+}
+
+
+def perf_codes(perf, board, identity, pmu):
+    """perf's own table for that CPU, which it gives for any /sys and CPUID that it is told."""
+    text = perf("list", "--details",
+                env={"SYSFS_PATH": board.root / "sys", "PERF_CPUID": identity}).stdout
+    codes = {}
+    for name, unit, terms in re.findall(r"^  (\S+) *\n(?: {7}.*\n)*? {8}(\w+)/(\S+)/ *$", text, re.M):
+        fields = dict(term.partition("=")[::2] for term in terms.split(","))
+        if unit == pmu and "event" in fields:
+            codes[name] = int(fields["event"], 16) | int(fields.get("umask", "0"), 16) << 8
+    return codes
+
+
+@pytest.mark.parametrize("vendor, family, model, pmu, core", X86_CORES)
+def test_x86_codes_agree_with_perfs_tables(perch, perf, tmp_path, vendor, family, model, pmu, core):
+    board = MadeBoard(tmp_path / "root", 2).x86_cpus(2, vendor, family, model)
+    if pmu == "cpu":
+        board.x86_pmu("cpu")
+    else:
+        board.x86_pmu("cpu_core", 4, "0").x86_pmu("cpu_atom", 8, "1")
+    document = listing(perch, board, "pmu")
+    assert {each["name"]: each["core"] for each in document["board"]["clusters"]}[pmu] == core
+
+    ours = {e["name"]: int(e["code"][1:], 16) for e in document["events"] if pmu in e["clusters"]}
+    theirs = perf_codes(perf, board, f"{vendor}-{family}-{model:X}-1", pmu)
+    for name, pattern in UNIONS.items():
+        for part in [code for known, code in theirs.items() if re.fullmatch(pattern, known)]:
+            theirs[name] = theirs.get(name, 0) | part
+    assert len(ours) >= 4 and ours.keys() - theirs.keys() <= NOT_IN_PERF.get(core, set())
+    assert ours == {name: theirs.get(name, code) for name, code in ours.items()}
+
+
+def test_unknown_x86_cores_have_what_the_architecture_promises(perch, tmp_path):
+    for vendor, core, metric in (INTEL, "unknown Intel core", "l3_mpki"), (AMD, "unknown core", "ipc"):
+        document = listing(perch, MadeBoard(tmp_path, 1).x86_cpus(1, vendor, 99, 1).x86_pmu("cpu"))
+        assert clusters(document) == [("0", core)]
+        assert metric in by_name(document, "metrics")
+
+
+BOARD_FILES = sorted((CHECKOUT / "boards").glob("*.ini"))
+
+
+@pytest.mark.parametrize("compatible, name, l2_kib", [
+    ("raspberrypi,model-zero-2-w brcm,bcm2837", "Pi 3", 512),
+    ("raspberrypi,4-compute-module brcm,bcm2711", "Pi 4", 1024),
+    ("raspberrypi,5-model-b brcm,bcm2712", "Pi 5", 512),
+    ("pine64,rockpro64 rockchip,rk3399", "RK3399", 512),
+    ("radxa,rock3a rockchip,rk3568", "RK3568", 0),
+    ("radxa,rock-5a rockchip,rk3588s", "RK3588", 128),
+    ("wand,imx6q-wandboard fsl,imx6q", "6Quad", 1024),
+    ("fsl,imx8mm-evk fsl,imx8mm", "8M Mini", 512),
+    ("fsl,imx8mp-evk fsl,imx8mp", "8M Plus", 512),
+    ("ti,am335x-bone-black ti,am33xx", "BeagleBone", 256),
+    ("ti,am625-sk ti,am625", "AM62", 512),
+    ("st,stm32mp157c-dk2 st,stm32mp157", "STM32MP15", 256),
+    ("nvidia,p3450-0000 nvidia,tegra210", "Nano", 2048),
+    ("nvidia,p3701-0000 nvidia,tegra234", "Orin", 256),
+    ("xlnx,zynqmp-zcu102 xlnx,zynqmp", "Zynq", 1024),
+    ("pine64,pine-h64 allwinner,sun50i-h6", "H6", 512),
+    ("xunlong,orangepi-zero2 allwinner,sun50i-h616", "H616", 256),
+])
+def test_boards_are_recognised_from_the_device_tree(perch, tmp_path, compatible, name, l2_kib):
+    board = listing(perch, MadeBoard(tmp_path, 1, compatible.split()).arm_cpus(A53), "sw")["board"]
+    assert name in board["model"]
+    assert board["clusters"][0].get("l2_bytes", 0) == l2_kib * 1024
+
+
+@pytest.mark.parametrize("path", BOARD_FILES, ids=lambda path: path.stem)
+def test_a_board_by_name_is_its_file(perch, path):
+    assert perch("list", "--board", path.stem).stdout == perch("list", "--board", path).stdout
+
+
+def test_each_kind_of_core_gets_its_own_caches(perch, tmp_path):
+    board = MadeBoard(tmp_path, 2, ["rockchip,rk3399"]).arm_cpus(A53, A72)
+    assert [c["l2_bytes"] for c in listing(perch, board)["board"]["clusters"]] == [1 << 19, 1 << 20]
+
+
+def test_dram_bandwidth_comes_with_the_boards_driver(perch, tmp_path):
+    board = MadeBoard(tmp_path, 1, ["fsl,imx8mp"]).arm_cpus(A53)
+    board.arm_pmu("armv8_cortex_a53", "0", LIST_A53)
+    metric = by_name(listing(perch, board, "--all"), "metrics")["dram_read_bandwidth"]
+    assert "no PMU named 'imx8_ddr0'" in metric["reason"]
+    board.pmu("imx8_ddr0", 9, {
+        "cpumask": 0, "format/event": "config:0-7", "format/axi_id": "config1:0-15",
+        "format/axi_mask": "config1:16-31", "events/axid-read": "event=0x41",
+        "events/axid-write": "event=0x42"})
+    document = listing(perch, board)
+    assert by_name(document, "metrics")["dram_write_bandwidth"]["supported"]
+    assert by_name(document, "events")["imx8_ddr0/axid-read/"]["code"] == "event=0x41"

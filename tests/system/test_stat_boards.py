@@ -1,0 +1,300 @@
+"""`perch stat` on real ARM kernels, against counts that are known in advance."""
+
+import pytest
+from made_board import LIST_A53, PMUS, MadeBoard
+
+ROUNDS = 10_000_000
+LOOP = f"./counted_loop {ROUNDS}"
+INSTRUCTIONS = 2 * ROUNDS
+# Four times the model's L2, so that every touch of a line is a refill.
+LINES, PASSES = 32768, 20
+STREAM = f"./touch_lines {LINES} {PASSES}"
+
+
+@pytest.fixture
+def board_for(boards, workload):
+    def prepare(name, **changes):
+        board = boards(name, **changes)
+        for program in "counted_loop", "touch_lines":
+            board.put(workload(program, board.arch, static=True).stripped)
+        return board
+
+    return prepare
+
+
+def stat(board, arguments, before="", **options):
+    return board.run(f"{before} perch stat --format json -o - {arguments}", **options).json()
+
+
+def values(result, key="events"):
+    return {name: figure["value"] for name, figure in result[key].items()}
+
+
+def statuses(result):
+    return {event["status"] for event in result["events"].values()}
+
+
+def test_a_known_number_of_lines_gives_that_many_refills(board_for):
+    result = stat(board_for("cache"), f"-e l2d_cache_refill,r17,bus_access,r19 {STREAM}")
+    counts = values(result)
+    assert statuses(result) == {"counted"}
+    assert counts["l2d_cache_refill"] == pytest.approx(LINES * PASSES, rel=0.02)
+    assert counts["bus_access"] == pytest.approx(4 * LINES * PASSES, rel=0.02)
+    assert (counts["r17"], counts["r19"]) == (counts["l2d_cache_refill"], counts["bus_access"])
+    assert result["events"]["r17"]["title"] == "l2d_cache_refill"
+
+
+def test_every_spelling_counts_the_same_event(board_for):
+    spellings = ["L2D_CACHE_REFILL", "r0017:u", "armv8_pmuv3/l2d_cache_refill/", "LLC-load-misses",
+                 "armv8_pmuv3/event=0x17/u", "cpu/config=23,name=mine/"]
+    result = stat(board_for("cache"), f"-e '{{{','.join(spellings)}}}' {STREAM}")
+    assert list(result["events"]) == [*spellings[:-1], "mine"]
+    assert list(values(result).values()) == pytest.approx([LINES * PASSES] * 6, rel=0.02)
+
+
+def test_metrics_follow_from_the_events_that_were_asked_for(board_for):
+    result = stat(board_for("cache"),
+                  f"-e l2d_cache,l2d_cache_refill,mem_access,bus_access,instructions,cycles {STREAM}")
+    count, metrics = values(result), values(result, "metrics")
+    assert {name: metrics[name] for name in (
+        "ipc", "l2_mpki", "l2_hit_rate", "access_per_instruction", "bus_access_pki")} == pytest.approx({
+            "ipc": count["instructions"] / count["cycles"],
+            "l2_mpki": 1000 * count["l2d_cache_refill"] / count["instructions"],
+            "l2_hit_rate": 1 - count["l2d_cache_refill"] / count["l2d_cache"],
+            "access_per_instruction": count["mem_access"] / count["instructions"],
+            "bus_access_pki": 1000 * count["bus_access"] / count["instructions"]})
+    assert result["metrics"]["l2_mpki"]["rating"] == "severe"
+
+
+def test_counts_of_different_modes_make_no_ratio(board_for):
+    assert "ipc" not in stat(board_for("a53"), f"-e instructions:u,cycles:k {LOOP}")["metrics"]
+
+
+def test_verdicts_and_their_next_command(board_for):
+    board = board_for("cache")
+    streaming = stat(board, STREAM)["verdict"]
+    assert streaming["bound"] == "memory" and "L2 misses" in streaming["evidence"][0]
+    assert streaming["command"] == f"perch record -g -e l2d_cache_refill -- {STREAM}"
+    board.run(streaming["command"])
+    assert stat(board, LOOP)["verdict"]["bound"] == "computation"
+    assert "too short" in stat(board, "./counted_loop 1")["verdict"]["summary"]
+
+
+def test_multiplexed_ratios_agree_with_whole_runs(board_for):
+    board = board_for("cache")
+    shared, apart = (stat(board, f"{option} -M cache,memory,stall ./touch_lines {LINES} 60")
+                     for option in ("", "--no-multiplex"))
+    assert shared["metrics"]["l2_mpki"]["status"] == "estimated"
+    assert statuses(apart) <= {"counted", "unsupported"}
+    for name in "l1d_miss_rate", "load_stall_rate":
+        assert values(shared, "metrics")[name] == pytest.approx(values(apart, "metrics")[name], 0.03)
+
+
+def test_the_four_main_metrics_share_one_group(board_for):
+    result = stat(board_for("cache"), f"-ddd ./touch_lines {LINES} 60")
+    assert len({result["metrics"][name]["share"] for name in (
+        "ipc", "l2_mpki", "access_per_instruction", "bus_access_pki")}) == 1
+
+
+@pytest.mark.parametrize("recipe", [
+    "-r 5 -e cycles,instructions,cache-misses,branch-misses,context-switches ./touch_lines 9 9",
+    "-e L1-dcache-loads,L1-dcache-load-misses,L1-dcache-stores,L1-dcache-store-misses true",
+    "-e LLC-loads,LLC-load-misses,LLC-stores,LLC-store-misses true",
+    "-e cache-references,cache-misses,branches,branch-misses true",
+    "-e armv8_pmuv3/l2d_cache_refill/,armv8_pmuv3/l2d_cache_wb/,armv8_pmuv3/l2d_cache/,"
+    "instructions,cycles true",
+    "-e cycles,instructions -A -a -- sleep 0.1",
+])
+def test_recipes(board_for, recipe):
+    words = recipe.split()
+    rows = [line.split() for line in board_for("cache").run(f"perch stat {recipe}").stderr.split("\n")]
+    events = words[words.index("-e") + 1].split(",")
+    for event in events:
+        assert any(event in row[1:3] for row in rows)
+    assert any(row[1:2] == events[:1] and row[0][0].isdigit() for row in rows)
+
+
+def test_a_generic_name_shows_what_it_became(board_for):
+    assert "l1d_cache_refill" in board_for("cache").run("perch stat -e cache-misses true").stderr
+
+
+def test_a_group_that_cannot_fit_is_refused(board_for):
+    text = board_for("a53").run(f"perch stat -e '{{{'r08,' * 7}r08}}' true", status=2).stderr
+    assert "more events than the PMU has counters" in text
+
+
+@pytest.mark.parametrize("name", ["a53", "a7", "16k", "linux-5.10"])
+def test_stock_qemu_gives_no_l2_mpki_rather_than_zero(board_for, name):
+    board = board_for(name)
+    result = stat(board, LOOP)
+    assert result["events"]["instructions"]["value"] == pytest.approx(INSTRUCTIONS, rel=0.05)
+    assert result["metrics"]["ipc"]["value"] == pytest.approx(1, rel=0.01)
+    assert result["events"]["l2d_cache_refill"]["status"] == "unsupported"
+    assert "l2d_cache_refill" in result["metrics"]["l2_mpki"]["reason"]
+    assert 0 not in values(result, "metrics").values() and result["verdict"]["bound"] == "unknown"
+    assert set(values(stat(board, f"-e r17,r19,r60,re7,r1234 {LOOP}")).values()) == {None}
+
+
+@pytest.mark.parametrize("name", ["a53", "a7"])
+def test_instructions_agree_with_perfs(board_for, name):
+    board = board_for(name)
+    ours, theirs = (int(board.run(f"{tool} stat -x, -e instructions:u {LOOP}").stderr.split(",")[0])
+                    for tool in ("perch", "perf"))
+    assert ours == pytest.approx(theirs, rel=0.001)
+    assert ours == pytest.approx(INSTRUCTIONS, rel=0.002)
+
+
+@pytest.mark.parametrize("name", ["a53", "a7"])
+def test_user_and_kernel_add_up(board_for, name):
+    result = stat(board_for(name), f"-e cycles:u,cycles:k,cycles {LOOP}")
+    count = values(result)
+    assert statuses(result) == {"counted"} and 0 < count["cycles:k"] < count["cycles:u"]
+    assert count["cycles:u"] + count["cycles:k"] == pytest.approx(count["cycles"], rel=0.001)
+
+
+def test_a_delay_leaves_out_the_start(board_for):
+    result = stat(board_for("a53"), f"-D 5 -e instructions:u {LOOP}")
+    assert 0.5 * INSTRUCTIONS < values(result)["instructions:u"] < 0.8 * INSTRUCTIONS
+
+
+def test_without_a_pmu_the_software_figures_still_come(board_for):
+    board = board_for("no-pmu")
+    result = stat(board, LOOP)
+    assert result["events"]["task-clock"]["value"] == pytest.approx(20, rel=0.1)
+    assert result["events"]["cycles"]["status"] == "unsupported"
+    assert "no PMU" in result["metrics"]["ipc"]["reason"] and "pmu node" in result["notes"][0]
+    assert "6.12" in stat(board, "--board raspberry-pi-5 true")["notes"][0]
+
+
+def test_a_blocked_pmu_gives_no_ratios(board_for):
+    result = stat(board_for("blocked"), f"-e r08,cycles {LOOP}")
+    assert "blocked" in result["events"]["r08"]["reason"]
+    assert result["metrics"]["ipc"]["value"] is None
+
+
+def test_counters_do_not_wrap_unseen_without_their_interrupt(board_for):
+    count = values(stat(board_for("dead-interrupt"), "-a -e cycles sleep 20"))["cycles"]
+    assert count == pytest.approx(20e9, rel=0.01)
+
+
+def test_a_core_that_refuses_modifiers_says_what_it_counted(board_for):
+    result = stat(board_for("a9"), f"-e instructions:u {LOOP}")
+    assert values(result)["instructions:u"] > INSTRUCTIONS and "both are included" in result["notes"][0]
+
+
+def test_an_ordinary_user_gets_what_is_allowed(board_for):
+    board = board_for("a53")
+    assert "paranoid=1" in board.run("perch stat true", user=True, status=1).stderr
+    board.run("echo 2 >/proc/sys/kernel/perf_event_paranoid")
+    result = stat(board, LOOP, user=True)
+    refusal = board.run("perch stat -a true", user=True, status=1).stderr
+    board.run("echo 3 >/proc/sys/kernel/perf_event_paranoid")
+    assert values(result)["instructions"] == pytest.approx(INSTRUCTIONS, rel=0.002)
+    assert "user mode only" in result["notes"][0] and "paranoid=0" in refusal
+    assert result["events"]["context-switches"]["status"] == "not_counted"
+
+
+# Two fifths of the work on the first cluster, and the rest on the second.
+WANDER = f"{LOOP} 0 2 1 3 3"
+
+
+def split(result, name, key="per_cluster"):
+    return [part["events"][name]["value"] for part in result[key].values()]
+
+
+def test_a_task_that_moves_between_clusters_is_counted_on_both(board_for):
+    result = stat(board_for("big-little"), f"-e instructions:u,armv8_pmuv3/inst_retired/u {WANDER}")
+    assert statuses(result) == {"counted"}
+    assert list(result["per_cluster"]) == ["armv8_cortex_a53", "armv8_cortex_a72"]
+    for name, count in values(result).items():
+        assert count == pytest.approx(5 * INSTRUCTIONS, rel=0.01)
+        assert split(result, name) == pytest.approx([2 * INSTRUCTIONS, 3 * INSTRUCTIONS], rel=0.01)
+
+
+def test_a_task_that_stays_on_one_cluster_is_exact(board_for):
+    result = stat(board_for("big-little"), f"-e instructions:u {LOOP}", before="taskset -c 3")
+    assert statuses(result) == {"counted"}
+    assert split(result, "instructions:u") == [None, pytest.approx(INSTRUCTIONS, rel=0.01)]
+
+
+@pytest.mark.parametrize("option, status, tolerance", [("", "estimated", 0.03),
+                                                       ("--no-multiplex", "counted", 0.01)])
+def test_twice_as_many_events_as_counters(board_for, option, status, tolerance):
+    result = stat(board_for("big-little"), f"{option} -e {'r08:u,' * 11}r08:u {WANDER}")
+    assert statuses(result) == {status}
+    assert list(values(result).values()) == pytest.approx([5 * INSTRUCTIONS] * 12, rel=tolerance)
+    if status == "estimated":
+        assert [e["share"] for e in result["events"].values()] == pytest.approx([0.5] * 12, abs=0.1)
+
+
+def test_each_cpu(board_for):
+    board = board_for("big-little")
+    result = stat(board, f"-A -e instructions:u {WANDER}")
+    assert split(result, "instructions:u", "per_cpu") == pytest.approx(
+        [INSTRUCTIONS] * 3 + [2 * INSTRUCTIONS], rel=0.02)
+    result = stat(board, f"-C 1,3 -e instructions:u {WANDER}")
+    assert values(result)["instructions:u"] == pytest.approx(3 * INSTRUCTIONS, rel=0.03)
+    rows = board.run("perch stat -x, -a -A -e cycles true").stderr.splitlines()
+    assert [row.split(",")[0] for row in rows] == ["CPU0", "CPU1", "CPU2", "CPU3"]
+
+
+def test_running_processes_by_pid_and_by_name(board_for):
+    board = board_for("a53")
+    board.run("for i in 1 2; do ./counted_loop 9000000000 >/dev/null 2>&1 & done")
+    for target in "-p $(pidof counted_loop)", "-p counted_loop", "-t $(pidof counted_loop)":
+        result = stat(board, f"-e instructions,task-clock --per-thread {target} -- sleep 0.05")
+        assert len(result["per_thread"]) == 2
+        assert sum(split(result, "instructions", "per_thread")) == values(result)["instructions"]
+        assert values(result)["instructions"] == pytest.approx(result["elapsed_s"] * 1e9, rel=0.1)
+
+
+def test_a_cgroup_leaves_out_other_work(board_for):
+    board = board_for("a53")
+    inside = f"sh -c \"echo 0 >/sys/fs/cgroup/mine/cgroup.procs; exec {LOOP}\""
+    board.run("mkdir /sys/fs/cgroup/mine")
+    # Under no init system, the root has yet to hand any controller down.
+    refusal = board.run("perch stat -G mine true", status=1).stderr
+    board.run(refusal[refusal.index("echo"):])
+    result = stat(board, f"-G mine -e instructions:u -- sh -c '{LOOP}; {inside}; {LOOP}'")
+    assert statuses(result) == {"counted"}
+    assert values(result)["instructions:u"] == pytest.approx(INSTRUCTIONS, rel=0.01)
+
+
+def pose_as(board, made, cpus):
+    """Gives the real PMU's number to a PMU of the made board, and returns how to use that."""
+    number = int(board.run(f"cat /{PMUS}/armv8_pmuv3/type").stdout)
+    made.arm_pmu("armv8_pmuv3", cpus, LIST_A53, number)
+    return f"PERCH_SYSTEM_ROOT={board.put(made.root)}"
+
+
+def test_one_pmu_over_two_kinds_of_core_is_split_by_cpu(board_for, tmp_path):
+    board = board_for("a53", cpus=2)
+    made = MadeBoard(tmp_path / "rk3588", 2, ["rockchip,rk3588"]).arm_cpus(0xd05, 0xd0b)
+    result = stat(board, f"-e instructions:u {LOOP} 0 1 1", before=pose_as(board, made, "0-1"))
+    assert [c["core"] for c in result["board"]["clusters"]] == ["Cortex-A55", "Cortex-A76"]
+    assert statuses(result) == {"counted"} and "one PMU for both" in result["notes"][0]
+    assert split(result, "instructions:u") == pytest.approx([INSTRUCTIONS, 2 * INSTRUCTIONS], 0.01)
+
+
+def test_time_on_cpus_without_a_pmu_makes_an_estimate(board_for, tmp_path):
+    board = board_for("a53", cpus=2)
+    before = pose_as(board, MadeBoard(tmp_path / "half", 2).arm_cpus(0xd03, 0xd03), "0")
+    result = stat(board, f"-C 0-1 -e instructions:u {LOOP} 0 1", before=before)
+    assert statuses(result) == {"estimated"} and "No PMU covers CPUs 1" in result["notes"][0]
+    assert result["events"]["instructions:u"]["share"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_uncore_events_and_dram_bandwidth(board_for, tmp_path):
+    """The made controller's events are the kernel's CPU clock, so each nanosecond is a count."""
+    board = board_for("a53", cpus=2)
+    made = MadeBoard(tmp_path / "imx", 2, ["fsl,imx8mm"]).arm_cpus(0xd03, 0xd03)
+    made.pmu("imx8_ddr0", 1, {
+        "cpumask": 1, "format/event": "config:0-7", "events/read-cycles": "event=0x0",
+        "events/write-cycles": "event=0x9", "events/read-cycles.scale": "1e-6",
+        "events/read-cycles.unit": "Mcycles"})
+    result = stat(board, "-e imx8_ddr/read-cycles/ -M bandwidth sleep 1",
+                  before=pose_as(board, made, "0-1"))
+    event = result["events"]["imx8_ddr0/read-cycles/"]
+    assert (event["value"], event["unit"]) == (pytest.approx(1000, rel=0.01), "Mcycles")
+    assert values(result, "metrics")["dram_read_bandwidth"] == pytest.approx(16e9, rel=0.01)
+    assert values(result, "metrics")["dram_write_bandwidth"] == 0
