@@ -63,7 +63,11 @@ void result_start(struct stat_result *result, const struct topology *topology)
                                    .system = unmeasured_time("system_s")};
     result->kernel = arena_string(&result->arena, system.release);
     topology_each (cluster, topology)
-        vec_push(&result->clusters, (struct result_cluster){.name = cluster->label, .core = cluster->core.name, .cpus = cluster->cpus_text, .cpu_count = cpu_list_count(&cluster->cpus)});
+        vec_push(&result->clusters,
+                 (struct result_cluster){.name = cluster->label,
+                                         .core = cluster->core.name,
+                                         .cpus = cluster->cpus_text,
+                                         .cpu_count = cpu_list_count(&cluster->cpus)});
 }
 
 void result_add_time(struct figure *time, double seconds)

@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-from statistics import median
 
 from measure import MB, PERCH, Figures, require_programs, run
 
@@ -36,7 +35,8 @@ def main():
         commands = [[str(tool), *name.split()] for tool in (PERCH, "perf")]
         turns = [[timed(words) for words in commands] for _ in range(RUNS)]
         for index, kind in enumerate(["elapsed", "CPU"]):
-            ours, theirs = (median(turn[tool][index] for turn in turns) for tool in (0, 1))
+            # Other work on the machine only ever adds to a time.
+            ours, theirs = (min(turn[tool][index] for turn in turns) for tool in (0, 1))
             figures.show(f"{name}: {kind}", ours, "ms", peer=theirs,
                          at_most=SHARE_OF_PERFS_TIME * theirs if is_required else None)
         figures.show(f"{name}: peak memory", peak_mb(commands[0]), "MB", peer=peak_mb(commands[1]),

@@ -301,7 +301,10 @@ int watch_run(const struct watch_options *options, struct error *err)
         .plan = options->plan,
         .events.topology = &watch.topology,
         .subject = {.to_syslog = options->plan.to_syslog, .has_newcomer = true},
-        .store = {options->plan.folder, options->keep, options->max_total, options->plan.to_syslog},
+        .store = {.path = options->plan.folder,
+                  .keep = options->keep,
+                  .max_total = options->max_total,
+                  .to_syslog = options->plan.to_syslog},
         .trial_fd = -1,
     };
 
