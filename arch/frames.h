@@ -37,6 +37,8 @@ struct frame_ops {
         frame_pointer; /* NO_REGISTER unless it points at its saved self, then the return address */
     uint64_t preserved; /* a bit for each register that a call leaves as it was */
     bool signs_return_addresses;
+    /* The kernel's entry code jumps, with a return address at the start of another function. */
+    bool kernel_entry_jumps;
 
     /* By register: its index in a sample, and in a signal frame's registers. NULL if the same. */
     const uint8_t *sample_index;

@@ -93,6 +93,7 @@ const struct frame_ops arm_frames = {
     .link_register = ARM_LR,
     .frame_pointer = NO_REGISTER, /* compilers and instruction sets disagree */
     .preserved = 0x0ff0,
+    .kernel_entry_jumps = true, /* ret_fast_syscall */
     .signal_registers_offset = signal_registers_offset,
     .signal_mark = PLAIN_SIGNAL_MARK,
     .landmarks = landmarks,

@@ -60,6 +60,28 @@ uint32_t profile_series_of(struct profile *profile, const struct capture_event *
     return *known - 1;
 }
 
+/* As in perf, samples from before a thread's first name, as during exec, go under that name. */
+static uint32_t task_id(struct profile *profile, struct task task)
+{
+    struct map_entry *unnamed = map_find(&profile->unnamed_tasks, (uint32_t)task.tid);
+    bool is_named = task.comm[0] != ':';
+    uint32_t id;
+
+    if (is_named && unnamed && profile->tasks.items[unnamed->number].pid == task.pid) {
+        id = (uint32_t)unnamed->number;
+        profile->tasks.items[id] = task;
+        map_remove(&profile->unnamed_tasks, (uint32_t)task.tid);
+        return id;
+    }
+    id = intern_bytes(&profile->task_keys, &task, sizeof(task));
+    if (id == profile->tasks.count) {
+        vec_push(&profile->tasks, task);
+        if (!is_named)
+            map_put(&profile->unnamed_tasks, (uint32_t)task.tid)->number = id;
+    }
+    return id;
+}
+
 uint32_t profile_task(struct profile *profile, struct thread *thread)
 {
     /* The thread may bring its number from an earlier profile, as in a live view. */
@@ -71,10 +93,8 @@ uint32_t profile_task(struct profile *profile, struct thread *thread)
     }
 
     struct task task = {thread->pid, thread->tid, intern_clean(profile, thread->comm)};
-    uint32_t id = intern_bytes(&profile->task_keys, &task, sizeof(task));
+    uint32_t id = task_id(profile, task);
 
-    if (id == profile->tasks.count)
-        vec_push(&profile->tasks, task);
     thread->task = id + 1;
     return id;
 }
@@ -193,4 +213,5 @@ void profile_free(struct profile *profile)
     intern_free(&profile->row_keys);
     intern_free(&profile->task_keys);
     intern_free(&profile->names);
+    map_free(&profile->unnamed_tasks);
 }

@@ -57,6 +57,7 @@ struct profile {
     struct intern row_keys;
     struct intern task_keys;
     struct intern names;
+    struct map unnamed_tasks;      /* by tid */
     VEC(uint32_t) series_of_event; /* plus one */
 };
 

@@ -93,6 +93,7 @@ static int plan_report(struct report_plan *plan, const struct program *program, 
         }
     }
     plan->options.is_relative = settings->percentage == PERCENTAGE_RELATIVE;
+    plan->options.hides_metrics = settings->no_group && settings->format == FORMAT_TEXT;
     plan->options.shows_weight = settings->shows_weight;
     return status;
 }
@@ -209,7 +210,7 @@ static const struct option_spec report_options[] = {
     {'g', "call-graph", OPTION_OPTIONAL, FIELD(call_graph), "caller|callee|none|graph|fractal",
      "how to draw call graphs; add the least percentage: caller,2"},
     {'e', "event", OPTION_STRING, FIELD(event), "EVENT", "show this event alone"},
-    {0, "no-group", OPTION_FLAG, FIELD(no_group), NULL, "print a table for each event"},
+    {0, "no-group", OPTION_FLAG, FIELD(no_group), NULL, "print a plain table for each event"},
     {0, "group", OPTION_CLEAR, FIELD(no_group), NULL, "put events side by side (default)"},
     {0, "show-total-period", OPTION_FLAG, FIELD(shows_weight), NULL, "add a column of periods"},
     {0, "percentage", OPTION_CHOICE, FIELD(percentage), "absolute|relative",

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/file_match.h"
+#include "symbols/kallsyms.h"
 #include "symbols/rooted_file.h"
 #include "symbols/running_kernel.h"
 
@@ -166,10 +167,22 @@ static void try_caches(struct file_match *match)
               match->module->kind == MODULE_VDSO ? vdso : perf);
 }
 
+/* Whether the file is called what the module's file would be. */
+static bool is_namesake(const struct module *module, const char *path)
+{
+    const char *name = path_name(path);
+
+    if (module->kind == MODULE_KERNEL_MODULE && text_ends_with(name, ".ko")) {
+        AUTO_FREE char *bracketed = string_format("[%.*s]", (int)strcspn(name, "."), name);
+
+        return kernel_module_names_equal(bracketed, module->name);
+    }
+    return strcmp(name, module->kind == MODULE_KERNEL ? "vmlinux" : path_name(module->path)) == 0;
+}
+
 static void try_index(struct file_match *match, const struct file_index *index)
 {
     const struct module *module = match->module;
-    const char *name = module->kind == MODULE_KERNEL ? "vmlinux" : path_name(module->path);
     struct build_id id = wanted_id(match);
 
     vec_each (file, &index->files) {
@@ -180,7 +193,7 @@ static void try_index(struct file_match *match, const struct file_index *index)
     /* A namesake tells why nothing matched, or is the debug file of a binary without a build-id. */
     const char *link = file_match_debug_link(match);
     vec_each (file, &index->files) {
-        if ((!match->files->debug && strcmp(path_name(file->path), name) == 0) ||
+        if ((!match->files->debug && is_namesake(module, file->path)) ||
             (link && !id.size && strcmp(path_name(file->path), link) == 0))
             file_match_try(match, CLAIM_NONE, "", "%s", file->path);
     }

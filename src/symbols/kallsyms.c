@@ -73,7 +73,14 @@ static uint32_t note_owner(struct kallsyms *list, const struct kallsyms_line *li
     return OWNER_FIRST_MODULE + (uint32_t)list->modules.count - 1;
 }
 
-/* Of the names for one address the first stays, as in the kernel's own traces. */
+/* The linker's name for where a part of the kernel starts or ends. */
+static bool is_boundary(const char *name)
+{
+    return strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0 ||
+           text_ends_with(name, "_text_start") || text_ends_with(name, "_text_end");
+}
+
+/* Of the functions' names for one address the first stays, as in the kernel's own traces. */
 static void settle_sizes(struct symbol_table *table)
 {
     struct symbol_entry *entries = table->entries.items;
@@ -81,10 +88,12 @@ static void settle_sizes(struct symbol_table *table)
 
     for (size_t i = 0, next = 0; i < count; i = next) {
         struct symbol_entry entry = entries[i];
-        uint32_t owner = entry.size;
 
-        while (next < count && entries[next].start == entry.start)
-            next++;
+        for (next = i + 1; next < count && entries[next].start == entry.start; next++) {
+            if (is_boundary(symbol_table_name(table, &entry)))
+                entry = entries[next];
+        }
+        uint32_t owner = entry.size;
         uint64_t gap = next < count ? entries[next].start - entry.start : UINT64_MAX;
         bool is_last = gap > FUNCTION_SIZE_LIMIT ||
                        (entries[next].size != owner && entries[next].size != OWNER_NONE);
@@ -141,7 +150,7 @@ uint64_t kallsyms_anchor(const struct kallsyms *list, const char *symbol)
     return strcmp(symbol, "_stext") == 0 ? list->stext : 0;
 }
 
-static bool is_same_module(const char *left, const char *right)
+bool kernel_module_names_equal(const char *left, const char *right)
 {
     for (; *left && *right; left++, right++) {
         if ((*left == '-' ? '_' : *left) != (*right == '-' ? '_' : *right))
@@ -153,7 +162,7 @@ static bool is_same_module(const char *left, const char *right)
 const struct kallsyms_module *kallsyms_module(const struct kallsyms *list, const char *name)
 {
     vec_each (module, &list->modules) {
-        if (is_same_module(module->name, name))
+        if (kernel_module_names_equal(module->name, name))
             return module;
     }
     return NULL;

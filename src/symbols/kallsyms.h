@@ -39,7 +39,10 @@ int kallsyms_error_hidden(struct error *err);
 /* The address of "_text" or "_stext"; 0 for any other name. */
 uint64_t kallsyms_anchor(const struct kallsyms *list, const char *symbol);
 
-/* By a name such as [snd-pcm], in which - and _ are alike. NULL if it is not listed. */
+/* In the names of modules, - and _ are alike. */
+bool kernel_module_names_equal(const char *left, const char *right);
+
+/* By a name such as [snd-pcm]. NULL if it is not listed. */
 const struct kallsyms_module *kallsyms_module(const struct kallsyms *list, const char *name);
 
 void kallsyms_free(struct kallsyms *list);

@@ -262,6 +262,9 @@ static enum stack_end find_frames(struct unwinder *unwinder, const struct thread
     chain_read(sample, mode_bits_under(unwinder->kernel), stored, frames);
     if (!frames->count && record_in_kernel(sample))
         add_sampled_address(unwinder, sample);
+    if (unwinder->kernel && unwinder->kernel->frames->kernel_entry_jumps &&
+        first_user_frame(frames))
+        frames->items[first_user_frame(frames) - 1].is_return_address = false;
     if (arch) {
         struct walk_input input = input_for(unwinder, thread, arch);
         uint64_t needed =

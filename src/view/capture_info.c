@@ -194,10 +194,16 @@ static void print_attempts(const struct module_usage *usage, bool verbose, FILE 
         fprintf(out, "%9s%-8s its file, from %zu places that -v lists\n", "", "missing", absent);
 }
 
+/* A system has dozens of them, whatever was sampled. */
+static bool is_idle_kernel_module(const struct module_usage *usage)
+{
+    return usage->module->kind == MODULE_KERNEL_MODULE && !usage->is_in_stacks;
+}
+
 static void print_modules(const struct capture_info *info, bool verbose, FILE *out)
 {
     struct table table = {0};
-    size_t row = 0;
+    size_t row = 0, idle = 0;
 
     table_column(&table, "  Share", TABLE_RIGHT);
     table_column(&table, "Module", TABLE_LEFT);
@@ -207,6 +213,8 @@ static void print_modules(const struct capture_info *info, bool verbose, FILE *o
         const struct module *module = usage->module;
         uint64_t named_percent = usage->samples ? 100 * usage->named_samples / usage->samples : 0;
 
+        if (!verbose && is_idle_kernel_module(usage))
+            continue;
         table_cell(&table, "%.2f%%",
                    100 * share_of(usage->samples, replay_totals(info->replay)->samples));
         table_text(&table, module->name);
@@ -222,10 +230,18 @@ static void print_modules(const struct capture_info *info, bool verbose, FILE *o
     fputc('\n', out);
     table_print_heading(&table, out);
     vec_each (usage, &info->modules) {
+        if (!verbose && is_idle_kernel_module(usage)) {
+            idle++;
+            continue;
+        }
         table_print_row(&table, row++, out);
-        print_sources(usage, out);
-        print_attempts(usage, verbose, out);
+        if (verbose || usage->is_in_stacks) {
+            print_sources(usage, out);
+            print_attempts(usage, verbose, out);
+        }
     }
+    if (idle)
+        fprintf(out, "%9s-v adds the kernel modules that no sample touches: %zu.\n", "", idle);
     table_free(&table);
 }
 
@@ -244,23 +260,7 @@ static void print_advice(const struct capture_info *info, FILE *out)
         return;
     fprintf(out, "%s samples in %s have no name.\n", format_count(most_unnamed).text,
             worst->module->name);
-    switch (worst->module->kind) {
-    case MODULE_KERNEL:
-    case MODULE_KERNEL_MODULE:
-        fputs("Give --kallsyms FILE, --vmlinux FILE, or the kernel's build with --symbols DIR.\n",
-              out);
-        break;
-    case MODULE_JIT:
-        fputs("Make the runtime write /tmp/perf-PID.map, and record again.\n", out);
-        break;
-    case MODULE_FILE:
-        fputs(
-            "Give the board's root with --sysroot DIR, and unstripped files with --symbols DIR.\n",
-            out);
-        break;
-    default:
-        break;
-    }
+    quality_print_naming_remedy(out, "", &info->replay->capture, worst->module);
 }
 
 void capture_info_print(const struct capture_info *info, bool verbose, FILE *out)

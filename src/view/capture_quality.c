@@ -1,6 +1,7 @@
 #include "view/capture_quality.h"
 
 #include "base/number.h"
+#include "base/text.h"
 
 /* Rounded down, so that 100.0% means all. */
 static double percent_at_least(uint64_t part, uint64_t whole)
@@ -70,4 +71,35 @@ void quality_write_stacks(struct json *json, const struct stack_quality *quality
         json_null(json, "worst_stop");
     }
     json_end(json);
+}
+
+static const char *naming_remedy(const struct capture *capture, const struct module *module)
+{
+    switch (module->kind) {
+    case MODULE_KERNEL:
+    case MODULE_KERNEL_MODULE:
+        if (capture_fact(capture, FACT_KERNEL_NAMES_HIDDEN))
+            return capture_fact(capture, FACT_KERNEL_NAMES_HIDDEN);
+        if (module->kind == MODULE_KERNEL && module->anchor_symbol && !module->anchor_address)
+            return "kptr_restrict hid the kernel's addresses. Set it to 1, and record as root.";
+        return "Give --kallsyms FILE, --vmlinux FILE, or the kernel's build with --symbols DIR.";
+    case MODULE_JIT:
+        return "Make the runtime write /tmp/perf-PID.map, and record again.";
+    case MODULE_FILE:
+        return "Give the board's root with --sysroot DIR, and unstripped files with --symbols DIR.";
+    default:
+        return NULL;
+    }
+}
+
+void quality_print_naming_remedy(FILE *out, const char *prefix, const struct capture *capture,
+                                 const struct module *module)
+{
+    const char *remedy = naming_remedy(capture, module);
+
+    if (!remedy)
+        return;
+    fputs(prefix, out);
+    text_print(out, remedy);
+    fputc('\n', out);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "capture/capture.h"
 #include "unwind/quality.h"
 
 /*
@@ -15,3 +16,7 @@ void quality_print_lost(FILE *out, const char *prefix, uint64_t samples, uint64_
 /* Adds the object "stacks" to the open one; it is null if no sample has a stack. */
 void quality_write_stacks(struct json *json, const struct stack_quality *quality,
                           const struct module_table *modules);
+
+/* A line on how to get the names that a module lacks; none if there is no way. */
+void quality_print_naming_remedy(FILE *out, const char *prefix, const struct capture *capture,
+                                 const struct module *module);

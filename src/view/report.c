@@ -60,11 +60,12 @@ void report_build(struct report *report, struct profile *profile, const struct c
     entry_vec *ranked = &report->histogram.ranked;
     size_t kept = 0;
 
-    *report = (struct report){.options = *options, .profile = profile};
+    *report = (struct report){.options = *options, .profile = profile, .capture = capture};
     histogram_build(&report->histogram, profile, &options->histogram);
     if (options->is_side_by_side)
         histogram_rank_across_series(&report->histogram);
-    entry_metrics_init(&report->metrics, profile, capture);
+    if (!options->hides_metrics)
+        entry_metrics_init(&report->metrics, profile, capture);
     add_columns(report);
     vec_each (entry, ranked) {
         if (reaches_limit(report, *entry))

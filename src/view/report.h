@@ -15,6 +15,7 @@ struct report_options {
     struct histogram_options histogram; /* `ranks_by_total` is --children */
     bool is_side_by_side;               /* a column for each event */
     bool is_relative;                   /* shares are of what the filters took */
+    bool hides_metrics;
     bool shows_samples;
     bool shows_weight;
     double least_share; /* of an entry */
@@ -42,6 +43,7 @@ struct report_column {
 struct report {
     struct report_options options;
     struct profile *profile;
+    const struct capture *capture;
     struct histogram histogram; /* `ranked` holds the entries to show */
     struct entry_metrics metrics;
     VEC(struct report_column) columns;

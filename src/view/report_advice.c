@@ -2,6 +2,7 @@
 
 #include "analysis/hints.h"
 #include "base/text.h"
+#include "view/capture_quality.h"
 
 /* Of the samples: less is not worth the reader's time. */
 #define NOTABLE_SHARE 0.05
@@ -94,28 +95,49 @@ static void print_command(const char *command, const char *path, const char *ope
     buffer_free(&line);
 }
 
+/* False if too little lacks a name to be worth a word. */
+static bool print_unnamed(const struct report *report, const char *path, FILE *out)
+{
+    const struct histogram *histogram = &report->histogram;
+    const struct module_table *modules = &report->capture->modules;
+    uint32_t series = histogram->options.series, worst = 0;
+    AUTO_FREE uint64_t *by_module = memory_alloc(modules->modules.count + 1, sizeof(*by_module));
+    uint64_t unnamed = 0;
+
+    vec_each (entry, &histogram->entries) {
+        const struct function *function = entry_function(histogram, *entry);
+        uint64_t weight = function->is_named ? 0 : (*entry)->self[series].weight;
+
+        unnamed += weight;
+        by_module[function->module->id] += weight;
+        worst = by_module[function->module->id] > by_module[worst] ? function->module->id : worst;
+    }
+    if (share_of(unnamed, histogram->totals[series].weight) < NOTABLE_SHARE)
+        return false;
+    fprintf(out, "#\n# %s is in code without names, %s in %s.\n",
+            series_share(report, unnamed).text, series_share(report, by_module[worst]).text,
+            modules->modules.items[worst]->name);
+    quality_print_naming_remedy(out, "# ", report->capture, modules->modules.items[worst]);
+    print_comment("To see what each module lacks:", out);
+    print_command("perch-host info", path, NULL, out);
+    return true;
+}
+
 static void print_next_step(const struct report *report, const char *path, FILE *out)
 {
     const struct histogram *histogram = &report->histogram;
     uint32_t series = histogram->options.series;
     const struct entry *hottest = NULL;
-    uint64_t unnamed = 0;
 
     vec_each (slot, &histogram->entries) {
         const struct entry *entry = *slot;
 
-        if (!entry_function(histogram, entry)->is_named)
-            unnamed += entry->self[series].weight;
-        else if (!entry_site(histogram, entry)->in_kernel && !entry->frame->is_inlined &&
-                 entry->self[series].weight > (hottest ? hottest->self[series].weight : 0))
+        if (entry_function(histogram, entry)->is_named &&
+            !entry_site(histogram, entry)->in_kernel && !entry->frame->is_inlined &&
+            entry->self[series].weight > (hottest ? hottest->self[series].weight : 0))
             hottest = entry;
     }
-    if (share_of(unnamed, histogram->totals[series].weight) >= NOTABLE_SHARE) {
-        fprintf(out, "#\n# %s is in code without names. Give perch-host the unstripped files\n",
-                series_share(report, unnamed).text);
-        print_comment("with --symbols DIR or --sysroot DIR. To see what each module lacks:", out);
-        print_command("perch-host info", path, NULL, out);
-    } else if (hottest) {
+    if (!print_unnamed(report, path, out) && hottest) {
         fputs("#\n# To see the hottest lines and instructions:\n", out);
         print_command("perch-host annotate", path, entry_function(histogram, hottest)->name, out);
     }
