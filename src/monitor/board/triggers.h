@@ -3,7 +3,7 @@
 
 #include "monitor/board/sheet.h"
 #include "monitor/board/subject.h"
-#include "monitor/condition.h"
+#include "base/condition.h"
 #include "pmu/meter.h"
 
 struct trigger {

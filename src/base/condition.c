@@ -1,4 +1,4 @@
-#include "monitor/condition.h"
+#include "base/condition.h"
 
 #include <errno.h>
 #include <string.h>
@@ -9,8 +9,11 @@ int condition_parse(const char *text, struct arena *arena, struct condition *con
                     struct error *err)
 {
     char *name = arena_string(arena, text);
-    char *sign = strpbrk(name, "<>");
+    char *sign = NULL;
 
+    /* The last, since a function's name may hold others. */
+    for (char *next = name; (next = strpbrk(next, "<>")); next++)
+        sign = next;
     if (sign) {
         *condition = (struct condition){.text = text_trim(arena_string(arena, text)),
                                         .is_above = *sign == '>',
