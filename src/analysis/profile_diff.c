@@ -210,7 +210,7 @@ static int choose_series(struct profile_diff *diff, struct error *err)
 
     vec_each (old, &diff->sides[SIDE_OLD].profile->series) {
         vec_each (new, &diff->sides[SIDE_NEW].profile->series) {
-            if (!name && old->samples && new->samples && strcmp(old->name, new->name) == 0)
+            if (!name && old->samples && new->samples &&strcmp(old->name, new->name) == 0)
                 name = old->name;
         }
     }
@@ -248,8 +248,10 @@ static void find_caveats(struct profile_diff *diff)
     compare_fact(diff, "CPUs", FACT_CPU);
     compare_fact(diff, "kernels", FACT_KERNEL);
     if (strcmp(old, new) != 0) {
-        caveats_add(&diff->caveats, "the events differ, so only shares are compared: old is %s, "
-                                    "new is %s", old, new);
+        caveats_add(&diff->caveats,
+                    "the events differ, so only shares are compared: old is %s, "
+                    "new is %s",
+                    old, new);
         diff->options.measure = DIFF_BY_SHARE;
         diff->total.change.reason = "the events differ";
     }

@@ -24,7 +24,8 @@ static const char *find_obstacle(struct stat_diff *diff, const struct figure *co
             return arena_format(&diff->arena, "not measured in the %s result: %s", side_names[side],
                                 figures[side]->reason);
     }
-    return strcmp(figures[SIDE_OLD]->unit, figures[SIDE_NEW]->unit) != 0 ? "the units differ" : NULL;
+    return strcmp(figures[SIDE_OLD]->unit, figures[SIDE_NEW]->unit) != 0 ? "the units differ"
+                                                                         : NULL;
 }
 
 static void add_pair(struct stat_diff *diff, enum figure_group group, const struct figure *old,

@@ -48,8 +48,8 @@ static int find_kind(const char *path, enum file_kind *kind, struct error *err)
 
     if (!in)
         return error_os(err, errno, "open %s", path);
-    *kind = capture_has_magic(start, fread(start, 1, sizeof(start), in)) ? KIND_CAPTURE
-                                                                         : KIND_RESULT;
+    *kind =
+        capture_has_magic(start, fread(start, 1, sizeof(start), in)) ? KIND_CAPTURE : KIND_RESULT;
     fclose(in);
     return 0;
 }
@@ -67,6 +67,13 @@ static int end_output(struct comparison *comparison, struct error *err)
 {
     return output_close(comparison->out, comparison->settings->output, err)
                ?: gates_have_failed(&comparison->gates);
+}
+
+static bool has_capture_options(const struct diff_settings *settings)
+{
+    return settings->profiles.event || settings->profiles.with_children ||
+           settings->profiles.measure != DIFF_BY_WEIGHT || settings->sort != defaults.sort ||
+           !isnan(settings->percent_limit);
 }
 
 static int compare_results(struct comparison *comparison, struct error *err)
@@ -165,7 +172,12 @@ static int compare(struct comparison *comparison, const struct program *program,
     if (status)
         return status;
     if (old != KIND_CAPTURE && new != KIND_CAPTURE)
-        return compare_results(comparison, err);
+        return has_capture_options(comparison->settings)
+                   ? error_usage(err,
+                                 "-e, --by, --sort, --children and --percent-limit are for "
+                                 "captures, and %s is not one",
+                                 paths[SIDE_OLD])
+                   : compare_results(comparison, err);
     if (old != KIND_RESULT && new != KIND_RESULT)
         return compare_captures(comparison, program, err);
     status = error_usage(err, "%s is a capture, and %s is not", paths[old != KIND_CAPTURE],
@@ -187,7 +199,8 @@ static int run(const struct invocation *call, struct error *err)
 
     if (count > SIDE_COUNT)
         return error_usage(err, "diff compares two files, not %d", count);
-    if (strcmp(comparison.paths[SIDE_OLD], "-") == 0 && strcmp(comparison.paths[SIDE_NEW], "-") == 0)
+    if (strcmp(comparison.paths[SIDE_OLD], "-") == 0 &&
+        strcmp(comparison.paths[SIDE_NEW], "-") == 0)
         return error_usage(err, "only one of the two can be standard input");
     if (settings->percent_limit < 0 || settings->percent_limit > 100)
         return error_usage(err, "--percent-limit takes a number from 0 to 100");
@@ -232,14 +245,15 @@ const struct command command_diff = {
     .topic = TOPIC_READ,
     .summary = "compare two results of stat, or two captures",
     .operands = "[[OLD] NEW]",
-    .description = "For two results of `perch stat --format json`: each figure's change, its\n"
-                   "confidence interval from the repeats, and whether it is more than noise.\n"
-                   "For two captures, by default perf.data.old and perf.data: which functions\n"
-                   "grew and shrank.\n"
-                   "\n"
-                   "In a condition, a signed amount is a change: 'ipc<-5%' or 'l2_mpki>+2'.\n"
-                   "Without a sign it bounds the new value: 'l2_mpki>20'. For captures, it names a\n"
-                   "function or total. A figure that was not measured fails its condition.",
+    .description =
+        "For two results of `perch stat --format json`: each figure's change, its\n"
+        "confidence interval from the repeats, and whether it is more than noise.\n"
+        "For two captures, by default perf.data.old and perf.data: which functions\n"
+        "grew and shrank.\n"
+        "\n"
+        "In a condition, a signed amount is a change: 'ipc<-5%' or 'l2_mpki>+2'.\n"
+        "Without a sign it bounds the new value: 'l2_mpki>20'. For captures, it names a\n"
+        "function or total. A figure that was not measured fails its condition.",
     .examples = "perch diff old.json new.json --fail-if 'l2_mpki>+10%'\n"
                 "perch diff\n"
                 "perch-host diff old.data new.data --children --symbols build/",

@@ -201,9 +201,15 @@ static int run_parser(struct parser *parser, struct operands *operands, struct e
         optarg = NULL;
         optopt = 0;
 
+        int next = optind ?: 1;
         int code =
             getopt_long(parser->argc, parser->argv, letters, parser->long_options.items, NULL);
 
+        /* musl stops at a lone "-", as it does after "--". */
+        if (code == -1 && letters[0] == '-' && optind == next && optind < parser->argc) {
+            optarg = parser->argv[optind++];
+            code = 1;
+        }
         if (code == -1)
             break;
         if (code == 1) /* An operand among the options: the words before it are done with. */

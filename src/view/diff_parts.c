@@ -43,7 +43,8 @@ struct number_text diff_format_fraction(double fraction)
     if (size > 0 && size < 0.00005)
         snprintf(result.text, sizeof(result.text), "%+.1g%%", 100 * fraction);
     else if (!isinf(fraction))
-        snprintf(result.text, sizeof(result.text), "%+.*f%%", size < 0.01 ? 2 : 1, 100 * fraction);
+        snprintf(result.text, sizeof(result.text), "%+.*f%%", (size < 1) + (size < 0.01),
+                 100 * fraction);
     return result;
 }
 
@@ -55,7 +56,8 @@ static void describe_gate(const struct gate *gate, struct buffer *text)
     if (gate->outcome == GATE_UNMEASURED) {
         buffer_print(text, "%s", change->reason ?: "the figures are out of range");
     } else if (gate->subject == GATE_NEW_VALUE) {
-        buffer_print(text, "the new value is %s", diff_format_value(change->unit, gate->value).text);
+        buffer_print(text, "the new value is %s",
+                     diff_format_value(change->unit, gate->value).text);
     } else {
         buffer_print(text, "the change is %s",
                      gate->subject == GATE_DIFFERENCE

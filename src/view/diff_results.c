@@ -70,7 +70,8 @@ static void add_row(struct table *table, const struct figure_change *pair, struc
         table_text(table, change->reason);
         return;
     }
-    table_text(table, diff_format_fraction(change_fraction(change, change_difference(change))).text);
+    table_text(table,
+               diff_format_fraction(change_fraction(change, change_difference(change))).text);
     add_interval(table, change);
     add_judgement(table, pair);
     summary->by_significance[change_significance(change)]++;
@@ -123,7 +124,8 @@ static void print_summary(const struct stat_diff *diff, const struct summary *su
     if (tested)
         fprintf(out, "%zu of %zu figures changed by more than noise.\n", real, tested);
     else if (summary->by_significance[SIGNIFICANCE_UNKNOWN])
-        fputs("Single runs cannot tell a change from noise: measure with `perch stat -r 5`.\n", out);
+        fputs("Single runs cannot tell a change from noise: measure with `perch stat -r 5`.\n",
+              out);
     print_verdicts(diff, out);
     if (real)
         fputs("To see which functions changed, `perch record` both and diff the captures.\n", out);

@@ -1,9 +1,9 @@
 /* The conditions that start a capture, and the figures that they test. */
 #pragma once
 
+#include "base/condition.h"
 #include "monitor/board/sheet.h"
 #include "monitor/board/subject.h"
-#include "base/condition.h"
 #include "pmu/meter.h"
 
 struct trigger {
