@@ -23,18 +23,17 @@ build/check/fuzz_%: build/check/tests/fuzz/fuzz_%.o build/check/libsupport.a bui
 	$(Q)$(LINK) $(LDFLAGS_$(@F)) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
 # The shipped objects, with an allocator that fails on request.
-define link_fragile
-$(call show,LINK,$@)
-$(Q)$(LINK) -Wl,--wrap=malloc,--wrap=realloc -o $@ $^ $(LINK_LIBRARIES)
-endef
+FRAGILE_OBJECTS = $(addprefix build/$1/,fragile_guard.o tests/faults/fail_allocation.o libperch.a)
 
-build/%/perch.fragile: build/%/src/cmd/board/main.o build/%/tests/faults/fail_allocation.o \
-                       build/%/libperch.a
-	$(link_fragile)
+build/%/fragile_guard.o: build/%/src/base/memory_guard.o
+	$(Q)$(call tool,objcopy) --redefine-sym __real_malloc=fragile_malloc \
+	    --redefine-sym __real_realloc=fragile_realloc $< $@
 
-build/host/perch-host.fragile: build/host/src/cmd/host/main.o \
-                               build/host/tests/faults/fail_allocation.o build/host/libperch.a
-	$(link_fragile)
+build/%/perch.fragile: build/%/src/cmd/board/main.o $(call FRAGILE_OBJECTS,%)
+	$(link_program)
+
+build/host/perch-host.fragile: build/host/src/cmd/host/main.o $(call FRAGILE_OBJECTS,host)
+	$(link_program)
 
 fragile-programs: $(foreach cpu,aarch64 $(HOST_CPU),build/$(cpu)/perch.fragile) \
                   build/host/perch-host.fragile

@@ -1,10 +1,31 @@
 #include "base/cleanup.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static struct cleanup *pending;
 static pid_t owner;
+static pthread_mutex_t lock;
+
+__attribute__((constructor)) static void create_lock(void)
+{
+    pthread_mutexattr_t attributes;
+
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&lock, &attributes);
+}
+
+void cleanup_hold(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void cleanup_release(void)
+{
+    pthread_mutex_unlock(&lock);
+}
 
 static void run_pending(void)
 {
@@ -18,6 +39,7 @@ static void run_pending(void)
 
 void cleanup_register(struct cleanup *cleanup, void (*undo)(void *context), void *context)
 {
+    cleanup_hold();
     /* C guarantees room for 32 handlers, so this one cannot be refused. */
     if (!owner)
         atexit(run_pending);
@@ -26,14 +48,17 @@ void cleanup_register(struct cleanup *cleanup, void (*undo)(void *context), void
     owner = getpid();
     *cleanup = (struct cleanup){undo, context, pending};
     pending = cleanup;
+    cleanup_release();
 }
 
 void cleanup_cancel(struct cleanup *cleanup)
 {
+    cleanup_hold();
     for (struct cleanup **link = &pending; *link; link = &(*link)->next) {
         if (*link == cleanup) {
             *link = cleanup->next;
-            return;
+            break;
         }
     }
+    cleanup_release();
 }

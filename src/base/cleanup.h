@@ -1,6 +1,6 @@
 /*
  * What must be undone even if the program exits in mid-flight, as when memory runs out: a child, a
- * probe, the terminal's mode. Use it from the main thread. An action must not allocate.
+ * probe, the terminal's mode. Register from the main thread. An action must not allocate.
  */
 #pragma once
 
@@ -16,3 +16,7 @@ void cleanup_register(struct cleanup *cleanup, void (*undo)(void *context), void
 
 /* Harmless if it was never registered. */
 void cleanup_cancel(struct cleanup *cleanup);
+
+/* Between these, no other thread that runs out of memory can end the program. They nest. */
+void cleanup_hold(void);
+void cleanup_release(void);

@@ -5,10 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cleanup.h"
+
 void *memory_check(void *memory)
 {
     if (memory)
         return memory;
+    cleanup_hold();
     fprintf(stderr, "%s: out of memory\n  Free some, or raise the limit that `ulimit -v` shows.\n",
             program_invocation_short_name);
     exit(1);

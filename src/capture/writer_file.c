@@ -70,14 +70,10 @@ int writer_file_open(struct writer_file *file, const char *path, struct error *e
     return open_temporary(file, path, err);
 }
 
-int writer_file_commit(struct writer_file *file, struct error *err)
+static int take_final_name(struct writer_file *file, struct error *err)
 {
-    struct stat old;
-
-    if (!file->temporary_path)
-        return 0;
-
     AUTO_FREE char *old_path = string_format("%s.old", file->final_path);
+    struct stat old;
 
     if (stat(file->final_path, &old) == 0 && old.st_size && rename(file->final_path, old_path) != 0)
         return error_os(err, errno, "keep the previous capture as %s", old_path);
@@ -86,6 +82,16 @@ int writer_file_commit(struct writer_file *file, struct error *err)
     free(file->temporary_path);
     file->temporary_path = NULL;
     return 0;
+}
+
+int writer_file_commit(struct writer_file *file, struct error *err)
+{
+    cleanup_hold();
+
+    int status = file->temporary_path ? take_final_name(file, err) : 0;
+
+    cleanup_release();
+    return status;
 }
 
 int writer_file_error(const struct writer_file *file, int code, struct error *err)

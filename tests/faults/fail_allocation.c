@@ -1,5 +1,5 @@
 /*
- * Linked into the shipped objects with --wrap, this fails the allocation whose number is in
+ * Linked beneath src/base/memory_guard.c, this fails the allocation whose number is in
  * FAIL_ALLOCATION, in perch's code and in its libraries alike. At exit it says how many there were.
  */
 #include <errno.h>
@@ -10,8 +10,8 @@
 
 void *__real_malloc(size_t size);
 void *__real_realloc(void *memory, size_t size);
-void *__wrap_malloc(size_t size);
-void *__wrap_realloc(void *memory, size_t size);
+void *fragile_malloc(size_t size);
+void *fragile_realloc(void *memory, size_t size);
 
 static atomic_long count;
 static long failing;
@@ -36,13 +36,12 @@ static bool fails(void)
     return true;
 }
 
-/* musl's calloc and aligned_alloc go through malloc. */
-void *__wrap_malloc(size_t size)
+void *fragile_malloc(size_t size)
 {
     return fails() ? NULL : __real_malloc(size);
 }
 
-void *__wrap_realloc(void *memory, size_t size)
+void *fragile_realloc(void *memory, size_t size)
 {
     return fails() ? NULL : __real_realloc(memory, size);
 }

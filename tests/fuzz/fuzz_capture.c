@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int fd = memfd_create("capture", MFD_CLOEXEC);
     AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
-    struct replay_options options = {.path = path};
+    struct replay_options options = {.path = path, .sources.sysroot = "."};
     struct filter_options everything = {0};
     struct replay replay;
     struct filter filter;
