@@ -1,5 +1,7 @@
 #include "analysis/filter.h"
 
+#include <sys/param.h>
+
 #include "base/number.h"
 #include "base/text.h"
 
@@ -107,16 +109,35 @@ static bool takes_id(const struct map *ids, int32_t id)
     return !ids->count || map_find(ids, (uint32_t)id);
 }
 
+bool filter_takes_task(const struct filter *filter, int32_t pid, int32_t tid, const char *comm,
+                       int32_t cpu)
+{
+    return (!filter->has_cpus || cpu_list_has(&filter->options->cpus, cpu)) &&
+           takes_id(&filter->pids, pid) && takes_id(&filter->tids, tid) &&
+           takes_name(&filter->options->comms, comm);
+}
+
+static uint64_t bound_of(uint64_t time, bool is_relative, uint64_t first_time)
+{
+    return is_relative ? time + MIN(first_time, UINT64_MAX - time) : time;
+}
+
+bool filter_cut_time(const struct filter *filter, uint64_t first_time, uint64_t *start,
+                     uint64_t *end)
+{
+    if (filter->start)
+        *start = MAX(*start, bound_of(filter->start, filter->start_is_relative, first_time));
+    *end = MIN(*end, bound_of(filter->end, filter->end_is_relative, first_time));
+    return *start <= *end;
+}
+
 bool filter_takes_moment(const struct filter *filter, const struct thread *thread, int32_t cpu,
                          uint64_t time, uint64_t first_time)
 {
-    uint64_t elapsed = time > first_time ? time - first_time : 0;
+    uint64_t end = time;
 
-    return (filter->start_is_relative ? elapsed : time) >= filter->start &&
-           (filter->end_is_relative ? elapsed : time) <= filter->end &&
-           (!filter->has_cpus || cpu_list_has(&filter->options->cpus, cpu)) &&
-           takes_id(&filter->pids, thread->pid) && takes_id(&filter->tids, thread->tid) &&
-           takes_name(&filter->options->comms, thread->comm);
+    return filter_cut_time(filter, first_time, &time, &end) &&
+           filter_takes_task(filter, thread->pid, thread->tid, thread->comm, cpu);
 }
 
 static bool takes_site(const struct filter_options *options, struct stack_table *stacks,

@@ -33,4 +33,11 @@ void filter_free(struct filter *filter);
 /* `first_time` is that of the capture's first sample. */
 bool filter_takes_moment(const struct filter *filter, const struct thread *thread, int32_t cpu,
                          uint64_t time, uint64_t first_time);
+
+/* Its two halves, for a span of time. The second cuts the span, and is false if none is left. */
+bool filter_takes_task(const struct filter *filter, int32_t pid, int32_t tid, const char *comm,
+                       int32_t cpu);
+bool filter_cut_time(const struct filter *filter, uint64_t first_time, uint64_t *start,
+                     uint64_t *end);
+
 bool filter_takes_stack(struct filter *filter, struct stack_table *stacks, uint32_t stack);

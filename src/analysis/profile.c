@@ -131,10 +131,15 @@ void profile_add_sample(struct profile *profile, struct replay *replay, struct f
     profile_add(profile, key, record->time, record->sample.period);
 }
 
+static bool takes_event(const struct profile *profile, const struct capture_event *event)
+{
+    return !profile->event_limit || event->index < profile->event_limit;
+}
+
 void profile_add_events(struct profile *profile, const struct capture *capture)
 {
     vec_each (event, &capture->events) {
-        if (!capture_event_is_dummy(*event))
+        if (!capture_event_is_dummy(*event) && takes_event(profile, *event))
             series_for(profile, *event);
     }
 }
@@ -146,7 +151,7 @@ int profile_read(struct profile *profile, struct replay *replay, struct filter *
 
     profile_add_events(profile, &replay->capture);
     while ((status = replay_next(replay, err)) > 0) {
-        if (replay->record.type == PERF_RECORD_SAMPLE)
+        if (replay->record.type == PERF_RECORD_SAMPLE && takes_event(profile, replay->record.event))
             profile_add_sample(profile, replay, filter, replay_stack(replay));
     }
     return status;
@@ -181,7 +186,8 @@ static int refuse_empty(const struct profile *profile, struct error *err)
         }
     }
     error_set(err, ENODATA, "the capture has no samples");
-    error_remedy(err, "Record for longer, or more often with -F. A sleeping program gives none.");
+    error_remedy(err, "Record for longer, or more often with -F. A sleeping program gives none: "
+                      "--off-cpu shows where it waits.");
     return -ENODATA;
 }
 

@@ -48,6 +48,7 @@ struct profile_moment {
 struct profile {
     struct stack_table *stacks;
     bool keeps_moments;
+    size_t event_limit; /* profile_read leaves out the events from this index on; 0 for none */
 
     VEC(struct series) series;
     VEC(struct task) tasks;

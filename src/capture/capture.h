@@ -23,6 +23,15 @@
 #define FACT_KERNEL_NAMES_HIDDEN "kernel_names_hidden" /* the cause and the remedy */
 #define FACT_REMARK "remark" /* repeated: a fallback that the recorder took */
 
+/* On the samples' clock: every event was on from the first until the second, which comes last. */
+#define FACT_START_NS "start_ns"
+#define FACT_STOP_NS "stop_ns"
+#define FACT_FIRST_AUXILIARY_EVENT "first_auxiliary_event" /* from this index on, for --off-cpu */
+#define FACT_FOLLOWED_THREAD "followed_thread"             /* repeated: "TID STATE" at the start */
+#define FACT_SHOWN_PID "shown_pid" /* repeated, as is the next: the -p and -t of `sched record` */
+#define FACT_SHOWN_TID "shown_tid"
+#define FACT_VARIABLE "variable" /* repeated: "PID ADDRESS PROGRAM/NAME" of a lock */
+
 /* Not stored: the reader adds it for another recorder's file. */
 #define FACT_FILE_MODIFIED_NS "file_modified_ns"
 

@@ -51,7 +51,8 @@ static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     struct input input;
-    int status = input_load(&input, call->program, &settings->input, INPUT_LINES, err);
+    int status =
+        input_load(&input, call->program, &settings->input, INPUT_LINES | INPUT_ALL_EVENTS, err);
 
     if (status == 0)
         status = describe(&input, settings, err);

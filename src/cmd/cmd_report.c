@@ -7,6 +7,7 @@
 #include "view/report_advice.h"
 #include "view/report_json.h"
 #include "view/report_text.h"
+#include "view/wait_summary.h"
 
 struct report_settings {
     struct input_options input;
@@ -146,6 +147,7 @@ static void print_report(const struct report_plan *plan, struct input *input, ui
         report_print_table(&report, layout, out);
     } else {
         report_print_events(&report, out);
+        wait_summary_print(&input->profile, series, out);
         report_print_table(&report, layout, out);
         report_print_advice(&report, input->replay.path, out);
     }
@@ -230,6 +232,7 @@ static const struct option_group groups[] = {
     {input_file_options, FIELD(input)},
     {table_request_options, FIELD(table)},
     {report_options, 0},
+    {input_time_options, FIELD(input)},
     {input_filter_options, FIELD(input)},
     {input_symbol_options, FIELD(input)},
     {input_habit_options, FIELD(input)},

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "analysis/off_cpu.h"
+
 #define FIELD(name) offsetof(struct input_options, name)
 
 const struct option_spec input_file_options[] = {
@@ -22,6 +24,13 @@ const struct option_spec input_symbol_options[] = {
     {0, "no-inline", OPTION_FLAG, FIELD(no_inline), NULL,
      "leave out the inlined frames that perch-host finds in debug information"},
     {0, "inline", OPTION_CLEAR, FIELD(no_inline), NULL, "show them (the default)"},
+    {0},
+};
+
+const struct option_spec input_time_options[] = {
+    {0, "off-cpu", OPTION_FLAG, FIELD(wants_off_cpu), NULL,
+     "show time spent waiting, in a capture from `record --off-cpu`"},
+    {0, "wall", OPTION_FLAG, FIELD(wants_wall), NULL, "show waiting and running together"},
     {0},
 };
 
@@ -112,7 +121,15 @@ int input_load(struct input *input, const struct program *program,
 {
     int status = input_open(input, program, options, needs, err);
 
-    if (!status)
+    if (status)
+        return status;
+    if (!(needs & INPUT_ALL_EVENTS))
+        input->profile.event_limit =
+            (size_t)capture_fact_number(&input->replay.capture, FACT_FIRST_AUXILIARY_EVENT);
+    if (options->wants_off_cpu || options->wants_wall)
+        status =
+            off_cpu_read(&input->profile, &input->replay, &input->filter, options->wants_wall, err);
+    else
         status = profile_read(&input->profile, &input->replay, &input->filter, err);
     if (!status)
         replay_warn_if_cut(&input->replay);

@@ -9,6 +9,8 @@ struct input_options {
     struct replay_options replay;
     struct filter_options filter;
     bool no_inline;
+    bool wants_off_cpu; /* for input_load: one series of time, instead of the samples */
+    bool wants_wall;
     string_vec source_maps; /* OLD=NEW */
 };
 
@@ -16,13 +18,15 @@ struct input_options {
 extern const struct option_spec input_file_options[];   /* -i */
 extern const struct option_spec input_symbol_options[]; /* --sysroot, --symbols, --no-inline... */
 extern const struct option_spec input_filter_options[]; /* --comms, --pid, --cpu, --time... */
+extern const struct option_spec input_time_options[];   /* --off-cpu, --wall */
 extern const struct option_spec input_habit_options[];  /* -c and -f, where they are free */
 extern const struct option_spec input_source_options[]; /* --source-map */
 
 /* What a command wants beyond names. */
 enum input_needs {
     INPUT_LINES = 1,
-    INPUT_MOMENTS = 2
+    INPUT_MOMENTS = 2,
+    INPUT_ALL_EVENTS = 4, /* also those that only serve --off-cpu */
 };
 
 /* It must not move while it is open. */

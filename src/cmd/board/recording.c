@@ -1,5 +1,6 @@
 #include "cmd/board/recording.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/param.h>
 
@@ -45,6 +46,11 @@ struct recording {
     struct recording_summary summary;
     uint64_t start_ns;
     bool has_command_ended; /* by itself */
+};
+
+struct observed_sink {
+    struct sink sink;
+    const struct recording *recording;
 };
 
 static int start_command(struct recording *recording, const struct invocation *call,
@@ -133,10 +139,40 @@ static bool wait_for_work(struct recording *recording, uint64_t deadline_ns)
     return !recording->has_command_ended && !(events & SIGNAL_STOP);
 }
 
+/* Without a choice of clock, the samples' times are on one that we cannot read. */
+static int note_moment(struct recording *recording, const char *key, uint64_t time,
+                       struct error *err)
+{
+    AUTO_FREE char *text = string_format("%" PRIu64, time);
+
+    if (!recording->source.capture.events.items[0]->attr.use_clockid)
+        return 0;
+    return file_sink_add_fact(recording->file, key, text, err);
+}
+
+static int take_observed(struct sink *sink, const struct delivery *delivery, struct error *err)
+{
+    const struct recording *recording = ((struct observed_sink *)sink)->recording;
+    struct sink *file = file_sink_as_sink(recording->file);
+
+    return recording->style->observe(recording->style->context, &recording->source, delivery,
+                                     recording->file, err)
+               ?: file->take(file, delivery, err);
+}
+
+static int tick_observed(struct sink *sink, struct error *err)
+{
+    struct sink *file = file_sink_as_sink(((struct observed_sink *)sink)->recording->file);
+
+    return file->tick(file, err);
+}
+
 static int sample_until_done(struct recording *recording, struct error *err)
 {
     struct recording_summary *summary = &recording->summary;
-    struct sink *sink = file_sink_as_sink(recording->file);
+    struct observed_sink observed = {{take_observed, tick_observed}, recording};
+    struct sink *sink =
+        recording->style->observe ? &observed.sink : file_sink_as_sink(recording->file);
     uint64_t start = recording->start_ns, look_due = start;
     uint64_t duration = recording->request->duration_ns;
     int status = 0;
@@ -156,7 +192,7 @@ static int sample_until_done(struct recording *recording, struct error *err)
     }
     summary->elapsed_ns = clock_ns(CLOCK_MONOTONIC) - start;
     recording_summary_hide_progress(summary);
-    return status ?: source_stop(&recording->source, sink, err);
+    return status ?: source_stop(&recording->source, sink, err) ?: note_moment(recording, FACT_STOP_NS, start + summary->elapsed_ns, err);
 }
 
 /* A command that perch ends for its own reasons has not failed. */
@@ -182,12 +218,15 @@ static int record(struct recording *recording, struct error *err)
         source_print_remarks(&recording->source);
     recording->start_ns = clock_ns(CLOCK_MONOTONIC);
     source_start(&recording->source);
+
+    uint64_t all_on_ns = clock_ns(CLOCK_MONOTONIC);
+
     if (recording->child.is_held && child_release(&recording->child, err) != 0) {
         error_print(err);
         return recording->child.exit_status;
     }
 
-    int status = file_sink_commit(recording->file, err) ?: sample_until_done(recording, err);
+    int status = note_moment(recording, FACT_START_NS, all_on_ns, err) ?: file_sink_commit(recording->file, err) ?: sample_until_done(recording, err);
 
     summary->has_reached_limit = status == SINK_FULL;
     if (status >= 0)

@@ -30,6 +30,10 @@ struct recording_style {
                       struct error *err);
     void (*tune)(void *context, struct planned_event *planned);
     void (*add_facts)(void *context, struct capture *capture);
+
+    /* Sees each record before the file does, and may add facts that the record calls for. */
+    int (*observe)(void *context, const struct source *source, const struct delivery *delivery,
+                   struct file_sink *file, struct error *err);
 };
 
 /* The operands are the command to run, if any. Returns an exit status, or -errno. */

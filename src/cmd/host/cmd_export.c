@@ -96,11 +96,9 @@ static const struct option_spec export_options[] = {
 };
 
 static const struct option_group groups[] = {
-    {input_file_options, FIELD(input)},
-    {export_options, 0},
-    {input_symbol_options, FIELD(input)},
-    {input_filter_options, FIELD(input)},
-    {0},
+    {input_file_options, FIELD(input)},   {export_options, 0},
+    {input_symbol_options, FIELD(input)}, {input_time_options, FIELD(input)},
+    {input_filter_options, FIELD(input)}, {0},
 };
 
 const struct command command_export = {

@@ -1,0 +1,53 @@
+/* How long each thread waited for a CPU, and who held it during the worst waits. */
+#pragma once
+
+#include "analysis/distribution.h"
+#include "analysis/schedule.h"
+
+#define REALTIME_DELAY_LIMIT_NS NS_PER_MS
+
+enum {
+    HOLDERS_KEPT = 4
+};
+
+struct cpu_holder {
+    const struct sched_thread *thread;
+    const char *comm;
+    int16_t priority;
+    uint64_t time;
+};
+
+struct worst_wait {
+    struct span span;                        /* zeroed if there was none */
+    struct cpu_holder holders[HOLDERS_KEPT]; /* the longest first; the rest are zeroed */
+};
+
+struct thread_latency {
+    const struct sched_thread *thread;
+    int16_t priority; /* the most urgent that it had */
+    uint64_t runtime;
+    uint64_t switches;
+    uint64_t migrations;
+    struct distribution delays; /* from a wake-up to the CPU */
+    struct worst_wait worst_delay;
+    uint64_t preemptions;
+    uint64_t preempted_time;
+    struct worst_wait worst_preemption;
+    uint64_t realtime_delays; /* waits of either kind over the limit, while it was real-time */
+};
+
+/* Set the first two fields and zero the rest. */
+struct sched_latency {
+    const struct replay *replay;
+    const struct filter *filter;
+
+    VEC(struct thread_latency) threads; /* by index, until sched_latency_finish */
+    VEC(struct cpu_history) cpus;
+};
+
+/* For struct schedule. */
+void sched_latency_take(void *latency, const struct span *span);
+
+/* Leaves only the threads that the filter took. */
+void sched_latency_finish(struct sched_latency *latency);
+void sched_latency_free(struct sched_latency *latency);

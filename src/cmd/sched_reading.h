@@ -1,0 +1,26 @@
+/* What `sched latency`, `sched map` and `sched timehist` share. */
+#pragma once
+
+#include "cmd/input.h"
+#include "view/sched_history.h"
+
+struct sched_request {
+    struct input_options input;
+    const char *output;
+    enum {
+        SCHED_FORMAT_TEXT,
+        SCHED_FORMAT_JSON
+    } format;
+    bool shows_all;
+};
+
+/* Over struct sched_request: -o, --format and the filters. */
+extern const struct option_spec sched_reading_options[];
+
+/* Opens a capture that has a schedule, narrowed as its recording asked. Close it in any case. */
+int sched_input_open(struct input *input, const struct program *program,
+                     const struct sched_request *request, struct error *err);
+
+/* All of `sched map` or `sched timehist`. */
+int sched_history_run(const struct sched_request *request, struct history_options options,
+                      const struct program *program, struct error *err);

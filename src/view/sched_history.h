@@ -1,0 +1,40 @@
+/* Every switch in turn, in the layouts of `perf sched timehist` and `perf sched map`, or as JSON.
+ */
+#pragma once
+
+#include "analysis/schedule.h"
+#include "base/json.h"
+
+struct history_options {
+    bool is_map;
+    bool is_json;
+    bool shows_wakeups;
+    bool shows_migrations;
+    bool shows_state;
+    bool shows_next;
+    bool hides_stacks;
+    uint64_t depth_limit;
+};
+
+/* Set the first four fields and zero the rest. */
+struct sched_history {
+    const struct history_options *options;
+    struct replay *replay;
+    const struct filter *filter;
+    FILE *out;
+
+    struct json json;
+    VEC(struct thread_history) threads; /* by index */
+    VEC(uint32_t) running;              /* by CPU: the number of a short name */
+    uint32_t name_count;
+    frame_vec frames;
+    struct buffer text;
+};
+
+void sched_history_begin(struct sched_history *history);
+
+/* For struct schedule. */
+void sched_history_take(void *history, const struct span *span);
+
+/* Also frees it. */
+void sched_history_end(struct sched_history *history);

@@ -1,0 +1,69 @@
+#include "view/wait_words.h"
+
+#include <inttypes.h>
+
+#include "analysis/sched_event.h"
+
+enum {
+    PRIORITY_OF_NICE_ZERO = 120
+};
+
+struct number_text format_milliseconds(uint64_t nanoseconds)
+{
+    struct number_text number;
+
+    snprintf(number.text, sizeof(number.text), "%" PRIu64 ".%03u",
+             (uint64_t)(nanoseconds / NS_PER_MS), (unsigned)(nanoseconds % NS_PER_MS / NS_PER_US));
+    return number;
+}
+
+struct number_text format_moment(uint64_t nanoseconds)
+{
+    struct number_text number;
+
+    snprintf(number.text, sizeof(number.text), "%" PRIu64 ".%06u",
+             (uint64_t)(nanoseconds / NS_PER_S), (unsigned)(nanoseconds % NS_PER_S / NS_PER_US));
+    return number;
+}
+
+struct number_text format_priority(int priority)
+{
+    struct number_text words = {""};
+
+    if (priority < 0)
+        return (struct number_text){"deadline"};
+    if (priority_is_realtime(priority))
+        snprintf(words.text, sizeof(words.text), "rt %d", FIRST_ORDINARY_PRIORITY - 1 - priority);
+    else if (priority != PRIORITY_UNKNOWN)
+        snprintf(words.text, sizeof(words.text), "nice %d", priority - PRIORITY_OF_NICE_ZERO);
+    return words;
+}
+
+void json_milliseconds(struct json *json, const char *key, uint64_t nanoseconds)
+{
+    json_double(json, key, (double)nanoseconds / NS_PER_MS);
+}
+
+void json_seconds(struct json *json, const char *key, uint64_t nanoseconds)
+{
+    json_double(json, key, (double)nanoseconds / NS_PER_S);
+}
+
+void json_priority(struct json *json, int priority)
+{
+    if (priority == PRIORITY_UNKNOWN) {
+        json_null(json, "priority");
+        json_null(json, "realtime");
+        return;
+    }
+    json_i64(json, "priority", priority);
+    json_bool(json, "realtime", priority_is_realtime(priority));
+}
+
+void json_id(struct json *json, const char *key, int32_t id)
+{
+    if (id < 0)
+        json_null(json, key);
+    else
+        json_i64(json, key, id);
+}
