@@ -82,6 +82,12 @@ static uint32_t task_id(struct profile *profile, struct task task)
     return id;
 }
 
+uint32_t profile_add_task(struct profile *profile, struct task task)
+{
+    task.comm = intern_clean(profile, task.comm);
+    return task_id(profile, task);
+}
+
 uint32_t profile_task(struct profile *profile, struct thread *thread)
 {
     /* The thread may bring its number from an earlier profile, as in a live view. */
@@ -92,23 +98,28 @@ uint32_t profile_task(struct profile *profile, struct thread *thread)
             return thread->task - 1;
     }
 
-    struct task task = {thread->pid, thread->tid, intern_clean(profile, thread->comm)};
-    uint32_t id = task_id(profile, task);
+    thread->task =
+        profile_add_task(profile, (struct task){thread->pid, thread->tid, thread->comm}) + 1;
+    return thread->task - 1;
+}
 
-    thread->task = id + 1;
-    return id;
+uint32_t profile_add_row(struct profile *profile, struct profile_row more)
+{
+    uint32_t row = intern_bytes(&profile->row_keys, &more.key, sizeof(more.key));
+
+    if (row == profile->rows.count)
+        vec_push(&profile->rows, (struct profile_row){.key = more.key});
+    profile->rows.items[row].samples += more.samples;
+    profile->rows.items[row].weight += more.weight;
+    profile->series.items[more.key.series].samples += more.samples;
+    profile->series.items[more.key.series].weight += more.weight;
+    return row;
 }
 
 void profile_add(struct profile *profile, struct profile_key key, uint64_t time, uint64_t weight)
 {
-    uint32_t row = intern_bytes(&profile->row_keys, &key, sizeof(key));
+    uint32_t row = profile_add_row(profile, (struct profile_row){key, 1, weight});
 
-    if (row == profile->rows.count)
-        vec_push(&profile->rows, (struct profile_row){.key = key});
-    profile->rows.items[row].samples++;
-    profile->rows.items[row].weight += weight;
-    profile->series.items[key.series].samples++;
-    profile->series.items[key.series].weight += weight;
     if (profile->keeps_moments)
         vec_push(&profile->moments, (struct profile_moment){time, weight, row});
 }

@@ -71,6 +71,10 @@ uint32_t profile_series_of(struct profile *profile, const struct capture_event *
 uint32_t profile_task(struct profile *profile, struct thread *thread);
 void profile_add(struct profile *profile, struct profile_key key, uint64_t time, uint64_t weight);
 
+/* For merging profiles that share their stacks. Each returns the number that it has here. */
+uint32_t profile_add_task(struct profile *profile, struct task task);
+uint32_t profile_add_row(struct profile *profile, struct profile_row more);
+
 /* Adds the replay's current sample, whose stack is `stack`, if the filter takes it. */
 void profile_add_sample(struct profile *profile, struct replay *replay, struct filter *filter,
                         uint32_t stack);

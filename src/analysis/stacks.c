@@ -21,18 +21,25 @@ static uint32_t intern_site(struct stack_table *table, size_t map_index, struct 
     return (uint32_t)entry->number - 1;
 }
 
+static uint32_t intern_place(struct stack_table *table, struct location location, bool in_kernel,
+                             bool is_guess)
+{
+    size_t kind = 2U * in_kernel + is_guess;
+
+    return intern_site(table, LABEL_MAP + 1 + MAPS_PER_MODULE * (size_t)location.module->id + kind,
+                       (struct site){.module = location.module,
+                                     .offset = location.offset,
+                                     .in_kernel = in_kernel,
+                                     .is_guess = is_guess});
+}
+
 static uint32_t site_of(struct stack_table *table, const struct thread *thread,
                         const struct call_frame *frame)
 {
     struct location location = machine_locate(
         table->machine, thread, frame->address - frame->is_return_address, frame->in_kernel);
-    size_t kind = 2U * frame->in_kernel + frame->is_guess;
 
-    return intern_site(table, LABEL_MAP + 1 + MAPS_PER_MODULE * (size_t)location.module->id + kind,
-                       (struct site){.module = location.module,
-                                     .offset = location.offset,
-                                     .in_kernel = frame->in_kernel,
-                                     .is_guess = frame->is_guess});
+    return intern_place(table, location, frame->in_kernel, frame->is_guess);
 }
 
 /* A stack is stored as its sites, then its end. */
@@ -59,6 +66,20 @@ struct stack stack_table_get(const struct stack_table *table, uint32_t stack)
     size_t depth = stored->size / sizeof(*sites) - 1;
 
     return (struct stack){sites, depth, sites[depth]};
+}
+
+uint32_t stack_table_copy(struct stack_table *table, const struct stack_table *from, uint32_t stack)
+{
+    struct stack stored = stack_table_get(from, stack);
+
+    table->scratch.count = 0;
+    for (size_t i = 0; i < stored.depth; i++) {
+        const struct site *site = &from->sites.items[stored.sites[i]];
+
+        vec_push(&table->scratch, intern_place(table, (struct location){site->module, site->offset},
+                                               site->in_kernel, site->is_guess));
+    }
+    return intern_scratch(table, stored.end);
 }
 
 static uint32_t intern_function(struct stack_table *table, struct function function, bool is_symbol)

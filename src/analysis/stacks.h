@@ -63,6 +63,10 @@ struct stack_table {
 uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
                          const struct call_stack *stack);
 
+/* Adds another table's stack, which has no label. */
+uint32_t stack_table_copy(struct stack_table *table, const struct stack_table *from,
+                          uint32_t stack);
+
 enum {
     NO_STACK = UINT32_MAX
 };

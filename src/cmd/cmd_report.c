@@ -7,6 +7,7 @@
 #include "view/report_advice.h"
 #include "view/report_json.h"
 #include "view/report_text.h"
+#include "view/terminal/browser.h"
 #include "view/wait_summary.h"
 
 struct report_settings {
@@ -176,7 +177,44 @@ static int print_reports(const struct report_plan *plan, struct input *input, ui
     return output_close(out, settings->output, err);
 }
 
-static int show(const struct report_plan *plan, struct input *input, struct error *err)
+static bool is_interactive(const struct report_settings *settings)
+{
+    return !settings->stdio && !settings->output && settings->format == FORMAT_TEXT &&
+           !settings->layout.is_quiet && !settings->layout.separator && screen_is_available();
+}
+
+static int browse(const struct report_plan *plan, const struct program *program,
+                  struct input *input, uint32_t series, struct error *err)
+{
+    const struct capture_totals *totals = replay_totals(&input->replay);
+    struct arena arena = {0};
+    struct browser_options options = {
+        .profile = &input->profile,
+        .capture = &input->replay.capture,
+        .title = text_clean(&arena, input->replay.path),
+        .report = plan->options,
+        .has_graph_order = plan->has_graph_order,
+        .quality = &input->replay.quality,
+        .samples = &totals->samples,
+        .lost = &totals->lost,
+        .path = input->replay.path,
+        .is_truncated = totals->is_truncated,
+        .annotator = program->annotator,
+        .source_maps = plan->settings->input.source_maps,
+    };
+
+    options.report.is_side_by_side = is_side_by_side(plan, &input->profile);
+    options.report.histogram.series = series;
+    options.report.histogram.ranks_by_total = !plan->settings->table.no_children;
+
+    int status = screen_run(browser_create(&options), err);
+
+    arena_free(&arena);
+    return status;
+}
+
+static int show(const struct report_plan *plan, const struct program *program, struct input *input,
+                struct error *err)
 {
     uint32_t series;
     int status = profile_choose_series(&input->profile, plan->settings->event, &series, err);
@@ -185,6 +223,8 @@ static int show(const struct report_plan *plan, struct input *input, struct erro
         return status;
     if (asks_for_stacks(plan) && !input->profile.series.items[series].has_stacks)
         warning_print("the capture has no stacks: record with -g to get them");
+    if (is_interactive(plan->settings))
+        return browse(plan, program, input, series, err);
     return print_reports(plan, input, series, err);
 }
 
@@ -201,7 +241,7 @@ static int run(const struct invocation *call, struct error *err)
 
     status = input_load(&input, call->program, &plan.settings->input, needs, err);
     if (!status)
-        status = show(&plan, &input, err);
+        status = show(&plan, call->program, &input, err);
     input_close(&input);
     return status;
 }
@@ -235,6 +275,7 @@ static const struct option_group groups[] = {
     {input_time_options, FIELD(input)},
     {input_filter_options, FIELD(input)},
     {input_symbol_options, FIELD(input)},
+    {input_source_options, FIELD(input)},
     {input_habit_options, FIELD(input)},
     {0},
 };

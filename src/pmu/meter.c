@@ -36,6 +36,12 @@ const struct figures *meter_read(struct meter *meter)
     return &meter->figures;
 }
 
+void meter_keep_up(struct meter *meter)
+{
+    if (counters_read_period(&meter->counters) != UINT64_MAX)
+        counters_read(&meter->counters);
+}
+
 void meter_close(struct meter *meter)
 {
     if (!meter)

@@ -22,5 +22,8 @@ int meter_open(const struct topology *topology, const struct target *target, con
  */
 const struct figures *meter_read(struct meter *meter);
 
+/* Call it a few times a second between readings, so that no counter wraps unseen. */
+void meter_keep_up(struct meter *meter);
+
 /* Harmless on NULL. */
 void meter_close(struct meter *meter);

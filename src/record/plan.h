@@ -4,7 +4,7 @@
 #include "capture/capture.h"
 #include "pmu/event.h"
 
-enum call_graph {
+enum call_graph_mode {
     CALL_GRAPH_NONE,
     CALL_GRAPH_FRAME_POINTERS, /* followed by the kernel */
     CALL_GRAPH_UNWIND,         /* from a copy of the stack */
@@ -28,7 +28,7 @@ struct planned_event {
     struct cpu_list cpus;          /* offline ones too */
     struct perf_event_attr attr;
 
-    enum call_graph call_graph;
+    enum call_graph_mode call_graph;
     uint32_t stack_size; /* 0 for as much as the rings allow */
     bool on_all_tasks;   /* whatever the target: for wake-ups, which happen in other tasks */
 };
@@ -41,7 +41,7 @@ struct sampling_options {
     uint64_t frequency;
     uint64_t period;
 
-    enum call_graph call_graph;
+    enum call_graph_mode call_graph;
     uint32_t stack_size;
 
     /*

@@ -99,7 +99,7 @@ static enum colour append_share(double share, struct buffer *text)
     struct number_text number = format_share(share);
 
     buffer_put(text, number.text, strlen(number.text));
-    return share >= 0.05 ? COLOUR_BAD : share >= 0.005 ? COLOUR_GOOD : COLOUR_PLAIN;
+    return share_colour(share);
 }
 
 static enum colour append_metric(const struct report *report, const struct entry *entry,
@@ -179,6 +179,11 @@ struct number_text format_share(double share)
 
     snprintf(number.text, sizeof(number.text), "%u.%02u%%", hundredths / 100, hundredths % 100);
     return number;
+}
+
+enum colour share_colour(double share)
+{
+    return share >= 0.05 ? COLOUR_BAD : share >= 0.005 ? COLOUR_GOOD : COLOUR_PLAIN;
 }
 
 enum colour rating_colour(struct rating rating)

@@ -79,6 +79,7 @@ void report_append_frame(const struct report *report, const struct frame *frame,
 /* 12.34%. Reports print so many that printf's floating point shows in their time. */
 struct number_text format_share(double share);
 
+enum colour share_colour(double share);
 enum colour rating_colour(struct rating rating);
 
 /* How many series have samples. */

@@ -163,6 +163,6 @@ void report_print_advice(const struct report *report, const char *path, FILE *ou
     vec_each (hint, &hints)
         print_hint(report, hint, out);
     vec_free(&hints);
-    if (sort_order_has(&options->order, SORT_SYMBOL))
+    if (path && sort_order_has(&options->order, SORT_SYMBOL))
         print_next_step(report, path, out);
 }

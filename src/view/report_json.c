@@ -159,10 +159,24 @@ static void write_hints(struct json *json, const struct report *report)
     vec_free(&hints);
 }
 
+void report_write_table(const struct report *report, struct json *json)
+{
+    struct call_graph graph = {.histogram = &report->histogram};
+
+    json_string(json, "event", report_series(report)->name);
+    write_events(json, report, report->histogram.totals);
+    write_metrics(json, report, report->histogram.totals);
+    json_array(json, "entries");
+    vec_each (entry, &report->histogram.ranked)
+        write_entry(json, report, &graph, *entry);
+    json_end(json);
+    write_hints(json, report);
+    call_graph_free(&graph);
+}
+
 void report_write_json(const struct report *report, const struct replay *replay, FILE *out)
 {
     const struct capture_totals *totals = replay_totals(replay);
-    struct call_graph graph = {.histogram = &report->histogram};
     struct json json;
 
     json_begin_document(&json, out, REPORT_SCHEMA);
@@ -170,14 +184,6 @@ void report_write_json(const struct report *report, const struct replay *replay,
     json_u64(&json, "lost", totals->lost);
     json_bool(&json, "truncated", totals->is_truncated);
     quality_write_stacks(&json, &replay->quality, &replay->capture.modules);
-    json_string(&json, "event", report_series(report)->name);
-    write_events(&json, report, report->histogram.totals);
-    write_metrics(&json, report, report->histogram.totals);
-    json_array(&json, "entries");
-    vec_each (entry, &report->histogram.ranked)
-        write_entry(&json, report, &graph, *entry);
+    report_write_table(report, &json);
     json_end(&json);
-    write_hints(&json, report);
-    json_end(&json);
-    call_graph_free(&graph);
 }

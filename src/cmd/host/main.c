@@ -1,5 +1,6 @@
 #include "cmd/program.h"
 #include "symbols/debug_reader.h"
+#include "view/annotator.h"
 
 #define BOARD_COMMAND PEER_COMMAND
 #define HOST_COMMAND OWN_COMMAND
@@ -13,6 +14,7 @@ static const struct program program = {
     .peer_place = "the board",
     .peer_commands = peer_commands,
     .debug_reader = &host_debug_reader,
+    .annotator = &host_annotator,
 };
 
 int main(int argc, char **argv)

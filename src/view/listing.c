@@ -1,0 +1,51 @@
+#include "view/listing.h"
+
+#include "base/text.h"
+
+void listing_add_text(struct listing *listing, const char *text)
+{
+    AUTO_FREE char *copy = string_copy(text);
+
+    for (char *rest = copy; rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+
+        if (*line == '#')
+            line += line[1] == ' ' ? 2 : 1;
+        if (*line || (listing->lines.count && *vec_last(&listing->lines)->spans[1].text))
+            vec_push(&listing->lines,
+                     (struct listing_line){.spans = {{" "}, {text_clean(&listing->arena, line)}}});
+    }
+}
+
+void listing_line_print(const struct listing_line *line, FILE *out)
+{
+    for (const struct span *span = line->spans; span < line->spans + LINE_SPANS && span->text;
+         span++) {
+        if (span->colour == COLOUR_PLAIN)
+            fputs(span->text, out);
+        else
+            fprintf(out, "%s%s%s", colour_code(out, span->colour), span->text,
+                    colour_code(out, COLOUR_PLAIN));
+    }
+    fputc('\n', out);
+}
+
+void listing_free(struct listing *listing)
+{
+    vec_free(&listing->lines);
+    arena_free(&listing->arena);
+    *listing = (struct listing){0};
+}
+
+bool locale_is_utf8(void)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *name = getenv(variables[i]);
+
+        if (name && *name)
+            return strcasestr(name, "utf-8") || strcasestr(name, "utf8");
+    }
+    return false;
+}

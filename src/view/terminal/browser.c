@@ -1,0 +1,397 @@
+#include "view/terminal/browser.h"
+
+#include "base/text.h"
+#include "view/terminal/browser_pages.h"
+#include "view/terminal/code_view.h"
+#include "view/terminal/outline_table.h"
+#include "view/terminal/pager.h"
+
+struct browser {
+    struct view view;
+    struct browser_options options; /* `report` holds the user's choices */
+    char thread_name[80];           /* of the thread that is zoomed into */
+
+    bool is_loaded;
+    struct report report;
+    struct outline outline;
+    struct outline_table table;
+    struct scroller scroller;
+};
+
+static const struct outline_row *selected_row(const struct browser *browser)
+{
+    size_t cursor = browser->scroller.cursor;
+
+    return cursor < browser->outline.rows.count ? &browser->outline.rows.items[cursor] : NULL;
+}
+
+/* The cursor stays with its row, if that is still there. */
+static void build_rows(struct browser *browser)
+{
+    const struct outline_row *selected = selected_row(browser);
+    uint64_t id = selected ? selected->id : 0;
+
+    outline_build(&browser->outline, &browser->report, browser->scroller.search);
+    browser->scroller.cursor = 0;
+    vec_each (row, &browser->outline.rows) {
+        if (row->id == id) {
+            browser->scroller.cursor = (size_t)(row - browser->outline.rows.items);
+            break;
+        }
+    }
+}
+
+static bool has_stacks(const struct browser *browser)
+{
+    const struct browser_options *options = &browser->options;
+
+    return options->profile->series.items[options->report.histogram.series].has_stacks &&
+           !options->report.is_side_by_side;
+}
+
+static void load(struct browser *browser)
+{
+    const struct browser_options *chosen = &browser->options;
+    struct report_options options = chosen->report;
+    struct histogram_options *histogram = &options.histogram;
+
+    histogram->follows_stacks = has_stacks(browser);
+    histogram->ranks_by_total &= histogram->follows_stacks;
+    if (!histogram->follows_stacks)
+        options.graph_order = GRAPH_NONE;
+    else if (!chosen->has_graph_order)
+        options.graph_order = histogram->ranks_by_total ? GRAPH_CALLER : GRAPH_CALLEE;
+    report_free(&browser->report);
+    report_build(&browser->report, chosen->profile, chosen->capture, &options);
+    outline_table_measure(&browser->table, &browser->report);
+    build_rows(browser);
+    browser->is_loaded = true;
+}
+
+void browser_reload(struct view *view)
+{
+    struct browser *browser = (struct browser *)view;
+    const struct outline_row *row = selected_row(browser);
+    bool is_resting = !browser->scroller.cursor && !(row && row->is_open);
+
+    load(browser);
+    if (is_resting)
+        browser->scroller.cursor = 0;
+}
+
+static void draw_title(const struct browser *browser, struct screen *screen)
+{
+    const struct browser_options *options = &browser->options;
+    const struct series *series = report_series(&browser->report);
+    size_t count = options->profile->series.count;
+    uint64_t samples = 0;
+    struct buffer text = {0};
+
+    if (options->report.is_side_by_side) {
+        buffer_print(&text, " all events");
+    } else {
+        buffer_print(&text, " %s", series->name);
+        if (count > 1)
+            buffer_print(&text, " (%u of %zu)", options->report.histogram.series + 1, count);
+    }
+    vec_each (each, &options->profile->series)
+        samples += options->report.is_side_by_side || each == series ? each->samples : 0;
+    buffer_print(&text, ": %s sample%s", format_count(samples).text, samples == 1 ? "" : "s");
+    buffer_print(&text, " %s %s%s", options->live ? "of" : "in", options->title,
+                 options->live && options->live->is_frozen ? "  [frozen]" : "");
+    screen_new_row(screen, true, 0);
+    screen_put_field(screen, COLOUR_PLAIN, buffer_text(&text), screen->width, false);
+    buffer_free(&text);
+}
+
+static void draw_doubts(const struct browser *browser, struct screen *screen)
+{
+    struct buffer text = {0};
+
+    browser_append_doubts(&browser->options, &text);
+    screen_put_paragraph(screen, COLOUR_WARNING, buffer_text(&text), 2);
+    buffer_free(&text);
+}
+
+static void draw_zoom(const struct browser *browser, struct screen *screen)
+{
+    const struct report *report = &browser->report;
+    const struct histogram_options *zoom = &report->options.histogram;
+    struct buffer text = {0};
+
+    if (zoom->has_tid)
+        buffer_print(&text, ", thread %d (%s)", zoom->tid, browser->thread_name);
+    if (zoom->module)
+        buffer_print(&text, ", %s", zoom->module->name);
+    if (text.size) {
+        uint64_t weight = report->histogram.totals[zoom->series].weight;
+
+        buffer_print(&text, ": %s of the whole",
+                     format_share(report_share(report, zoom->series, weight)).text);
+    }
+    if (browser->scroller.search[0]) {
+        buffer_print(&text, ", names with '");
+        text_append(&text, browser->scroller.search);
+        buffer_print(&text, "'");
+    }
+    if (text.size) {
+        screen_new_row(screen, false, 0);
+        screen_put_spans(screen, (struct span[LINE_SPANS]){{" Only", COLOUR_PLAIN},
+                                                           {buffer_text(&text) + 1, COLOUR_PLAIN},
+                                                           {"  (Esc undoes it)", COLOUR_DIM}});
+    }
+    buffer_free(&text);
+}
+
+static void draw_footer(struct browser *browser, struct screen *screen)
+{
+    const struct browser_options *options = &browser->options;
+    char hints[128];
+
+    snprintf(hints, sizeof(hints), "? keys  q quit%s%s%s%s  / search  t thread  d module",
+             browser->report.options.graph_order != GRAPH_NONE ? "  Enter open" : "",
+             options->profile->series.count > 1 ? "  Tab event" : "",
+             options->annotator ? "  a annotate" : "", options->live ? "  f freeze" : "");
+
+    /* Whole hints only, and room for the cursor's place. */
+    for (char *gap; strlen(hints) + 10 > screen->width && (gap = strrchr(hints, ' '));) {
+        while (gap > hints && !(gap[0] == ' ' && gap[1] == ' '))
+            gap--;
+        *gap = '\0';
+    }
+    scroller_put_footer(&browser->scroller, screen, hints, browser->outline.rows.count);
+}
+
+static void draw(struct view *view, struct screen *screen)
+{
+    struct browser *browser = (struct browser *)view;
+    const struct live_controls *live = browser->options.live;
+
+    /* Not before the screen is open, so that it shows the warnings of the search for names. */
+    if (!browser->is_loaded)
+        load(browser);
+    draw_title(browser, screen);
+    if (live && live->headline.spans[0].text) {
+        screen_new_row(screen, false, 0);
+        screen_put_spaces(screen, 1);
+        screen_put_spans(screen, live->headline.spans);
+    }
+    draw_doubts(browser, screen);
+    draw_zoom(browser, screen);
+    outline_table_draw(&browser->table, &browser->outline, &browser->scroller, screen);
+    if (!browser->outline.rows.count) {
+        screen_new_row(screen, false, 0);
+        screen_put(screen, COLOUR_DIM,
+                   report_series(&browser->report)->samples ? "  Nothing matches."
+                   : live                                   ? "  Waiting for samples."
+                                                            : "  This event has no samples.");
+    }
+    draw_footer(browser, screen);
+}
+
+static void tell_of_no_stacks(const struct browser *browser, struct screen *screen)
+{
+    if (browser->options.report.is_side_by_side)
+        screen_tell(screen, "Stacks are shown for one event at a time: press Tab.");
+    else if (has_stacks(browser))
+        screen_tell(screen, "Stacks are hidden by -g none.");
+    else
+        screen_tell(screen, "These samples have no stacks: take them with -g.");
+}
+
+static void go_to_parent(struct browser *browser)
+{
+    const struct outline_row *rows = browser->outline.rows.items;
+    size_t *cursor = &browser->scroller.cursor;
+    unsigned depth = rows[*cursor].depth;
+
+    while (depth && rows[*cursor].depth >= depth)
+        --*cursor;
+}
+
+static void open_or_close(struct browser *browser, struct screen *screen, int key)
+{
+    const struct outline_row *row = selected_row(browser);
+    struct outline *outline = &browser->outline;
+
+    if (browser->report.options.graph_order == GRAPH_NONE) {
+        tell_of_no_stacks(browser, screen);
+        return;
+    }
+    if (key == 'E' || key == 'C') {
+        while (selected_row(browser)->depth)
+            go_to_parent(browser);
+        outline_set_all_open(outline, key == 'E');
+    } else if (key == 'e') {
+        outline_unfold(outline, row);
+    } else if (key == PRESS_LEFT && !row->is_open) {
+        go_to_parent(browser);
+    } else if (key == PRESS_RIGHT && row->is_open) {
+        scroller_move(&browser->scroller, PRESS_DOWN, outline->rows.count);
+    } else {
+        outline_set_open(outline, row, !row->is_open);
+    }
+    build_rows(browser);
+}
+
+static void zoom(struct browser *browser, const struct outline_row *row, int key)
+{
+    struct histogram_options *options = &browser->options.report.histogram;
+
+    if (key == 'd') {
+        options->module =
+            options->module || !row
+                ? NULL
+                : browser->options.profile->stacks->sites.items[row->frame->site].module;
+    } else if (options->has_tid || !row) {
+        options->has_tid = false;
+    } else {
+        const struct task *task = entry_task(&browser->report.histogram, row->entry);
+
+        options->has_tid = true;
+        options->tid = task->tid;
+        snprintf(browser->thread_name, sizeof(browser->thread_name), "%s", task->comm);
+    }
+    load(browser);
+}
+
+static void undo_narrowing(struct browser *browser)
+{
+    if (browser->scroller.search[0]) {
+        browser->scroller.search[0] = '\0';
+        build_rows(browser);
+    } else {
+        zoom(browser, NULL, browser->options.report.histogram.module ? 'd' : 't');
+    }
+}
+
+/* Each event in turn, and all side by side if several have samples. */
+static void switch_event(struct browser *browser, struct screen *screen, bool goes_back)
+{
+    struct report_options *options = &browser->options.report;
+    const struct profile *profile = browser->options.profile;
+    size_t count = profile->series.count, stops = count + (profile_sampled_series(profile) > 1);
+    size_t stop = options->is_side_by_side ? count : options->histogram.series;
+
+    if (count == 1)
+        screen_tell(screen, "There is only one event. Sample more with -e or -M.");
+    stop =
+        options->is_side_by_side && !goes_back ? 0 : (stop + (goes_back ? stops - 1 : 1)) % stops;
+    options->is_side_by_side = stop == count;
+    options->histogram.series = (uint32_t)(stop % count);
+    load(browser);
+    browser->scroller.cursor = 0;
+}
+
+static void toggle_children(struct browser *browser, struct screen *screen)
+{
+    bool *ranks_by_total = &browser->options.report.histogram.ranks_by_total;
+
+    if (!has_stacks(browser)) {
+        tell_of_no_stacks(browser, screen);
+        return;
+    }
+    *ranks_by_total = !*ranks_by_total;
+    load(browser);
+    browser->scroller.cursor = 0;
+}
+
+static void annotate(const struct browser *browser, struct screen *screen,
+                     const struct outline_row *row)
+{
+    const struct browser_options *options = &browser->options;
+    const struct histogram_options *zoom = &options->report.histogram;
+    struct listing_request request = {.profile = options->profile,
+                                      .series = zoom->series,
+                                      .source_maps = options->source_maps,
+                                      .frame = row->frame,
+                                      .has_tid = zoom->has_tid,
+                                      .tid = zoom->tid};
+    struct view *view;
+    struct error err;
+
+    if (!row->depth && !sort_order_has(&zoom->order, SORT_SYMBOL) &&
+        !sort_order_has(&zoom->order, SORT_SRCLINE))
+        screen_tell(screen, "This row is not one function: add symbol to --sort.");
+    else if (!options->annotator)
+        screen_tell(
+            screen,
+            "To annotate, take a capture to the workstation and run: perch-host annotate %.200s",
+            options->profile->stacks->functions.items[row->frame->function].name);
+    else if (code_view_create(options->annotator, &request, &view, &err))
+        screen_tell_error(screen, &err);
+    else
+        screen_push(screen, view);
+}
+
+static bool is_one_of(int key, const char *keys)
+{
+    return key > 0 && key <= UINT8_MAX && strchr(keys, key);
+}
+
+static void press_command(struct browser *browser, struct screen *screen, int key)
+{
+    const struct outline_row *row = selected_row(browser);
+    struct live_controls *live = browser->options.live;
+
+    if (key == '/')
+        scroller_start_search(&browser->scroller);
+    else if (key == PRESS_ESCAPE)
+        undo_narrowing(browser);
+    else if (key == 't' || key == 'd')
+        zoom(browser, row, key);
+    else if (key == PRESS_TAB || key == PRESS_BACK_TAB)
+        switch_event(browser, screen, key == PRESS_BACK_TAB);
+    else if (key == 's')
+        toggle_children(browser, screen);
+    else if (key == 'i')
+        browser_show_notes(&browser->options, &browser->report, screen);
+    else if (key == '?' || key == 'h' || key == PRESS_HELP)
+        browser_show_help(&browser->options, screen);
+    else if (live && key == 'f')
+        live->is_frozen = !live->is_frozen;
+    else if (live && key == 'z')
+        live->wants_reset = true;
+    else if (row && key == 'a')
+        annotate(browser, screen, row);
+    else if (row && (is_one_of(key, "\n+-eEC") || key == PRESS_LEFT || key == PRESS_RIGHT))
+        open_or_close(browser, screen, key);
+}
+
+static bool press(struct view *view, struct screen *screen, int key)
+{
+    struct browser *browser = (struct browser *)view;
+    struct scroller *scroller = &browser->scroller;
+    bool was_typing = scroller->is_typing;
+
+    if (was_typing)
+        scroller_type(scroller, key);
+    else if (key == 'q')
+        return false;
+    else if (!scroller_move(scroller, key, browser->outline.rows.count))
+        press_command(browser, screen, key);
+    if (was_typing || scroller->is_typing) {
+        build_rows(browser);
+        scroller->cursor = 0;
+    }
+    return true;
+}
+
+static void destroy(struct view *view)
+{
+    struct browser *browser = (struct browser *)view;
+
+    outline_table_free(&browser->table);
+    outline_free(&browser->outline);
+    report_free(&browser->report);
+    free(browser);
+}
+
+struct view *browser_create(const struct browser_options *options)
+{
+    struct browser *browser = memory_alloc(1, sizeof(*browser));
+
+    browser->view = (struct view){draw, press, destroy, NULL};
+    browser->options = *options;
+    return &browser->view;
+}

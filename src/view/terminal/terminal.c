@@ -1,0 +1,240 @@
+#include "view/terminal/terminal.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+
+enum {
+    ESCAPE_WAIT_MS = 100, /* a key's bytes come slowly over a serial line */
+    HELD_WARNINGS_SIZE = 8192
+};
+
+/* Those that end a program, and that kernel/signals.h does not take. */
+static const int fatal_signals[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT,   SIGBUS,  SIGFPE, SIGSEGV,
+                                    SIGUSR2, SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF, SIGSYS};
+
+/* Signal handlers read this. */
+static struct {
+    SCREEN *curses;
+    struct termios modes;
+    struct buffer farewell; /* the escapes that endwin would send */
+    struct cleanup cleanup;
+
+    int real_stderr, held_stderr;
+    char warnings[HELD_WARNINGS_SIZE];
+    size_t warnings_size;
+} terminal = {.real_stderr = -1, .held_stderr = -1};
+
+/* A warning would land amid the picture, and vanish with it. */
+static void hold_warnings(void)
+{
+    int ends[2];
+
+    if (!isatty(STDERR_FILENO) || pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+        return;
+    terminal.real_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (terminal.real_stderr >= 0)
+        dup2(ends[1], STDERR_FILENO);
+    terminal.held_stderr = ends[0];
+    close(ends[1]);
+}
+
+static size_t read_warnings(void)
+{
+    ssize_t got = read(terminal.held_stderr, terminal.warnings + terminal.warnings_size,
+                       sizeof(terminal.warnings) - terminal.warnings_size);
+    size_t size = got > 0 ? (size_t)got : 0;
+
+    terminal.warnings_size += size;
+    return size;
+}
+
+void terminal_take_warnings(struct buffer *text)
+{
+    size_t size = read_warnings();
+
+    buffer_put(text, terminal.warnings + terminal.warnings_size - size, size);
+}
+
+static void release_warnings(void)
+{
+    if (terminal.real_stderr >= 0) {
+        dup2(terminal.real_stderr, STDERR_FILENO);
+        do {
+            file_write_all(STDERR_FILENO, terminal.warnings, terminal.warnings_size);
+            terminal.warnings_size = 0;
+        } while (read_warnings());
+        close(terminal.real_stderr);
+    }
+    if (terminal.held_stderr >= 0)
+        close(terminal.held_stderr);
+    terminal.real_stderr = terminal.held_stderr = -1;
+}
+
+/* Safe in a signal handler, which endwin is not. */
+static void restore_in_haste(void *unused)
+{
+    (void)unused;
+    file_write_all(STDOUT_FILENO, terminal.farewell.bytes, terminal.farewell.size);
+    tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
+    release_warnings();
+}
+
+static void die_of(int number)
+{
+    restore_in_haste(NULL);
+    raise(number);
+}
+
+static void replace_fatal_handlers(void (*from)(int), void (*to)(int))
+{
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        struct sigaction action;
+
+        if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == from)
+            sigaction(fatal_signals[i],
+                      &(struct sigaction){.sa_handler = to, .sa_flags = SA_RESETHAND}, NULL);
+    }
+}
+
+static void prepare_farewell(void)
+{
+    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+
+    /* CAN ends an escape that was half sent. */
+    buffer_print(&terminal.farewell, "\030\033[999H");
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
+        const char *escape = tigetstr(capabilities[i]);
+
+        /* What follows a $ is a delay, not bytes to send. */
+        if (escape)
+            buffer_put(&terminal.farewell, escape, strcspn(escape, "$"));
+    }
+    buffer_print(&terminal.farewell, "\r\n");
+}
+
+/* A console that says vt100 is nearly always an emulator, with keys that a VT100 never had. */
+static void define_common_keys(void)
+{
+    static const struct {
+        const char *escape;
+        int key;
+    } keys[] = {
+        {"\033[A", KEY_UP},     {"\033[B", KEY_DOWN},   {"\033[C", KEY_RIGHT}, {"\033[D", KEY_LEFT},
+        {"\033[5~", KEY_PPAGE}, {"\033[6~", KEY_NPAGE}, {"\033[1~", KEY_HOME}, {"\033[H", KEY_HOME},
+        {"\033OH", KEY_HOME},   {"\033[4~", KEY_END},   {"\033[F", KEY_END},   {"\033OF", KEY_END},
+        {"\033[Z", KEY_BTAB},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        define_key(keys[i].escape, keys[i].key);
+}
+
+int terminal_open(struct error *err)
+{
+    const char *type = getenv("TERM");
+
+    if (tcgetattr(STDOUT_FILENO, &terminal.modes) != 0)
+        return error_os(err, errno, "read the terminal's settings");
+    if (!type || !*type)
+        type = "vt100";
+
+    /* The types that are not compiled in, such as foot and xterm-kitty, all understand xterm's. */
+    terminal.curses = newterm(type, stdout, stdin) ?: newterm("xterm", stdout, stdin);
+    if (!terminal.curses) {
+        error_set(err, ENOTTY, "cannot draw on a terminal of type '%s'", type);
+        error_remedy(err, "Use --stdio.");
+        return -ENOTTY;
+    }
+    prepare_farewell();
+    cleanup_register(&terminal.cleanup, restore_in_haste, NULL);
+    replace_fatal_handlers(SIG_DFL, die_of);
+    hold_warnings();
+    cbreak();
+    noecho();
+    nodelay(stdscr, true);
+    keypad(stdscr, true);
+    idlok(stdscr, true);
+    typeahead(-1);
+    define_common_keys();
+    set_escdelay(ESCAPE_WAIT_MS);
+    curs_set(0);
+    return 0;
+}
+
+void terminal_close(void)
+{
+    if (!terminal.curses)
+        return;
+
+    /* Without a second screen the picture stays, and the shell's prompt takes its last line. */
+    move(LINES - 1, 0);
+    clrtoeol();
+    refresh();
+    endwin();
+    replace_fatal_handlers(die_of, SIG_DFL);
+    cleanup_cancel(&terminal.cleanup);
+    delscreen(terminal.curses);
+    terminal.curses = NULL;
+    buffer_free(&terminal.farewell);
+    release_warnings();
+}
+
+/* The rest of an unknown key's escape must not be taken for commands. */
+static int finish_escape(void)
+{
+    int next = getch();
+
+    if (next != '[' && next != 'O') {
+        if (next != ERR)
+            ungetch(next);
+        return PRESS_ESCAPE;
+    }
+    timeout(ESCAPE_WAIT_MS);
+    do
+        next = getch();
+    while (next >= ' ' && next < '@');
+    nodelay(stdscr, true);
+    return PRESS_OTHER;
+}
+
+int terminal_next_key(void)
+{
+    static const struct {
+        short code;
+        short key;
+    } keys[] = {
+        {ERR, PRESS_NONE},
+        {KEY_UP, PRESS_UP},
+        {KEY_DOWN, PRESS_DOWN},
+        {KEY_LEFT, PRESS_LEFT},
+        {KEY_RIGHT, PRESS_RIGHT},
+        {KEY_PPAGE, PRESS_PAGE_UP},
+        {KEY_NPAGE, PRESS_PAGE_DOWN},
+        {KEY_HOME, PRESS_HOME},
+        {KEY_END, PRESS_END},
+        {KEY_BTAB, PRESS_BACK_TAB},
+        {KEY_F(1), PRESS_HELP},
+        {KEY_ENTER, PRESS_ENTER},
+        {'\r', PRESS_ENTER},
+        {KEY_BACKSPACE, PRESS_BACKSPACE},
+        {'\b', PRESS_BACKSPACE},
+    };
+    int code = getch();
+
+    while (code == KEY_RESIZE)
+        code = getch();
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i].code == code)
+            return keys[i].key;
+    }
+    return code == PRESS_ESCAPE ? finish_escape() : code < KEY_CODE_YES ? code : PRESS_OTHER;
+}
