@@ -45,9 +45,11 @@ step "Name the samples on the workstation, from the unstripped copy."
 sources=(-i "$out/perf.data" --symbols "$out/symbols")
 on_workstation perch-host report --stdio "${sources[@]}"
 
-step "Put the counts and the profile on one page."
+step "Put the counts, the call stacks and each function's metrics on one page."
+on_board "perch record -g -M ipc,l2_mpki -o page.data -- ./particles both" --get page.data
 on_board "perch stat --format json -o stat.json -- ./particles both" --get stat.json
-on_workstation perch-host html -o "$out/report.html" --stat "$out/stat.json" "${sources[@]}"
+on_workstation perch-host html -o "$out/report.html" --stat "$out/stat.json" \
+    -i "$out/page.data" --symbols "$out/symbols"
 
 printf '\nOpen %s in a browser. To go on by hand: qemu/run --board cache --put %s\n' \
     "$out/report.html" "$out/particles"

@@ -201,8 +201,11 @@ struct rating metric_step(const struct metric *metric, double value)
 
 struct rating metric_rate(const struct metric *metric, double value)
 {
-    struct rating rating = metric_step(metric, value);
+    return metric_qualify(metric, metric_step(metric, value));
+}
 
+struct rating metric_qualify(const struct metric *metric, struct rating rating)
+{
     if (rating.level == RATING_GOOD && metric->confirmed_by.count)
         return (struct rating){"inconclusive", RATING_NONE};
     return rating;

@@ -82,6 +82,9 @@ const char *metric_note(const struct core *core, const struct metric *metric);
 /* By the value alone. A good rating that other metrics must confirm is "inconclusive". */
 struct rating metric_rate(const struct metric *metric, double value);
 
+/* The same for the rating of one of its steps. */
+struct rating metric_qualify(const struct metric *metric, struct rating rating);
+
 /* The step that the value falls in, confirmed or not. */
 struct rating metric_step(const struct metric *metric, double value);
 

@@ -73,7 +73,7 @@ void quality_write_stacks(struct json *json, const struct stack_quality *quality
     json_end(json);
 }
 
-static const char *naming_remedy(const struct capture *capture, const struct module *module)
+const char *quality_naming_remedy(const struct capture *capture, const struct module *module)
 {
     switch (module->kind) {
     case MODULE_KERNEL:
@@ -95,7 +95,7 @@ static const char *naming_remedy(const struct capture *capture, const struct mod
 void quality_print_naming_remedy(FILE *out, const char *prefix, const struct capture *capture,
                                  const struct module *module)
 {
-    const char *remedy = naming_remedy(capture, module);
+    const char *remedy = quality_naming_remedy(capture, module);
 
     if (!remedy)
         return;

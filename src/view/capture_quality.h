@@ -17,6 +17,7 @@ void quality_print_lost(FILE *out, const char *prefix, uint64_t samples, uint64_
 void quality_write_stacks(struct json *json, const struct stack_quality *quality,
                           const struct module_table *modules);
 
-/* A line on how to get the names that a module lacks; none if there is no way. */
+/* How to get the names that a module lacks; NULL, or no line, if there is no way. */
+const char *quality_naming_remedy(const struct capture *capture, const struct module *module);
 void quality_print_naming_remedy(FILE *out, const char *prefix, const struct capture *capture,
                                  const struct module *module);

@@ -37,7 +37,7 @@ static void print_labelled(FILE *out, const char *label, const char *text)
     print_folded(out, strlen(label), text);
 }
 
-static struct number_text format_figure(const struct figure *figure, bool is_metric)
+struct number_text stat_text_figure(const struct figure *figure, bool is_metric)
 {
     struct number_text result;
 
@@ -114,14 +114,15 @@ static void add_values(struct table *table, const struct stat_result *result, bo
 {
     const struct figure *total = &figures_set(&result->total, is_metric)->items[index];
 
-    table_text(table, format_figure(total, is_metric).text);
+    table_text(table, stat_text_figure(total, is_metric).text);
     table_colour(table, colour_of(total));
     vec_each (part, &result->parts) {
         const struct figure *figure = &figures_set(&part->figures, is_metric)->items[index];
 
         if (part->kind != PART_CLUSTER)
             continue;
-        table_text(table, figure_has_value(figure) ? format_figure(figure, is_metric).text : "-");
+        table_text(table,
+                   figure_has_value(figure) ? stat_text_figure(figure, is_metric).text : "-");
         table_colour(table, colour_of(figure));
     }
 }
@@ -210,7 +211,7 @@ static void add_part_rows(struct table *table, const struct stat_result *result,
         text.size = 0;
         append_part_label(&text, part);
         table_text(table, buffer_text(&text));
-        table_text(table, format_figure(figure, is_metric).text);
+        table_text(table, stat_text_figure(figure, is_metric).text);
         table_colour(table, colour_of(figure));
         table_text(table, is_metric ? "" : figure->unit);
         table_text(table, figure->name);
@@ -405,7 +406,7 @@ static void print_interval_line(const struct figure *figure, bool is_metric, con
     append_remark(&remarks, figure->rating.word);
     append_doubt(&remarks, figure);
     buffer_print(&line, "%12.3f  %-*s%16s  %-4s  %-*s%s", time_s, *label ? 22 : 0, label,
-                 format_figure(figure, is_metric).text, is_metric ? "" : figure->unit,
+                 stat_text_figure(figure, is_metric).text, is_metric ? "" : figure->unit,
                  remarks.size ? 24 : 0, figure->name, buffer_text(&remarks));
     text_print(out, buffer_text(&line));
     fputc('\n', out);

@@ -9,3 +9,6 @@ void stat_text_print(const struct stat_result *result, FILE *out);
 
 /* A line for each figure of an interval that ended `time_s` after the start. */
 void stat_text_print_interval(const struct stat_result *interval, double time_s, FILE *out);
+
+/* Its value, with a metric's unit; or the word for why it has none. */
+struct number_text stat_text_figure(const struct figure *figure, bool is_metric);

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 import pytest
 from harness import CHECKOUT
 from harness.boards import Boards, MachinePool
+from harness.browser import Browser
 from harness.programs import PERCH_HOST, Program, perch_binary
 from harness.workloads import build_workload
 
@@ -74,3 +75,16 @@ def borrow_board(machine_pool, tmp_path_factory):
 def arm_board(request, boards):
     """Runs the test on the 64-bit board and on the 32-bit one."""
     return boards(request.param)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with closing(Browser()) as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    """Headless Chromium. The test fails if a page logs an error or tries to load anything."""
+    yield chromium
+    assert chromium.complaints() == []

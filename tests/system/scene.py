@@ -1,5 +1,6 @@
 """A made-up capture of tests/workloads/pictured.c, whose every figure is known in advance."""
 
+import random
 import re
 import subprocess
 from collections import Counter
@@ -115,3 +116,22 @@ def folded(runs=RUNS):
         if run.event == "cycles":
             lines[f"{run.thread};{run.path}"] += run.count
     return "".join(f"{path} {count}\n" for path, count in sorted(lines.items()))
+
+
+def crowd(samples, stacks=10_000, depth=8):
+    """A large capture with no symbols: 100 equally busy threads, sampled 10,000 times a second."""
+    chance = random.Random(1)
+    shapes = []
+    for n in range(stacks):
+        # Paths fan out from the root, as a program's do.
+        callers = [BASE + 16 * (1000 * level + chance.randrange(1 + level * level))
+                   for level in reversed(range(depth))]
+        shape = made.sample(callers[0], tid=10 + n % 100, callers=callers[1:])
+        shapes.append((shape[:24], shape[32:]))
+    data = bytearray(made.comm("crowd") + made.mapping(PROGRAM, BASE, 0x1000000))
+    for n in range(samples):
+        before_time, after_time = shapes[n % stacks]
+        data += before_time + (START_NS + 100_000 * n).to_bytes(8, "little") + after_time
+        if n % 1000 == 0:
+            data += made.finished_round()
+    return made.file_layout(bytes(data), EVENTS[:1])

@@ -209,7 +209,7 @@ def test_exports_of_real_captures_keep_every_sample(name, shared, perch_host, pp
     assert sum(thread["samples"]["length"] for thread in threads) == samples
 
 
-@pytest.mark.parametrize("command", [("export", "--format", "pprof")])
+@pytest.mark.parametrize("command", [("export", "--format", "pprof"), ("flamegraph",), ("html",)])
 def test_the_output_never_replaces_the_capture_or_fills_a_terminal(command, perch_host, tmp_path):
     scene.write(tmp_path)
     before = (tmp_path / "perf.data").read_bytes()

@@ -8,3 +8,5 @@ void pack_varint(struct buffer *buffer, uint64_t value);
 
 /* Appends `plain` as a gzip file. */
 void pack_gzip(struct buffer *buffer, const struct buffer *plain);
+
+void pack_base64(struct buffer *buffer, const struct buffer *plain);

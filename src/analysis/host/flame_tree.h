@@ -1,0 +1,88 @@
+/*
+ * Stacks merged by the names on them. Unlike a call_tree it needs no capture behind it, so it can
+ * hold folded text, and two profiles side by side.
+ */
+#pragma once
+
+#include "analysis/profile.h"
+
+enum code_kind {
+    CODE_PROGRAM,
+    CODE_LIBRARY,
+    CODE_KERNEL,
+    CODE_JIT,
+    CODE_THREAD, /* not code: the name that a thread's stacks hang from */
+    CODE_OTHER,  /* unknown addresses, and states such as [preempted] */
+    CODE_KIND_COUNT
+};
+
+struct flame_label {
+    const char *name;   /* clean */
+    const char *module; /* clean; "" if there is none */
+    enum code_kind kind;
+};
+
+/* A step of a path is a label's id, shifted, with these marks. */
+enum {
+    STEP_GUESSED = 1,
+    STEP_INLINED = 2,
+    STEP_LABEL_SHIFT = 2
+};
+
+enum flame_side {
+    FLAME_CURRENT,
+    FLAME_BASE,
+    FLAME_SIDE_COUNT
+};
+
+struct flame_amount {
+    double weight;
+    uint64_t samples; /* 0 where they are unknown or mean nothing */
+};
+
+/* Node 0 is the whole, and its step means nothing. */
+struct flame_node {
+    uint32_t parent; /* always a lower number */
+    uint32_t step;
+    uint32_t depth;
+    struct flame_amount self[FLAME_SIDE_COUNT];
+};
+
+struct flame_options {
+    bool is_inverted;   /* leaves come first */
+    bool ignores_marks; /* frames are told apart by name alone, as across two builds */
+    bool omits_threads;
+};
+
+struct flame_tree {
+    struct flame_options options;
+    VEC(struct flame_label) labels;
+    VEC(struct flame_node) nodes;
+
+    struct intern strings;
+    struct intern label_keys;
+    struct map children;
+    VEC(uint32_t) path;
+};
+
+void flame_tree_init(struct flame_tree *tree, struct flame_options options);
+void flame_tree_free(struct flame_tree *tree);
+
+/* Finds or adds a label. Its texts are copied. */
+uint32_t flame_tree_label(struct flame_tree *tree, struct flame_label label);
+uint32_t flame_tree_function_label(struct flame_tree *tree, const struct function *function);
+
+/* Push a path's steps, the root first; ending it gives its node, and starts the next path. */
+void flame_tree_push(struct flame_tree *tree, uint32_t label, unsigned marks);
+uint32_t flame_tree_end_path(struct flame_tree *tree);
+
+enum {
+    EVERY_SERIES = UINT32_MAX
+};
+
+/* Adds the paths of a series' rows, but no amounts. The caller frees the result: nodes, by row. */
+uint32_t *flame_tree_add_rows(struct flame_tree *tree, const struct profile *profile,
+                              uint32_t series);
+
+/* Each node before those under it, and siblings by name. The caller frees it. */
+uint32_t *flame_tree_order(const struct flame_tree *tree);

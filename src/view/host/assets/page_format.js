@@ -1,0 +1,142 @@
+
+// Figures as text, and elements. A name only ever becomes a text node, never markup.
+
+const $ = (selector, within = document) => within.querySelector(selector);
+
+// element("td.number", {title: "..."}, child, "text"); false and null children are skipped.
+function element(kind, ...rest) {
+  const [tag, ...classes] = kind.split(".");
+  const made = document.createElement(tag);
+  if (classes.length) made.className = classes.join(" ");
+  if (rest[0]?.constructor === Object) Object.assign(made, rest.shift());
+  return fill(made, rest);
+}
+
+function fill(parent, children) {
+  parent.textContent = "";
+  for (const child of children.flat()) if (child) parent.append(child);
+  return parent;
+}
+
+const COUNT_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const formatCount = (count) => COUNT_FORMAT.format(count);
+const plural = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(2)}%`;
+
+// Rounded down, so that 100% means all.
+const formatShareAtLeast = (part, whole) => `${Math.floor((1000 * part) / whole) / 10}%`;
+
+function formatDuration(nanoseconds) {
+  const units = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]];
+  const [unit, size] = units.find((entry) => nanoseconds >= entry[1]) ?? ["ns", 1];
+  const value = nanoseconds / size;
+  return `${value.toFixed(size === 1 || value >= 100 ? 0 : value >= 10 ? 1 : 2)} ${unit}`;
+}
+
+// With enough digits to tell apart times that are `step` microseconds apart.
+function formatTime(microseconds, step) {
+  const digits = Math.min(6, Math.max(0, 6 - Math.floor(Math.log10(step) + 1e-9)));
+  return `${(microseconds / 1e6).toFixed(digits)} s`;
+}
+
+const formatWeight = (series, weight) => (series.is_time ? formatDuration : formatCount)(weight);
+
+function describeAmount(series, weight, samples) {
+  const amount = formatWeight(series, weight) + (series.is_time ? "" : ` ${series.name}`);
+  return series.is_derived ? amount : `${amount}, ${plural(samples, "sample")}`;
+}
+
+function swatch(colour) {
+  const made = element("span.swatch");
+  made.style.background = colour;
+  return made;
+}
+
+function shareCell(part, whole, title = "") {
+  const cell = element("td.number.bar", { title }, part ? formatShare(part, whole) : "");
+  cell.style.setProperty("--share", formatShare(part, whole));
+  return cell;
+}
+
+const nameText = (label) => element("span.text", { title: label.name }, label.name);
+const moduleCell = (label) => element("td.module", { title: label.module }, label.module);
+
+// Buttons of which one is pressed. `onChoice` gets its index.
+function offerChoice(buttons, onChoice) {
+  buttons.forEach((button, index) => button.addEventListener("click", () => {
+    for (const other of buttons) other.ariaPressed = other === button;
+    onChoice(index);
+  }));
+}
+
+// Replaces a table's rows without losing the keyboard's place: `data-key` names a button.
+function refill(parent, children) {
+  const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+  fill(parent, children);
+  if (key) $(`[data-key="${key}"]`, parent)?.focus({ preventScroll: true });
+}
+
+function keyedButton(kind, key, properties, ...children) {
+  const button = element(`button.${kind}`, properties, ...children);
+  button.dataset.key = key;
+  return button;
+}
+
+// The order of a table. A column is {title, value(row), isText, help}.
+class Sorter {
+  constructor(column, onChange) {
+    Object.assign(this, { column, onChange, isReversed: false });
+  }
+
+  heading(columns) {
+    return element("thead", element("tr", columns.map((column, index) => {
+      const onclick = () => {
+        this.isReversed = this.column === column && !this.isReversed;
+        this.column = column;
+        this.onChange();
+      };
+      const cell = element(column.isText ? "th" : "th.number", { title: column.help ?? "" },
+        keyedButton("plain", `column${index}`, { onclick }, column.title));
+      if (column === this.column)
+        cell.ariaSort = Boolean(column.isText) === this.isReversed ? "descending" : "ascending";
+      return cell;
+    })));
+  }
+
+  // Rows without a value come last either way.
+  sorted(rows) {
+    const sign = Boolean(this.column.isText) === this.isReversed ? -1 : 1;
+    return rows
+      .map((row) => ({ row, key: this.column.value(row) }))
+      .sort(({ key: a }, { key: b }) => Number.isNaN(a) - Number.isNaN(b) || sign * ((a > b) - (a < b)))
+      .map(({ row }) => row);
+  }
+}
+
+function noticeRow(columnCount, ...children) {
+  return element("tr.notice", element("td.muted", { colSpan: columnCount }, ...children));
+}
+
+function showTooltip(event, ...children) {
+  const tooltip = fill($("#tooltip"), children);
+  tooltip.hidden = false;
+  const right = document.documentElement.clientWidth - tooltip.offsetWidth - 8;
+  const fitsBelow = event.clientY + 26 + tooltip.offsetHeight < innerHeight;
+  tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 12, right))}px`;
+  tooltip.style.top = `${event.clientY + (fitsBelow ? 18 : -10 - tooltip.offsetHeight)}px`;
+}
+
+function hideTooltip() {
+  $("#tooltip").hidden = true;
+}
+
+const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
+
+// Clears a canvas, and makes it sharp at its size on the page.
+function freshContext(canvas, width, height) {
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}

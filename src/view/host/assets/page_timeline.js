@@ -1,0 +1,203 @@
+
+// A track for each thread. Dragging selects a time, and clicking a name selects a thread.
+class Timeline {
+  static MOST_TRACKS = 64;
+  static HEIGHT = 28;
+
+  constructor(model, select) {
+    Object.assign(this, { model, select, window: model.span, dragged: null });
+    $("#zoom-in").onclick = () => this.zoom(model.range);
+    $("#zoom-out").onclick = () => this.zoom(model.span);
+    if (!model.hasTimes)
+      $("#timeline .hint").textContent = "The samples have no times. Click a name to select a thread.";
+  }
+
+  zoom(window) {
+    this.window = window;
+    this.binnedFor = null;
+    this.update();
+  }
+
+  // The busiest threads come first, and the last track takes all that are left over.
+  listTracks() {
+    const { data, rows, moments, seriesIndex } = this.model;
+    const weights = new Float64Array(data.threads.length);
+    for (let i = 0; i < moments.row.length; i++) {
+      const row = moments.row[i];
+      if (rows.series[row] === seriesIndex) weights[rows.thread[row]] += moments.weight[i];
+    }
+    const ranked = [...weights.keys()].filter((thread) => weights[thread])
+      .sort((a, b) => weights[b] - weights[a]);
+    const others = ranked.length > Timeline.MOST_TRACKS ? ranked.splice(Timeline.MOST_TRACKS - 1) : [];
+    this.tracks = ranked.map((thread) => {
+      const { name, pid, tid } = data.threads[thread];
+      return this.makeTrack([thread], name, String(tid), `${name}: thread ${tid} of process ${pid}`);
+    });
+    if (others.length) this.tracks.push(this.makeTrack(others, plural(others.length, "other thread")));
+    fill($("#tracks"), this.tracks.map((track) => track.row));
+  }
+
+  makeTrack(threads, name, tid = "", title = "") {
+    const onclick = (event) => this.choose(threads, event.ctrlKey || event.metaKey || event.shiftKey);
+    const button = element("button", { title, onclick }, element("span", name), element("span.muted", tid));
+    const canvas = element("canvas");
+    const share = element("span.share");
+    if (this.model.hasTimes) this.followDrags(canvas);
+    return { threads, button, canvas, share, row: element("div.track", button, canvas, share) };
+  }
+
+  choose(threads, isAdding) {
+    const before = this.model.threads ?? new Set();
+    const isUndoing = before.has(threads[0]) && (isAdding || before.size === threads.length);
+    const chosen = new Set(isAdding ? before : []);
+    for (const thread of threads) chosen[isUndoing ? "delete" : "add"](thread);
+    this.select({ threads: chosen.size ? chosen : null });
+  }
+
+  followDrags(canvas) {
+    const LEAST_DRAG = 3;
+    let origin = null;
+    const timeAt = (x) => {
+      const { left, width } = canvas.getBoundingClientRect();
+      const { start, end } = this.window;
+      return start + (end - start) * Math.min(1, Math.max(0, (x - left) / width));
+    };
+    const rangeTo = (x) => {
+      const [start, end] = [Math.min(origin, x), Math.max(origin, x)].map(timeAt).map(Math.round);
+      return Math.abs(x - origin) >= LEAST_DRAG && end > start ? { start, end } : null;
+    };
+    canvas.onpointerdown = (event) => {
+      if (event.button) return;
+      origin = event.clientX;
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => {
+      const step = (this.window.end - this.window.start) / canvas.clientWidth;
+      if (origin !== null) {
+        this.dragged = rangeTo(event.clientX);
+        this.draw();
+      }
+      showTooltip(event, this.dragged ? describeRange(this.dragged) : formatTime(timeAt(event.clientX), step));
+    };
+    canvas.onpointerup = canvas.onpointercancel = (event) => {
+      if (origin === null) return;
+      const range = event.type === "pointerup" ? rangeTo(event.clientX) : this.model.range;
+      origin = this.dragged = null;
+      this.select({ range });
+    };
+    canvas.onpointerleave = hideTooltip;
+  }
+
+  // Bars are wide enough to hold a few samples each, or they would show only noise.
+  fillBins(width) {
+    const { data, rows, moments, seriesIndex, series, span } = this.model;
+    const { start, end } = this.window;
+    const samples = (series.samples * (end - start)) / span.end / Math.min(this.tracks.length, 4);
+    const most = Math.max(1, Math.floor(width / 3));
+    const count = series.is_derived ? most : Math.min(most, Math.max(24, Math.floor(samples / 6)));
+    const scale = count / (end - start);
+    const binsOf = new Array(data.threads.length);
+    for (const track of this.tracks) {
+      track.bins = new Float64Array(count);
+      for (const thread of track.threads) binsOf[thread] = track.bins;
+    }
+    for (let i = 0, last = lowerBound(moments.time, end); i < last; i++) {
+      const row = moments.row[i];
+      const bins = rows.series[row] === seriesIndex && binsOf[rows.thread[row]];
+      if (!bins) continue;
+      const from = (moments.time[i] - start) * scale;
+      if (series.is_derived) {
+        const to = Math.min(count, from + (moments.weight[i] / 1e3) * scale);
+        for (let bin = Math.max(0, Math.floor(from)); bin < to; bin++)
+          bins[bin] += Math.min(to, bin + 1) - Math.max(from, bin);
+      } else if (from >= 0) {
+        bins[Math.floor(from)] += moments.weight[i];
+      }
+    }
+    // One scale serves all single threads; the track of the others would dwarf them.
+    const peakOf = (track) => Math.max(...track.bins);
+    const peak = Math.max(...this.tracks.filter((track) => track.threads.length === 1).map(peakOf));
+    for (const track of this.tracks) track.peak = Math.max(peak, peakOf(track));
+  }
+
+  drawAxis(width) {
+    const { start, end } = this.window;
+    const least = Math.max(1, ((end - start) * 90) / width);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * [1, 2, 5, 10].find((factor) => power * factor >= least);
+    const ticks = [];
+    for (let time = Math.ceil(start / step) * step; time < end - step / 2; time += step) {
+      ticks.push(element("span", formatTime(time, step)));
+      ticks.at(-1).style.left = `${(100 * (time - start)) / (end - start)}%`;
+    }
+    fill($("#axis"), ticks);
+  }
+
+  draw() {
+    const { HEIGHT } = Timeline;
+    const width = Math.max(1, $("#axis").clientWidth);
+    const { start, end } = this.window;
+    const range = this.dragged ?? this.model.range;
+    const place = (time) => ((time - start) / (end - start)) * width;
+    const [left, right] = range ? [place(range.start), place(range.end)] : [0, width];
+    const [accent, wash, muted] = ["--accent", "--accent-wash", "--muted"].map(themeColour);
+    if (!this.model.hasTimes) return;
+    if (this.binnedFor !== width) {
+      this.binnedFor = width;
+      this.fillBins(width);
+      this.drawAxis(width);
+    }
+    for (const { canvas, bins, peak, threads } of this.tracks) {
+      const context = freshContext(canvas, width, HEIGHT);
+      const isTaken = this.model.threads?.has(threads[0]) ?? true;
+      const pitch = width / bins.length;
+      context.beginPath();
+      bins.forEach((weight, bin) => {
+        const height = Math.max(1, ((HEIGHT - 4) * weight) / peak);
+        const [x, next] = [Math.round(bin * pitch), Math.round((bin + 1) * pitch)];
+        if (weight) context.rect(x, HEIGHT - height, next - x - (pitch >= 6), height);
+      });
+      context.globalAlpha = 0.3;
+      context.fillStyle = muted;
+      context.fill();
+      if (!isTaken) continue;
+      context.clip(Timeline.boxPath(left, right));
+      context.globalAlpha = 0.85;
+      context.fillStyle = accent;
+      context.fill();
+      if (!range) continue;
+      for (const x of [left, right - 1]) context.fillRect(x, 0, 1, HEIGHT);
+      context.fillStyle = wash;
+      context.fillRect(0, 0, width, HEIGHT);
+    }
+  }
+
+  static boxPath(left, right) {
+    const path = new Path2D();
+    path.rect(left, 0, right - left, Timeline.HEIGHT);
+    return path;
+  }
+
+  update() {
+    const { model } = this;
+    if (this.listedFor !== model.seriesIndex) {
+      this.listedFor = model.seriesIndex;
+      this.binnedFor = null;
+      this.listTracks();
+    }
+    const whole = model.threadWeights.reduce((sum, weight) => sum + weight, 0);
+    for (const { threads, button, share } of this.tracks) {
+      button.ariaPressed = model.threads?.has(threads[0]) ?? false;
+      share.textContent = formatShare(
+        threads.reduce((sum, thread) => sum + model.threadWeights[thread], 0), whole);
+    }
+    $("#zoom-in").hidden = !model.range || model.range === this.window;
+    $("#zoom-out").hidden = this.window === model.span;
+    this.draw();
+  }
+}
+
+function describeRange({ start, end }) {
+  const step = (end - start) / 100;
+  return `${formatTime(start, step)} to ${formatTime(end, step)}`;
+}
