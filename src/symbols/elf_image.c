@@ -82,7 +82,8 @@ static void read_load_segments(struct elf_image *image)
 
 /*
  * The kernel loads a module's resident code in the order of its sections. It sizes the PLT only
- * then, so the place of whatever follows that is unknown.
+ * then, so the place of whatever follows that is unknown. On arm64 so is that of every section but
+ * the first: the kernel raises their alignment if it finds a Cortex-A53 with erratum 843419.
  */
 static void lay_out_kernel_module(struct elf_image *image)
 {
@@ -92,6 +93,8 @@ static void lay_out_kernel_module(struct elf_image *image)
     while (elf_image_next_section(image, &section) && strcmp(section.name, ".plt") != 0) {
         if (!section_is_code(&section) || text_starts_with(section.name, ".init"))
             continue;
+        if (end && image->arch->elf_machine == EM_AARCH64)
+            break;
         if (section.header.sh_addralign)
             end = ALIGN_UP(end, section.header.sh_addralign);
         vec_push(&image->segments,

@@ -169,8 +169,10 @@ def test_a_real_kernel_and_its_modules(arm_board, reader):
     reader.load(capture(mapping_with_id("[overlay]", start, 0x40000, 0, identity, in_kernel=True)
                         + b"".join(kernel_sample(int(row[0], 16)) for row in module),
                         arm_board.arch))
-    assert len(module) > 100
-    assert reader.names("--sysroot", arm_board.sysroot) == [row[2] for row in module]
+    pairs = zip(reader.names("--sysroot", arm_board.sysroot), module, strict=True)
+    verdicts = [name == row[2] for name, row in pairs if name != "[unknown]"]
+    # Where an arm64 kernel put the cold code depends on its cores.
+    assert all(verdicts) and len(verdicts) > max(100, len(module) - 5)
 
 
 def test_a_rebuilt_module_is_refused_aloud(reader, tmp_path):
