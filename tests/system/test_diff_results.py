@@ -5,6 +5,7 @@ import math
 import statistics
 
 import pytest
+from harness import CHECKOUT
 
 
 def figure(*runs, **more):
@@ -149,6 +150,13 @@ def test_files_as_they_are_saved_and_piped(perch, tmp_path):
     assert "perch stat --format json" in perch("diff", "old.json", "table.txt", status=1).stderr
     assert "open missing.json" in perch("diff", "old.json", "missing.json", status=1).stderr
     assert "for captures" in perch("diff", "old.json", "old.json", "--children", status=2).stderr
+
+
+def test_a_result_of_the_first_schema(perch):
+    path = CHECKOUT / "tests/formats/stat-1.json"
+    ipc = perch("diff", path, path, "--format", "json").json()["metrics"]["ipc"]
+    assert ipc["old"] == json.loads(path.read_text())["metrics"]["ipc"]["value"]
+    assert (ipc["change"], ipc["significant"]) == (0, False)
 
 
 def test_a_working_set_that_outgrows_the_cache_fails_the_gate(boards, workload):

@@ -109,6 +109,7 @@ def test_threads_agree_with_ps(perch):
             report = perch("sys", "threads", "-p", child.pid, "--format", "json").json()
             lines = run_peer("ps", "--no-headers", "-L", "-p", child.pid,
                              "-o", "tid,psr,ni,rss,user:32,cls")
+            faults = run_peer("ps", "--no-headers", "-p", child.pid, "-o", "min_flt,maj_flt")
         finally:
             child.kill()
     [process] = report["reports"][0]["processes"]
@@ -117,6 +118,7 @@ def test_threads_agree_with_ps(perch):
             thread["tid"], thread["core"], thread["nice"],
             process["rss_bytes"] // 1024, thread["user"],
             {"other": "TS", "batch": "B"}[thread["policy"]])] for thread in process["threads"])
+    assert faults.split() == [str(process[f"{kind}_faults_total"]) for kind in ("minor", "major")]
     assert process["threads"][0]["cpu_seconds_total"] >= .08
     assert 0 < process["pss_bytes"] <= process["rss_bytes"] * 1.1
 
@@ -141,6 +143,35 @@ def test_sockets_show_their_queues_drops_and_process(perch):
     assert datagrams["drops"] > 40 and f",d{datagrams['drops']})" in peer
     assert datagrams["receive_queue"] == int(peer.split()[1])
     assert [row["port"] for row in rows] == sorted(row["port"] for row in rows)
+
+
+def test_network_counters_lie_between_two_readings_of_iproute2(perch):
+    def read_peers():
+        counters = json.loads(run_peer("nstat", "-asz", "--json"))["kernel"]
+        for link in json.loads(run_peer("ip", "-s", "-j", "link")):
+            for ours, theirs in ("receive", "rx"), ("send", "tx"):
+                for key in "bytes", "packets", "errors":
+                    counters[link["ifname"], f"{ours}_{key}_total"] = link["stats64"][theirs][key]
+        return counters
+
+    before = read_peers()
+    [report] = perch("sys", "net", "--format", "json").json()["reports"]
+    after = read_peers()
+    ours = {row["protocol"] + row["event"]: row["events_total"] for row in report["protocols"]}
+    ours |= {(row["interface"], key): row[key] for row in report["interfaces"] for key in row}
+    shared = before.keys() & after.keys() & ours.keys()
+    assert {"TcpInSegs", "UdpNoPorts", "TcpExtListenDrops", ("lo", "send_bytes_total")} <= shared
+    assert [key for key in shared if not before[key] <= ours[key] <= after[key]] == []
+
+
+def test_a_real_cpu_goes_offline_and_comes_back(boards):
+    reports = boards("big-little").run("""switch=/sys/devices/system/cpu/cpu1/online
+        perch sys cpu 2 4 --format json & sleep 1; echo 0 >$switch; sleep 4; echo 1 >$switch
+        wait""").json()["reports"]
+    rows = [next(row for row in report["cpus"] if str(row["cpu"]) == "1") for report in reports]
+    assert [row["state"] for row in rows] == ["offline", "offline", "online", "online"]
+    assert [row["idle"] is None for row in rows] == [True, True, True, False]
+    assert all(0.8 < report["cpus"][0]["idle"] <= 1 for report in reports)
 
 
 @pytest.mark.parametrize("view", ["", "cpu", "irq", "mem", "disk", "threads", "net"])

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -328,6 +329,14 @@ def test_the_busybox_init_script(spiking):
         "OK", "already running", "perch watch is running", "OK", "OK", "OK",
         "perch watch is not running", "3", "/usr/bin/perch watch --dir /var/lib/perch --wrong", "1"]
     assert len(incidents(board)) == 1 and board.read("log").count("]: stopped") == 2
+
+
+def test_systemd_accepts_the_unit(perch, tmp_path):
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("systemd-analyze is not installed")
+    unit = tmp_path / "perch-watch.service"
+    unit.write_text((SERVICES / unit.name).read_text().replace("/usr/bin/perch", str(perch)))
+    assert unit.name not in Program("systemd-analyze", tmp_path)("verify", "--man=no", unit).stderr
 
 
 def test_the_systemd_unit_starts_a_watch(boards):

@@ -1,10 +1,10 @@
 #include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "base/staged_file.h"
 #include "cmd/command.h"
 #include "kernel/proc_task.h"
 #include "kernel/signals.h"
@@ -128,21 +128,13 @@ static int check_settings(const struct session *session, struct error *err)
 /* A collector may read it at any moment, so it never sees a part. */
 static int replace_file(const struct survey *survey, const char *path, struct error *err)
 {
-    struct stat info;
-    bool is_plain = lstat(path, &info) != 0 || S_ISREG(info.st_mode);
-    AUTO_FREE char *draft = string_format("%s%s", path, is_plain ? ".part" : "");
-    FILE *out;
-    int status = output_open(draft, NULL, &out, err);
+    struct staged_file file = {0};
+    int status = staged_file_open(&file, path, NULL, err);
 
     if (status)
         return status;
-    survey_print_prometheus(survey, out);
-    status = output_close(out, draft, err);
-    if (!status && is_plain && rename(draft, path) != 0)
-        status = error_os(err, errno, "replace %s", path);
-    if (status && is_plain)
-        unlink(draft);
-    return status;
+    survey_print_prometheus(survey, file.out);
+    return staged_file_commit(&file, err);
 }
 
 static int print_report(struct session *session, uint64_t index, struct error *err)
