@@ -9,6 +9,8 @@ static const struct topology *made_board(void)
     static const char *const names[][2] = {{"armv7_cortex_a7", "cortex-a7"},
                                            {"armv8_cortex_a76", "cortex-a76"}};
 
+    /* Otherwise a probe among the events would be added to this machine's kernel. */
+    setenv("PERCH_SYSTEM_ROOT", topology.root, 1);
     while (topology.cluster_count < COUNT_OF(names)) {
         size_t index = topology.cluster_count++;
         struct cluster *cluster = &topology.clusters[index];

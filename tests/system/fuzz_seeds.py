@@ -1,0 +1,62 @@
+"""What each fuzzer starts from: tests/fuzz/fuzz_NAME.c has the function NAME here."""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import made_capture as made
+from harness import CHECKOUT
+
+
+@dataclass
+class Tools:
+    perch: object
+    perch_host: object
+    workload: object
+
+    def recorded(self, *options):
+        self.perch("record", "-e", "cpu-clock", "-F", "999", *options, self.workload("crowd"),
+                   "spin", 10_000_000)
+        return (self.perch.folder / "perf.data").read_bytes()
+
+
+def capture(tools):
+    data = (made.comm("app") + made.mapping("/no/app", 0x10000, 0x1000) + made.fork(11, 10)
+            + made.sample(0x10010, callers=[0x10020]) + made.lost(3) + made.finished_round())
+    symbols = b"\x0a\x07/no/app\x10\x02\x22\x07\x08\x10\x10\x20\x1a\x01f"
+    yield made.pipe_layout(data)
+    yield made.file_layout(made.compressed(data))
+    yield made.file_layout(data, features={132: struct.pack("<I", len(symbols)) + symbols})
+    yield tools.recorded()
+    yield tools.recorded("-g", "--no-compress")
+
+
+def channel(tools):
+    yield b"perch-remote tethered\n" + struct.pack("<II4sIII", 11, 4, b"text", 14, 4, 0)
+
+
+def proc_text(tools):
+    for name in "self/stat", "stat", "net/tcp", "net/udp6", "net/route", "net/ipv6_route":
+        if (path := Path("/proc", name)).exists():
+            yield from path.read_text().splitlines()[:3]
+
+
+def board_file(tools):
+    yield from (path.read_bytes() for path in (CHECKOUT / "boards").glob("*.ini"))
+    yield b"raspberrypi,4-model-b\0brcm,bcm2711\0"
+
+
+def event_syntax(tools):
+    yield from ["cycles:u,instructions:k", "{l2d_cache,r17}:u", "L1-dcache-load-misses,LLC-loads",
+                "armv8_pmuv3/event=0x17,period=1000,name=refills/u", "cache,ipc,topdown",
+                "sched:sched_*", "uprobe:./app:parse%return", "kprobe:vfs_read", "mem:0x1000/8:w"]
+
+
+def gate(tools):
+    yield from ["ipc<-5%", "rate > +10%, lost>=2", "ipc<0.5"]
+
+
+def stat_result(tools):
+    for options in [], ["-r", "3"], ["-M", "all"]:
+        yield tools.perch("stat", *options, "--format", "json", "true").stderr_bytes
+    yield from (path.read_bytes() for path in (CHECKOUT / "tests").rglob("*stat*.json"))
