@@ -13,7 +13,8 @@ void listing_add_text(struct listing *listing, const char *text)
             line += line[1] == ' ' ? 2 : 1;
         if (*line || (listing->lines.count && *vec_last(&listing->lines)->spans[1].text))
             vec_push(&listing->lines,
-                     (struct listing_line){.spans = {{" "}, {text_clean(&listing->arena, line)}}});
+                     (struct listing_line){
+                         .spans = {{.text = " "}, {.text = text_clean(&listing->arena, line)}}});
     }
 }
 

@@ -33,5 +33,6 @@ def test_no_input_breaks_it(name, tmp_path, perch, perch_host, workload):
     result = Program(BUILD / "check" / f"fuzz_{name}", scratch)(
         *length, "-timeout=60", "-rss_limit_mb=3072", "-close_fd_mask=3",
         f"-artifact_prefix={kept}/", kept / "corpus", seeds, *SOURCES.glob(f"findings/{name}"),
-        env={"HOME": scratch, "XDG_CACHE_HOME": None}, timeout=SECONDS + TIMEOUT_S)
+        env={"HOME": scratch, "XDG_CACHE_HOME": None, "PERCH_SYSTEM_ROOT": scratch},
+        timeout=SECONDS + TIMEOUT_S)
     print(re.search(r"^Done \d+ runs.*", result.stderr, re.M)[0])
