@@ -14,6 +14,7 @@
 
 #define BOARD_DIRECTORY "boards/"
 #define BOARD_FILE_LIMIT (64 * KIB)
+#define NO_BREAK_SPACE "\xc2\xa0" /* as in text copied from a web page */
 
 /* The caches come first, in the order of enum board_cache. */
 enum key {
@@ -206,6 +207,10 @@ int board_parse(struct board *board, const char *origin, const char *text, size_
 
     for (char *next = lines; (next = strchr(next, '\r')); next++)
         *next = next[1] == '\n' ? ' ' : '\n';
+    for (char *next = lines; (next = strstr(next, NO_BREAK_SPACE));) {
+        next[1] = ' ';
+        memmove(next, next + 1, strlen(next));
+    }
 
     int line = ini_parse_string(lines, read_line, &reader);
 

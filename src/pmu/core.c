@@ -87,10 +87,10 @@ const char *core_identify(const char *identity, const char *pmu_name, struct are
     return file ? file_id(file, arena) : GENERIC_CORE;
 }
 
-void core_list_ids(struct arena *arena, string_vec *ids)
+void core_list_ids(const char *text, struct arena *arena, string_vec *ids)
 {
     for (const struct embedded_file *file = embedded_files; file->path; file++) {
-        if (is_core_file(file) && strstr(file->data, "\nname = "))
+        if (is_core_file(file) && strcasestr(file->data, text))
             vec_push(ids, file_id(file, arena));
     }
 }

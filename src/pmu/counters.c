@@ -27,7 +27,7 @@ struct reading {
 };
 
 struct counter {
-    int fd; /* -1 for the busy time, and once closed */
+    int fd; /* -1 for the busy time and the duration, and once closed */
     bool is_leader;
     size_t event; /* or TALLY_CLOCK */
     size_t group;
@@ -200,7 +200,9 @@ static int open_other(struct counters *counters, size_t index, struct error *err
     place_vec places = {0};
     int status = 0;
 
-    if (event->kind == EVENT_UNCORE) {
+    if (encoding->attr.type == EVENT_DURATION_TYPE) {
+        add_counter(counters, -1, index, NO_CLUSTER, (struct perf_place){.pid = -1, .cpu = -1});
+    } else if (event->kind == EVENT_UNCORE) {
         cpu_list_each (cpu, &encoding->cpus)
             vec_push(&places, (struct perf_place){.pid = -1, .cpu = cpu});
     } else {
@@ -281,7 +283,7 @@ void counters_close(struct counters *counters)
 
 static bool is_busy_time(const struct counter *counter)
 {
-    return counter->fd < 0;
+    return counter->fd < 0 && counter->place.cpu >= 0;
 }
 
 /* The time for which a CPU has not been idle since boot. `stat` is /proc/stat, read at first use.
@@ -435,6 +437,8 @@ void counters_read(struct counters *counters)
             *count = (struct perf_count){
                 busy > counter->busy_at_start ? busy - counter->busy_at_start : count->value, wall,
                 wall};
+        } else if (counter->fd < 0) {
+            *count = (struct perf_count){wall, wall, wall};
         } else if (!perf_event_read(counter->fd, count)) {
             count->enabled = wall;
         }

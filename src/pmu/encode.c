@@ -236,7 +236,8 @@ static bool search_names(struct event_list *list, struct suggestion *suggestion)
         if (cluster->pmu_name)
             terms_list_events(list->topology->root, cluster->pmu_name, &list->arena, &names);
     }
-    core_list_ids(&list->arena, &ids);
+    core_list_ids("\nfallback = ", &list->arena, &ids);
+    core_list_ids(arena_format(&list->arena, "\n%s = ", suggestion->typed), &list->arena, &ids);
     vec_each (id, &ids) {
         struct core core;
 
@@ -319,6 +320,12 @@ int encode_name(struct event_list *list, const char *name, struct error *err)
 
     if (generic_event_find(name, &list->arena, &generic) && generic.type == PERF_TYPE_SOFTWARE) {
         add_software(list, name, &generic);
+        return 0;
+    }
+    if (strcasecmp(name, "duration_time") == 0) {
+        event_list_add(list, name, EVENT_SOFTWARE,
+                       &(struct perf_event_attr){.type = EVENT_DURATION_TYPE})
+            ->unit = "ns";
         return 0;
     }
 

@@ -16,6 +16,9 @@ enum {
     NO_CLUSTER = -1
 };
 
+/* The type of duration_time, which is the wall clock and no event of the kernel's. */
+#define EVENT_DURATION_TYPE (UINT32_MAX - 1)
+
 /* An event on one cluster. */
 struct event_encoding {
     int cluster; /* its index, or NO_CLUSTER for all but core events */

@@ -5,7 +5,7 @@
 
 bool figure_is_count(const struct figure *event)
 {
-    return !*event->unit || strcmp(event->unit, "bytes") == 0;
+    return !*event->unit || strcmp(event->unit, "bytes") == 0 || strcmp(event->unit, "ns") == 0;
 }
 
 const char *figure_absence_text(const struct figure *figure)

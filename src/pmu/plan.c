@@ -435,7 +435,8 @@ int plan_build(struct plan *plan, const struct topology *topology,
     struct builder builder = {.plan = plan, .request = request, .topology = topology};
 
     *plan = (struct plan){.list = {.topology = topology},
-                          .is_default = !request->events.count && !request->metrics.count};
+                          .is_default = !request->no_default && !request->events.count &&
+                                        !request->metrics.count};
 
     int status = add_events(plan, request, err);
 

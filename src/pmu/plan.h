@@ -9,6 +9,7 @@ struct plan_request {
     string_vec events;  /* each the text of an -e */
     string_vec metrics; /* each the text of an -M */
     int detail;         /* how many times -d was given */
+    bool no_default;    /* without -e or -M, count nothing */
     bool is_wide;       /* the target is whole CPUs */
     bool is_on_paper;   /* only choose: try nothing on the PMUs, and make no groups */
 };

@@ -5,10 +5,10 @@
 #include "base/json.h"
 #include "base/text.h"
 
-/* What is printed beside an event. `unit` is NULL if there is nothing. */
+/* What is printed beside an event. `unit` is "" if there is nothing. */
 struct shadow {
     double value;
-    const char *unit;
+    char unit[48];
     int decimals;
 };
 
@@ -36,12 +36,13 @@ static const struct {
 
 static struct shadow shadow_of(const struct figure *metric)
 {
-    struct shadow shadow = {metric->value * (strcmp(metric->unit, "%") == 0 ? 100 : 1),
-                            metric->name, 3};
+    bool is_percent = strcmp(metric->unit, "%") == 0;
+    struct shadow shadow = {.value = metric->value * (is_percent ? 100 : 1), .decimals = 3};
 
+    snprintf(shadow.unit, sizeof(shadow.unit), "%s%s", is_percent ? "%  " : "", metric->name);
     for (size_t i = 0; i < COUNT_OF(perf_units); i++) {
         if (strcmp(metric->name, perf_units[i].metric) == 0) {
-            shadow.unit = perf_units[i].unit;
+            snprintf(shadow.unit, sizeof(shadow.unit), "%s", perf_units[i].unit);
             shadow.decimals = perf_units[i].decimals;
         }
     }
@@ -59,11 +60,12 @@ static struct shadow rate_of(const struct figures *figures, const struct figure 
     if (!figure_has_value(event) || *event->unit || !figure_has_value(clock) || clock->value <= 0)
         return (struct shadow){0};
 
-    double rate = event->value / (clock->value / 1000);
+    struct shadow rate = {.value = event->value / (clock->value / 1000), .decimals = 3};
 
-    for (; rate > 1000 && unit + 1 < COUNT_OF(units); unit++)
-        rate /= 1000;
-    return (struct shadow){rate, units[unit], 3};
+    for (; rate.value > 1000 && unit + 1 < COUNT_OF(units); unit++)
+        rate.value /= 1000;
+    snprintf(rate.unit, sizeof(rate.unit), "%s", units[unit]);
+    return rate;
 }
 
 static double spread_percent(const struct figure *event)
@@ -115,9 +117,9 @@ static void print_separated(const struct line *line, FILE *out)
         print_event_fields(line, out);
     for (int i = 0; !line->event && i < 5 + !!style->cgroup + style->has_spread; i++)
         fputs(style->separator, out);
-    if (line->shadow.unit)
+    if (*line->shadow.unit)
         fprintf(out, "%.*f", line->shadow.decimals, line->shadow.value);
-    fprintf(out, "%s%s\n", style->separator, line->shadow.unit ?: "");
+    fprintf(out, "%s%s\n", style->separator, line->shadow.unit);
 }
 
 static void print_json(const struct line *line, FILE *out)
@@ -145,7 +147,7 @@ static void print_json(const struct line *line, FILE *out)
         json_double(&json, "pcnt-running", running_percent(event));
     }
     json_double(&json, "metric-value", line->shadow.value);
-    json_string(&json, "metric-unit", line->shadow.unit ?: "");
+    json_string(&json, "metric-unit", line->shadow.unit);
     json_end(&json);
 }
 

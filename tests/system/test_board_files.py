@@ -39,6 +39,7 @@ LOOSE_FORMS = {
     "no last newline": CLEAN.rstrip(),
     "capitals": re.sub(r"^(\[\w+\]|\w+ =)", lambda match: match[0].upper(), CLEAN, flags=re.M),
     "indented": re.sub(r"^(.*)$", r"\t \1  \n", CLEAN, flags=re.M),
+    "from a web page": CLEAN.replace(" ", "\xa0"),
     "colons": CLEAN.replace(" = ", ": "),
     "quotes": re.sub(r" = (.*)", r'="\1"', CLEAN),
     "comments": re.sub(r"(=.*)", r"\1  # why", CLEAN).replace(";", "#"),

@@ -115,6 +115,21 @@ def test_intervals_add_up_to_the_total(perch):
     assert result["intervals"][-1]["time_s"] == pytest.approx(result["elapsed_s"])
 
 
+def test_duration_time_is_the_elapsed_time(perch):
+    result = stat(perch, "-e", "duration_time", "-p", os.getpid(), "sleep", 0.01)
+    assert result["events"]["duration_time"]["value"] == pytest.approx(result["elapsed_s"] * 1e9)
+
+
+def test_null_only_takes_the_time(perch):
+    result = stat(perch, "-n", "-r", 2, "true")
+    assert (result["events"], result["metrics"], result["runs"]) == ({}, {}, 2)
+
+
+def test_an_event_of_another_core_is_unsupported_and_no_slip(perch):
+    events = stat(perch, "-e", "inst_renamed,task-clock", "true")["events"]
+    assert events["inst_renamed"]["status"] == "unsupported"
+
+
 def test_interval_count(perch):
     lines = perch("stat", "-x,", "-I", 5, "--interval-count", 3, "-e", "page-faults", "sleep", 1000)
     assert len(lines.stderr.splitlines()) == 3

@@ -114,6 +114,15 @@ def test_recipes(board_for, recipe):
     assert any(row[1:2] == events[:1] and row[0][0].isdigit() for row in rows)
 
 
+def test_metrics_in_perfs_columns(board_for):
+    text = board_for("cache").run(f"perch stat -x, -e instructions,cycles,r03,r04 {STREAM}").stderr
+    rows = [line.split(",") for line in text.splitlines()]
+    metrics = {row[6]: float(row[5]) for row in rows if row[6]}
+    count = {row[2]: int(row[0]) for row in rows if row[0]}
+    assert metrics["insn per cycle"] == pytest.approx(count["instructions"] / count["cycles"], abs=0.01)
+    assert metrics["%  l1d_miss_rate"] == pytest.approx(100 * count["r03"] / count["r04"], abs=0.01)
+
+
 def test_a_generic_name_shows_what_it_became(board_for):
     assert "l1d_cache_refill" in board_for("cache").run("perch stat -e cache-misses true").stderr
 

@@ -297,7 +297,7 @@ static void every_cores_file_holds_together(void **state)
     string_vec ids = {0};
 
     (void)state;
-    core_list_ids(&arena, &ids);
+    core_list_ids("\nname = ", &arena, &ids);
     assert_true(ids.count > 30);
     vec_each (id, &ids) {
         struct core core;

@@ -25,6 +25,8 @@ static const struct option_spec event_options[] = {
      "count these metrics or groups: cache, tlb, branch, stall, topdown, bandwidth, all"},
     {'d', "detailed", OPTION_REPEAT, FIELD(request.plan.detail), NULL,
      "add the cache metrics; twice, the TLB's; three times, all"},
+    {'n', "null", OPTION_FLAG, FIELD(request.plan.no_default), NULL,
+     "count nothing: only take the time"},
     {0, "no-multiplex", OPTION_FLAG, FIELD(request.no_multiplex), NULL,
      "run the command once for each group of events, instead of estimating"},
     {0, "board", OPTION_STRING, FIELD(request.board), "NAME|FILE",
