@@ -53,8 +53,8 @@ class MadeBoard:
 
     def x86_cpus(self, count, vendor, family, model):
         return self.write("proc/cpuinfo", "\n".join(
-            f"processor\t: {cpu}\nvendor_id\t: {vendor}\ncpu family\t: {family}\nmodel\t\t: {model}\n"
-            "model name\t: made\n" for cpu in range(count)))
+            f"processor\t: {cpu}\nvendor_id\t: {vendor}\ncpu family\t: {family}\n"
+            f"model\t\t: {model}\nmodel name\t: made\n" for cpu in range(count)))
 
     def pmu(self, name, number, files):
         self.write(f"{PMUS}/{name}/type", number)

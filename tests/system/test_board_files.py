@@ -17,7 +17,8 @@ def read(perch, tmp_path):
         "events/write-beats": "event=2"})
 
     def run(content, status=0):
-        (tmp_path / "mine.ini").write_bytes(content.encode() if isinstance(content, str) else content)
+        saved = content.encode() if isinstance(content, str) else content
+        (tmp_path / "mine.ini").write_bytes(saved)
         return perch("list", "--board", "mine.ini", "--format", "json", "metric", "dram",
                      env=made.env, status=status)
 
@@ -29,8 +30,10 @@ def test_version_1(read):
     assert document["board"]["model"] == "Acme Gateway"
     assert [[c.get(f"{level}_bytes", 0) // 1024 for level in ("l1i", "l1d", "l2", "l3")]
             for c in document["board"]["clusters"]] == [[32, 32, 0, 2048], [48, 32, 1024, 2048]]
-    assert document["quirks"] == ["The bus counts barriers too.", "The second cluster starts offline."]
-    assert [m["name"] for m in document["metrics"]] == ["dram_read_bandwidth", "dram_write_bandwidth"]
+    assert document["quirks"] == ["The bus counts barriers too.",
+                                  "The second cluster starts offline."]
+    assert [m["name"] for m in document["metrics"]] == ["dram_read_bandwidth",
+                                                        "dram_write_bandwidth"]
 
 
 LOOSE_FORMS = {

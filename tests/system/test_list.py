@@ -201,7 +201,8 @@ def perf_codes(perf, board, identity, pmu):
     text = perf("list", "--details",
                 env={"SYSFS_PATH": board.root / "sys", "PERF_CPUID": identity}).stdout
     codes = {}
-    for name, unit, terms in re.findall(r"^  (\S+) *\n(?: {7}.*\n)*? {8}(\w+)/(\S+)/ *$", text, re.M):
+    entry = r"^  (\S+) *\n(?: {7}.*\n)*? {8}(\w+)/(\S+)/ *$"
+    for name, unit, terms in re.findall(entry, text, re.M):
         fields = dict(term.partition("=")[::2] for term in terms.split(","))
         if unit == pmu and "event" in fields:
             codes[name] = int(fields["event"], 16) | int(fields.get("umask", "0"), 16) << 8
@@ -228,7 +229,8 @@ def test_x86_codes_agree_with_perfs_tables(perch, perf, tmp_path, vendor, family
 
 
 def test_unknown_x86_cores_have_what_the_architecture_promises(perch, tmp_path):
-    for vendor, core, metric in (INTEL, "unknown Intel core", "l3_mpki"), (AMD, "unknown core", "ipc"):
+    for vendor, core, metric in [(INTEL, "unknown Intel core", "l3_mpki"),
+                                 (AMD, "unknown core", "ipc")]:
         document = listing(perch, MadeBoard(tmp_path, 1).x86_cpus(1, vendor, 99, 1).x86_pmu("cpu"))
         assert clusters(document) == [("0", core)]
         assert metric in by_name(document, "metrics")

@@ -149,7 +149,8 @@ def test_perfs_lines(perch, perf, form):
         arguments = "stat", option, *form, "-e", "task-clock:u,page-faults:u", "--", "sleep", 0.01
         return program(*arguments).stderr.splitlines()
 
-    ours, theirs = ([line.split(",") for line in lines(program, "-x,")] for program in (perch, perf))
+    ours, theirs = ([line.split(",") for line in lines(program, "-x,")]
+                    for program in (perch, perf))
     assert [len(row) for row in ours] == [len(row) for row in theirs]
     assert ours[0].index("task-clock:u") == theirs[0].index("task-clock:u")
     if "-t" not in form:
@@ -171,13 +172,14 @@ def test_csv_is_appended_under_one_heading(perch, tmp_path):
         perch("stat", "--format", "csv", "--append", "-o", "log.csv", *SOFTWARE, "true")
     rows = list(csv.DictReader((tmp_path / "log.csv").open()))
     assert [row["kind"] for row in rows] == (["event"] * 2 + ["metric"] + ["time"] * 3) * 2
-    assert (rows[0]["name"], rows[0]["unit"], rows[0]["status"]) == ("task-clock", "msec", "counted")
+    assert [rows[0][key] for key in ("name", "unit", "status")] == ["task-clock", "msec", "counted"]
     assert int(rows[1]["value"]) > 10
 
 
 @pytest.mark.parametrize("form", [(), ("-A",), ("-I", 5), ("--per-thread", "-p", os.getpid())])
 def test_prometheus_passes_promtool(perch, tmp_path, form):
-    perch("stat", "--format", "prometheus", "-o", "stat.prom", *form, "sh", "-c", 'sleep 0.02 #"\\\n')
+    perch("stat", "--format", "prometheus", "-o", "stat.prom", *form,
+          "sh", "-c", 'sleep 0.02 #"\\\n')
     text = (tmp_path / "stat.prom").read_text()
     check_metrics(text)
     assert len(re.findall(r'^perch_stat_event\{event="page-faults"\} \d+$', text, re.M)) == 1
@@ -231,7 +233,8 @@ def test_mistakes_are_explained(perch, arguments, words):
 
 def test_verdict_on_a_sleeper_and_on_a_moment(perch):
     verdict = stat(perch, "sleep", 0.2)["verdict"]
-    assert (verdict["bound"], verdict["command"]) == ("waiting", "perch record --off-cpu -- sleep 0.2")
+    assert verdict["bound"] == "waiting"
+    assert verdict["command"] == "perch record --off-cpu -- sleep 0.2"
     assert stat(perch, "-e", "cs", "true")["verdict"]["bound"] in ("unknown", "waiting")
 
 

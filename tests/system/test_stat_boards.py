@@ -53,16 +53,15 @@ def test_every_spelling_counts_the_same_event(board_for):
 
 
 def test_metrics_follow_from_the_events_that_were_asked_for(board_for):
-    result = stat(board_for("cache"),
-                  f"-e l2d_cache,l2d_cache_refill,mem_access,bus_access,instructions,cycles {STREAM}")
+    events = "l2d_cache,l2d_cache_refill,mem_access,bus_access,instructions,cycles"
+    result = stat(board_for("cache"), f"-e {events} {STREAM}")
     count, metrics = values(result), values(result, "metrics")
-    assert {name: metrics[name] for name in (
-        "ipc", "l2_mpki", "l2_hit_rate", "access_per_instruction", "bus_access_pki")} == pytest.approx({
-            "ipc": count["instructions"] / count["cycles"],
-            "l2_mpki": 1000 * count["l2d_cache_refill"] / count["instructions"],
-            "l2_hit_rate": 1 - count["l2d_cache_refill"] / count["l2d_cache"],
-            "access_per_instruction": count["mem_access"] / count["instructions"],
-            "bus_access_pki": 1000 * count["bus_access"] / count["instructions"]})
+    expected = {"ipc": count["instructions"] / count["cycles"],
+                "l2_mpki": 1000 * count["l2d_cache_refill"] / count["instructions"],
+                "l2_hit_rate": 1 - count["l2d_cache_refill"] / count["l2d_cache"],
+                "access_per_instruction": count["mem_access"] / count["instructions"],
+                "bus_access_pki": 1000 * count["bus_access"] / count["instructions"]}
+    assert {name: metrics[name] for name in expected} == pytest.approx(expected)
     assert result["metrics"]["l2_mpki"]["rating"] == "severe"
 
 
@@ -87,7 +86,8 @@ def test_multiplexed_ratios_agree_with_whole_runs(board_for):
     assert shared["metrics"]["l2_mpki"]["status"] == "estimated"
     assert statuses(apart) <= {"counted", "unsupported"}
     for name in "l1d_miss_rate", "load_stall_rate":
-        assert values(shared, "metrics")[name] == pytest.approx(values(apart, "metrics")[name], 0.03)
+        assert values(shared, "metrics")[name] == pytest.approx(
+            values(apart, "metrics")[name], rel=0.03)
 
 
 def test_the_four_main_metrics_share_one_group(board_for):
@@ -107,7 +107,8 @@ def test_the_four_main_metrics_share_one_group(board_for):
 ])
 def test_recipes(board_for, recipe):
     words = recipe.split()
-    rows = [line.split() for line in board_for("cache").run(f"perch stat {recipe}").stderr.split("\n")]
+    text = board_for("cache").run(f"perch stat {recipe}").stderr
+    rows = [line.split() for line in text.splitlines()]
     events = words[words.index("-e") + 1].split(",")
     for event in events:
         assert any(event in row[1:3] for row in rows)
@@ -119,7 +120,7 @@ def test_metrics_in_perfs_columns(board_for):
     rows = [line.split(",") for line in text.splitlines()]
     metrics = {row[6]: float(row[5]) for row in rows if row[6]}
     count = {row[2]: int(row[0]) for row in rows if row[0]}
-    assert metrics["insn per cycle"] == pytest.approx(count["instructions"] / count["cycles"], abs=0.01)
+    assert metrics["insn per cycle"] == round(count["instructions"] / count["cycles"], 2)
     assert metrics["%  l1d_miss_rate"] == pytest.approx(100 * count["r03"] / count["r04"], abs=0.01)
 
 
@@ -161,6 +162,12 @@ def test_user_and_kernel_add_up(board_for, name):
     assert count["cycles:u"] + count["cycles:k"] == pytest.approx(count["cycles"], rel=0.001)
 
 
+def test_tracepoints_are_counted(board_for):
+    script = "/bin/true; /bin/true; /bin/true; :"
+    counts = values(stat(board_for("a53"), f"-e 'sched:sched_process_f*,cs' sh -c '{script}'"))
+    assert counts["sched:sched_process_fork"] == 3 and "sched:sched_process_free" in counts
+
+
 def test_a_delay_leaves_out_the_start(board_for):
     result = stat(board_for("a53"), f"-D 5 -e instructions:u {LOOP}")
     assert 0.5 * INSTRUCTIONS < values(result)["instructions:u"] < 0.8 * INSTRUCTIONS
@@ -188,7 +195,8 @@ def test_counters_do_not_wrap_unseen_without_their_interrupt(board_for):
 
 def test_a_core_that_refuses_modifiers_says_what_it_counted(board_for):
     result = stat(board_for("a9"), f"-e instructions:u {LOOP}")
-    assert values(result)["instructions:u"] > INSTRUCTIONS and "both are included" in result["notes"][0]
+    assert values(result)["instructions:u"] > INSTRUCTIONS
+    assert "both are included" in result["notes"][0]
 
 
 def test_an_ordinary_user_gets_what_is_allowed(board_for):
