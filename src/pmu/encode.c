@@ -423,6 +423,45 @@ static int add_uncore_terms(struct event_list *list, const char *name, const cha
     return status;
 }
 
+static bool is_event_name(struct event_list *list, const char *name)
+{
+    struct generic_event generic;
+    uint64_t code;
+    bool found = generic_event_find(name, &list->arena, &generic) || parse_raw(name, &code);
+
+    topology_each (cluster, list->topology)
+        found |= core_find_event(&cluster->core, name) != NULL;
+    return found && !sysfs_exists(list->topology->root, PMU_DIRECTORY "/%s", name);
+}
+
+/* cycles/period=100000/ */
+static int add_labelled(struct event_list *list, const char *name, const char *event_name,
+                        const char *text, struct error *err)
+{
+    int status = encode_name(list, event_name, err);
+
+    if (status < 0)
+        return status;
+
+    struct event *event = vec_last(&list->events);
+
+    event->name = arena_string(&list->arena, name);
+    vec_each (encoding, &event->encodings) {
+        struct terms terms = start_terms(list, event_name, &encoding->attr);
+
+        for (char *rest = arena_string(&list->arena, text); rest && !status;) {
+            const char *term = text_trim(strsep(&rest, ","));
+
+            status = is_only_label(term)
+                         ? terms_apply(&terms, term, err)
+                         : error_usage(err, "%s takes the terms period=, freq= and name=, not '%s'",
+                                       event_name, term);
+        }
+        event->name = terms.name ?: event->name;
+    }
+    return status;
+}
+
 int encode_pmu_terms(struct event_list *list, const char *text, struct error *err)
 {
     char *rest = arena_string(&list->arena, text);
@@ -431,6 +470,8 @@ int encode_pmu_terms(struct event_list *list, const char *text, struct error *er
 
     if (!*pmu_name || !rest || *rest || !terms[strspn(terms, " ,")])
         return error_usage(err, "'%s' is not of the form PMU/EVENT/ or PMU/TERM=VALUE,.../", text);
+    if (is_event_name(list, pmu_name))
+        return add_labelled(list, text, pmu_name, terms, err);
     if (topology_has_core_pmu(list->topology, pmu_name) || is_core_pmu_name(pmu_name))
         return add_core_terms(list, text, pmu_name, terms, err);
     return add_uncore_terms(list, text, pmu_name, terms, err);

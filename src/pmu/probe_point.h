@@ -19,6 +19,6 @@ int probe_point_add_to(struct probe_group *group, const char *binary, const char
 /* The function at a uprobe's place, or NULL if the file does not tell. */
 const char *probe_point_function(const struct probe *probe, struct arena *arena);
 
-/* Appends the names of the functions that `binary` defines. */
-int probe_point_functions(const char *binary, struct arena *arena, string_vec *names,
+/* Appends the names of the functions that the file defines. */
+int probe_point_functions(const char *path, struct arena *arena, string_vec *names,
                           struct error *err);

@@ -255,7 +255,7 @@ static struct outcome sum_metric_on(const struct summary *summary, const struct 
         figure->title = formula->metric->title;
         figure->unit = formula->metric->unit;
     }
-    if (!formula->text)
+    if (!formula->metric || !formula->text)
         return outcome;
     vec_each (input, &formula->inputs) {
         const struct event *event = &plan->list.events.items[*input];

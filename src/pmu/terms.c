@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "kernel/sysfs.h"
 
-static __u64 *config_word(struct perf_event_attr *attr, const char *name)
+__attribute__((nonnull)) static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {
     if (strcmp(name, "config") == 0)
         return &attr->config;

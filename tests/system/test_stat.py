@@ -120,6 +120,12 @@ def test_duration_time_is_the_elapsed_time(perch):
     assert result["events"]["duration_time"]["value"] == pytest.approx(result["elapsed_s"] * 1e9)
 
 
+def test_a_plain_name_takes_labels(perch):
+    events = stat(perch, "-e", "faults/period=1/u,task-clock/name=busy/,faults:u", "true")["events"]
+    assert events["faults/period=1/u"]["value"] == events["faults:u"]["value"] > 0
+    assert events["busy"]["unit"] == "msec"
+
+
 def test_null_only_takes_the_time(perch):
     result = stat(perch, "-n", "-r", 2, "true")
     assert (result["events"], result["metrics"], result["runs"]) == ({}, {}, 2)
@@ -216,6 +222,7 @@ def test_a_full_disk_does_not_lose_the_result(perch):
     ("-e {cycles true", "not a group"),
     ("-e cycles,,cs true", "empty entry"),
     ("-e sofware/config=1/ true", "Did you mean software?"),
+    ("-e cycles/event=1/ true", "takes the terms period="),
     ("-M cahce true", "Did you mean cache?"),
     ("-I soon true", "-I takes a time"),
     ("-I 10 -r 2 true", "cannot be combined"),
