@@ -12,7 +12,7 @@
 
 struct matcher {
     struct profile_diff *diff;
-    const struct module *programs[SIDE_COUNT]; /* one program under two names, or NULL */
+    const struct module *old_program, *new_program; /* one under two names, or NULL */
     struct intern keys;
 };
 
@@ -71,8 +71,8 @@ static void pair_programs(struct matcher *matcher)
     if (!old || !new || find_module(&sides[SIDE_NEW], old->name) ||
         find_module(&sides[SIDE_OLD], new->name))
         return;
-    matcher->programs[SIDE_OLD] = old;
-    matcher->programs[SIDE_NEW] = new;
+    matcher->old_program = old;
+    matcher->new_program = new;
     caveats_add(&matcher->diff->caveats, "%s and %s are taken for one program", old->name,
                 new->name);
 }
@@ -80,8 +80,8 @@ static void pair_programs(struct matcher *matcher)
 /* Without a library's version. */
 static const char *module_label(const struct matcher *matcher, const struct module *module)
 {
-    const char *name =
-        (module == matcher->programs[SIDE_OLD] ? matcher->programs[SIDE_NEW] : module)->name;
+    const struct module *renamed = module == matcher->old_program ? matcher->new_program : NULL;
+    const char *name = (renamed ?: module)->name;
     const char *version = strstr(name, ".so.");
 
     return keep_name(matcher->diff, name,

@@ -64,7 +64,7 @@ static void add_row(struct table *table, const struct figure_change *pair, struc
                    diff_format_value(figure ? figure->unit : "", change->values[side]).text);
         summary->has_estimates |= is_estimated;
     }
-    if (change->reason) {
+    if (change->reason || !pair->figures[SIDE_OLD] || !pair->figures[SIDE_NEW]) {
         table_text(table, "");
         table_text(table, "");
         table_text(table, change->reason);

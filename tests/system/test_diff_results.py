@@ -76,9 +76,10 @@ def test_runs_that_repeat_exactly(diff):
 
 
 UNSUPPORTED = {"value": None, "status": "unsupported", "reason": "this core lacks it"}
-OLD = result({"l2_mpki": figure(9.9, 10, 10.1, rating="poor"), "ipc": figure(1.0), "zero": figure(0),
-              "l1d_miss_rate": figure(0.04, unit="fraction"), "noisy": figure(5, 10, 15),
-              "l3_mpki": figure(1), "absent": UNSUPPORTED}, {"cycles:u": figure(1000)})
+OLD = result({"l2_mpki": figure(9.9, 10, 10.1, rating="poor"), "ipc": figure(1.0),
+              "zero": figure(0), "l1d_miss_rate": figure(0.04, unit="fraction"),
+              "noisy": figure(5, 10, 15), "l3_mpki": figure(1), "absent": UNSUPPORTED},
+             {"cycles:u": figure(1000)})
 NEW = result({"l2_mpki": figure(11.9, 12, 12.1, rating="severe"), "ipc": figure(1.1),
               "zero": figure(3), "l1d_miss_rate": figure(0.06, unit="fraction"),
               "noisy": figure(7, 12, 17), "l3_mpki": UNSUPPORTED, "absent": UNSUPPORTED},

@@ -146,7 +146,8 @@ def test_a_metric_fires_on_the_phase_that_misses(spiking, perch_host):
 def test_memory_use_fires(spiking, options, reason):
     board = spiking()
     early = act(board, f"""start {options} --interval 1 --duration 0.1
-        ./spike grow=1 sleep=3300 grow=40 sleep=99000 & sleep 2.5; ls incidents; await saved; stop""")
+        ./spike grow=1 sleep=3300 grow=40 sleep=99000 & sleep 2.5; ls incidents
+        await saved; stop""")
     assert early == "" and re.search(f"triggered: {reason}", board.read("log"))
 
 
@@ -287,7 +288,8 @@ def test_memory_and_descriptors_stay_flat_over_many_incidents(perch, workload, t
 
 
 def test_two_watches_do_not_share_a_folder(spiking):
-    assert "another watch" in act(spiking(), "start -a; ! perch watch -a --dir incidents 2>&1; stop")
+    refusal = act(spiking(), "start -a; ! perch watch -a --dir incidents 2>&1; stop")
+    assert "another watch" in refusal
 
 
 def test_mistakes_are_refused_at_the_start(boards):

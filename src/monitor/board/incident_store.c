@@ -150,7 +150,7 @@ static uint64_t prune(const struct incident_store *store, int folder_fd, file_ve
             total += file->size;
             incidents += file == files->items || !is_same_incident(file, file - 1);
         }
-        if (incidents >= store->keep) {
+        if (incidents && incidents >= store->keep) {
             delete_oldest(store, folder_fd, files, "for --keep");
         } else if (total > store->max_total / 4 * 3) {
             delete_oldest(store, folder_fd, files, "for --max-total");
