@@ -12,7 +12,7 @@
 
 struct matcher {
     struct profile_diff *diff;
-    const struct module *old_program, *new_program; /* one under two names, or NULL */
+    const char *old_program, *new_program; /* two names of one, or NULL */
     struct intern keys;
 };
 
@@ -71,8 +71,8 @@ static void pair_programs(struct matcher *matcher)
     if (!old || !new || find_module(&sides[SIDE_NEW], old->name) ||
         find_module(&sides[SIDE_OLD], new->name))
         return;
-    matcher->old_program = old;
-    matcher->new_program = new;
+    matcher->old_program = old->name;
+    matcher->new_program = new->name;
     caveats_add(&matcher->diff->caveats, "%s and %s are taken for one program", old->name,
                 new->name);
 }
@@ -80,8 +80,8 @@ static void pair_programs(struct matcher *matcher)
 /* Without a library's version. */
 static const char *module_label(const struct matcher *matcher, const struct module *module)
 {
-    const struct module *renamed = module == matcher->old_program ? matcher->new_program : NULL;
-    const char *name = (renamed ?: module)->name;
+    bool is_renamed = matcher->old_program && strcmp(module->name, matcher->old_program) == 0;
+    const char *name = is_renamed ? matcher->new_program : module->name;
     const char *version = strstr(name, ".so.");
 
     return keep_name(matcher->diff, name,
