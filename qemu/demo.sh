@@ -49,7 +49,7 @@ step "Put the counts, the call stacks and each function's metrics on one page."
 on_board "perch record -g -M ipc,l2_mpki -o page.data -- ./particles both" --get page.data
 on_board "perch stat --format json -o stat.json -- ./particles both" --get stat.json
 on_workstation perch-host html -o "$out/report.html" --stat "$out/stat.json" \
-    -i "$out/page.data" --symbols "$out/symbols"
+    -e cpu_cycles -i "$out/page.data" --symbols "$out/symbols"
 
 printf '\nOpen %s in a browser. To go on by hand: qemu/run --board cache --put %s\n' \
     "$out/report.html" "$out/particles"

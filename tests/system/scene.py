@@ -96,7 +96,7 @@ def capture(runs=RUNS, worker=b"worker", extra=b"", events=EVENTS):
         + b"".join(sample for _, sample in sorted(timed)), events)
 
 
-def write(folder, hostile=False, **changes):
+def write(folder, hostile=False, contents=None, **changes):
     """Writes perf.data and a sysroot there, and returns the options that read them.
 
     With `hostile`, blend and the worker have names that are markup and terminal escapes.
@@ -106,7 +106,7 @@ def write(folder, hostile=False, **changes):
     renaming = ["--redefine-sym", b"blend=" + HOSTILE_FUNCTION] if hostile else []
     subprocess.run(["aarch64-linux-gnu-objcopy", *renaming, program(), copy], check=True)
     (folder / "perf.data").write_bytes(
-        capture(worker=HOSTILE_THREAD if hostile else b"worker", **changes))
+        contents or capture(worker=HOSTILE_THREAD if hostile else b"worker", **changes))
     return "-i", folder / "perf.data", "--sysroot", folder / "root"
 
 
@@ -135,3 +135,21 @@ def crowd(samples, stacks=10_000, depth=8):
         if n % 1000 == 0:
             data += made.finished_round()
     return made.file_layout(bytes(data), EVENTS[:1])
+
+
+def waits():
+    """The worker runs for 100 ms, sleeps for 600, runs for 100, is preempted for 200, and ends."""
+    def switch(ms, misc=0):
+        return made.record(14, made.trailer(10, 11, START_NS + ms * MS), misc)
+
+    def run(end_ms):
+        leaf, *callers = addresses("work;blend")
+        return made.sample(leaf, 10, 11, START_NS + end_ms * MS, 100 * MS, callers)
+
+    out, preempted = 1 << 13, 1 << 14
+    clock = bytearray(made.attr(1, 0))
+    clock[43] |= 4  # context_switch
+    return made.file_layout(
+        made.comm("pictured") + made.mapping(PROGRAM, BASE, 0x10000) + made.fork(10, 10, tid=11)
+        + made.comm("worker", tid=11, time=1) + switch(0) + run(100) + switch(100, out) + switch(700)
+        + run(800) + switch(800, out | preempted) + switch(1000), [bytes(clock)])

@@ -184,6 +184,18 @@ def test_firefox_stacks_are_those_of_the_capture(export):
     assert "".join(f"{path} {n}\n" for path, n in sorted(lines.items())) == scene.folded()
 
 
+def test_wall_time_is_exported_as_time_and_never_as_samples(export, pprof, annotate):
+    def wall(form):
+        return export(form, "--wall", contents=scene.waits())
+
+    assert "Samples:\nwall/nanoseconds[dflt]\n" in pprof("-raw", wall("pprof"))
+    assert re.search(r"^ +600ms 60.00% .*\[blocked\]$", pprof("-top", wall("pprof")), re.M)
+    listing = annotate(wall("callgrind"))
+    assert "Events recorded:  wall\n" in listing and costs(listing) == {"blend": 200 * scene.MS}
+    samples = json.loads(wall("firefox").read_text())["threads"][0]["samples"]
+    assert (samples["weightType"], samples["weight"]) == ("tracing-ms", [100, 600, 100, 200])
+
+
 def test_hostile_names_stay_names(export, pprof, annotate):
     expected = {name.replace("blend", scene.SHOWN_FUNCTION): n for name, n in scene.SELF.items()}
     assert top(pprof("-top", export("pprof", hostile=True)))[0] == expected

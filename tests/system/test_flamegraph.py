@@ -160,6 +160,14 @@ def test_what_would_mislead_is_said(perch_host):
     assert "perch record" in perch_host("flamegraph", status=1).stderr
 
 
+def test_waits_are_drawn_as_time(draw, tmp_path):
+    source = scene.write(tmp_path, contents=scene.waits())
+    waits = draw(*source, "--off-cpu")
+    assert waits.tips[""] == ["total 100.00% (800.0 ms)"]
+    assert waits.share("worker;[unknown stack];[preempted]") == .25
+    assert draw(*source, "--wall").share("worker;work;blend") == .2
+
+
 def test_losses_are_in_the_picture(draw, tmp_path):
     assert "250 lost" in draw(*scene.write(tmp_path, extra=made.lost(250))).words
 

@@ -6,6 +6,7 @@ import re
 import made_capture as made
 import pytest
 import scene
+from harness import CHECKOUT
 
 ROW = 19
 CONTROL, ESCAPE = "\ue009", "\ue00c"
@@ -181,6 +182,52 @@ def test_hot_functions_are_annotated(show):
     assert address in browser.text("#listing .reached")
     browser.click("#calls .link")
     assert browser.text("#subjects [aria-pressed=true] code") == "blend"
+
+
+def test_a_selection_takes_only_its_part_of_a_wait(show):
+    browser = show("--wall", contents=scene.waits())
+    assert browser.text("#selection") == "1.00 s"
+    assert "Samples" not in table(browser, "#calls")[0]
+    browser.drag("#tracks canvas", .5, .9)
+    browser.click("#bottom-up")
+    own = {row["Function"]: float(row["wall"].split()[0]) for row in table(browser, "#calls")
+           if row["Self"]}
+    # A pixel is about a millisecond.
+    assert own == pytest.approx({"[blocked]": 200, "blend": 100, "[preempted]": 100}, abs=2)
+
+
+def test_stat_adds_the_verdict_and_the_counters(show):
+    browser = show("--stat", CHECKOUT / "tests/formats/stat-1.json")
+    assert browser.text("#verdict h3") == "Bound by memory."
+    assert browser.text("#verdict code") == (
+        "perch record -g -e l2d_cache_refill -- ./touch_lines 32768 20")
+    assert "l2_mpki\n198.88\nsevere, estimated" in browser.texts("#stat .tile")
+    browser.click("#stat summary")
+    counters = re.sub(r"\s+", " ", browser.text("#stat details"))
+    assert "75,209,820 cycles" in counters
+    assert "653,676 l2d_cache_refill (estimated from 51.03% of the time)" in counters
+    assert re.search(r"not supported\S* branches this PMU does not implement it", counters)
+
+
+def test_a_boards_capture_agrees_with_info_and_report(boards, workload, perch_host, browser, tmp_path):
+    program = workload("touch_lines", "aarch64")
+    board = boards("cache")
+    board.put(program.stripped)
+    board.run("perch record -g -M ipc,l2_mpki ./touch_lines 32768 20")
+    board.get("perf.data", tmp_path / "perf.data")
+    perch_host("html", "--symbols", program.symbols, "-o", "report.html")
+    browser.open(tmp_path / "report.html")
+    assert "Cortex-A53" in browser.text("#board")
+    events = perch_host("info", "--format", "json").json()["events"]
+    assert len(events) == 3
+    for event in events:
+        browser.click(named(browser, "#events button", event["name"]))
+        assert browser.text("#selection") == (
+            f"{event['total']:,} {event['name']}, {event['samples']:,} samples")
+    report = perch_host("report", "--stdio", "--sort", "sym", "--symbols", program.symbols).stdout
+    main = next(row for row in table(browser, "#metrics") if row["Function"] == "main")
+    assert re.search(rf" {main['ipc']} +{main['l2_mpki']} +\[\.\] main$", report, re.M)
+    assert any(re.match(r"[\d.]+% \w+ ldrb ", row) for row in listing(browser))
 
 
 def test_code_can_be_kept_out(show, tmp_path):

@@ -1,5 +1,7 @@
 #include "analysis/host/flame_tree.h"
 
+#include "analysis/off_cpu.h"
+
 void flame_tree_init(struct flame_tree *tree, struct flame_options options)
 {
     *tree = (struct flame_tree){.options = options};
@@ -32,11 +34,16 @@ uint32_t flame_tree_label(struct flame_tree *tree, struct flame_label label)
     return id;
 }
 
-static enum code_kind kind_of(const struct module *module)
+static enum code_kind kind_of(const struct function *function)
 {
+    const struct module *module = function->module;
+
     switch (module->kind) {
     case MODULE_UNKNOWN:
-        return CODE_OTHER;
+        return function->is_named && strcmp(function->name, LABEL_UNSAMPLED) != 0 &&
+                       strcmp(function->name, LABEL_UNKNOWN_STACK) != 0
+                   ? CODE_WAITING
+                   : CODE_UNKNOWN;
     case MODULE_KERNEL:
     case MODULE_KERNEL_MODULE:
         return CODE_KERNEL;
@@ -49,11 +56,9 @@ static enum code_kind kind_of(const struct module *module)
 
 uint32_t flame_tree_function_label(struct flame_tree *tree, const struct function *function)
 {
-    enum code_kind kind = kind_of(function->module);
+    const char *module = function->module->kind == MODULE_UNKNOWN ? "" : function->module->name;
 
-    return flame_tree_label(
-        tree, (struct flame_label){function->name, kind == CODE_OTHER ? "" : function->module->name,
-                                   kind});
+    return flame_tree_label(tree, (struct flame_label){function->name, module, kind_of(function)});
 }
 
 void flame_tree_push(struct flame_tree *tree, uint32_t label, unsigned marks)

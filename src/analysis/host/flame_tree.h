@@ -11,8 +11,9 @@ enum code_kind {
     CODE_LIBRARY,
     CODE_KERNEL,
     CODE_JIT,
-    CODE_THREAD, /* not code: the name that a thread's stacks hang from */
-    CODE_OTHER,  /* unknown addresses, and states such as [preempted] */
+    CODE_THREAD,  /* not code: the name that a thread's stacks hang from */
+    CODE_WAITING, /* why a thread was off the CPU, and who woke it */
+    CODE_UNKNOWN,
     CODE_KIND_COUNT
 };
 

@@ -46,7 +46,7 @@ static void push_frame(struct parser *parser, char *name)
     } tags[] = {
         {"_[k]", CODE_KERNEL, 0},
         {"_[j]", CODE_JIT, 0},
-        {"_[w]", CODE_OTHER, 0},
+        {"_[w]", CODE_WAITING, 0},
         {"_[i]", CODE_PROGRAM, STEP_INLINED},
     };
     struct flame_label label = {.module = "", .kind = CODE_PROGRAM};

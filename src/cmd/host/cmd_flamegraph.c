@@ -41,11 +41,9 @@ static const struct option_spec own_options[] = {
 };
 
 static const struct option_group options[] = {
-    {input_file_options, FIELD(input)},
-    {own_options, 0},
-    {input_symbol_options, FIELD(input)},
-    {input_filter_options, FIELD(input)},
-    {0},
+    {input_file_options, FIELD(input)},   {own_options, 0},
+    {input_symbol_options, FIELD(input)}, {input_time_options, FIELD(input)},
+    {input_filter_options, FIELD(input)}, {0},
 };
 
 static int check_usage(const struct invocation *call, const char *path, struct error *err)

@@ -26,9 +26,13 @@ static const struct option_spec own_options[] = {
 };
 
 static const struct option_group options[] = {
-    {input_file_options, FIELD(input)},   {own_options, 0},
-    {input_symbol_options, FIELD(input)}, {input_source_options, FIELD(input)},
-    {input_filter_options, FIELD(input)}, {0},
+    {input_file_options, FIELD(input)},
+    {own_options, 0},
+    {input_symbol_options, FIELD(input)},
+    {input_source_options, FIELD(input)},
+    {input_time_options, FIELD(input)},
+    {input_filter_options, FIELD(input)},
+    {0},
 };
 
 /* What was profiled, without the recorder's own options. */

@@ -35,9 +35,10 @@ static const struct {
     [CODE_PROGRAM] = {"program", 0xf79d72, 0xfbd380},
     [CODE_LIBRARY] = {"library", 0x6fcbc6, 0xcfe388},
     [CODE_KERNEL] = {"kernel", 0x8ab8f2, 0xb6bdf7},
-    [CODE_JIT] = {"JIT", 0xd8a4ea, 0xf2b2d6},
+    [CODE_JIT] = {"JIT", 0xcfa2ee, 0xe6b8ea},
     [CODE_THREAD] = {"thread", 0xc3cad4, 0xc3cad4},
-    [CODE_OTHER] = {"other", 0xcbc2b8, 0xdfd8cf},
+    [CODE_WAITING] = {"waiting", 0xefa3ae, 0xf6c5cc},
+    [CODE_UNKNOWN] = {"unknown", 0xcbc2b8, 0xdfd8cf},
 };
 
 static uint32_t blend(uint32_t from, uint32_t to, double fraction)

@@ -2,8 +2,8 @@
 // The bottom-up and top-down tables. A row's children are worked out when it is opened.
 class CallTable {
   static PAGE = 15;
-  static OPENED_SHARE = 0.2; // top-down opens heavier paths by itself,
-  static OPENED_DEPTH = 40; //  this far
+  static OPENED_SHARE = 0.2;
+  static OPENED_DEPTH = 40;
   static MOST_INDENTS = 40;
 
   constructor(model, code) {
@@ -24,6 +24,10 @@ class CallTable {
       this.isTopDown = index === 1;
       this.update();
     });
+    // Every wait ends in the scheduler, so its callers say more than its leaf.
+    this.isTopDown = model.data.series[model.data.first_series].is_derived;
+    $("#top-down").ariaPressed = this.isTopDown;
+    $("#bottom-up").ariaPressed = !this.isTopDown;
   }
 
   get state() {
@@ -80,14 +84,20 @@ class CallTable {
     return row;
   }
 
+  // Top-down starts with the heavy paths open, as far as the kernel's door.
+  opensByItself(node, depth) {
+    const { labels, weight } = this.model;
+    return this.isTopDown && depth < CallTable.OPENED_DEPTH
+      && node.total >= CallTable.OPENED_SHARE * weight && labels[node.labelId].kind.name !== "kernel";
+  }
+
   addRows(rows, nodes, depth, parentPath) {
     const { sorter, isOpen, shown } = this.state;
     const limit = shown.get(parentPath) ?? CallTable.PAGE;
     const byWeight = [...nodes].sort((a, b) => b.total - a.total);
     for (const node of sorter.sorted(byWeight).slice(0, limit)) {
       const path = `${parentPath}/${node.key}`;
-      const opens = node.hasChildren && (isOpen.get(path) ?? (this.isTopDown
-        && depth < CallTable.OPENED_DEPTH && node.total >= CallTable.OPENED_SHARE * this.model.weight));
+      const opens = node.hasChildren && (isOpen.get(path) ?? this.opensByItself(node, depth));
       rows.push(this.makeRow(node, depth, path, opens));
       if (opens) this.addRows(rows, node.children, depth + 1, path);
     }

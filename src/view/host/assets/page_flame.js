@@ -2,7 +2,9 @@
 // The flame graph. Only frames wide enough to see are laid out, and only rows in view are drawn.
 class Flame {
   static ROW = 19;
-  static MOST_HEIGHT = 665; // as in page.css
+  static LEAST_ROWS = 12; // in view, if there are as many
+  static MOST_ROWS = 36;
+  static NOTABLE_WIDTH = 16; // rows with only narrower frames are reached by scrolling
   static LEAST_WIDTH = 0.75;
 
   constructor(model) {
@@ -84,7 +86,9 @@ class Flame {
     }
     $("#reset").hidden = !this.focusDepth;
     this.canvas.parentNode.style.height = `${rows.length * Flame.ROW}px`;
-    this.height = Math.min(rows.length * Flame.ROW, Flame.MOST_HEIGHT);
+    const notable = rows.findLastIndex((row) => row.some((frame) => frame.width >= Flame.NOTABLE_WIDTH));
+    this.height = Flame.ROW * Math.min(rows.length, Flame.MOST_ROWS, Math.max(Flame.LEAST_ROWS, notable + 3));
+    this.scroller.style.maxHeight = `${this.height}px`;
     this.canvas.style.height = `${this.height}px`;
     this.draw();
   }

@@ -40,7 +40,7 @@ function metricCell(metric, value) {
 }
 
 class MetricTable {
-  static PAGE = 15;
+  static PAGE = 10;
 
   constructor(model) {
     const { data, labels } = model;
@@ -60,6 +60,7 @@ class MetricTable {
     ];
     this.sorter = new Sorter(this.columns[Math.max(0, this.events.indexOf(data.first_series))],
       () => this.show());
+    $("#metrics").hidden = !this.events.length;
     $("#metrics .scroller").hidden = !this.isUseful;
     fill($("#metrics .hint"), this.isUseful
       ? [`Each function's own samples. A ratio needs ${data.metric_least_samples} of each of its events.`]

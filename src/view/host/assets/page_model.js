@@ -173,6 +173,7 @@ class Model {
     weight.set(self.weight);
     samples.set(self.samples);
     for (let node = parent.length - 1; node > 0; node--) {
+      if (!samples[node]) continue;
       weight[parent[node]] += weight[node];
       samples[parent[node]] += samples[node];
     }
@@ -180,9 +181,15 @@ class Model {
 
   // Every function and thread name in the selection, as roots of the bottom-up tree.
   get functions() {
-    this.cachedFunctions ??= this.labels
-      .map((_, label) => new Callers(this, label, this.nodesOf(label), this.nodesOf(label)))
-      .filter((root) => root.totalSamples);
+    if (!this.cachedFunctions) {
+      const { step, end, total } = this;
+      const roots = new Array(this.labels.length);
+      for (let node = 1; node < step.length; node = total.samples[node] ? node + 1 : end[node]) {
+        const label = step[node] >>> STEP_LABEL_SHIFT;
+        if (total.samples[node]) (roots[label] ??= new Callers(this, label, true)).count(node, node);
+      }
+      this.cachedFunctions = roots.filter(Boolean);
+    }
     return this.cachedFunctions;
   }
 
@@ -237,31 +244,27 @@ class Callees {
 // A function, as reached through one chain of callers. `origins` are its nodes, in ascending order,
 // and `tips` are their ancestors at the far end of the chain.
 class Callers {
-  constructor(model, labelId, origins, tips) {
-    let [self, total, selfSamples, totalSamples, counted] = [0, 0, 0, 0, 0];
-    let marks = STEP_INLINED | STEP_GUESSED;
-    for (let i = 0; i < origins.length; i++) {
-      const node = origins[i];
-      if (!model.total.samples[node]) continue;
-      marks &= model.step[tips[i]];
-      self += model.self.weight[node];
-      selfSamples += model.self.samples[node];
-      // A recursive call is already in the total of the outer one.
-      if (node >= counted) {
-        total += model.total.weight[node];
-        totalSamples += model.total.samples[node];
-        counted = model.end[node];
-      }
-    }
+  constructor(model, labelId, isRoot) {
     this.model = model;
     this.key = this.labelId = labelId;
-    this.origins = origins;
-    this.tips = tips;
-    this.marks = marks;
-    this.self = self;
-    this.total = total;
-    this.selfSamples = selfSamples;
-    this.totalSamples = totalSamples;
+    this.origins = isRoot ? model.nodesOf(labelId) : [];
+    this.tips = isRoot ? this.origins : [];
+    this.marks = STEP_INLINED | STEP_GUESSED; // those that all its frames have
+    this.self = this.total = this.selfSamples = this.totalSamples = this.countedEnd = 0;
+  }
+
+  // Origins come in ascending order.
+  count(origin, tip) {
+    const { self, total, step, end } = this.model;
+    this.marks &= step[tip];
+    this.self += self.weight[origin];
+    this.selfSamples += self.samples[origin];
+    // A recursive call is already in the total of the outer one.
+    if (origin >= this.countedEnd) {
+      this.total += total.weight[origin];
+      this.totalSamples += total.samples[origin];
+      this.countedEnd = end[origin];
+    }
   }
 
   get hasChildren() {
@@ -286,11 +289,12 @@ class Callers {
       if (!caller || !samples[this.origins[i]]) continue;
       const label = step[caller] >>> STEP_LABEL_SHIFT;
       let group = groups.get(label);
-      if (!group) groups.set(label, (group = { origins: [], tips: [] }));
+      if (!group) groups.set(label, (group = new Callers(this.model, label, false)));
       group.origins.push(this.origins[i]);
       group.tips.push(caller);
+      group.count(this.origins[i], caller);
     }
-    return [...groups].map(([label, { origins, tips }]) => new Callers(this.model, label, origins, tips));
+    return [...groups.values()];
   }
 }
 

@@ -10,6 +10,8 @@ class Timeline {
     $("#zoom-out").onclick = () => this.zoom(model.span);
     if (!model.hasTimes)
       $("#timeline .hint").textContent = "The samples have no times. Click a name to select a thread.";
+    if (model.data.series.some((series) => series.is_derived))
+      $("#timeline .hint").append(" Blue is running, and pink waiting.");
   }
 
   zoom(window) {
@@ -90,33 +92,37 @@ class Timeline {
 
   // Bars are wide enough to hold a few samples each, or they would show only noise.
   fillBins(width) {
-    const { data, rows, moments, seriesIndex, series, span } = this.model;
+    const { data, rows, moments, seriesIndex, series, span, labels, step } = this.model;
     const { start, end } = this.window;
     const samples = (series.samples * (end - start)) / span.end / Math.min(this.tracks.length, 4);
     const most = Math.max(1, Math.floor(width / 3));
     const count = series.is_derived ? most : Math.min(most, Math.max(24, Math.floor(samples / 6)));
     const scale = count / (end - start);
-    const binsOf = new Array(data.threads.length);
+    const trackOf = new Array(data.threads.length);
     for (const track of this.tracks) {
-      track.bins = new Float64Array(count);
-      for (const thread of track.threads) binsOf[thread] = track.bins;
+      track.running = new Float64Array(count);
+      track.waiting = new Float64Array(count);
+      for (const thread of track.threads) trackOf[thread] = track;
     }
     for (let i = 0, last = lowerBound(moments.time, end); i < last; i++) {
       const row = moments.row[i];
-      const bins = rows.series[row] === seriesIndex && binsOf[rows.thread[row]];
-      if (!bins) continue;
+      const track = rows.series[row] === seriesIndex && trackOf[rows.thread[row]];
+      if (!track) continue;
       const from = (moments.time[i] - start) * scale;
       if (series.is_derived) {
+        const leaf = labels[step[rows.node[row]] >>> STEP_LABEL_SHIFT];
+        const bins = leaf.kind.name === "waiting" ? track.waiting : track.running;
         const to = Math.min(count, from + (moments.weight[i] / 1e3) * scale);
         for (let bin = Math.max(0, Math.floor(from)); bin < to; bin++)
           bins[bin] += Math.min(to, bin + 1) - Math.max(from, bin);
       } else if (from >= 0) {
-        bins[Math.floor(from)] += moments.weight[i];
+        track.running[Math.floor(from)] += moments.weight[i];
       }
     }
     // One scale serves all single threads; the track of the others would dwarf them.
-    const peakOf = (track) => Math.max(...track.bins);
-    const peak = Math.max(...this.tracks.filter((track) => track.threads.length === 1).map(peakOf));
+    const peakOf = (track) => Math.max(...track.running, ...track.waiting);
+    const singles = this.tracks.filter((track) => track.threads.length === 1);
+    const peak = Math.max(series.is_derived ? 1 : 0, ...singles.map(peakOf));
     for (const track of this.tracks) track.peak = Math.max(peak, peakOf(track));
   }
 
@@ -133,6 +139,19 @@ class Timeline {
     fill($("#axis"), ticks);
   }
 
+  // `heights` stand on `floors`, if there are any.
+  static bars(width, peak, heights, floors) {
+    const path = new Path2D();
+    const pitch = width / heights.length;
+    const scale = (Timeline.HEIGHT - 4) / peak;
+    heights.forEach((weight, bin) => {
+      const floor = Timeline.HEIGHT - scale * (floors?.[bin] ?? 0);
+      const [x, next] = [Math.round(bin * pitch), Math.round((bin + 1) * pitch)];
+      if (weight) path.rect(x, floor, next - x - (pitch >= 6), -Math.max(1, scale * weight));
+    });
+    return path;
+  }
+
   draw() {
     const { HEIGHT } = Timeline;
     const width = Math.max(1, $("#axis").clientWidth);
@@ -140,42 +159,32 @@ class Timeline {
     const range = this.dragged ?? this.model.range;
     const place = (time) => ((time - start) / (end - start)) * width;
     const [left, right] = range ? [place(range.start), place(range.end)] : [0, width];
-    const [accent, wash, muted] = ["--accent", "--accent-wash", "--muted"].map(themeColour);
+    const [accent, wash, faded, waitColour] = ["--accent", "--accent-wash", "--line", "--waiting"]
+      .map(themeColour);
     if (!this.model.hasTimes) return;
     if (this.binnedFor !== width) {
       this.binnedFor = width;
       this.fillBins(width);
       this.drawAxis(width);
     }
-    for (const { canvas, bins, peak, threads } of this.tracks) {
+    for (const { canvas, running, waiting, peak, threads } of this.tracks) {
       const context = freshContext(canvas, width, HEIGHT);
-      const isTaken = this.model.threads?.has(threads[0]) ?? true;
-      const pitch = width / bins.length;
-      context.beginPath();
-      bins.forEach((weight, bin) => {
-        const height = Math.max(1, ((HEIGHT - 4) * weight) / peak);
-        const [x, next] = [Math.round(bin * pitch), Math.round((bin + 1) * pitch)];
-        if (weight) context.rect(x, HEIGHT - height, next - x - (pitch >= 6), height);
+      const paths = [Timeline.bars(width, peak, running), Timeline.bars(width, peak, waiting, running)];
+      const paint = (...colours) => paths.forEach((path, index) => {
+        context.fillStyle = colours[index];
+        context.fill(path);
       });
-      context.globalAlpha = 0.3;
-      context.fillStyle = muted;
-      context.fill();
-      if (!isTaken) continue;
-      context.clip(Timeline.boxPath(left, right));
-      context.globalAlpha = 0.85;
-      context.fillStyle = accent;
-      context.fill();
+      paint(faded, faded);
+      if (this.model.threads && !this.model.threads.has(threads[0])) continue;
+      context.rect(left, 0, right - left, HEIGHT);
+      context.clip();
+      paint(accent, waitColour);
       if (!range) continue;
+      context.fillStyle = accent;
       for (const x of [left, right - 1]) context.fillRect(x, 0, 1, HEIGHT);
       context.fillStyle = wash;
       context.fillRect(0, 0, width, HEIGHT);
     }
-  }
-
-  static boxPath(left, right) {
-    const path = new Path2D();
-    path.rect(left, 0, right - left, Timeline.HEIGHT);
-    return path;
   }
 
   update() {
