@@ -60,3 +60,8 @@ def stat_result(tools):
     for options in [], ["-r", "3"], ["-M", "all"]:
         yield tools.perch("stat", *options, "--format", "json", "true").stderr_bytes
     yield from (path.read_bytes() for path in (CHECKOUT / "tests").rglob("*stat*.json"))
+
+
+def folded(tools):
+    for first in "app", "bin", "cat", "daemon", "\ufeff# a comment\r\nx":
+        yield f"{first};main;f<int>_[i];read_[k] 12\r\n\n{first};main 2.5\n#1;é\t1e3\n"

@@ -88,8 +88,8 @@ def capture(runs=RUNS, worker=b"worker", extra=b"", events=EVENTS):
         leaf, *callers = addresses(run.path)
         for n in range(run.count):
             time = START_NS + run.start_ms * MS + (run.end_ms - run.start_ms) * MS * n // run.count
-            timed.append((time, made.sample(leaf, 10, THREADS[run.thread], time, run.period, callers,
-                                            event_id=1 + (run.event == "instructions"))))
+            timed.append((time, made.sample(leaf, 10, THREADS[run.thread], time, run.period,
+                                            callers, event_id=1 + (run.event == "instructions"))))
     return made.file_layout(
         made.comm("pictured") + made.mapping(PROGRAM, BASE, 0x10000) + made.fork(10, 10, tid=11)
         + made.comm(worker, tid=11, time=1) + extra
@@ -151,5 +151,5 @@ def waits():
     clock[43] |= 4  # context_switch
     return made.file_layout(
         made.comm("pictured") + made.mapping(PROGRAM, BASE, 0x10000) + made.fork(10, 10, tid=11)
-        + made.comm("worker", tid=11, time=1) + switch(0) + run(100) + switch(100, out) + switch(700)
-        + run(800) + switch(800, out | preempted) + switch(1000), [bytes(clock)])
+        + made.comm("worker", tid=11, time=1) + switch(0) + run(100) + switch(100, out)
+        + switch(700) + run(800) + switch(800, out | preempted) + switch(1000), [bytes(clock)])

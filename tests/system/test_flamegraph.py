@@ -27,7 +27,8 @@ class Graph:
 
     def share(self, path):
         """As drawn: each frame leaves a pixel free."""
-        return round((float(self.frames[path]["width"]) + 1) / (float(self.frames[""]["width"]) + 1), 3)
+        part, whole = (float(self.frames[key]["width"]) + 1 for key in (path, ""))
+        return round(part / whole, 3)
 
     def y(self, path):
         return float(self.frames[path]["y"])
@@ -53,7 +54,8 @@ def test_widths_are_shares_of_the_periods_and_every_sample_is_there(draw, source
         "": 1, "pictured": .7, "pictured;main": .7, "pictured;main;parse": .15,
         "pictured;main;parse;checksum": .15, "pictured;main;render": .45,
         "pictured;main;render;blend": .4, "pictured;main;walk": .1, "pictured;main;walk;walk": .1,
-        "pictured;main;walk;walk;walk": .1, "worker": .3, "worker;work": .3, "worker;work;blend": .3}
+        "pictured;main;walk;walk;walk": .1, "worker": .3, "worker;work": .3,
+        "worker;work;blend": .3}
     assert graph.tips[""] == ["total 100.00% (2,000,000 cycles, 1,000 samples)"]
     own = re.findall(r"self .*?(\d+) samples", "\n".join(sum(graph.tips.values(), [])))
     assert sum(map(int, own)) == scene.SAMPLES
@@ -84,7 +86,8 @@ def test_inverted_starts_from_the_sampled_functions(draw, source):
 def test_a_differential_shows_what_grew_shrank_came_and_went(draw, source, tmp_path):
     parse, blend, render, walk, worker = scene.RUNS[:5]
     (tmp_path / "before.data").write_bytes(scene.capture([parse, blend, render, walk], b"old"))
-    (tmp_path / "perf.data").write_bytes(scene.capture([parse, replace(blend, count=50), render, worker]))
+    after = [parse, replace(blend, count=50), render, worker]
+    (tmp_path / "perf.data").write_bytes(scene.capture(after))
 
     amounts = draw("--diff", "before.data", "--absolute", *source)
     assert [amounts.hue(path) for path in ("main;parse", "main;render;blend", "main;walk", "work")
@@ -96,7 +99,8 @@ def test_a_differential_shows_what_grew_shrank_came_and_went(draw, source, tmp_p
     assert "cycles in before.data → perf.data" in amounts.words
 
     shares = draw("--diff", "before.data", *source)
-    assert (shares.hue("main;parse"), shares.tips["main;parse"][-1]) == ("red", "change +3.57 points")
+    assert shares.hue("main;parse") == "red"
+    assert shares.tips["main;parse"][-1] == "change +3.57 points"
     assert shares.share("work") == .25
 
 

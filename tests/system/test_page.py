@@ -58,8 +58,8 @@ def test_every_view_adds_up_to_the_samples(show):
     assert flame_tip(browser, 0, .5)[-1] == "total 100.00% (2,000,000 cycles, 1,000 samples)"
     assert browser.texts("#tracks .share") == ["70.00%", "30.00%"]
     rows = table(browser, "#calls")
-    assert {row["Function"]: number(row["Samples"]) for row in rows if row["Self"]} == scene.SELF_SAMPLES
-    assert {row["Function"]: number(row["cycles"]) for row in rows if row["Self"]} == scene.SELF
+    for column, own in ("Samples", scene.SELF_SAMPLES), ("cycles", scene.SELF):
+        assert {row["Function"]: number(row[column]) for row in rows if row["Self"]} == own
     assert {row["Function"]: row["Total"] for row in rows} == {
         name: f"{cycles / scene.CYCLES:.2%}" for name, cycles in scene.TOTAL.items()}
     assert table(browser, "#metrics")[0]["cycles"] == "2,000,000"
@@ -89,7 +89,8 @@ def test_tables_sort_and_open(show):
     browser.click(named(browser, "#calls .text", "parse"))
     browser.click(named(browser, "#calls th button", "Total"))
     assert browser.texts("#calls .text") == [
-        "worker", "work", "blend", "pictured", "main", "walk", "parse", "checksum", "render", "blend"]
+        "worker", "work", "blend", "pictured", "main", "walk", "parse", "checksum", "render",
+        "blend"]
 
 
 def test_the_flame_graph_zooms_inverts_and_searches(show):
@@ -104,7 +105,8 @@ def test_the_flame_graph_zooms_inverts_and_searches(show):
     assert flame_tip(browser, 4, .1)[0] == "checksum"
 
     browser.click("#inverted")
-    assert flame_tip(browser, 1, .65)[::2] == ["blend", "total 70.00% (1,400,000 cycles, 600 samples)"]
+    assert flame_tip(browser, 1, .65)[::2] == [
+        "blend", "total 70.00% (1,400,000 cycles, 600 samples)"]
     assert flame_tip(browser, 2, .65)[::2] == ["work", "total 30.00% (600,000 cycles, 400 samples)"]
 
     browser.type("/walk")
@@ -163,10 +165,11 @@ def test_metrics_by_function_are_reports(show, perch_host, tmp_path):
 
 def test_the_page_evaluates_formulas_as_perch_does(show):
     values = {"a": 6, "b-c": 4, "d.e": 2}
-    assert show().run("""return arguments[0].map(
-        formula => String(evaluateFormula(formula, name => arguments[1][name] ?? NaN)))""",
-        ["1000 * a / b-c", "1 - (a - b-c) / d.e / 4", "1e-1 * (a + b-c)", "a / (d.e - b-c)", "a / x"],
-        values) == ["1500", "0.75", "1", "NaN", "NaN"]
+    formulas = {"1000 * a / b-c": "1500", "1 - (a - b-c) / d.e / 4": "0.75",
+                "1e-1 * (a + b-c)": "1", "a / (d.e - b-c)": "NaN", "a / x": "NaN"}
+    browser = show()
+    script = "return String(evaluateFormula(arguments[0], name => arguments[1][name] ?? NaN))"
+    assert {formula: browser.run(script, formula, values) for formula in formulas} == formulas
 
 
 def test_hot_functions_are_annotated(show):
@@ -209,7 +212,8 @@ def test_stat_adds_the_verdict_and_the_counters(show):
     assert re.search(r"not supported\S* branches this PMU does not implement it", counters)
 
 
-def test_a_boards_capture_agrees_with_info_and_report(boards, workload, perch_host, browser, tmp_path):
+def test_a_boards_capture_agrees_with_info_and_report(boards, workload, perch_host, browser,
+                                                      tmp_path):
     program = workload("touch_lines", "aarch64")
     board = boards("cache")
     board.put(program.stripped)
@@ -225,8 +229,8 @@ def test_a_boards_capture_agrees_with_info_and_report(boards, workload, perch_ho
         assert browser.text("#selection") == (
             f"{event['total']:,} {event['name']}, {event['samples']:,} samples")
     report = perch_host("report", "--stdio", "--sort", "sym", "--symbols", program.symbols).stdout
-    main = next(row for row in table(browser, "#metrics") if row["Function"] == "main")
-    assert re.search(rf" {main['ipc']} +{main['l2_mpki']} +\[\.\] main$", report, re.M)
+    hot = table(browser, "#metrics")[1]
+    assert re.search(rf" {hot['ipc']} +{hot['l2_mpki']} +\[\.\] {hot['Function']}$", report, re.M)
     assert any(re.match(r"[\d.]+% \w+ ldrb ", row) for row in listing(browser))
 
 
@@ -242,7 +246,8 @@ def test_a_poor_capture_says_so_and_a_missing_file_has_its_remedy(perch_host, br
     perch_host("html", "-o", "report.html")
     browser.open(tmp_path / "report.html")
     quality = browser.text("#quality")
-    for words in ("cut short", "20.00% of the samples were lost", "4 of the samples have no name in app"):
+    for words in ("cut short", "20.00% of the samples were lost",
+                  "4 of the samples have no name in app"):
         assert words in quality
     assert "--symbols" in browser.text("#code .warning")
     assert "no times" in browser.text("#timeline .hint")

@@ -40,7 +40,10 @@
   const found = addHtml(controls, "span", { id: "found" });
   const reset = addHtml(controls, "button", { id: "reset", textContent: "Reset zoom" });
   const search = addHtml(controls, "input", {
-    id: "search", type: "search", placeholder: "Search: text or /regex/", ariaLabel: "Search",
+    id: "search",
+    type: "search",
+    placeholder: "Search: text or /regex/",
+    ariaLabel: "Search",
   });
   const overlay = addIsland(svg, { id: "overlay", width: "100%", height: "100%" });
   const tooltip = addHtml(overlay, "div", { id: "tooltip", hidden: true });
@@ -72,7 +75,8 @@
       frame.element.classList.toggle("above", isAbove);
       frame.element.classList.toggle("hidden", !isAbove && !isShown);
       if (isAbove) place(frame, margin, span);
-      else if (isShown) place(frame, margin + ((frame.left - focus.left) / focus.width) * span, size);
+      else if (isShown)
+        place(frame, margin + ((frame.left - focus.left) / focus.width) * span, size);
     }
   }
 
@@ -95,7 +99,8 @@
       }
     }
     const figure = `${"partial" in settings ? "at least " : ""}${(100 * share).toFixed(2)}%`;
-    found.textContent = !matches ? ""
+    found.textContent = !matches
+      ? ""
       : `Matched ${figure}${"comparison" in settings ? " of the width" : ""}`;
   }
 

@@ -1,4 +1,3 @@
-
 // Holds the selection, and tells each part of the page when it changes.
 class Page {
   constructor(model) {
@@ -22,7 +21,9 @@ class Page {
   offerEvents() {
     const { series, first_series: first } = this.model.data;
     const offered = [...series.keys()].filter((index) => series[index].samples || index === first);
-    const buttons = offered.map((index) => element("button", { ariaPressed: index === first }, series[index].name));
+    const buttons = offered.map((index) =>
+      element("button", { ariaPressed: index === first }, series[index].name),
+    );
     fill($("#events"), buttons);
     offerChoice(buttons, (choice) => this.select({ seriesIndex: offered[choice] }));
   }
@@ -31,14 +32,20 @@ class Page {
     const { model } = this;
     const { threads, range } = Object.assign(this.selection, changes);
     model.select(this.selection);
-    const scope = [threads && plural(threads.size, "thread"), range && describeRange(range)].filter(Boolean);
+    const scope = [threads && plural(threads.size, "thread"), range && describeRange(range)].filter(
+      Boolean,
+    );
     fill($("#selection"), [
       element("b", describeAmount(model.series, model.weight, model.samples)),
-      scope.length > 0 && element("span.muted",
-        ` · ${formatShare(model.weight, model.series.weight)} of all · ${scope.join(" · ")}`),
+      scope.length > 0 &&
+        element(
+          "span.muted",
+          ` · ${formatShare(model.weight, model.series.weight)} of all · ${scope.join(" · ")}`,
+        ),
     ]);
     $("#clear").hidden = !scope.length;
-    for (const part of [this.timeline, this.flame, this.code, this.calls, this.metrics]) part.update();
+    for (const part of [this.timeline, this.flame, this.code, this.calls, this.metrics])
+      part.update();
     this.showFound();
   }
 
@@ -51,7 +58,9 @@ class Page {
 
   showFound() {
     const { model, found } = this;
-    $("#found").textContent = found ? `Matched ${formatShare(model.weightUnder(found), model.weight)}` : "";
+    $("#found").textContent = found
+      ? `Matched ${formatShare(model.weightUnder(found), model.weight)}`
+      : "";
   }
 
   press(event) {
@@ -90,8 +99,9 @@ class Page {
     page = new Page(model);
     $("#loading").remove();
   } catch (error) {
-    $("#loading").textContent = `This page cannot be shown (${error.message}). `
-      + "Its file may be damaged, or the browser older than 2023.";
+    $("#loading").textContent =
+      `This page cannot be shown (${error.message}). ` +
+      "Its file may be damaged, or the browser older than 2023.";
     throw error;
   } finally {
     document.body.ariaBusy = false;

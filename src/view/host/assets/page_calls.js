@@ -1,4 +1,3 @@
-
 // The bottom-up and top-down tables. A row's children are worked out when it is opened.
 class CallTable {
   static PAGE = 15;
@@ -18,8 +17,11 @@ class CallTable {
       module: { title: "Module", isText: true, value: (node) => labelOf(node).module },
     };
     // For each table: its order, and by path, which rows are open and how many children they show.
-    this.states = [this.columns.self, this.columns.total].map((column) => (
-      { sorter: new Sorter(column, () => this.update()), isOpen: new Map(), shown: new Map() }));
+    this.states = [this.columns.self, this.columns.total].map((column) => ({
+      sorter: new Sorter(column, () => this.update()),
+      isOpen: new Map(),
+      shown: new Map(),
+    }));
     offerChoice([$("#bottom-up"), $("#top-down")], (index) => {
       this.isTopDown = index === 1;
       this.update();
@@ -51,13 +53,16 @@ class CallTable {
       event.stopPropagation();
       this.code.reveal(subject);
     };
-    const line = element("div",
+    const line = element(
+      "div",
       node.hasChildren
         ? keyedButton("plain.twist", path, { ariaExpanded: isOpen, ariaLabel: "Open or close" })
         : element("span.twist"),
-      swatch(label.colour), nameText(label),
+      swatch(label.colour),
+      nameText(label),
       describeMarks(node.marks).map((mark) => element("span.tag.muted", mark)),
-      subject && element("button.plain.link.tag", { onclick: showCode }, "code"));
+      subject && element("button.plain.link.tag", { onclick: showCode }, "code"),
+    );
     line.style.paddingLeft = `${12 * Math.min(depth, CallTable.MOST_INDENTS)}px`;
     return element("td.name", line);
   }
@@ -65,13 +70,15 @@ class CallTable {
   makeRow(node, depth, path, isOpen) {
     const { series, weight, labels } = this.model;
     const amount = this.columns.amount.value(node);
-    const row = element("tr",
+    const row = element(
+      "tr",
       shareCell(node.self, weight, describeAmount(series, node.self, node.selfSamples)),
       shareCell(node.total, weight, describeAmount(series, node.total, node.totalSamples)),
       element("td.number.muted", amount && formatWeight(series, amount)),
       !series.is_derived && element("td.number.muted", amount && formatCount(this.samplesOf(node))),
       this.nameCell(node, depth, path, isOpen),
-      moduleCell(labels[node.labelId]));
+      moduleCell(labels[node.labelId]),
+    );
     row.classList.toggle("found", Boolean(this.found?.[node.labelId]));
     if (node.hasChildren) {
       row.classList.add("opens");
@@ -87,8 +94,12 @@ class CallTable {
   // Top-down starts with the heavy paths open, as far as the kernel's door.
   opensByItself(node, depth) {
     const { labels, weight } = this.model;
-    return this.isTopDown && depth < CallTable.OPENED_DEPTH
-      && node.total >= CallTable.OPENED_SHARE * weight && labels[node.labelId].kind.name !== "kernel";
+    return (
+      this.isTopDown &&
+      depth < CallTable.OPENED_DEPTH &&
+      node.total >= CallTable.OPENED_SHARE * weight &&
+      labels[node.labelId].kind.name !== "kernel"
+    );
   }
 
   addRows(rows, nodes, depth, parentPath) {
@@ -106,24 +117,40 @@ class CallTable {
       shown.set(parentPath, limit + 100);
       this.update();
     };
-    const more = keyedButton("plain.link", `${parentPath}+`, { onclick },
-      `${formatCount(nodes.length - limit)} more…`);
+    const more = keyedButton(
+      "plain.link",
+      `${parentPath}+`,
+      { onclick },
+      `${formatCount(nodes.length - limit)} more…`,
+    );
     more.style.marginLeft = `${18 + 12 * Math.min(depth, CallTable.MOST_INDENTS)}px`;
-    rows.push(element("tr.notice", element("td", { colSpan: this.shownColumns.length - 2 }),
-      element("td", { colSpan: 2 }, more)));
+    rows.push(
+      element(
+        "tr.notice",
+        element("td", { colSpan: this.shownColumns.length - 2 }),
+        element("td", { colSpan: 2 }, more),
+      ),
+    );
   }
 
   update() {
     const { series } = this.model;
     const rows = [];
     this.columns.amount.title = series.name;
-    this.columns.amount.help = this.columns.samples.help = this.isTopDown ? "Of the total" : "Of self";
-    this.shownColumns = Object.values(this.columns)
-      .filter((column) => !series.is_derived || column !== this.columns.samples);
+    this.columns.amount.help = this.columns.samples.help = this.isTopDown
+      ? "Of the total"
+      : "Of self";
+    this.shownColumns = Object.values(this.columns).filter(
+      (column) => !series.is_derived || column !== this.columns.samples,
+    );
     this.addRows(rows, this.roots(), 0, "");
     if (!rows.length) rows.push(noticeRow(this.shownColumns.length, "Nothing matches."));
-    $("#calls .hint").textContent = `Click a row for its ${this.isTopDown ? "callees" : "callers"}.`;
-    refill($("#calls table"), [this.state.sorter.heading(this.shownColumns), element("tbody", rows)]);
+    $("#calls .hint").textContent =
+      `Click a row for its ${this.isTopDown ? "callees" : "callers"}.`;
+    refill($("#calls table"), [
+      this.state.sorter.heading(this.shownColumns),
+      element("tbody", rows),
+    ]);
   }
 
   search(found) {

@@ -1,4 +1,3 @@
-
 // The hottest functions' source and instructions, with the selection's samples.
 class HotCode {
   static CONTEXT = 3; // rows kept round a hot one
@@ -13,8 +12,9 @@ class HotCode {
   }
 
   subjectFor(label) {
-    return this.listed.find(({ name, module, rows }) => (
-      name === label.name && module === label.module && rows.length));
+    return this.listed.find(
+      ({ name, module, rows }) => name === label.name && module === label.module && rows.length,
+    );
   }
 
   reveal(subject) {
@@ -31,12 +31,17 @@ class HotCode {
     const { model } = this;
     this.listed = [];
     if (this.subjects.length && !model.series.is_derived) {
-      const sites = this.sites = model.sumBy(model.rows.site, newTallies(model.data.counts.sites));
+      const sites = (this.sites = model.sumBy(
+        model.rows.site,
+        newTallies(model.data.counts.sites),
+      ));
       for (const subject of this.subjects) {
         subject.weight = subject.sites.reduce((sum, [site]) => sum + sites.weight[site], 0);
         subject.samples = subject.sites.reduce((sum, [site]) => sum + sites.samples[site], 0);
       }
-      this.listed = this.subjects.filter(({ weight }) => weight).sort((a, b) => b.weight - a.weight);
+      this.listed = this.subjects
+        .filter(({ weight }) => weight)
+        .sort((a, b) => b.weight - a.weight);
     }
     $("#code").hidden = !this.listed.length;
     if (this.listed.length) this.show();
@@ -44,16 +49,32 @@ class HotCode {
 
   show() {
     const { listed, model } = this;
-    const shown = this.shown = listed.includes(this.chosen) ? this.chosen
-      : listed.find(({ rows }) => rows.length) ?? listed[0];
-    refill($("#subjects"), listed.map((subject, index) => keyedButton("subject", index,
-      { title: `${subject.name} in ${subject.module}`, ariaPressed: subject === shown,
-        onclick: () => this.choose(subject) },
-      element("code", subject.name), element("span", formatShare(subject.weight, model.weight)))));
-    $("#code .hint").textContent = `${fitName(shown.name, 60)} in ${shown.module}: `
-      + `${describeAmount(model.series, shown.weight, shown.samples)}. Shares are of the function.`;
+    const shown = (this.shown = listed.includes(this.chosen)
+      ? this.chosen
+      : (listed.find(({ rows }) => rows.length) ?? listed[0]));
+    refill(
+      $("#subjects"),
+      listed.map((subject, index) =>
+        keyedButton(
+          "subject",
+          index,
+          {
+            title: `${subject.name} in ${subject.module}`,
+            ariaPressed: subject === shown,
+            onclick: () => this.choose(subject),
+          },
+          element("code", subject.name),
+          element("span", formatShare(subject.weight, model.weight)),
+        ),
+      ),
+    );
+    $("#code .hint").textContent =
+      `${fitName(shown.name, 60)} in ${shown.module}: ` +
+      `${describeAmount(model.series, shown.weight, shown.samples)}. Shares are of the function.`;
     fill($("#code .remarks"), [
-      (shown.failure || shown.remark) && warning(shown.failure && `${shown.failure}.`, shown.remark)]);
+      (shown.failure || shown.remark) &&
+        warning(shown.failure && `${shown.failure}.`, shown.remark),
+    ]);
     $("#code .scroller").hidden = !shown.rows.length;
     this.unfolded = new Set();
     this.showListing();
@@ -72,9 +93,13 @@ class HotCode {
   }
 
   instructionCell(row) {
-    const jump = row.jump !== undefined && element("button.plain.link",
-      { onclick: () => this.goTo(row.jump) },
-      `${this.shown.rows[row.jump].address} ${this.shown.rows.indexOf(row) < row.jump ? "↓" : "↑"}`);
+    const jump =
+      row.jump !== undefined &&
+      element(
+        "button.plain.link",
+        { onclick: () => this.goTo(row.jump) },
+        `${this.shown.rows[row.jump].address} ${this.shown.rows.indexOf(row) < row.jump ? "↓" : "↑"}`,
+      );
     const target = jump || (row.target && element("b", row.target));
     const separator = target && row.operands && !/[, ]$/.test(row.operands) ? " " : "";
     return element("td", `  ${row.text.padEnd(7)} ${row.operands}${separator}`, target);
@@ -84,11 +109,24 @@ class HotCode {
     const row = this.shown.rows[index];
     const share = element("td.number", weight ? formatShare(weight, this.shown.weight) : "");
     if (!row.address) {
-      return element("tr.source", share, element("td.number.muted", row.line ? `${row.file}:${row.line}` : ""),
-        element("td", row.text.trim(), row.inlined && element("span.muted", `  inlined from ${row.inlined}`)));
+      return element(
+        "tr.source",
+        share,
+        element("td.number.muted", row.line ? `${row.file}:${row.line}` : ""),
+        element(
+          "td",
+          row.text.trim(),
+          row.inlined && element("span.muted", `  inlined from ${row.inlined}`),
+        ),
+      );
     }
-    const made = element("tr.instruction", { id: `row${index}` }, share,
-      element("td.number.muted", row.address), this.instructionCell(row));
+    const made = element(
+      "tr.instruction",
+      { id: `row${index}` },
+      share,
+      element("td.number.muted", row.address),
+      this.instructionCell(row),
+    );
     if (weight) made.style.setProperty("--heat-share", 0.06 + (0.34 * weight) / peak);
     return made;
   }
@@ -98,8 +136,11 @@ class HotCode {
       for (let index = first; index < end; index++) this.unfolded.add(index);
       this.showListing(null);
     };
-    return element("tr.notice", element("td", { colSpan: 2 }),
-      element("td", element("button.plain.link", { onclick }, `  ⋯ ${plural(end - first, "row")}`)));
+    return element(
+      "tr.notice",
+      element("td", { colSpan: 2 }),
+      element("td", element("button.plain.link", { onclick }, `  ⋯ ${plural(end - first, "row")}`)),
+    );
   }
 
   goTo(target) {

@@ -1,4 +1,3 @@
-
 // The flame graph. Only frames wide enough to see are laid out, and only rows in view are drawn.
 class Flame {
   static ROW = 19;
@@ -25,8 +24,12 @@ class Flame {
     this.canvas.onmousemove = (event) => this.hover(event);
     this.canvas.onmouseleave = hideTooltip;
     const kinds = new Set(model.labels.map((label) => label.kind));
-    fill($("#legend"), model.data.kinds.filter((kind) => kinds.has(kind))
-      .map((kind) => element("span", swatch(kind.colour), kind.name)));
+    fill(
+      $("#legend"),
+      model.data.kinds
+        .filter((kind) => kinds.has(kind))
+        .map((kind) => element("span", swatch(kind.colour), kind.name)),
+    );
   }
 
   weightOf(node) {
@@ -38,16 +41,20 @@ class Flame {
   }
 
   labelOf(frame) {
-    return frame.parent ? this.model.labels[frame.node.labelId] : { name: "all", colour: "#c3cad4" };
+    return frame.parent
+      ? this.model.labels[frame.node.labelId]
+      : { name: "all", colour: "#c3cad4" };
   }
 
   update() {
     const { model } = this;
-    this.root = !this.isInverted ? new Callees(model, 0) : {
-      self: model.weight,
-      selfSamples: model.samples,
-      selfChildren: model.functions.filter((node) => node.self).sort((a, b) => b.self - a.self),
-    };
+    this.root = !this.isInverted
+      ? new Callees(model, 0)
+      : {
+          self: model.weight,
+          selfSamples: model.samples,
+          selfChildren: model.functions.filter((node) => node.self).sort((a, b) => b.self - a.self),
+        };
     $("#flame .hint").textContent = !model.series.has_stacks
       ? "This event has no call stacks: record with -g."
       : `${this.isInverted ? "Sampled functions, with their callers below. " : ""}Click a frame to zoom.`;
@@ -61,8 +68,8 @@ class Flame {
   }
 
   layOut() {
-    const width = this.width = this.canvas.clientWidth;
-    const rows = this.rows = [[{ node: this.root, left: 0, width, parent: null }]];
+    const width = (this.width = this.canvas.clientWidth);
+    const rows = (this.rows = [[{ node: this.root, left: 0, width, parent: null }]]);
     for (const key of this.zoomKeys) {
       const [parent] = rows.at(-1);
       const node = this.childrenOf(parent.node).find((child) => child.key === key);
@@ -86,8 +93,11 @@ class Flame {
     }
     $("#reset").hidden = !this.focusDepth;
     this.canvas.parentNode.style.height = `${rows.length * Flame.ROW}px`;
-    const notable = rows.findLastIndex((row) => row.some((frame) => frame.width >= Flame.NOTABLE_WIDTH));
-    this.height = Flame.ROW * Math.min(rows.length, Flame.MOST_ROWS, Math.max(Flame.LEAST_ROWS, notable + 3));
+    const notable = rows.findLastIndex((row) =>
+      row.some((frame) => frame.width >= Flame.NOTABLE_WIDTH),
+    );
+    this.height =
+      Flame.ROW * Math.min(rows.length, Flame.MOST_ROWS, Math.max(Flame.LEAST_ROWS, notable + 3));
     this.scroller.style.maxHeight = `${this.height}px`;
     this.canvas.style.height = `${this.height}px`;
     this.draw();
@@ -114,15 +124,21 @@ class Flame {
         context.globalAlpha = isFaint ? 0.7 : 1;
         context.fillStyle = isFaint && isDark ? "#fff" : "#1c2128";
         context.font = frame.node.marks ? `italic ${font}` : font;
-        context.fillText(fitName(label.name, Math.floor((frame.width - 8) / column)),
-          frame.left + 4, y + 13, frame.width - 6);
+        context.fillText(
+          fitName(label.name, Math.floor((frame.width - 8) / column)),
+          frame.left + 4,
+          y + 13,
+          frame.width - 6,
+        );
       }
     }
   }
 
   frameAt(event) {
     const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / Flame.ROW)];
-    return row?.find((frame) => event.offsetX >= frame.left && event.offsetX < frame.left + frame.width);
+    return row?.find(
+      (frame) => event.offsetX >= frame.left && event.offsetX < frame.left + frame.width,
+    );
   }
 
   hover(event) {
@@ -132,12 +148,18 @@ class Flame {
     if (!frame) return hideTooltip();
     const { node } = frame;
     const label = this.labelOf(frame);
-    const figures = (heading, weight, samples) => element("div",
-      `${heading} ${formatShare(weight, model.weight)} (${describeAmount(model.series, weight, samples)})`);
-    return showTooltip(event, element("b", fitName(label.name, 600)),
+    const figures = (heading, weight, samples) =>
+      element(
+        "div",
+        `${heading} ${formatShare(weight, model.weight)} (${describeAmount(model.series, weight, samples)})`,
+      );
+    return showTooltip(
+      event,
+      element("b", fitName(label.name, 600)),
       element("div.muted", [label.module, ...describeMarks(node.marks)].filter(Boolean).join(", ")),
       figures("total", this.weightOf(node), this.isInverted ? node.selfSamples : node.totalSamples),
-      !this.isInverted && node.self > 0 && figures("self", node.self, node.selfSamples));
+      !this.isInverted && node.self > 0 && figures("self", node.self, node.selfSamples),
+    );
   }
 
   search(found) {

@@ -1,4 +1,3 @@
-
 // Figures as text, and elements. A name only ever becomes a text node, never markup.
 
 const $ = (selector, within = document) => within.querySelector(selector);
@@ -27,7 +26,11 @@ const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFix
 const formatShareAtLeast = (part, whole) => `${Math.floor((1000 * part) / whole) / 10}%`;
 
 function formatDuration(nanoseconds) {
-  const units = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]];
+  const units = [
+    ["s", 1e9],
+    ["ms", 1e6],
+    ["µs", 1e3],
+  ];
   const [unit, size] = units.find((entry) => nanoseconds >= entry[1]) ?? ["ns", 1];
   const value = nanoseconds / size;
   return `${value.toFixed(size === 1 || value >= 100 ? 0 : value >= 10 ? 1 : 2)} ${unit}`;
@@ -63,10 +66,12 @@ const moduleCell = (label) => element("td.module", { title: label.module }, labe
 
 // Buttons of which one is pressed. `onChoice` gets its index.
 function offerChoice(buttons, onChoice) {
-  buttons.forEach((button, index) => button.addEventListener("click", () => {
-    for (const other of buttons) other.ariaPressed = other === button;
-    onChoice(index);
-  }));
+  buttons.forEach((button, index) =>
+    button.addEventListener("click", () => {
+      for (const other of buttons) other.ariaPressed = other === button;
+      onChoice(index);
+    }),
+  );
 }
 
 // Replaces a table's rows without losing the keyboard's place: `data-key` names a button.
@@ -89,18 +94,27 @@ class Sorter {
   }
 
   heading(columns) {
-    return element("thead", element("tr", columns.map((column, index) => {
-      const onclick = () => {
-        this.isReversed = this.column === column && !this.isReversed;
-        this.column = column;
-        this.onChange();
-      };
-      const cell = element(column.isText ? "th" : "th.number", { title: column.help ?? "" },
-        keyedButton("plain", `column${index}`, { onclick }, column.title));
-      if (column === this.column)
-        cell.ariaSort = Boolean(column.isText) === this.isReversed ? "descending" : "ascending";
-      return cell;
-    })));
+    return element(
+      "thead",
+      element(
+        "tr",
+        columns.map((column, index) => {
+          const onclick = () => {
+            this.isReversed = this.column === column && !this.isReversed;
+            this.column = column;
+            this.onChange();
+          };
+          const cell = element(
+            column.isText ? "th" : "th.number",
+            { title: column.help ?? "" },
+            keyedButton("plain", `column${index}`, { onclick }, column.title),
+          );
+          if (column === this.column)
+            cell.ariaSort = Boolean(column.isText) === this.isReversed ? "descending" : "ascending";
+          return cell;
+        }),
+      ),
+    );
   }
 
   // Rows without a value come last either way.
@@ -108,7 +122,9 @@ class Sorter {
     const sign = Boolean(this.column.isText) === this.isReversed ? -1 : 1;
     return rows
       .map((row) => ({ row, key: this.column.value(row) }))
-      .sort(({ key: a }, { key: b }) => Number.isNaN(a) - Number.isNaN(b) || sign * ((a > b) - (a < b)))
+      .sort(
+        ({ key: a }, { key: b }) => Number.isNaN(a) - Number.isNaN(b) || sign * ((a > b) - (a < b)),
+      )
       .map(({ row }) => row);
   }
 }

@@ -1,4 +1,3 @@
-
 // The samples, and their sums for the selection. page_samples.c describes the columns.
 
 const STEP_GUESSED = 1;
@@ -42,7 +41,10 @@ function lowerBound(numbers, value) {
   return low;
 }
 
-const newTallies = (count) => ({ weight: new Float64Array(count), samples: new Uint32Array(count) });
+const newTallies = (count) => ({
+  weight: new Float64Array(count),
+  samples: new Uint32Array(count),
+});
 
 class Model {
   constructor(data, bytes) {
@@ -50,11 +52,16 @@ class Model {
     const read = columnReader(bytes);
     const depth = read(Uint32Array, nodes);
     this.data = data;
-    this.labels = data.labels.map(([name, module, kind, colour]) => (
-      { name, module, colour, kind: data.kinds[kind] }));
+    this.labels = data.labels.map(([name, module, kind, colour]) => ({
+      name,
+      module,
+      colour,
+      kind: data.kinds[kind],
+    }));
     this.step = read(Uint32Array, nodes);
     this.rows = {};
-    for (const key of ["series", "thread", "node", "site"]) this.rows[key] = read(Uint32Array, rows);
+    for (const key of ["series", "thread", "node", "site"])
+      this.rows[key] = read(Uint32Array, rows);
     this.moments = {
       time: read(Float64Array, moments), // microseconds
       row: read(Uint32Array, moments),
@@ -71,8 +78,8 @@ class Model {
   // The nodes under `node` are those from `node + 1` up to `end[node]`.
   linkNodes(depth) {
     const count = depth.length;
-    const parent = this.parent = new Uint32Array(count);
-    const end = this.end = new Uint32Array(count);
+    const parent = (this.parent = new Uint32Array(count));
+    const end = (this.end = new Uint32Array(count));
     const path = [0];
     for (let node = 1; node < count; node++) {
       parent[node] = path[depth[node] - 1];
@@ -86,8 +93,8 @@ class Model {
 
   indexLabels() {
     const { step } = this;
-    const starts = this.labelStarts = new Uint32Array(this.labels.length + 1);
-    const nodes = this.labelNodes = new Uint32Array(step.length);
+    const starts = (this.labelStarts = new Uint32Array(this.labels.length + 1));
+    const nodes = (this.labelNodes = new Uint32Array(step.length));
     for (let node = 1; node < step.length; node++) starts[step[node] >>> STEP_LABEL_SHIFT]++;
     for (let label = 1; label < starts.length; label++) starts[label] += starts[label - 1];
     for (let node = step.length - 1; node > 0; node--)
@@ -102,7 +109,7 @@ class Model {
   // A sample is an instant, but a wait lasts from its time for as long as its weight.
   placeMoments() {
     const { time, row, weight } = this.moments;
-    const lasts = this.lasts = Uint8Array.from(this.data.series, (series) => series.is_derived);
+    const lasts = (this.lasts = Uint8Array.from(this.data.series, (series) => series.is_derived));
     let end = 0;
     for (let i = 0; i < time.length; i++) {
       if (i) time[i] += time[i - 1];
@@ -128,7 +135,7 @@ class Model {
     const { weight, samples } = this.rowTallies;
     const { series, thread } = this.rows;
     const { lasts } = this;
-    const threadWeights = this.threadWeights = new Float64Array(this.data.threads.length);
+    const threadWeights = (this.threadWeights = new Float64Array(this.data.threads.length));
     const last = lowerBound(time, end);
     weight.fill(0);
     samples.fill(0);
@@ -186,7 +193,8 @@ class Model {
       const roots = new Array(this.labels.length);
       for (let node = 1; node < step.length; node = total.samples[node] ? node + 1 : end[node]) {
         const label = step[node] >>> STEP_LABEL_SHIFT;
-        if (total.samples[node]) (roots[label] ??= new Callers(this, label, true)).count(node, node);
+        if (total.samples[node])
+          (roots[label] ??= new Callers(this, label, true)).count(node, node);
       }
       this.cachedFunctions = roots.filter(Boolean);
     }
@@ -277,8 +285,9 @@ class Callers {
 
   // Only the callers under which the function itself was sampled.
   get selfChildren() {
-    return (this.cachedSelf ??= this.callersWith(this.model.self.samples)
-      .sort((a, b) => b.self - a.self));
+    return (this.cachedSelf ??= this.callersWith(this.model.self.samples).sort(
+      (a, b) => b.self - a.self,
+    ));
   }
 
   callersWith(samples) {
@@ -298,5 +307,5 @@ class Callers {
   }
 }
 
-const describeMarks = (marks) => [marks & STEP_INLINED && "inlined", marks & STEP_GUESSED && "guessed"]
-  .filter(Boolean);
+const describeMarks = (marks) =>
+  [marks & STEP_INLINED && "inlined", marks & STEP_GUESSED && "guessed"].filter(Boolean);

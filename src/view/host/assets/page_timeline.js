@@ -1,4 +1,3 @@
-
 // A track for each thread. Dragging selects a time, and clicking a name selects a thread.
 class Timeline {
   static MOST_TRACKS = 64;
@@ -9,7 +8,8 @@ class Timeline {
     $("#zoom-in").onclick = () => this.zoom(model.range);
     $("#zoom-out").onclick = () => this.zoom(model.span);
     if (!model.hasTimes)
-      $("#timeline .hint").textContent = "The samples have no times. Click a name to select a thread.";
+      $("#timeline .hint").textContent =
+        "The samples have no times. Click a name to select a thread.";
     if (model.data.series.some((series) => series.is_derived))
       $("#timeline .hint").append(" Blue is running, and pink waiting.");
   }
@@ -28,20 +28,37 @@ class Timeline {
       const row = moments.row[i];
       if (rows.series[row] === seriesIndex) weights[rows.thread[row]] += moments.weight[i];
     }
-    const ranked = [...weights.keys()].filter((thread) => weights[thread])
+    const ranked = [...weights.keys()]
+      .filter((thread) => weights[thread])
       .sort((a, b) => weights[b] - weights[a]);
-    const others = ranked.length > Timeline.MOST_TRACKS ? ranked.splice(Timeline.MOST_TRACKS - 1) : [];
+    const others =
+      ranked.length > Timeline.MOST_TRACKS ? ranked.splice(Timeline.MOST_TRACKS - 1) : [];
     this.tracks = ranked.map((thread) => {
       const { name, pid, tid } = data.threads[thread];
-      return this.makeTrack([thread], name, String(tid), `${name}: thread ${tid} of process ${pid}`);
+      return this.makeTrack(
+        [thread],
+        name,
+        String(tid),
+        `${name}: thread ${tid} of process ${pid}`,
+      );
     });
-    if (others.length) this.tracks.push(this.makeTrack(others, plural(others.length, "other thread")));
-    fill($("#tracks"), this.tracks.map((track) => track.row));
+    if (others.length)
+      this.tracks.push(this.makeTrack(others, plural(others.length, "other thread")));
+    fill(
+      $("#tracks"),
+      this.tracks.map((track) => track.row),
+    );
   }
 
   makeTrack(threads, name, tid = "", title = "") {
-    const onclick = (event) => this.choose(threads, event.ctrlKey || event.metaKey || event.shiftKey);
-    const button = element("button", { title, onclick }, element("span", name), element("span.muted", tid));
+    const onclick = (event) =>
+      this.choose(threads, event.ctrlKey || event.metaKey || event.shiftKey);
+    const button = element(
+      "button",
+      { title, onclick },
+      element("span", name),
+      element("span.muted", tid),
+    );
     const canvas = element("canvas");
     const share = element("span.share");
     if (this.model.hasTimes) this.followDrags(canvas);
@@ -79,7 +96,10 @@ class Timeline {
         this.dragged = rangeTo(event.clientX);
         this.draw();
       }
-      showTooltip(event, this.dragged ? describeRange(this.dragged) : formatTime(timeAt(event.clientX), step));
+      showTooltip(
+        event,
+        this.dragged ? describeRange(this.dragged) : formatTime(timeAt(event.clientX), step),
+      );
     };
     canvas.onpointerup = canvas.onpointercancel = (event) => {
       if (origin === null) return;
@@ -159,8 +179,12 @@ class Timeline {
     const range = this.dragged ?? this.model.range;
     const place = (time) => ((time - start) / (end - start)) * width;
     const [left, right] = range ? [place(range.start), place(range.end)] : [0, width];
-    const [accent, wash, faded, waitColour] = ["--accent", "--accent-wash", "--line", "--waiting"]
-      .map(themeColour);
+    const [accent, wash, faded, waitColour] = [
+      "--accent",
+      "--accent-wash",
+      "--line",
+      "--waiting",
+    ].map(themeColour);
     if (!this.model.hasTimes) return;
     if (this.binnedFor !== width) {
       this.binnedFor = width;
@@ -169,11 +193,15 @@ class Timeline {
     }
     for (const { canvas, running, waiting, peak, threads } of this.tracks) {
       const context = freshContext(canvas, width, HEIGHT);
-      const paths = [Timeline.bars(width, peak, running), Timeline.bars(width, peak, waiting, running)];
-      const paint = (...colours) => paths.forEach((path, index) => {
-        context.fillStyle = colours[index];
-        context.fill(path);
-      });
+      const paths = [
+        Timeline.bars(width, peak, running),
+        Timeline.bars(width, peak, waiting, running),
+      ];
+      const paint = (...colours) =>
+        paths.forEach((path, index) => {
+          context.fillStyle = colours[index];
+          context.fill(path);
+        });
       paint(faded, faded);
       if (this.model.threads && !this.model.threads.has(threads[0])) continue;
       context.rect(left, 0, right - left, HEIGHT);
@@ -198,7 +226,9 @@ class Timeline {
     for (const { threads, button, share } of this.tracks) {
       button.ariaPressed = model.threads?.has(threads[0]) ?? false;
       share.textContent = formatShare(
-        threads.reduce((sum, thread) => sum + model.threadWeights[thread], 0), whole);
+        threads.reduce((sum, thread) => sum + model.threadWeights[thread], 0),
+        whole,
+      );
     }
     $("#zoom-in").hidden = !model.range || model.range === this.window;
     $("#zoom-out").hidden = this.window === model.span;
