@@ -144,12 +144,12 @@ struct branch *call_graph_children(struct call_graph *graph, struct branch *bran
 
 void call_graph_clear(struct call_graph *graph)
 {
-    arena_free(&graph->arena);
+    arena_reset(&graph->arena);
 }
 
 void call_graph_free(struct call_graph *graph)
 {
-    call_graph_clear(graph);
+    arena_free(&graph->arena);
     vec_free(&graph->scratch);
     vec_free(&graph->child_of_label);
 }

@@ -36,32 +36,44 @@ static uint32_t frame_key(struct call_tree *tree, const struct frame *frame)
     return intern_bytes(&tree->lines, line, sizeof(line));
 }
 
+static uint32_t descend(struct call_tree *tree, uint32_t node, uint32_t site)
+{
+    size_t count;
+    const struct frame *frames = stack_table_frames(tree->stacks, site, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *frame = &frames[tree->is_inverted ? i : count - 1 - i];
+
+        node = find_child(tree, node, frame_key(tree, frame), frame);
+    }
+    return node;
+}
+
 uint32_t call_tree_add(struct call_tree *tree, uint32_t root, uint32_t stack, struct tally tally)
 {
     struct stack path = stack_table_get(tree->stacks, stack);
     uint32_t node = root;
 
-    tally_add(&tree->nodes.items[0].total, tally);
-    tally_add(&tree->nodes.items[root].total, tally);
+    vec_extend(&tree->recent, path.depth);
     for (size_t i = 0; i < path.depth; i++) {
-        size_t count;
         uint32_t site = path.sites[tree->is_inverted ? i : path.depth - 1 - i];
-        const struct frame *frames = stack_table_frames(tree->stacks, site, &count);
+        struct call_step *step = &tree->recent.items[i];
 
-        for (size_t j = 0; j < count; j++) {
-            const struct frame *frame = &frames[tree->is_inverted ? j : count - 1 - j];
-
-            node = find_child(tree, node, frame_key(tree, frame), frame);
-            tally_add(&tree->nodes.items[node].total, tally);
-        }
+        if (step->from != node || step->site != site)
+            *step = (struct call_step){node, site, descend(tree, node, site)};
+        node = step->to;
     }
     tally_add(&tree->nodes.items[node].self, tally);
+    tally_add(&tree->nodes.items[0].total, tally);
+    for (uint32_t above = node; above; above = tree->nodes.items[above].parent)
+        tally_add(&tree->nodes.items[above].total, tally);
     return node;
 }
 
 void call_tree_free(struct call_tree *tree)
 {
     vec_free(&tree->nodes);
+    vec_free(&tree->recent);
     map_free(&tree->children);
     intern_free(&tree->lines);
 }

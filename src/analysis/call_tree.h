@@ -25,6 +25,11 @@ struct call_node {
     struct tally total;
 };
 
+/* Where a site leads from a node. */
+struct call_step {
+    uint32_t from, site, to;
+};
+
 /* Set the first three fields and zero the rest. It has no nodes until it has a root. */
 struct call_tree {
     struct stack_table *stacks;
@@ -34,6 +39,7 @@ struct call_tree {
     VEC(struct call_node) nodes;
     struct map children;
     struct intern lines;
+    VEC(struct call_step) recent; /* the last stack's way down: the next shares most of it */
 };
 
 /* Finds or adds the root for a key of the caller's, such as a task. */

@@ -63,6 +63,10 @@ static bool matches_routine(const char *routines, const char *name)
     if (text_starts_with(name, "GI_"))
         name += 2 + strspn(name + 2, "_");
 
+    /* Nearly every name ends here. */
+    if (!memmem(routines, strlen(routines), name, strnlen(name, 4)))
+        return false;
+
     /* What follows is a compiler's suffix or a symbol's version. */
     size_t name_length = strcspn(name, ".@");
 
@@ -109,7 +113,7 @@ static unsigned traits_of(struct hint_search *search, uint32_t id)
         const struct function *function = &search->stacks->functions.items[id];
 
         *traits = TRAIT_KNOWN | (is_system_code(function) ? TRAIT_SYSTEM : 0);
-        for (size_t i = 0; i < COUNT_OF(rules); i++)
+        for (size_t i = 0; function->is_named && i < COUNT_OF(rules); i++)
             *traits |= matches_routine(rules[i].routines, function->name) << i;
     }
     return *traits;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "base/text.h"
 
 /* Fields that no sort key names stay zero. It has no padding, since its bytes are interned. */
 struct entry_key {
@@ -280,13 +281,13 @@ void entry_append_label(const struct histogram *histogram, const struct entry *e
     const char *function = entry_function(histogram, entry)->name;
 
     if (key == SORT_COMM)
-        buffer_print(text, "%s", task->comm);
+        text_append(text, task->comm);
     else if (key == SORT_PID || key == SORT_TID)
         append_thread(histogram, task, key == SORT_PID ? task->pid : task->tid, text);
     else if (key == SORT_CPU)
         buffer_print(text, entry->cpu < 0 ? "?" : "%03d", entry->cpu);
     else if (key == SORT_MODULE)
-        buffer_print(text, "%s", site->module->name);
+        text_append(text, site->module->name);
     else if (key == SORT_SYMBOL)
         buffer_print(text, "[%c] %s%s", site->in_kernel ? 'k' : '.', function,
                      frame->is_inlined ? " (inlined)" : "");

@@ -50,12 +50,34 @@ static uint32_t intern_scratch(struct stack_table *table, enum stack_end end)
                         table->scratch.count * sizeof(*table->scratch.items));
 }
 
+static bool is_same_call(const struct call_frame *left, const struct call_frame *right)
+{
+    return left->address == right->address && left->in_kernel == right->in_kernel &&
+           left->is_return_address == right->is_return_address && left->is_guess == right->is_guess;
+}
+
 uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
                          const struct call_stack *stack)
 {
-    table->scratch.count = 0;
-    for (size_t i = 0; i < stack->depth; i++)
-        vec_push(&table->scratch, site_of(table, thread, &stack->frames[i]));
+    uint64_t *generations = table->recent_generations;
+    bool has_same_mappings = generations[0] == thread->space->generation &&
+                             generations[1] == table->machine->kernel.generation;
+    size_t known = has_same_mappings ? table->recent.count : 0;
+
+    vec_reserve(&table->recent, stack->depth);
+    vec_reserve(&table->scratch, stack->depth);
+    table->recent.count = table->scratch.count = stack->depth;
+    generations[0] = thread->space->generation;
+    generations[1] = table->machine->kernel.generation;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct call_frame *call = &stack->frames[i];
+        size_t height = stack->depth - 1 - i;
+        struct recent_frame *recent = &table->recent.items[height];
+
+        if (height >= known || !is_same_call(&recent->call, call))
+            *recent = (struct recent_frame){*call, site_of(table, thread, call)};
+        table->scratch.items[i] = recent->site;
+    }
     return intern_scratch(table, stack->end);
 }
 
@@ -210,6 +232,7 @@ void stack_table_free(struct stack_table *table)
     vec_free(&table->sites);
     vec_free(&table->functions);
     vec_free(&table->scratch);
+    vec_free(&table->recent);
     intern_free(&table->stacks);
     intern_free(&table->function_keys);
     intern_free(&table->strings);

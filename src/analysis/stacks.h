@@ -41,6 +41,11 @@ struct stack {
 
 typedef VEC(struct frame) frame_vec;
 
+struct recent_frame {
+    struct call_frame call;
+    uint32_t site;
+};
+
 /* Set the first four fields and zero the rest. */
 struct stack_table {
     struct machine *machine;
@@ -56,6 +61,8 @@ struct stack_table {
     struct intern function_keys;
     struct intern strings;
     VEC(uint32_t) scratch;
+    VEC(struct recent_frame) recent; /* of the last stack, root first: the next shares most */
+    uint64_t recent_generations[2];  /* of its process's mappings, and the kernel's */
     struct buffer text;
     struct arena arena;
 };

@@ -74,6 +74,19 @@ char *arena_format(struct arena *arena, const char *format, ...)
     return text;
 }
 
+void arena_reset(struct arena *arena)
+{
+    struct arena_block *kept = arena->blocks;
+
+    if (!kept)
+        return;
+    memset(kept->bytes, 0, kept->size - arena->left);
+    arena->blocks = kept->previous;
+    arena_free(arena);
+    kept->previous = NULL;
+    *arena = (struct arena){kept, (char *)kept->bytes, kept->size};
+}
+
 void arena_free(struct arena *arena)
 {
     while (arena->blocks) {

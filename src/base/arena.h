@@ -17,4 +17,7 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size) NEVER_NULL
 char *arena_string(struct arena *arena, const char *text) NEVER_NULL;
 char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) NEVER_NULL;
 
+/* Forgets all that was allocated, but keeps the newest block for what comes next. */
+void arena_reset(struct arena *arena);
+
 void arena_free(struct arena *arena);

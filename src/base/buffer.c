@@ -40,12 +40,18 @@ void buffer_put_string(struct buffer *buffer, const char *text)
 void buffer_print(struct buffer *buffer, const char *format, ...)
 {
     va_list arguments;
+    char line[256];
 
+    /* Most text fits here, and is then formatted only once. */
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(line, sizeof(line), format, arguments);
     va_end(arguments);
     if (length <= 0)
         return;
+    if ((size_t)length < sizeof(line)) {
+        memcpy(buffer_extend(buffer, (size_t)length), line, (size_t)length + 1);
+        return;
+    }
     va_start(arguments, format);
     vsnprintf(buffer_extend(buffer, (size_t)length), (size_t)length + 1, format, arguments);
     va_end(arguments);

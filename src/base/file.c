@@ -66,6 +66,14 @@ int output_open(const char *path, FILE *fallback, FILE **out, struct error *err)
     return *out ? 0 : error_os(err, errno, "create %s", path);
 }
 
+void output_buffer_fully(FILE *out)
+{
+    /* musl's own is 1 KiB. A command has one such stream, which may outlive any other memory. */
+    static char buffer[32 * KIB];
+
+    setvbuf(out, buffer, _IOFBF, sizeof(buffer));
+}
+
 int output_close(FILE *out, const char *path, struct error *err)
 {
     bool is_standard = out == stdout || out == stderr;

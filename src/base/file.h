@@ -18,6 +18,9 @@ int file_write_all(int fd, const void *bytes, size_t size);
 /* Opens `path` for writing: "-" is standard output, and NULL is `fallback`. */
 int output_open(const char *path, FILE *fallback, FILE **out, struct error *err);
 
+/* For long output that nobody waits for line by line. Call it before the first write. */
+void output_buffer_fully(FILE *out);
+
 /* Flushes, closes all but the standard streams, and reports any write that failed on the way. */
 int output_close(FILE *out, const char *path, struct error *err);
 

@@ -14,6 +14,20 @@ static uint64_t hash_bytes(const uint8_t *bytes, size_t size)
     return hash_mix(hash + word);
 }
 
+/* musl's memcmp goes byte by byte. */
+static bool are_equal(const uint8_t *left, const uint8_t *right, size_t size)
+{
+    uint64_t left_word, right_word;
+
+    for (; size >= sizeof(left_word); size -= sizeof(left_word)) {
+        __builtin_memcpy(&left_word, left + size - sizeof(left_word), sizeof(left_word));
+        __builtin_memcpy(&right_word, right + size - sizeof(right_word), sizeof(right_word));
+        if (left_word != right_word)
+            return false;
+    }
+    return !size || memcmp(left, right, size) == 0;
+}
+
 uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size)
 {
     /* Two values with one hash take consecutive keys. An entry holds its id plus one. */
@@ -29,7 +43,7 @@ uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size)
 
         const struct interned *known = &table->values.items[entry->number - 1];
 
-        if (known->size == size && (!size || memcmp(known->bytes, bytes, size) == 0))
+        if (known->size == size && are_equal(known->bytes, bytes, size))
             return (uint32_t)entry->number - 1;
     }
 }

@@ -70,10 +70,13 @@ static void print_line(const struct table *table, const struct table_cell *cells
         if (cells[i].text[0]) {
             bool plain = cells[i].colour == COLOUR_PLAIN;
 
-            fprintf(out, "%*s%s%s%s", (int)spaces, "",
-                    plain ? "" : colour_code(out, cells[i].colour), cells[i].text,
-                    plain ? "" : colour_code(out, COLOUR_PLAIN));
-            spaces = 0;
+            for (; spaces; spaces--)
+                putc(' ', out);
+            if (plain)
+                fputs(cells[i].text, out);
+            else
+                fprintf(out, "%s%s%s", colour_code(out, cells[i].colour), cells[i].text,
+                        colour_code(out, COLOUR_PLAIN));
         }
         if (column->width)
             spaces += slack - before + COLUMN_GAP;

@@ -167,6 +167,7 @@ static int print_reports(const struct report_plan *plan, struct input *input, ui
 
     if (status)
         return status;
+    output_buffer_fully(out);
     if (is_text && !settings->layout.is_quiet)
         report_print_preamble(&input->replay, out);
     print_report(plan, input, series, out);

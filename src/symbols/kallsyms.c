@@ -34,17 +34,31 @@ static char *cut_word(char **text)
     return word;
 }
 
+/* strtoull would take a third of the time of reading the list. */
+static bool parse_address(const char *digits, uint64_t *address)
+{
+    if (digits[0] == '0' && digits[1] == 'x')
+        digits += 2;
+    for (*address = 0; *digits; digits++) {
+        unsigned decimal = (unsigned)*digits - '0', letter = ((unsigned)*digits | 0x20) - 'a';
+
+        if (decimal > 9 && letter > 5)
+            return false;
+        *address = *address << 4 | (decimal <= 9 ? decimal : letter + 10);
+    }
+    return true;
+}
+
 bool kallsyms_parse_line(char *text, struct kallsyms_line *line)
 {
-    if (text_starts_with(text, "\xef\xbb\xbf"))
+    if (text[0] == '\xef' && text_starts_with(text, "\xef\xbb\xbf"))
         text += 3;
-    char *address = cut_word(&text), *type = cut_word(&text), *end;
+    char *address = cut_word(&text), *type = cut_word(&text);
 
     line->type = type[0];
     line->name = cut_word(&text);
     line->module = cut_word(&text);
-    line->address = strtoull(address, &end, 16);
-    return line->name[0] && !*end && !type[1];
+    return parse_address(address, &line->address) && line->name[0] && !type[1];
 }
 
 static bool is_code(const struct kallsyms_line *line)

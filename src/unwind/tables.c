@@ -123,9 +123,9 @@ static bool is_near_landmark(const struct inquiry *inquiry, enum landmark_kind k
         for (size_t i = 0; mark->kind == kind && i <= behind + ahead; i++) {
             struct cursor cursor =
                 code_cursor(&inquiry->start.code, inquiry->start.offset - behind + i);
-            const void *bytes = cursor_take(&cursor, mark->size);
+            const uint8_t *bytes = cursor_take(&cursor, mark->size);
 
-            if (bytes && memcmp(bytes, mark->bytes, mark->size) == 0)
+            if (bytes && *bytes == mark->bytes[0] && memcmp(bytes, mark->bytes, mark->size) == 0)
                 return true;
         }
     }

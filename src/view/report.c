@@ -175,9 +175,17 @@ void report_append_frame(const struct report *report, const struct frame *frame,
 struct number_text format_share(double share)
 {
     unsigned hundredths = (unsigned)(share * 10000 + 0.5);
-    struct number_text number;
+    size_t length = strlen("0.00%");
+    struct number_text number = {0};
 
-    snprintf(number.text, sizeof(number.text), "%u.%02u%%", hundredths / 100, hundredths % 100);
+    for (unsigned rest = hundredths / 1000; rest; rest /= 10)
+        length++;
+    number.text[length - 1] = '%';
+    for (size_t i = length - 1; i-- > 0; hundredths /= 10) {
+        if (i == length - strlen(".00%"))
+            number.text[i--] = '.';
+        number.text[i] = (char)('0' + hundredths % 10);
+    }
     return number;
 }
 

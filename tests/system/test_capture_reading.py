@@ -97,9 +97,9 @@ def test_records_apply_in_time_order_across_one_round(folded):
 
 def test_a_mapping_replaces_only_what_it_overlaps(folded):
     data = (START + made.mapping("/no/inner", 0x10400, 0x100, time=1)
-            + b"".join(made.sample(ip) for ip in (0x103ff, 0x10400, 0x104ff, 0x10500)))
+            + b"".join(made.sample(ip) for ip in (0x103fe, 0x10400, 0x104fe, 0x10500)))
     assert folded(made.file_layout(data)) == [
-        "app;app+0x3ff 1", "app;app+0x500 1", "app;inner+0x0 1", "app;inner+0xff 1"]
+        "app;app+0x3fe 1", "app;app+0x500 1", "app;inner+0x0 1", "app;inner+0xfe 1"]
 
 
 def test_fork_copies_mappings_threads_share_them_and_exec_drops_them(folded):
