@@ -65,3 +65,20 @@ def stat_result(tools):
 def folded(tools):
     for first in "app", "bin", "cat", "daemon", "\ufeff# a comment\r\nx":
         yield f"{first};main;f<int>_[i];read_[k] 12\r\n\n{first};main 2.5\n#1;é\t1e3\n"
+
+
+def elf(tools):
+    small = "-Wl,-z,noseparate-code,-z,max-page-size=4096"
+    yield tools.workload("naming", "aarch64", small).path.read_bytes()
+    yield tools.workload("naming", "armv7", f"{small} -gdwarf-4 -funwind-tables").path.read_bytes()
+    yield tools.workload("naming", "native", f"{small} -shared -fPIC").stripped.read_bytes()
+    yield tools.workload("naming", "aarch64", "-r -gz").path.read_bytes()
+
+
+def kallsyms(tools):
+    yield ("ffff800008000000 T _text\nffff800008000000 t handle_irq\nffff800008000100 T _etext\n"
+           "ffff800008000200 D jiffies\nffff800001230000 t pcm_write\t[snd_pcm]\n")
+
+
+def jit_map(tools):
+    yield "1000 20 LazyCompile:*f a.js:1\n0x1020 8 _ZN4shop5StockIiElsEi\n1030 8 _RNvCs1_3app4main"
