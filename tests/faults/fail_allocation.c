@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void *__real_malloc(size_t size);
 void *__real_realloc(void *memory, size_t size);
@@ -15,11 +16,13 @@ void *fragile_realloc(void *memory, size_t size);
 
 static atomic_long count;
 static long failing;
+static pid_t process; /* its forks are spared */
 
 __attribute__((constructor)) static void choose(void)
 {
     const char *number = getenv("FAIL_ALLOCATION");
 
+    process = getpid();
     failing = number ? atol(number) : 0;
 }
 
@@ -30,7 +33,7 @@ __attribute__((destructor)) static void report(void)
 
 static bool fails(void)
 {
-    if (++count != failing)
+    if (++count != failing || getpid() != process)
         return false;
     errno = ENOMEM;
     return true;
