@@ -2,6 +2,7 @@
 
 #include "symbols/function_table.h"
 #include "symbols/plt.h"
+#include "symbols/variants.h"
 
 static void read_embedded_table(struct elf_names *names, const struct elf_image *binary)
 {
@@ -57,6 +58,14 @@ static const struct symbol_table *stub_table(struct elf_names *names)
     return &names->stubs;
 }
 
+static const struct symbol_table *variant_table(struct elf_names *names)
+{
+    if (!names->has_read_variants)
+        variants_read(&names->variants, &names->ranges, exported_table(names));
+    names->has_read_variants = true;
+    return &names->variants;
+}
+
 /* Linkers merge the ARM table's rows of neighbouring functions: leave out those that have names. */
 static void trim_range(struct carried_symbol *range, const struct symbol_table *table,
                        uint64_t address)
@@ -88,6 +97,8 @@ bool elf_names_find(struct elf_names *names, uint64_t address, struct carried_sy
         return true;
 
     names->ranges.image = names->files->binary;
+    if (symbol_table_find(variant_table(names), address, symbol))
+        return true;
     if (!unwind_ranges_find(&names->ranges, address, symbol))
         return false;
     trim_range(symbol, &names->full, address);
@@ -101,6 +112,7 @@ void elf_names_free(struct elf_names *names)
     symbol_table_free(&names->full);
     symbol_table_free(&names->exported);
     symbol_table_free(&names->stubs);
+    symbol_table_free(&names->variants);
     unwind_ranges_free(&names->ranges);
     elf_image_close(names->embedded);
 }

@@ -12,9 +12,10 @@ struct elf_names {
     struct symbol_table full;     /* .symtab, or that in .gnu_debugdata */
     struct symbol_table exported; /* .dynsym */
     struct symbol_table stubs;
+    struct symbol_table variants;
     struct unwind_ranges ranges;
     struct elf_image *embedded; /* .gnu_debugdata */
-    bool has_read_full, has_read_exported, has_read_stubs;
+    bool has_read_full, has_read_exported, has_read_stubs, has_read_variants;
 };
 
 /* By ELF address. The name is "" for a function that only an unwind table marks out. */

@@ -19,9 +19,7 @@ static bool decode_a64(struct cursor code, uint64_t address, uint32_t before, st
 
     if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
         return false;
-    uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
-    pages = (pages ^ 0x100000) - 0x100000;
-    stub->slot = (address & ~0xfffULL) + (pages << 12) + (uint64_t)(load >> 10 & 0xfff) * 8;
+    stub->slot = a64_page_of(adrp, address) + (uint64_t)(load >> 10 & 0xfff) * 8;
     stub->start = before == 0xd503245f ? address - 4 : address;
     return true;
 }

@@ -77,15 +77,28 @@ static void print_metrics(const struct report *report, FILE *out)
             METRIC_LEAST_SAMPLES);
 }
 
-static void print_command(const char *command, const char *path, const char *operand, FILE *out)
+static void append_option(struct buffer *line, const char *option, const char *value)
 {
+    if (!value)
+        return;
+    buffer_print(line, " %s ", option);
+    text_append_shell_word(line, value);
+}
+
+/* With the options that found this report's names. */
+static void print_command(const struct report *report, const char *command, const char *path,
+                          const char *operand, FILE *out)
+{
+    const struct symbol_sources *sources = symbolizer_sources(report->profile->stacks->symbolizer);
     struct buffer line = {0};
 
     buffer_print(&line, "#   %s", command);
-    if (strcmp(path, CAPTURE_DEFAULT_PATH) != 0) {
-        buffer_print(&line, " -i ");
-        text_append_shell_word(&line, path);
-    }
+    append_option(&line, "-i", strcmp(path, CAPTURE_DEFAULT_PATH) != 0 ? path : NULL);
+    append_option(&line, "--sysroot", sources->sysroot);
+    vec_each (tree, &sources->symbol_trees)
+        append_option(&line, "--symbols", *tree);
+    append_option(&line, "--kallsyms", sources->kallsyms);
+    append_option(&line, "--vmlinux", sources->vmlinux);
     if (operand) {
         buffer_put(&line, " ", 1);
         text_append_shell_word(&line, operand);
@@ -119,7 +132,7 @@ static bool print_unnamed(const struct report *report, const char *path, FILE *o
             modules->modules.items[worst]->name);
     quality_print_naming_remedy(out, "# ", report->capture, modules->modules.items[worst]);
     print_comment("To see what each module lacks:", out);
-    print_command("perch-host info", path, NULL, out);
+    print_command(report, "perch-host info", path, NULL, out);
     return true;
 }
 
@@ -139,7 +152,8 @@ static void print_next_step(const struct report *report, const char *path, FILE 
     }
     if (!print_unnamed(report, path, out) && hottest) {
         fputs("#\n# To see the hottest lines and instructions:\n", out);
-        print_command("perch-host annotate", path, entry_function(histogram, hottest)->name, out);
+        print_command(report, "perch-host annotate", path, entry_function(histogram, hottest)->name,
+                      out);
     }
 }
 

@@ -1,12 +1,13 @@
 """`report`: on samples whose shares are known, against perf, and on the cache-counting board."""
 
 import re
+import shlex
 import struct
 from collections import Counter
 
 import made_capture as made
 import pytest
-from elf_cases import Reader, capture_of, functions
+from elf_cases import Reader, capture_of, functions, install
 from harness.programs import perch_binary
 from harness.workloads import SOURCES
 
@@ -158,6 +159,15 @@ def test_a_hot_routine_gets_a_hint_with_its_callers(reader, path, kind, words):
     assert "Hint" not in reader.load(named_capture(hot + stack("main", 960)))("report").stdout
 
 
+def test_memcpy_is_known_in_a_boards_stripped_c_library(boards, workload):
+    board = boards("a53")
+    board.put(workload("copy_blocks", "aarch64"))
+    board.run("perch record -g ./copy_blocks")
+    hint = board.run("perch report --format json").json()["hints"][0]
+    assert (hint["kind"], hint["callers"][0]["symbol"]) == ("memcpy", "copy_frame")
+    assert hint["share"] > 0.8
+
+
 def test_inlined_code_counts_for_its_symbol_and_for_its_own_line(reader, workload):
     program = workload("naming", "aarch64")
     reader.load(capture_of(program, functions(program)["hidden"][::4], "aarch64"))
@@ -170,6 +180,15 @@ def test_inlined_code_counts_for_its_symbol_and_for_its_own_line(reader, workloa
         assert {(e["file"], e["line"]): e["samples"] for e in entries} == lines
     assert "[.] inner (inlined)" in reader("report", *options).stdout
     assert "inner" not in reader("report", *options, "--no-inline").stdout
+
+
+def test_the_next_command_works_as_printed(reader, workload):
+    program = workload("naming", "aarch64")
+    install(program, reader.path.parent / "my build/app")
+    reader.load(capture_of(program, [functions(program)["hidden"][0]], "aarch64"))
+    reader.path.rename(reader.path.with_name("it's.data"))
+    closing = reader("report", "-i", "it's.data", "--symbols", "my build").stdout.splitlines()[-1]
+    assert "hidden" in reader(*shlex.split(closing)[2:]).stdout
 
 
 def two_events(reader, counts):

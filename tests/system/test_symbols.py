@@ -88,6 +88,16 @@ def test_a_hidden_function_is_one_range_and_never_its_neighbour(reader, workload
     assert (first, set(rest)) == ("exported", {f"app+{spans['hidden'][0]:#x}"})
 
 
+@pytest.mark.parametrize("arch", ["native", "aarch64"])
+def test_hidden_variants_take_their_indirect_functions_name(reader, workload, arch):
+    library = workload("naming", arch, "-shared -fPIC -DINDIRECT")
+    spans = functions(library)
+    reader.load(capture_of(library, [spans[name][2] for name in (
+        "plain_variant", "wide_variant", "hidden")], arch))
+    assert reader.names("--symbols", library.stripped) == [
+        "indirect", "indirect", f"app+{spans['hidden'][0]:#x}"]
+
+
 def test_without_unwind_tables_a_hidden_function_is_offsets(reader, workload):
     library = workload("naming", "armv7", "-shared -fPIC -fno-toplevel-reorder")
     hidden = functions(library)["hidden"]

@@ -34,6 +34,27 @@ __attribute__((noinline)) double with_constants(double value)
     return value * 3.14159 + 2.71828;
 }
 
+#ifdef INDIRECT
+static int plain_variant(int value)
+{
+    return value * 7;
+}
+
+static int wide_variant(int value)
+{
+    return value * 9;
+}
+
+static int (*choose_variant(void))(int)
+{
+    static volatile int is_wide;
+
+    return is_wide ? wide_variant : plain_variant;
+}
+
+int indirect(int value) __attribute__((ifunc("choose_variant")));
+#endif
+
 int main(int argc, char **argv)
 {
     return exported(&argc, 1) + hidden(&argc, 1) + (with_constants(atof(argv[0])) > 9);
