@@ -220,6 +220,24 @@ int profile_choose_series(const struct profile *profile, const char *name, uint3
     return refuse_series(profile, name, err);
 }
 
+int profile_choose_sampled_series(const struct profile *profile, const char *name, uint32_t *series,
+                                  struct error *err)
+{
+    int status = profile_choose_series(profile, name, series, err);
+
+    if (status)
+        return status;
+
+    const struct series *chosen = &profile->series.items[*series];
+
+    if (chosen->weight)
+        return 0;
+    error_set(err, ENODATA, "there are no samples of %s%s", chosen->name,
+              chosen->filtered_weight ? " that pass the filters" : "");
+    error_remedy(err, "`info` shows how many each event has.");
+    return -ENODATA;
+}
+
 void profile_free(struct profile *profile)
 {
     vec_free(&profile->series);

@@ -90,4 +90,8 @@ int profile_read(struct profile *profile, struct replay *replay, struct filter *
 int profile_choose_series(const struct profile *profile, const char *name, uint32_t *series,
                           struct error *err);
 
+/* The same for a picture or an export, which a series with no samples would leave blank. */
+int profile_choose_sampled_series(const struct profile *profile, const char *name, uint32_t *series,
+                                  struct error *err);
+
 void profile_free(struct profile *profile);

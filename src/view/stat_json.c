@@ -139,7 +139,7 @@ static void add_times(struct json *json, const struct stat_result *result)
     json_end(json);
 }
 
-static void add_verdict(struct json *json, const struct verdict *verdict)
+void stat_json_add_verdict(struct json *json, const struct verdict *verdict)
 {
     json_object(json, "verdict");
     json_string(json, "bound", verdict->bound);
@@ -179,6 +179,6 @@ void stat_json_finish(struct json *json, FILE *out, const struct stat_result *re
     add_times(json, result);
     add_total_and_parts(json, result);
     add_texts(json, "notes", &result->notes);
-    add_verdict(json, &result->verdict);
+    stat_json_add_verdict(json, &result->verdict);
     json_end(json);
 }

@@ -4,8 +4,9 @@
 #include "base/json.h"
 #include "pmu/result.h"
 
-/* The "board" member alone. */
+/* The "board" member alone, and the "verdict". */
 void stat_json_add_board(struct json *json, const struct stat_result *result);
+void stat_json_add_verdict(struct json *json, const struct verdict *verdict);
 
 /* Adds one interval, which ended `time_s` after the start. The first opens the document. */
 void stat_json_add_interval(struct json *json, FILE *out, const struct stat_result *interval,

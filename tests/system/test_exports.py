@@ -221,7 +221,17 @@ def test_exports_of_real_captures_keep_every_sample(name, shared, perch_host, pp
     assert sum(thread["samples"]["length"] for thread in threads) == samples
 
 
-@pytest.mark.parametrize("command", [("export", "--format", "pprof"), ("flamegraph",), ("html",)])
+WRITERS = [("export", "--format", "pprof"), ("flamegraph",), ("html",)]
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_an_event_without_samples_is_refused(command, perch_host, tmp_path):
+    source = scene.write(tmp_path, runs=scene.RUNS[:1])
+    assert "no samples of instructions" in perch_host(*command, *source, "-e", "instructions",
+                                                      status=1).stderr
+
+
+@pytest.mark.parametrize("command", WRITERS)
 def test_the_output_never_replaces_the_capture_or_fills_a_terminal(command, perch_host, tmp_path):
     scene.write(tmp_path)
     before = (tmp_path / "perf.data").read_bytes()

@@ -52,7 +52,7 @@ static int write_export(const struct export_settings *settings, const struct exp
     struct export_source source;
     uint32_t series;
     FILE *out;
-    int status = profile_choose_series(&input->profile, settings->event, &series, err);
+    int status = profile_choose_sampled_series(&input->profile, settings->event, &series, err);
 
     if (!status)
         status = output_open(settings->output, stdout, &out, err);

@@ -58,7 +58,7 @@ static int write_page(const struct settings *settings, struct input *input,
         .source_maps = settings->input.source_maps,
     };
     FILE *out;
-    int status = profile_choose_series(page.profile, settings->event, &page.series, err);
+    int status = profile_choose_sampled_series(page.profile, settings->event, &page.series, err);
 
     if (!status)
         status = output_open(settings->output, stdout, &out, err);

@@ -88,16 +88,13 @@ static int add_profile(struct flame_source *source, const struct flame_request *
                        struct error *err)
 {
     uint32_t index;
-    int status = profile_choose_series(profile, request->event, &index, err);
+    int status = profile_choose_sampled_series(profile, request->event, &index, err);
 
     if (status)
         return status;
 
     const struct series *series = &profile->series.items[index];
 
-    if (!series->weight)
-        return error_set(err, ENODATA, "there are no samples of %s%s", series->name,
-                         series->filtered_weight ? " that pass the filters" : "");
     source->event = arena_string(&source->arena, series->name);
     source->is_time = series->is_time && !request->weighs_as_folded;
 

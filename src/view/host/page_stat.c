@@ -1,14 +1,7 @@
 /* A result of `stat` on the page, in the words and figures of its text. */
 #include "view/host/page.h"
+#include "view/stat_json.h"
 #include "view/stat_text.h"
-
-static void write_strings(struct json *json, const char *key, const string_vec *strings)
-{
-    json_array(json, key);
-    vec_each (string, strings)
-        json_string(json, NULL, *string);
-    json_end(json);
-}
 
 static void write_figures(struct json *json, const struct figures *figures, bool is_metric)
 {
@@ -32,17 +25,6 @@ static void write_figures(struct json *json, const struct figures *figures, bool
     json_end(json);
 }
 
-static void write_verdict(struct json *json, const struct verdict *verdict)
-{
-    json_object(json, "verdict");
-    json_string(json, "bound", verdict->bound);
-    json_string(json, "summary", verdict->summary);
-    write_strings(json, "evidence", &verdict->evidence);
-    json_string(json, "advice", verdict->advice);
-    json_string(json, "command", verdict->command);
-    json_end(json);
-}
-
 void page_write_stat(const struct stat_result *stat, struct json *json)
 {
     json_object(json, "stat");
@@ -51,10 +33,13 @@ void page_write_stat(const struct stat_result *stat, struct json *json)
     json_u64(json, "runs", stat->runs);
     json_double(json, "elapsed_s", stat->elapsed.value);
     json_string(json, "throttling", stat->throttling);
-    write_strings(json, "notes", &stat->notes);
+    json_array(json, "notes");
+    vec_each (note, &stat->notes)
+        json_string(json, NULL, *note);
+    json_end(json);
     write_figures(json, &stat->total, false);
     write_figures(json, &stat->total, true);
     if (stat->verdict.summary)
-        write_verdict(json, &stat->verdict);
+        stat_json_add_verdict(json, &stat->verdict);
     json_end(json);
 }

@@ -20,7 +20,7 @@ class Page {
 
   offerEvents() {
     const { series, first_series: first } = this.model.data;
-    const offered = [...series.keys()].filter((index) => series[index].samples || index === first);
+    const offered = [...series.keys()].filter((index) => series[index].samples);
     const buttons = offered.map((index) =>
       element("button", { ariaPressed: index === first }, series[index].name),
     );

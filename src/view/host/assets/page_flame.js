@@ -1,7 +1,7 @@
 // The flame graph. Only frames wide enough to see are laid out, and only rows in view are drawn.
 class Flame {
   static ROW = 19;
-  static LEAST_ROWS = 12; // in view, if there are as many
+  static LEAST_ROWS = 10; // in view, if there are as many
   static MOST_ROWS = 36;
   static NOTABLE_WIDTH = 16; // rows with only narrower frames are reached by scrolling
   static LEAST_WIDTH = 0.75;

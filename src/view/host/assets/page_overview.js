@@ -17,7 +17,6 @@ function showBoard({ capture }) {
     ["CPU", capture.cpu || (capture.cpu_count && plural(Number(capture.cpu_count), "CPU"))],
     ["Kernel", [capture.kernel, capture.arch].filter(Boolean).join(", ")],
     ["Host name", capture.hostname],
-    ["Command", capture.command_line && element("code", capture.command_line)],
   ].filter(([, value]) => value);
   fill(
     $("#board dl"),
@@ -58,6 +57,7 @@ function qualityWarnings({ capture, series }) {
     series.some((one) => one.filtered_weight) &&
       warning("A filter on the command line left samples out of this page."),
     ...capture.remarks.map((remark) => element("p.muted", remark)),
+    capture.command_line && element("p.muted.command", element("code", capture.command_line)),
   ];
 }
 
@@ -85,7 +85,7 @@ function figureTable(figures) {
           "tr",
           element(
             figure.has_value ? "td.number" : "td.number.muted",
-            `${figure.text} ${figure.unit}`.trim().replaceAll(" ", "\u00a0"),
+            `${figure.text} ${figure.unit}`.trim(),
           ),
           element("td", { title: figure.title ?? "" }, figure.name),
           element(
