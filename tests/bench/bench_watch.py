@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import MB, PERCH, Figures, process_cpu_s, require_programs, scratch_folder
 
 IDLE_S = 30
-INCIDENTS = 300
+INCIDENTS = 400
 
 
 @contextmanager
@@ -77,11 +77,13 @@ def measure_soak(figures, folder, subject):
                 break
         else:
             sys.exit(f"the watch ended after {len(heap)} incidents")
-    # The least of several, since a reading can fall in the midst of the watcher's work.
-    for name, readings, scale, unit, limit in [("descriptors", descriptors, 1, "", 0),
-                                               ("memory", heap, 1000, "kB", 16)]:
-        growth = (min(readings[-30:]) - min(readings[30:60])) / scale
-        figures.show(f"watch: {name} gained in {INCIDENTS} incidents", growth, unit, at_most=limit)
+    # A reading can catch a descriptor in brief use, and the allocator's size goes round in a cycle
+    # of about a hundred incidents: so the least of one and the peak of the other.
+    half = INCIDENTS // 2
+    figures.show(f"watch: descriptors gained in the last {half} incidents",
+                 min(descriptors[-30:]) - min(descriptors[:half]), at_most=0)
+    figures.show(f"watch: memory gained in the last {half} incidents",
+                 (max(heap[half:]) - max(heap[:half])) / 1000, "kB", at_most=16)
 
 
 def main():

@@ -241,7 +241,7 @@ static void log_outcome(const struct incident *incident, const struct file_total
         buffer_print(&line, ", and %s lost", format_count(totals->lost).text);
     if (incident->cut_short)
         buffer_print(&line, "; cut short, as %s", incident->cut_short);
-    if (incident->is_report_cut)
+    if (incident->is_report_cut && totals->samples)
         buffer_print(&line, "; its text report is not whole");
     watch_log(incident->plan->to_syslog, LOG_INFO, "%s", buffer_text(&line));
     buffer_free(&line);
