@@ -65,7 +65,9 @@ int writer_file_open(struct writer_file *file, const char *path, struct error *e
         file->name = "standard output";
         return open_stream(file, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), err);
     }
-    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
+
+    /* A file without a name, as in memory, cannot be replaced. */
+    if (stat(path, &old) == 0 && (!S_ISREG(old.st_mode) || !old.st_nlink))
         return open_stream(file, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), err);
     return open_temporary(file, path, err);
 }

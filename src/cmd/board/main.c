@@ -1,3 +1,4 @@
+#include "cmd/board/lock_recording.h"
 #include "cmd/program.h"
 
 #define BOARD_COMMAND OWN_COMMAND
@@ -11,6 +12,7 @@ static const struct program program = {
     .peer_name = "perch-host",
     .peer_place = "the workstation",
     .peer_commands = peer_commands,
+    .record_locks = lock_recording_run_briefly,
 };
 
 int main(int argc, char **argv)

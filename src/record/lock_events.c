@@ -1,0 +1,87 @@
+#include "record/lock_events.h"
+
+#include "capture/futex_call.h"
+#include "record/waiting_events.h"
+
+#define CONTENTION_EVENT "lock:contention_begin"
+
+enum {
+    /* Past this many, locks are on the heap; forgetting them costs only a second look. */
+    SEEN_LIMIT = 16384
+};
+
+/* syscalls:sys_enter_futex would miss 32-bit programs under a 64-bit kernel. */
+int lock_events_add(void *context, struct event_list *events, const struct target *target,
+                    struct error *err)
+{
+    struct buffer filter = {0};
+    int status = event_list_parse(events, "raw_syscalls:sys_exit", err);
+
+    (void)context;
+    if (target->cpus_chosen)
+        return error_usage(err, "locks cannot be recorded with -C: a wait may end on another CPU");
+    futex_filter_append(arch_running_kernel(), &filter);
+    vec_each (event, &events->events)
+        event->filter = arena_string(&events->arena, buffer_text(&filter));
+    buffer_free(&filter);
+
+    /* These two give the priorities, and who ended each wait. */
+    status = status ?: event_list_parse(events, SWITCH_EVENT, err)
+                       ?: event_list_parse(events, waiting_wake_event(), err);
+    if (!status && tracefs_has(CONTENTION_EVENT))
+        status = event_list_parse(events, CONTENTION_EVENT ",lock:contention_end", err);
+    return status;
+}
+
+/* Copying a user stack under a spinlock would lengthen the very waits that are measured. */
+void lock_events_tune(void *context, struct planned_event *planned)
+{
+    (void)context;
+    if (strcmp(planned->name, CONTENTION_EVENT) == 0) {
+        planned->call_graph = CALL_GRAPH_FRAME_POINTERS;
+        planned->attr.exclude_callchain_user = 1;
+    } else if (strcmp(planned->name, SYSTEM_CALL_EVENT) != 0) {
+        planned->call_graph = CALL_GRAPH_NONE;
+    }
+}
+
+int lock_events_observe(void *context, const struct source *source, const struct delivery *delivery,
+                        struct file_sink *file, struct error *err)
+{
+    struct lock_events *locks = context;
+    const struct record *record = delivery->record;
+    const struct trace_format *format = trace_format_of(&locks->formats, record->event);
+    struct futex_call call;
+
+    if (record->type != PERF_RECORD_SAMPLE || !trace_format_is(format, SYSTEM_CALL_EVENT) ||
+        !futex_call_decode(format, record, arch_running_kernel(), delivery->thread, &call) ||
+        call.action == FUTEX_ACTION_OTHER)
+        return 0;
+    if (locks->seen.values.count == SEEN_LIMIT) {
+        intern_free(&locks->seen);
+        locks->seen = (struct intern){0};
+    }
+    locks->text.size = 0;
+    variable_key_append(delivery->thread, call.address, &locks->text);
+
+    size_t known = locks->seen.values.count;
+
+    if (intern_bytes(&locks->seen, locks->text.bytes, locks->text.size) < known)
+        return 0;
+    locks->variables.symbolizer = source->symbolizer;
+
+    const char *name = variables_find(&locks->variables, delivery->thread->space, call.address);
+
+    if (!name)
+        return 0;
+    buffer_print(&locks->text, "%s", name);
+    return file_sink_add_fact(file, FACT_VARIABLE, buffer_text(&locks->text), err);
+}
+
+void lock_events_free(struct lock_events *locks)
+{
+    trace_formats_free(&locks->formats);
+    variables_free(&locks->variables);
+    intern_free(&locks->seen);
+    buffer_free(&locks->text);
+}

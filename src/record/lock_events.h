@@ -1,0 +1,23 @@
+/* The events of `lock record`, and the names of the locks that they meet. */
+#pragma once
+
+#include "capture/trace_format.h"
+#include "record/file_sink.h"
+#include "symbols/variables.h"
+
+#define SYSTEM_CALL_EVENT "raw_syscalls:sys_enter"
+
+/* A zeroed one is ready. The functions fit struct recording_style, whose default is that event. */
+struct lock_events {
+    struct trace_formats formats;
+    struct variables variables;
+    struct intern seen; /* the keys of FACT_VARIABLE */
+    struct buffer text;
+};
+
+int lock_events_add(void *context, struct event_list *events, const struct target *target,
+                    struct error *err);
+void lock_events_tune(void *context, struct planned_event *planned);
+int lock_events_observe(void *context, const struct source *source, const struct delivery *delivery,
+                        struct file_sink *file, struct error *err);
+void lock_events_free(struct lock_events *locks);

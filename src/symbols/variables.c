@@ -1,0 +1,115 @@
+#include "symbols/variables.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "symbols/demangler.h"
+#include "symbols/elf_symbols.h"
+
+struct variable_table {
+    bool is_loaded;
+    struct symbol_table symbols; /* by ELF address */
+};
+
+static bool add_variables(struct symbol_table *table, const struct elf_image *image, unsigned type)
+{
+    struct elf_symbols symbols;
+    struct elf_symbol symbol;
+
+    if (!image || !elf_symbols_open(image, type, &symbols))
+        return false;
+    for (size_t i = 0; i < symbols.count; i++) {
+        if (elf_symbols_get(&symbols, i, &symbol) && symbol.entry.st_shndx != SHN_UNDEF &&
+            GELF_ST_TYPE(symbol.entry.st_info) == STT_OBJECT && symbol.entry.st_size)
+            symbol_table_add(table, symbol.address, symbol.entry.st_size, symbol.name);
+    }
+    symbol_table_sort(table);
+    return true;
+}
+
+static const struct symbol_table *table_of(struct variables *variables, const struct module *module,
+                                           const struct module_files *files)
+{
+    vec_extend(&variables->by_module, (size_t)module->id + 1);
+
+    struct variable_table *table = &variables->by_module.items[module->id];
+
+    if (!table->is_loaded && !add_variables(&table->symbols, files->debug, SHT_SYMTAB) &&
+        !add_variables(&table->symbols, files->binary, SHT_SYMTAB))
+        add_variables(&table->symbols, files->binary, SHT_DYNSYM);
+    table->is_loaded = true;
+    return &table->symbols;
+}
+
+/* Captures hold only the mappings of code, and a file's data follows its code. */
+static const struct mapping *code_before(const struct address_space *space, uint64_t address)
+{
+    const struct mapping *found = NULL;
+
+    vec_each (mapping, &space->mappings) {
+        enum module_kind kind = mapping->module->kind;
+
+        if (mapping->start <= address && mapping->is_code &&
+            (kind == MODULE_FILE || kind == MODULE_KERNEL))
+            found = mapping;
+    }
+    return found;
+}
+
+/* A runtime address minus its ELF address. */
+static bool find_bias(const struct mapping *mapping, const struct module_files *files,
+                      uint64_t *bias)
+{
+    const struct elf_image *image = files->binary ?: files->debug;
+
+    *bias = files->kernel_shift;
+    if (!image || mapping->module->kind == MODULE_KERNEL)
+        return image;
+    vec_each (segment, &image->segments) {
+        if (segment->is_code && segment->offset + segment->size > mapping->offset &&
+            segment->offset < mapping->offset + (mapping->end - mapping->start)) {
+            *bias = mapping->start - mapping->offset + segment->offset - segment->address;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *variables_find(struct variables *variables, const struct address_space *space,
+                           uint64_t address)
+{
+    const struct mapping *mapping = code_before(space, address);
+    struct carried_symbol symbol;
+    uint64_t bias;
+
+    if (!mapping)
+        return NULL;
+
+    const struct module_files *files = symbolizer_files(variables->symbolizer, mapping->module);
+
+    if (!find_bias(mapping, files, &bias) ||
+        !symbol_table_find(table_of(variables, mapping->module, files), address - bias, &symbol))
+        return NULL;
+    variables->text.size = 0;
+    demangle_append(&variables->text, symbol.name);
+    if (address - bias != symbol.start)
+        buffer_print(&variables->text, "+%#" PRIx64, address - bias - symbol.start);
+    return buffer_text(&variables->text);
+}
+
+void variables_free(struct variables *variables)
+{
+    vec_each (table, &variables->by_module)
+        symbol_table_free(&table->symbols);
+    vec_free(&variables->by_module);
+    buffer_free(&variables->text);
+}
+
+/* The program tells what a process had at an address before an exec from what it has after. */
+void variable_key_append(const struct thread *thread, uint64_t address, struct buffer *text)
+{
+    const struct module *program = thread ? thread->space->program : NULL;
+
+    buffer_print(text, "%d %#" PRIx64 " %s/", thread ? thread->pid : -1, address,
+                 program ? path_name(program->path) : "");
+}

@@ -1,0 +1,24 @@
+/* The names of global variables, such as locks. */
+#pragma once
+
+#include "capture/machine.h"
+#include "symbols/symbol_table.h"
+#include "symbols/symbolizer.h"
+
+/* Set `symbolizer` and zero the rest. */
+struct variables {
+    struct symbolizer *symbolizer;
+    VEC(struct variable_table) by_module;
+    struct buffer text;
+};
+
+/*
+ * NAME or NAME+0xOFFSET, demangled but not clean, and good until the next call. NULL if no
+ * variable is known there. `space` is a process's or the kernel's.
+ */
+const char *variables_find(struct variables *variables, const struct address_space *space,
+                           uint64_t address);
+void variables_free(struct variables *variables);
+
+/* How the value of a FACT_VARIABLE starts. `thread` is NULL for the kernel. */
+void variable_key_append(const struct thread *thread, uint64_t address, struct buffer *text);
