@@ -47,6 +47,8 @@ int replay_next(struct replay *replay, struct error *err)
         return status;
     }
     replay->thread = machine_thread(&replay->machine, record->pid, record->tid);
+    if (replay->observe)
+        replay->observe(replay->observer);
     return 1;
 }
 

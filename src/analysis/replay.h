@@ -28,6 +28,10 @@ struct replay {
     /* The current record, already applied to `machine`, and the thread that it is about. */
     struct record record;
     struct thread *thread;
+
+    /* Called for each record, for an analysis that goes along with another; or NULL. */
+    void (*observe)(void *context);
+    void *observer;
 };
 
 /* `options` outlives the replay. Close it also when this fails. */

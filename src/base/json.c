@@ -95,6 +95,12 @@ void json_double(struct json *json, const char *key, double value)
         fputs("null", json->out);
 }
 
+void json_thousandths(struct json *json, const char *key, uint64_t value)
+{
+    start_value(json, key);
+    fprintf(json->out, "%" PRIu64 ".%03u", value / 1000, (unsigned)(value % 1000));
+}
+
 void json_u64(struct json *json, const char *key, uint64_t value)
 {
     start_value(json, key);

@@ -32,6 +32,9 @@ void json_string(struct json *json, const char *key, const char *value);
 /* NaN and infinities give null. */
 void json_double(struct json *json, const char *key, double value);
 
+/* value / 1000, with three decimals however large it is. */
+void json_thousandths(struct json *json, const char *key, uint64_t value);
+
 void json_u64(struct json *json, const char *key, uint64_t value);
 void json_i64(struct json *json, const char *key, int64_t value);
 void json_bool(struct json *json, const char *key, bool value);

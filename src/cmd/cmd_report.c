@@ -1,9 +1,11 @@
+#include <errno.h>
 #include <strings.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "cmd/input.h"
 #include "cmd/report_options.h"
+#include "view/latency_histogram.h"
 #include "view/report_advice.h"
 #include "view/report_json.h"
 #include "view/report_text.h"
@@ -29,6 +31,7 @@ struct report_settings {
     bool stdio;
     bool no_group;
     bool shows_weight;
+    bool wants_latency;
 };
 
 /* What the options ask for, before the capture says whether it has stacks or several events. */
@@ -168,8 +171,10 @@ static int print_reports(const struct report_plan *plan, struct input *input, ui
     if (status)
         return status;
     output_buffer_fully(out);
-    if (is_text && !settings->layout.is_quiet)
+    if (is_text && !settings->layout.is_quiet) {
         report_print_preamble(&input->replay, out);
+        latency_histograms_print(&input->calls, "# ", out);
+    }
     print_report(plan, input, series, out);
     while (takes_each_event && ++series < profile->series.count) {
         if (profile->series.items[series].samples)
@@ -214,6 +219,29 @@ static int browse(const struct report_plan *plan, const struct program *program,
     return status;
 }
 
+static int print_latencies(const struct report_settings *settings, const struct input *input,
+                           struct error *err)
+{
+    FILE *out;
+
+    if (!input->calls.by_entry_event.count) {
+        error_set(err, ENODATA, "%s has no call whose entry and return were both seen",
+                  input->replay.path);
+        error_remedy(err, "Record both, as in: -e kprobe:vfs_read,kretprobe:vfs_read");
+        return -ENODATA;
+    }
+
+    int status = output_open(settings->output, stdout, &out, err);
+
+    if (status)
+        return status;
+    if (settings->format == FORMAT_JSON)
+        latency_histograms_write_json(&input->calls, out);
+    else
+        latency_histograms_print(&input->calls, "", out);
+    return output_close(out, settings->output, err);
+}
+
 static int show(const struct report_plan *plan, const struct program *program, struct input *input,
                 struct error *err)
 {
@@ -240,8 +268,10 @@ static int run(const struct invocation *call, struct error *err)
 
     unsigned needs = sort_order_has(&plan.options.histogram.order, SORT_SRCLINE) ? INPUT_LINES : 0;
 
-    status = input_load(&input, call->program, &plan.settings->input, needs, err);
-    if (!status)
+    status = input_load(&input, call->program, &plan.settings->input, needs | INPUT_CALLS, err);
+    if (!status && plan.settings->wants_latency)
+        status = print_latencies(plan.settings, &input, err);
+    else if (!status)
         status = show(&plan, call->program, &input, err);
     input_close(&input);
     return status;
@@ -253,6 +283,8 @@ static const struct option_spec report_options[] = {
     {'g', "call-graph", OPTION_OPTIONAL, FIELD(call_graph), "caller|callee|none|graph|fractal",
      "how to draw call graphs; add the least percentage: caller,2"},
     {'e', "event", OPTION_STRING, FIELD(event), "EVENT", "show this event alone"},
+    {0, "latency", OPTION_FLAG, FIELD(wants_latency), NULL,
+     "show only how long probed functions took, from entry to return"},
     {0, "no-group", OPTION_FLAG, FIELD(no_group), NULL, "print a plain table for each event"},
     {0, "group", OPTION_CLEAR, FIELD(no_group), NULL, "put events side by side (default)"},
     {0, "show-total-period", OPTION_FLAG, FIELD(shows_weight), NULL, "add a column of periods"},

@@ -123,6 +123,11 @@ int input_load(struct input *input, const struct program *program,
 
     if (status)
         return status;
+    input->calls = (struct probed_calls){.replay = &input->replay, .filter = &input->filter};
+    if (needs & INPUT_CALLS && probed_calls_are_recorded(&input->replay)) {
+        input->replay.observe = probed_calls_add;
+        input->replay.observer = &input->calls;
+    }
     if (!(needs & INPUT_ALL_EVENTS))
         input->profile.event_limit =
             (size_t)capture_fact_number(&input->replay.capture, FACT_FIRST_AUXILIARY_EVENT);
@@ -131,6 +136,7 @@ int input_load(struct input *input, const struct program *program,
             off_cpu_read(&input->profile, &input->replay, &input->filter, options->wants_wall, err);
     else
         status = profile_read(&input->profile, &input->replay, &input->filter, err);
+    probed_calls_finish(&input->calls);
     if (!status)
         replay_warn_if_cut(&input->replay);
     return status;
@@ -138,6 +144,7 @@ int input_load(struct input *input, const struct program *program,
 
 void input_close(struct input *input)
 {
+    probed_calls_free(&input->calls);
     profile_free(&input->profile);
     filter_free(&input->filter);
     replay_close(&input->replay);

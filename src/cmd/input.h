@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "analysis/probed_calls.h"
 #include "analysis/profile.h"
 #include "cmd/command.h"
 
@@ -27,6 +28,7 @@ enum input_needs {
     INPUT_LINES = 1,
     INPUT_MOMENTS = 2,
     INPUT_ALL_EVENTS = 4, /* also those that only serve --off-cpu */
+    INPUT_CALLS = 8,
 };
 
 /* It must not move while it is open. */
@@ -35,6 +37,7 @@ struct input {
     struct replay replay;
     struct filter filter;
     struct profile profile;
+    struct probed_calls calls; /* with INPUT_CALLS */
 };
 
 /* Stops before the first record. Close it also when this fails. */

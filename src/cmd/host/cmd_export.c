@@ -5,8 +5,9 @@
 #include "cmd/input.h"
 #include "view/folded.h"
 #include "view/host/export.h"
+#include "view/host/export_trace.h"
 
-#define FORMAT_NAMES "folded|pprof|callgrind|firefox"
+#define FORMAT_NAMES "folded|pprof|callgrind|firefox|trace"
 
 struct export_settings {
     struct input_options input;
@@ -18,7 +19,7 @@ struct export_settings {
 struct export_format {
     const char *name;
     unsigned needs; /* of enum input_needs */
-    void (*write)(const struct export_source *source, FILE *out);
+    void (*write)(const struct export_source *source, FILE *out); /* NULL for the timeline */
     const char *usual_file; /* for one that is not meant for a terminal */
 };
 
@@ -35,6 +36,7 @@ static const struct export_format formats[] = {
      .needs = INPUT_LINES | INPUT_MOMENTS,
      .write = export_firefox,
      .usual_file = "profile.json"},
+    {.name = "trace", .usual_file = "trace.json"},
 };
 
 static const struct export_format *find_format(const char *name)
@@ -64,6 +66,22 @@ static int write_export(const struct export_settings *settings, const struct exp
     return output_close(out, settings->output, err);
 }
 
+/* It is not made from a profile, but from the records in order. */
+static int write_timeline(const char *output, struct input *input, struct error *err)
+{
+    struct error ignored;
+    FILE *out;
+    int status = output_open(output, stdout, &out, err);
+
+    if (status)
+        return status;
+    status = export_trace(&input->replay, &input->filter, out, err);
+
+    int closing_status = output_close(out, output, status ? &ignored : err);
+
+    return status ?: closing_status;
+}
+
 static int run(const struct invocation *call, struct error *err)
 {
     const struct export_settings *settings = call->settings;
@@ -79,9 +97,12 @@ static int run(const struct invocation *call, struct error *err)
         status = destination_check_not_terminal(settings->output, format->usual_file, err);
     if (status)
         return status;
-    status = input_load(&input, call->program, &settings->input, format->needs, err);
-    if (!status)
-        status = write_export(settings, format, &input, err);
+    if (format->write)
+        status = input_load(&input, call->program, &settings->input, format->needs, err)
+                     ?: write_export(settings, format, &input, err);
+    else
+        status = input_open(&input, call->program, &settings->input, 0, err)
+                     ?: write_timeline(settings->output, &input, err);
     input_close(&input);
     return status;
 }
@@ -110,7 +131,9 @@ const struct command command_export = {
                    "folded is one line for each stack, \"comm;root;...;leaf SAMPLES\".\n"
                    "pprof is for pprof, Pyroscope and Parca, and callgrind for KCachegrind. Both\n"
                    "hold every event, unless -e names one.\n"
-                   "firefox is for the Firefox Profiler, with the time of every sample.",
+                   "firefox is for the Firefox Profiler, with the time of every sample.\n"
+                   "trace is a timeline for Perfetto: what each CPU ran, each thread's states and\n"
+                   "wake-ups, probed calls, tracepoints and samples.",
     .examples = "perch-host export --format folded --symbols build/ -o out.folded\n"
                 "perch-host export --format pprof --symbols build/ -o profile.pb.gz",
     .options = groups,
