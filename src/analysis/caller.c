@@ -53,8 +53,10 @@ size_t caller_in_program(const struct stack_table *stacks, const frame_vec *fram
 size_t caller_in_kernel(const struct stack_table *stacks, const frame_vec *frames)
 {
     vec_each (frame, frames) {
+        const struct function *function = &stacks->functions.items[frame->function];
+
         if (stacks->sites.items[frame->site].in_kernel && !frame->is_inlined &&
-            !name_has_word(stacks->functions.items[frame->function].name, kernel_machinery))
+            function->is_named && !name_has_word(function->name, kernel_machinery))
             return (size_t)(frame - frames->items);
     }
     return frames->count;

@@ -207,6 +207,15 @@ static struct locker_state *note_priority(struct lock_waits *waits, const struct
     return known;
 }
 
+/* The recorder takes it where the tracepoint's own is of no use. */
+static void take_stack_of_sleep(struct replay *replay, struct lock_wait *wait,
+                                const struct sched_event *event)
+{
+    if (wait->in_kernel && event->state != 'R' &&
+        replay->record.event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+        wait->stack = replay_stack(replay);
+}
+
 static void add_sched_event(struct lock_waits *waits, const struct locker_state *running,
                             const struct sched_event *event)
 {
@@ -214,6 +223,8 @@ static void add_sched_event(struct lock_waits *waits, const struct locker_state 
 
     if (event->kind == SCHED_SWITCH)
         note_priority(waits, &event->next);
+    if (event->kind == SCHED_SWITCH && subject && subject->waits.count)
+        take_stack_of_sleep(waits->replay, vec_last(&subject->waits), event);
     if (event->kind != SCHED_WAKE || !subject || !subject->waits.count || subject == running ||
         event->in_interrupt || !event->running_kernel_tid)
         return;

@@ -71,7 +71,8 @@ static void add_entry(struct probed_calls *calls, const struct record *sample, u
 
     if (open->count == RECURSION_LIMIT)
         vec_remove(open, 0);
-    vec_push(open, (struct probed_call){{sample->time, 0}, sample->event->index, sample->pid, sample->tid});
+    vec_push(open, (struct probed_call){
+                       {sample->time, 0}, sample->event->index, sample->pid, sample->tid});
 }
 
 static void add_return(struct probed_calls *calls, const struct record *sample, uint64_t key)

@@ -134,6 +134,20 @@ static const char *store_value(const struct row *row, const char *value)
     }
 }
 
+static int store_qualifier(const struct row *row, struct error *err)
+{
+    const struct option_spec *above = row->spec - 1;
+    const string_vec *subjects = (void *)((char *)row->field - row->spec->offset + above->offset);
+    string_vec *qualifiers = row->field;
+
+    if (qualifiers->count == subjects->count)
+        return error_usage(err, "each --%s has to follow its own --%s", row->spec->name,
+                           above->name);
+    vec_extend(qualifiers, subjects->count);
+    *vec_last(qualifiers) = optarg;
+    return 0;
+}
+
 static int store(const struct parser *parser, const struct row *row, struct error *err)
 {
     const char *wanted;
@@ -150,6 +164,8 @@ static int store(const struct parser *parser, const struct row *row, struct erro
         return 0;
     case OPTION_PIDS:
         return store_pids(parser, row, err);
+    case OPTION_QUALIFIER:
+        return store_qualifier(row, err);
     case OPTION_OPTIONAL:
         *(const char **)row->field = take_optional(parser, row->spec);
         return 0;
@@ -254,7 +270,8 @@ int options_parse(const struct option_group *groups, bool stop_at_operand, int a
 void options_free(const struct option_group *groups, void *settings)
 {
     options_each (spec, group, groups) {
-        if (spec->kind == OPTION_STRINGS || spec->kind == OPTION_PIDS)
+        if (spec->kind == OPTION_STRINGS || spec->kind == OPTION_PIDS ||
+            spec->kind == OPTION_QUALIFIER)
             vec_free((string_vec *)((char *)settings + group->offset + spec->offset));
     }
 }

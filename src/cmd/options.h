@@ -9,19 +9,20 @@
 
 /* Each kind names the type of the field that it fills. */
 enum option_kind {
-    OPTION_FLAG,     /* bool, set */
-    OPTION_CLEAR,    /* bool, cleared */
-    OPTION_REPEAT,   /* int, one more each time: -d -d */
-    OPTION_IGNORED,  /* nothing: a flag of perf's for what is the default here */
-    OPTION_STRING,   /* const char * */
-    OPTION_STRINGS,  /* string_vec, repeatable */
-    OPTION_PIDS,     /* string_vec: the value, and the numbers after it, as from $(pidof app) */
-    OPTION_U64,      /* uint64_t */
-    OPTION_DOUBLE,   /* double */
-    OPTION_SIZE,     /* uint64_t bytes */
-    OPTION_DURATION, /* uint64_t nanoseconds */
-    OPTION_CPUS,     /* struct cpu_list */
-    OPTION_CHOICE,   /* int or an enum: the index among the words of `value`, "text|json" */
+    OPTION_FLAG,      /* bool, set */
+    OPTION_CLEAR,     /* bool, cleared */
+    OPTION_REPEAT,    /* int, one more each time: -d -d */
+    OPTION_IGNORED,   /* nothing: a flag of perf's for what is the default here */
+    OPTION_STRING,    /* const char * */
+    OPTION_STRINGS,   /* string_vec, repeatable */
+    OPTION_PIDS,      /* string_vec: the value, and the numbers after it, as from $(pidof app) */
+    OPTION_QUALIFIER, /* string_vec: item N, or NULL, is for item N of the row above */
+    OPTION_U64,       /* uint64_t */
+    OPTION_DOUBLE,    /* double */
+    OPTION_SIZE,      /* uint64_t bytes */
+    OPTION_DURATION,  /* uint64_t nanoseconds */
+    OPTION_CPUS,      /* struct cpu_list */
+    OPTION_CHOICE,    /* int or an enum: the index among the words of `value`, "text|json" */
     /*
      * const char *, "" when bare. The next word is its value if it starts with one of the words
      * of `value`: -g, -g caller.

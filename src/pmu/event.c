@@ -188,6 +188,41 @@ int event_list_parse(struct event_list *list, const char *text, struct error *er
     return status;
 }
 
+static int attach_filter(struct event_list *list, size_t first, const char *filter,
+                         struct error *err)
+{
+    bool has_tracepoint = false;
+
+    for (size_t i = first; i < list->events.count; i++) {
+        if (list->events.items[i].tracepoint.format) {
+            list->events.items[i].filter = filter;
+            has_tracepoint = true;
+        }
+    }
+    if (has_tracepoint)
+        return 0;
+    error_usage(err, "--filter is for the fields of tracepoints, and %s is not one",
+                vec_last(&list->events)->name);
+    error_remedy(err, "To see one function, record without it, then run: perch report -S %s",
+                 filter);
+    return -EINVAL;
+}
+
+int event_list_parse_all(struct event_list *list, const string_vec *texts,
+                         const string_vec *filters, struct error *err)
+{
+    int status = 0;
+
+    for (size_t i = 0; !status && i < texts->count; i++) {
+        size_t first = list->events.count;
+
+        status = event_list_parse(list, texts->items[i], err);
+        if (!status && i < filters->count && filters->items[i])
+            status = attach_filter(list, first, filters->items[i], err);
+    }
+    return status;
+}
+
 void event_list_drop_last(struct event_list *list)
 {
     vec_free(&vec_last(&list->events)->encodings);

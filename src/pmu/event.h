@@ -65,6 +65,11 @@ struct event_list {
  * between. An event that exists but not on this board is no failure: it is `unsupported`.
  */
 int event_list_parse(struct event_list *list, const char *text, struct error *err);
+
+/* Appends those of each -e. Filter N, unless NULL or absent, is for the tracepoints of text N. */
+int event_list_parse_all(struct event_list *list, const string_vec *texts,
+                         const string_vec *filters, struct error *err);
+
 void event_list_drop_last(struct event_list *list);
 void event_list_free(struct event_list *list);
 

@@ -372,12 +372,10 @@ static int read_metric_words(struct builder *builder, struct error *err)
 
 static int add_events(struct plan *plan, const struct plan_request *request, struct error *err)
 {
-    vec_each (text, &request->events) {
-        int status = event_list_parse(&plan->list, *text, err);
+    int status = event_list_parse_all(&plan->list, &request->events, &request->filters, err);
 
-        if (status < 0)
-            return status;
-    }
+    if (status < 0)
+        return status;
     if (plan->is_default) {
         add_known(plan, request->is_wide ? "cpu-clock" : "task-clock");
         if (request->is_wide)

@@ -7,6 +7,7 @@
 
 struct plan_request {
     string_vec events;  /* each the text of an -e */
+    string_vec filters; /* as for event_list_parse_all */
     string_vec metrics; /* each the text of an -M */
     int detail;         /* how many times -d was given */
     bool no_default;    /* without -e or -M, count nothing */

@@ -329,8 +329,9 @@ static int add_point(struct probe_group *group, const char *path, const char *te
 {
     struct point point = {.is_return = probe->is_return};
     struct binary binary = {.fd = -1};
+    const char *folder;
     int status = parse_point(text_trim(arena_string(arena, text)), &point, err)
-                     ?: translate_arguments(&point, arena, probe, err);
+                     ?: translate_arguments(&point, arena, probe, err) ?: tracefs_find(&folder, err);
 
     if (status)
         return status;

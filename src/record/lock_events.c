@@ -33,11 +33,16 @@ int lock_events_add(void *context, struct event_list *events, const struct targe
     return status;
 }
 
-/* Copying a user stack under a spinlock would lengthen the very waits that are measured. */
+/*
+ * Copying a user stack under a spinlock would lengthen the very waits that are measured. A 32-bit
+ * ARM kernel cannot unwind from the contention tracepoint, but can from the switch that follows.
+ */
 void lock_events_tune(void *context, struct planned_event *planned)
 {
     (void)context;
-    if (strcmp(planned->name, CONTENTION_EVENT) == 0) {
+    if (strcmp(planned->name, CONTENTION_EVENT) == 0 ||
+        (strcmp(planned->name, SWITCH_EVENT) == 0 && arch_running_kernel() == &arch_arm &&
+         tracefs_has(CONTENTION_EVENT))) {
         planned->call_graph = CALL_GRAPH_FRAME_POINTERS;
         planned->attr.exclude_callchain_user = 1;
     } else if (strcmp(planned->name, SYSTEM_CALL_EVENT) != 0) {

@@ -42,7 +42,8 @@ static void print_bars(const struct distribution *durations, const char *prefix,
         table_text(&table, format_duration(1ULL << power).text);
         table_text(&table, format_duration(2ULL << power).text);
         table_text(&table, format_count(count).text);
-        table_cell(&table, "%.*s", (int)((count * strlen(FULL_BAR) + tallest - 1) / tallest), FULL_BAR);
+        table_cell(&table, "%.*s", (int)((count * strlen(FULL_BAR) + tallest - 1) / tallest),
+                   FULL_BAR);
     }
     table_print(&table, out);
     table_free(&table);
@@ -59,8 +60,8 @@ void latency_histograms_print(const struct probed_calls *calls, const char *pref
         text_print(out, event_name(calls, latency));
         fprintf(out, ": %s call%s, %s in all\n", format_count(durations->count).text,
                 durations->count == 1 ? "" : "s", format_duration(durations->total).text);
-        fprintf(out, "%s  least %s, median %s, average %s, p99 %s, most %s (thread %d at %s s)\n", prefix,
-                format_duration(durations->least).text,
+        fprintf(out, "%s  least %s, median %s, average %s, p99 %s, most %s (thread %d at %s s)\n",
+                prefix, format_duration(durations->least).text,
                 format_duration(distribution_percentile(durations, 50)).text,
                 format_duration(distribution_mean(durations)).text,
                 format_duration(distribution_percentile(durations, 99)).text,
@@ -87,7 +88,8 @@ static void write_function(struct json *json, const char *name,
     json_milliseconds(json, "p99_ms", distribution_percentile(durations, 99));
     json_milliseconds(json, "max_ms", durations->most);
     json_array(json, "histogram");
-    for (unsigned power = octave_of(durations->least); power <= octave_of(durations->most); power++) {
+    for (unsigned power = octave_of(durations->least); power <= octave_of(durations->most);
+         power++) {
         json_object(json, NULL);
         json_milliseconds(json, "from_ms", 1ULL << power);
         json_milliseconds(json, "below_ms", 2ULL << power);

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import made_capture as made
 from harness import CHECKOUT
+from made_trace import Trace
 
 
 @dataclass
@@ -82,3 +83,18 @@ def kallsyms(tools):
 
 def jit_map(tools):
     yield "1000 20 LazyCompile:*f a.js:1\n0x1020 8 _ZN4shop5StockIiElsEi\n1030 8 _RNvCs1_3app4main"
+
+
+def trace(tools):
+    made_up = Trace()
+    made_up.enter(0, 5)
+    made_up.call(1, 5, 98, 0x7000, 128, 2)
+    made_up.switch(2, 5, 6)
+    made_up.wake(3, 5, by=6)
+    made_up.migrate(4, 5, origin=0, target=1)
+    made_up.switch(5, 0, 5, state=0, cpu=1)
+    made_up.back(6, 5, 98, cpu=1)
+    made_up.lose(7, 2)
+    made_up.leave(8, 5)
+    yield bytes(made_up)
+    yield tools.recorded("--off-cpu", "--no-compress")

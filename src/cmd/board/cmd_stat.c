@@ -21,6 +21,8 @@ struct settings {
 static const struct option_spec event_options[] = {
     {'e', "event", OPTION_STRINGS, FIELD(request.plan.events), "EVENTS",
      "count these: names, rNN, PMU/TERMS/, {groups}, :u and :k"},
+    {0, "filter", OPTION_QUALIFIER, FIELD(request.plan.filters), "FILTER",
+     "count only the hits of the -e before that match, such as 'prev_pid == 12'"},
     {'M', "metrics", OPTION_STRINGS, FIELD(request.plan.metrics), "METRICS",
      "count these metrics or groups: cache, tlb, branch, stall, topdown, bandwidth, all"},
     {'d', "detailed", OPTION_REPEAT, FIELD(request.plan.detail), NULL,

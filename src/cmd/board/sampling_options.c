@@ -13,8 +13,8 @@
 const struct option_spec sampling_event_options[] = {
     {'e', "event", OPTION_STRINGS, FIELD(events), "EVENTS",
      "sample these events; by default cycles, or else cpu-clock"},
-    {0, "filter", OPTION_STRINGS, FIELD(filters), "FILTER",
-     "keep only a tracepoint's hits that match, such as 'prev_pid == 12'"},
+    {0, "filter", OPTION_QUALIFIER, FIELD(filters), "FILTER",
+     "keep only the hits of the -e before that match, such as 'prev_pid == 12'"},
     {'M', "metrics", OPTION_STRINGS, FIELD(metrics), "METRICS",
      "sample the events that these metrics need, such as ipc,l2_mpki"},
     {'F', "freq", OPTION_STRING, FIELD(frequency), "HZ", "samples a second, or max (default 4000)"},
@@ -107,39 +107,14 @@ int sampling_request_parse(const struct sampling_request *request, struct source
     return status;
 }
 
-/* The filters go to the tracepoints in order; a single one goes to all. */
-static int attach_filters(const string_vec *filters, struct event_list *events, struct error *err)
-{
-    size_t count = 0;
-
-    if (!filters->count)
-        return 0;
-    vec_each (event, &events->events) {
-        if (event->kind == EVENT_TRACE)
-            event->filter = filters->items[count++ % filters->count];
-    }
-    if (!count) {
-        error_usage(err, "--filter is for the fields of tracepoints, and none is being sampled");
-        error_remedy(err, "To see one function, record without it, then run: perch report -S %s",
-                     filters->items[0]);
-        return -EINVAL;
-    }
-    if (filters->count > 1 && filters->count != count)
-        return error_usage(err, "there are %zu filters for %zu tracepoints: give one, or one each",
-                           filters->count, count);
-    return 0;
-}
-
 int sampling_request_events(const struct sampling_request *request, const char *default_events,
                             struct event_list *events, struct error *err)
 {
-    int status = 0;
+    int status = event_list_parse_all(events, &request->events, &request->filters, err);
 
-    vec_each (text, &request->events)
-        status = status ?: event_list_parse(events, *text, err);
     vec_each (text, &request->metrics)
         status = status ?: metric_events_add(events, *text, err);
     if (!status && !events->events.count)
         status = event_list_parse(events, default_events, err);
-    return status ?: attach_filters(&request->filters, events, err);
+    return status;
 }

@@ -18,7 +18,7 @@ struct export_settings {
 
 struct export_format {
     const char *name;
-    unsigned needs; /* of enum input_needs */
+    unsigned needs;                                               /* of enum input_needs */
     void (*write)(const struct export_source *source, FILE *out); /* NULL for the timeline */
     const char *usual_file; /* for one that is not meant for a terminal */
 };

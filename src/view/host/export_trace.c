@@ -134,7 +134,8 @@ static const char *state_name(const struct span *span)
 static void write_flow(struct timeline *timeline, const struct span *wake, struct track woken,
                        uint64_t run_start)
 {
-    struct track waker = thread_track(timeline, wake->other->pid, wake->other->tid, wake->other_comm);
+    struct track waker =
+        thread_track(timeline, wake->other->pid, wake->other->tid, wake->other_comm);
 
     begin_event(timeline, "s", "wakeup", "wakeup", waker, wake->time.start);
     json_u64(&timeline->json, "id", ++timeline->flow_count);
@@ -199,7 +200,8 @@ static void take_span(void *context, const struct span *span)
 static void take_call(void *context, const struct probed_call *call)
 {
     struct timeline *timeline = context;
-    struct track track = {MAX(call->pid, 0), (call->tid & (FIRST_MADE_UP_ID - 1)) + CALLS_TID_SHIFT};
+    struct track track = {MAX(call->pid, 0),
+                          (call->tid & (FIRST_MADE_UP_ID - 1)) + CALLS_TID_SHIFT};
 
     timeline->text.size = 0;
     buffer_print(&timeline->text, "calls in %d", call->tid);
@@ -239,9 +241,9 @@ static void write_sample(struct timeline *timeline)
         return;
     stack_table_expand(&replay->stacks, stack, &timeline->frames);
 
-    struct track track = sample->tid > 0
-                             ? thread_track(timeline, sample->pid, sample->tid, replay->thread->comm)
-                             : cpu_track(timeline, MIN(MAX(sample->cpu, 0), CPU_LIST_LIMIT));
+    struct track track =
+        sample->tid > 0 ? thread_track(timeline, sample->pid, sample->tid, replay->thread->comm)
+                        : cpu_track(timeline, MIN(MAX(sample->cpu, 0), CPU_LIST_LIMIT));
 
     begin_instant(timeline, sample->event->name,
                   format ? sample->event->name : caller_name(&replay->stacks, &timeline->frames, 0),
