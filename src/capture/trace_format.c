@@ -66,6 +66,7 @@ static void parse_layout(struct trace_format *format, struct arena *arena)
     struct tep_handle *library = memory_check(tep_alloc());
     struct tep_event *event = NULL;
 
+    format->prints_functions = strcasestr(end, "%ps") || strcasestr(end, "%pf");
     tep_set_loglevel(TEP_LOG_NONE);
     if (tep_parse_format(library, &event, layout, strlen(layout), "") == 0 &&
         add_fields(format, event->format.common_fields, true, arena) &&

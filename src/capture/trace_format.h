@@ -27,7 +27,8 @@ struct trace_format {
     const char *name;
     const char *text;
     VEC(struct trace_field) fields;
-    size_t least_size; /* of a sample that has them all */
+    size_t least_size;     /* of a sample that has them all */
+    bool prints_functions; /* with %ps or the like */
 };
 
 /* Each event's format, parsed when first asked for. A zeroed one is empty. */

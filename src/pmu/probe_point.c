@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "arch/frames.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -163,7 +164,7 @@ static int check_code(const struct binary *binary, const char *function, uint64_
     return 0;
 }
 
-/* nm shows a Thumb function's address without its mode bit. */
+/* nm shows a Thumb function's address without its mode bit. Without symbols, the code tells. */
 static uint64_t with_mode_of_function(const struct binary *binary, uint64_t address)
 {
     uint64_t mode_bits = binary->image->arch->mode_bits;
@@ -172,7 +173,15 @@ static uint64_t with_mode_of_function(const struct binary *binary, uint64_t addr
         if (address - (symbol->address & ~mode_bits) < symbol->entry.st_size)
             return address | (symbol->address & mode_bits);
     }
-    return address;
+
+    const struct frame_ops *frames = binary->image->arch->frames;
+    const struct elf_segment *segment = elf_image_segment_at(binary->image, address);
+    struct code code;
+
+    if (!frames->infer_mode || !segment ||
+        !(code.bytes = elf_image_bytes_at(binary->image, segment->address, &code.size)))
+        return address;
+    return address | frames->infer_mode(&code, (size_t)(address - segment->address));
 }
 
 static int place_in_binary(const struct binary *binary, const struct point *point,

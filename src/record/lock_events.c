@@ -7,7 +7,10 @@
 
 enum {
     /* Past this many, locks are on the heap; forgetting them costs only a second look. */
-    SEEN_LIMIT = 16384
+    SEEN_LIMIT = 16384,
+
+    /* Well under the facts that a reader takes. Each process has its own variables. */
+    NAME_LIMIT = 16384,
 };
 
 /* syscalls:sys_enter_futex would miss 32-bit programs under a 64-bit kernel. */
@@ -17,7 +20,6 @@ int lock_events_add(void *context, struct event_list *events, const struct targe
     struct buffer filter = {0};
     int status = event_list_parse(events, "raw_syscalls:sys_exit", err);
 
-    (void)context;
     if (target->cpus_chosen)
         return error_usage(err, "locks cannot be recorded with -C: a wait may end on another CPU");
     futex_filter_append(arch_running_kernel(), &filter);
@@ -28,9 +30,10 @@ int lock_events_add(void *context, struct event_list *events, const struct targe
     /* These two give the priorities, and who ended each wait. */
     status = status ?: event_list_parse(events, SWITCH_EVENT, err)
                        ?: event_list_parse(events, waiting_wake_event(), err);
-    if (!status && tracefs_has(CONTENTION_EVENT))
-        status = event_list_parse(events, CONTENTION_EVENT ",lock:contention_end", err);
-    return status;
+    if (status || !tracefs_has(CONTENTION_EVENT))
+        return status;
+    variables_add_running_kernel(&((struct lock_events *)context)->variables);
+    return event_list_parse(events, CONTENTION_EVENT ",lock:contention_end", err);
 }
 
 /*
@@ -50,24 +53,37 @@ void lock_events_tune(void *context, struct planned_event *planned)
     }
 }
 
+/* 0 unless the sample begins a wait. */
+static uint64_t awaited_address(const struct trace_format *format, const struct delivery *sample)
+{
+    struct futex_call call;
+
+    if (trace_format_is(format, CONTENTION_EVENT))
+        return trace_field_number(trace_format_field(format, "lock_addr"), sample->record);
+    if (trace_format_is(format, SYSTEM_CALL_EVENT) &&
+        futex_call_decode(format, sample->record, arch_running_kernel(), sample->thread, &call) &&
+        call.action != FUTEX_ACTION_OTHER)
+        return call.address;
+    return 0;
+}
+
 int lock_events_observe(void *context, const struct source *source, const struct delivery *delivery,
                         struct file_sink *file, struct error *err)
 {
     struct lock_events *locks = context;
-    const struct record *record = delivery->record;
-    const struct trace_format *format = trace_format_of(&locks->formats, record->event);
-    struct futex_call call;
+    const struct trace_format *format = trace_format_of(&locks->formats, delivery->record->event);
+    bool in_kernel = trace_format_is(format, CONTENTION_EVENT);
+    uint64_t address =
+        delivery->record->type == PERF_RECORD_SAMPLE ? awaited_address(format, delivery) : 0;
 
-    if (record->type != PERF_RECORD_SAMPLE || !trace_format_is(format, SYSTEM_CALL_EVENT) ||
-        !futex_call_decode(format, record, arch_running_kernel(), delivery->thread, &call) ||
-        call.action == FUTEX_ACTION_OTHER)
+    if (!address || locks->name_count == NAME_LIMIT)
         return 0;
     if (locks->seen.values.count == SEEN_LIMIT) {
         intern_free(&locks->seen);
         locks->seen = (struct intern){0};
     }
     locks->text.size = 0;
-    variable_key_append(delivery->thread, call.address, &locks->text);
+    variable_key_append(in_kernel ? NULL : delivery->thread, address, &locks->text);
 
     size_t known = locks->seen.values.count;
 
@@ -75,10 +91,13 @@ int lock_events_observe(void *context, const struct source *source, const struct
         return 0;
     locks->variables.symbolizer = source->symbolizer;
 
-    const char *name = variables_find(&locks->variables, delivery->thread->space, call.address);
+    const char *name =
+        variables_find(&locks->variables,
+                       in_kernel ? &delivery->machine->kernel : delivery->thread->space, address);
 
     if (!name)
         return 0;
+    locks->name_count++;
     buffer_print(&locks->text, "%s", name);
     return file_sink_add_fact(file, FACT_VARIABLE, buffer_text(&locks->text), err);
 }

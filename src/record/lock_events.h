@@ -12,6 +12,7 @@ struct lock_events {
     struct trace_formats formats;
     struct variables variables;
     struct intern seen; /* the keys of FACT_VARIABLE */
+    size_t name_count;
     struct buffer text;
 };
 

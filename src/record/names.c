@@ -72,6 +72,19 @@ static void need_all_modules(struct names *names, const struct address_space *sp
     }
 }
 
+/* A tracepoint may print a field as a function's name. */
+static void need_fields(struct names *names, const struct delivery *sample, struct buffer *out)
+{
+    const struct trace_format *format = trace_format_of(&names->formats, sample->record->event);
+
+    if (!format || !format->prints_functions)
+        return;
+    vec_each (field, &format->fields) {
+        if (field->kind == TRACE_FIELD_ADDRESS)
+            need_address(names, sample, trace_field_number(field, sample->record), true, out);
+    }
+}
+
 void names_encode_new(struct names *names, const struct delivery *sample, struct buffer *out)
 {
     const struct record *record = sample->record;
@@ -83,6 +96,7 @@ void names_encode_new(struct names *names, const struct delivery *sample, struct
         need_address(names, sample, frame->address - frame->is_return_address, frame->in_kernel,
                      out);
     }
+    need_fields(names, sample, out);
     if (record->sample.stack_size)
         need_all_modules(names, sample->thread->space, out);
 }
@@ -92,4 +106,5 @@ void names_free(struct names *names)
     vec_each (module, &names->modules)
         map_free(&module->symbol_starts);
     vec_free(&names->modules);
+    trace_formats_free(&names->formats);
 }

@@ -1,6 +1,7 @@
 /* The notes that tell a capture's readers what the sampled code is called, each written once. */
 #pragma once
 
+#include "capture/trace_format.h"
 #include "capture/writer.h"
 #include "record/sink.h"
 
@@ -20,6 +21,7 @@ struct names {
 
     VEC(struct named_module) modules; /* by id */
     uint64_t described_generation;    /* of an address space whose modules are all described */
+    struct trace_formats formats;
 
     /* Hashes of the frames seen lately: most come again, and need no look-up. */
     uint64_t recent[NAMES_RECENT_COUNT];

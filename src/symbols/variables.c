@@ -5,6 +5,13 @@
 #include "base/file.h"
 #include "symbols/demangler.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/kallsyms.h"
+#include "symbols/running_kernel.h"
+
+enum {
+    /* kallsyms gives no sizes, and a longer way to the next symbol leads out of the data. */
+    LARGEST_LISTED_VARIABLE = 4096
+};
 
 struct variable_table {
     bool is_loaded;
@@ -41,6 +48,29 @@ static const struct symbol_table *table_of(struct variables *variables, const st
     return &table->symbols;
 }
 
+void variables_add_running_kernel(struct variables *variables)
+{
+    struct symbol_table *table = &variables->running_kernel;
+    FILE *in = fopen(KALLSYMS_PATH, "re");
+    struct kallsyms_line line;
+    char text[1024];
+
+    if (!in)
+        return;
+    while (fgets(text, sizeof(text), in)) {
+        if (kallsyms_parse_line(text, &line) && line.address && strchr("bBdD", line.type))
+            symbol_table_add(table, line.address, sizeof(uint32_t), line.name);
+    }
+    fclose(in);
+    symbol_table_sort(table);
+    for (size_t i = 1; i < table->entries.count; i++) {
+        uint64_t distance = table->entries.items[i].start - table->entries.items[i - 1].start;
+
+        if (distance <= LARGEST_LISTED_VARIABLE)
+            table->entries.items[i - 1].size = (uint32_t)distance;
+    }
+}
+
 /* Captures hold only the mappings of code, and a file's data follows its code. */
 static const struct mapping *code_before(const struct address_space *space, uint64_t address)
 {
@@ -75,26 +105,35 @@ static bool find_bias(const struct mapping *mapping, const struct module_files *
     return false;
 }
 
+static const char *describe(struct variables *variables, const struct symbol_table *table,
+                            uint64_t address)
+{
+    struct carried_symbol symbol;
+
+    if (!symbol_table_find(table, address, &symbol))
+        return NULL;
+    variables->text.size = 0;
+    demangle_append(&variables->text, symbol.name);
+    if (address != symbol.start)
+        buffer_print(&variables->text, "+%#" PRIx64, address - symbol.start);
+    return buffer_text(&variables->text);
+}
+
 const char *variables_find(struct variables *variables, const struct address_space *space,
                            uint64_t address)
 {
     const struct mapping *mapping = code_before(space, address);
-    struct carried_symbol symbol;
+    const char *listed = describe(variables, &variables->running_kernel, address);
     uint64_t bias;
 
-    if (!mapping)
-        return NULL;
+    if (listed || !mapping)
+        return listed;
 
     const struct module_files *files = symbolizer_files(variables->symbolizer, mapping->module);
 
-    if (!find_bias(mapping, files, &bias) ||
-        !symbol_table_find(table_of(variables, mapping->module, files), address - bias, &symbol))
+    if (!find_bias(mapping, files, &bias))
         return NULL;
-    variables->text.size = 0;
-    demangle_append(&variables->text, symbol.name);
-    if (address - bias != symbol.start)
-        buffer_print(&variables->text, "+%#" PRIx64, address - bias - symbol.start);
-    return buffer_text(&variables->text);
+    return describe(variables, table_of(variables, mapping->module, files), address - bias);
 }
 
 void variables_free(struct variables *variables)
@@ -102,6 +141,7 @@ void variables_free(struct variables *variables)
     vec_each (table, &variables->by_module)
         symbol_table_free(&table->symbols);
     vec_free(&variables->by_module);
+    symbol_table_free(&variables->running_kernel);
     buffer_free(&variables->text);
 }
 

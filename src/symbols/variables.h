@@ -9,8 +9,12 @@
 struct variables {
     struct symbolizer *symbolizer;
     VEC(struct variable_table) by_module;
+    struct symbol_table running_kernel;
     struct buffer text;
 };
+
+/* For the recorder. kallsyms lists variables only with CONFIG_KALLSYMS_ALL. */
+void variables_add_running_kernel(struct variables *variables);
 
 /*
  * NAME or NAME+0xOFFSET, demangled but not clean, and good until the next call. NULL if no

@@ -4,6 +4,7 @@
 
 #include "analysis/caller.h"
 #include "base/table.h"
+#include "view/capture_quality.h"
 #include "view/wait_words.h"
 
 enum {
@@ -171,6 +172,7 @@ static void print_advice(const struct contention *contention, const struct lock_
                          bool shows_idle, FILE *out)
 {
     struct wait_sum idle = sum_waits(contention, true);
+    const struct stack_quality *quality = &waits->replay->quality;
     uint64_t inversions = 0;
 
     vec_each (lock, &contention->locks)
@@ -188,6 +190,8 @@ static void print_advice(const struct contention *contention, const struct lock_
                 "shows them.\n",
                 format_count(idle.count).text, idle.count == 1 ? "" : "s",
                 format_duration(idle.time).text);
+    if (quality->by_end[STACK_COMPLETE] != quality->stacks)
+        quality_print_stacks(out, "", quality, &waits->replay->capture.modules);
     if (!waits->has_kernel_locks)
         fputs("Kernel locks were not recorded: they need lock:contention_begin, from Linux 5.19.\n",
               out);

@@ -28,6 +28,8 @@ def test_the_wait_is_blamed_on_its_caller_and_idle_waits_are_set_aside(
     board.put(workload("waits", arch, static=static))
     board.run("perch lock record ./waits mutex 5")
     command = ["lock", "contention", "--format", "json", "-i", board.get("perf.data")]
+    if arch == "armv7":
+        command += ["--sysroot", board.sysroot]
     document = perch_host(*command).json()
     [lock] = futexes(document)
     assert_blames_look_up(lock)
@@ -85,8 +87,18 @@ def test_a_wait_that_never_ends_is_shown(boards, workload):
 def test_kernel_locks(arm_board):
     lock = arm_board.run(["perch", "lock", "contention", "--format", "json", "sh", "-c", WRITERS]
                          ).json()["locks"][0]
-    assert (lock["kind"], lock["type"], lock["caller"]) == ("kernel", "rwsem", "generic_file_write_iter")
+    assert (lock["kind"], lock["type"]) == ("kernel", "rwsem")
+    assert lock["caller"] == "generic_file_write_iter"
     assert {by["comm"] for by in lock["released_by"]} == {"dd"}
+
+
+def test_a_global_kernel_lock_is_named(boards, perch_host):
+    """Closing a tracepoint sleeps with event_mutex held. This kernel lists its variables."""
+    board = boards("16k")
+    board.run("perch lock record sh -c "
+              "'for n in 1 2 3; do perch stat -e irq:softirq_* true & done; wait'")
+    result = perch_host("lock", "contention", "--format", "json", "-i", board.get("perf.data"))
+    assert "event_mutex" in {lock["name"] for lock in result.json()["locks"]}
 
 
 def test_a_kernel_without_the_contention_tracepoint_says_so(boards, workload):

@@ -47,7 +47,8 @@ def test_only_real_time_threads_over_a_millisecond_are_flagged(read):
     trace = Trace(priorities={5: 49, 6: 49})
     for n, (tid, delay) in enumerate([(5, 1.001), (6, 1), (7, 5)]):
         turn(trace, 10 * n, tid, delay)
-    assert {tid: t["realtime_delays"] for tid, t in threads(read, trace).items()} == {5: 1, 6: 0, 7: 0}
+    flagged = {tid: thread["realtime_delays"] for tid, thread in threads(read, trace).items()}
+    assert flagged == {5: 1, 6: 0, 7: 0}
     text = read(trace, "sched", "latency").stdout
     assert [line.split()[1] for line in text.splitlines() if line.startswith("!  ")] == ["t5:5"]
 

@@ -7,9 +7,8 @@ import pytest
 from pytest import approx
 
 
-def folded(perch_host, capture, program, *options):
-    text = perch_host("export", "--format", "folded", "-i", capture, "--symbols", program.symbols,
-                      *options).stdout
+def folded(perch_host, capture, *options):
+    text = perch_host("export", "--format", "folded", "-i", capture, *options).stdout
     return [(stack.split(";"), int(weight))
             for stack, weight in (line.rsplit(" ", 1) for line in text.splitlines())]
 
@@ -28,12 +27,13 @@ def recorded(request, borrow_board, workload):
         board.run("./waits dormant 1000 >/dev/null & sleep 0.1; "
                   "perch record --off-cpu -p $! -o attached.data -- sleep 0.3")
         return SimpleNamespace(
-            program=program, report=board.run("perch report --off-cpu -i sleeps.data").stdout,
+            files=["--symbols", program.symbols, "--sysroot", board.sysroot],
+            report=board.run("perch report --off-cpu -i sleeps.data").stdout,
             **{name: board.get(f"{name}.data") for name in ("sleeps", "delay", "attached")})
 
 
 def test_sleeps_of_30_and_10_ms_go_to_their_functions(recorded, perch_host):
-    stacks = folded(perch_host, recorded.sleeps, recorded.program, "--off-cpu")
+    stacks = folded(perch_host, recorded.sleeps, *recorded.files, "--off-cpu")
     assert time_in(stacks, "sleep_long", "[blocked]") == approx(300_000, rel=0.05)
     assert time_in(stacks, "sleep_short", "[blocked]") == approx(100_000, rel=0.05)
     assert time_in(stacks, "sleep_long", "[woken by an interrupt]") == approx(300_000, rel=0.05)
@@ -46,26 +46,29 @@ def test_the_boards_report_names_the_function_the_reason_and_the_waker(recorded)
 
 
 def test_wall_time_is_waiting_and_running(recorded, perch_host):
-    stacks = folded(perch_host, recorded.sleeps, recorded.program, "--wall")
+    stacks = folded(perch_host, recorded.sleeps, *recorded.files, "--wall")
     assert time_in(stacks, "sleeper", "spin_until") == approx(50_000, rel=0.1)
     assert time_in(stacks, "sleeper", "sleep_long") == approx(300_000, rel=0.05)
-    assert sum(weight for stack, weight in stacks if stack[0] == "sleeper") == approx(450_000, rel=0.05)
+    whole = sum(weight for stack, weight in stacks if stack[0] == "sleeper")
+    assert whole == approx(450_000, rel=0.05)
 
 
 def test_preempted_and_runnable_are_told_from_blocked(recorded, perch_host):
-    stacks = folded(perch_host, recorded.delay, recorded.program, "--off-cpu")
+    stacks = folded(perch_host, recorded.delay, *recorded.files, "--off-cpu")
     assert time_in(stacks, "worker", "spin_until", "[preempted]") == approx(40_000, rel=0.05)
     assert time_in(stacks, "worker", "spin_until", "[blocked]") == 0
     assert time_in(stacks, "control", "[runnable]") == approx(32_000, rel=0.05)
 
 
 def test_a_thread_asleep_from_the_start_waits_with_its_stack_unknown(recorded, perch_host):
-    stacks = folded(perch_host, recorded.attached, recorded.program, "--off-cpu", "--comms", "dormant")
+    stacks = folded(perch_host, recorded.attached, *recorded.files, "--off-cpu",
+                    "--comms", "dormant")
     assert stacks == [(["dormant", "[unknown stack]", "[blocked]"], approx(300_000, rel=0.05))]
 
 
 def test_a_span_of_time_cuts_the_waits(recorded, perch_host):
-    stacks = folded(perch_host, recorded.sleeps, recorded.program, "--off-cpu", "--time", "+0.1,+0.2")
+    stacks = folded(perch_host, recorded.sleeps, *recorded.files, "--off-cpu",
+                    "--time", "+0.1,+0.2")
     assert time_in(stacks, "main") == 100_000
 
 
@@ -94,12 +97,11 @@ def test_counting_switches_points_to_off_cpu(boards, workload):
 
 def test_without_tracefs_and_without_root(boards, workload, perch_host):
     board = boards("a53")
-    program = workload("waits", board.arch)
-    board.put(program)
+    board.put(workload("waits", board.arch))
     for level, frame, remark in (1, "sleep_long", "who woke"), (2, "sleeper", "stacks are unknown"):
         board.run(f"echo {level} >/proc/sys/kernel/perf_event_paranoid")
         result = board.run("perch record --off-cpu -m 64 -F 99 ./waits sleeps 4", user=True)
-        stacks = folded(perch_host, board.get("perf.data"), program, "--off-cpu")
+        stacks = folded(perch_host, board.get("perf.data"), "--off-cpu")
         assert remark in result.stderr
         assert time_in(stacks, frame, "[blocked]") == approx(40_000 * (level + 2), rel=0.05)
     board.run("echo 3 >/proc/sys/kernel/perf_event_paranoid")
@@ -107,10 +109,9 @@ def test_without_tracefs_and_without_root(boards, workload, perch_host):
 
 def test_a_recorder_inside_a_container_still_finds_the_waker(boards, workload, perch_host):
     board = boards("a53")
-    program = workload("waits", board.arch)
-    board.put(program)
+    board.put(workload("waits", board.arch))
     board.run("unshare -p -f --mount-proc perch record --off-cpu ./waits sleeps 2")
-    stacks = folded(perch_host, board.get("perf.data"), program, "--off-cpu")
+    stacks = folded(perch_host, board.get("perf.data"), "--off-cpu")
     assert time_in(stacks, "main", "[woken by sleeper]") == approx(90_000, rel=0.1)
 
 
@@ -121,7 +122,7 @@ def test_on_this_machine(perch, perch_host, workload):
     if "permission" in result.stderr or "stacks are unknown" in result.stderr:
         pytest.skip("kernel.perf_event_paranoid forbids sampling context switches")
     long, short, _ = map(int, result.expect(0).stdout.split())
-    stacks = folded(perch_host, "perf.data", program, "--wall")
+    stacks = folded(perch_host, "perf.data", "--wall")
     assert time_in(stacks, "sleep_long") == approx(long, rel=0.05)
     assert time_in(stacks, "sleep_short") == approx(short, rel=0.05, abs=15_000)
 

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 from pytest import approx
 
-TIMEHIST_ROW = re.compile(r"^ +([\d.]+) \[(\d+)\] +(\S.*\[(\d+)(?:/\d+)?\]) +([\d.]+) +([\d.]+) +([\d.]+)",
-                          re.M)
+TIMEHIST_ROW = re.compile(
+    r"^ +([\d.]+) \[(\d+)\] +(\S.*\[(\d+)(?:/\d+)?\]) +([\d.]+) +([\d.]+) +([\d.]+)", re.M)
 
 
 def latency(perch_host, capture, *options):
@@ -36,13 +36,14 @@ def test_a_thread_kept_off_the_cpu_shows_the_delay_and_the_culprit(recorded, per
     assert control["worst_delay"]["held_by"][0]["time_ms"] == approx(8, rel=0.05)
     assert worker["max_preempted_ms"] == approx(10, rel=0.05)
     assert worker["worst_preemption"]["held_by"][0]["comm"] == "hog"
-    assert (threads["hog"]["runtime_ms"], threads["hog"]["realtime_delays"]) == (approx(50, rel=0.05), 0)
+    assert threads["hog"]["runtime_ms"] == approx(50, rel=0.05)
+    assert threads["hog"]["realtime_delays"] == 0
 
 
 def test_the_text_flags_it_and_tells_when(recorded):
     assert re.search(r"^! +control:\d+ +rt 50 ", recorded.text, re.M)
-    assert re.search(r"control:\d+ \(rt 50\) was woken at [\d.]+ s and waited [78]\.\d ms for CPU 0, "
-                     r"which ran\n +[78]\.\d ms  hog:\d+ \(rt 80\)", recorded.text)
+    assert re.search(r"control:\d+ \(rt 50\) was woken at [\d.]+ s and waited [78]\.\d ms "
+                     r"for CPU 0, which ran\n +[78]\.\d ms  hog:\d+ \(rt 80\)", recorded.text)
 
 
 def test_the_map_has_a_line_for_each_switch(recorded, perch_host):
@@ -61,13 +62,13 @@ def assert_agrees_with_perf(perf, perch_host, capture):
         thread = threads[name]
         rows, own_rows = ([row for row in listing if int(row[3]) == thread["tid"]]
                           for listing in (theirs, ours))
-        delays = [float(row[5]) for row in rows]
 
         # perf has no name for a thread's last run, once it has exited.
+        delays = [float(row[5]) for row in rows + own_rows[len(rows):]]
         assert thread["switches"] - len(rows) in (0, 1)
         assert thread["max_delay_ms"] == approx(max(delays), abs=0.002)
-        assert thread["avg_delay_ms"] * thread["wakeups"] == approx(sum(delays), abs=0.02, rel=0.001)
-        assert [row[:2] + row[5:] for row in own_rows[:len(rows)]] == [row[:2] + row[5:] for row in rows]
+        assert thread["avg_delay_ms"] * thread["wakeups"] == approx(sum(delays), abs=0.02)
+        assert all(own[:2] + own[5:] == row[:2] + row[5:] for own, row in zip(own_rows, rows))
         assert [row[4] for row in own_rows[1:len(rows)]] == [row[4] for row in rows[1:]]
         assert thread["runtime_ms"] == approx(sum(float(row[6]) for row in own_rows), abs=0.03)
 
@@ -97,7 +98,8 @@ def test_the_timeline_has_nested_slices_on_named_tracks(recorded, perch_host):
         assert all(round(a["ts"] + a["dur"], 3) <= b["ts"] for a, b in zip(slices, slices[1:]))
     named = {names[track]: slices for track, slices in tracks.items()}
     assert sum(s["dur"] for s in named["CPU 0"] if s["name"] == "hog") == approx(50_000, rel=0.05)
-    assert max(s["dur"] for s in named["control"] if s["name"] == "Runnable") == approx(8000, rel=0.05)
+    delays = [s["dur"] for s in named["control"] if s["name"] == "Runnable"]
+    assert max(delays) == approx(8000, rel=0.05)
     starts, ends = ([e["id"] for e in events if e["ph"] == phase] for phase in "sf")
     assert starts and starts == ends
 
@@ -105,7 +107,8 @@ def test_the_timeline_has_nested_slices_on_named_tracks(recorded, perch_host):
 def test_p_narrows_what_is_shown_but_not_who_is_blamed(boards, workload):
     board = boards("a53")
     board.put(workload("waits", board.arch))
-    board.run("cp waits app; ./app sleeps 1000 >/dev/null 2>&1 & ./waits delay 1000 >/dev/null 2>&1 &")
+    board.run("cp waits app; ./app sleeps 1000 >/dev/null 2>&1 &")
+    board.run("./waits delay 1000 >/dev/null 2>&1 &")
     board.run("sleep 0.1; perch sched record -p $(pidof app) -- sleep 0.5")
     [sleeper] = board.run("perch sched latency --format json").json()["threads"]
     everything = board.run("perch sched latency --all --format json").json()["threads"]
@@ -122,7 +125,8 @@ def test_migrations(boards, workload, perch_host):
     history = perch_host("sched", "timehist", "-M", "--comms", "wanderer", "-i", capture).stdout
     assert re.findall(r"migrated: wanderer\S+ cpu (. => .)", history) == ["0 => 1", "1 => 0"] * 3
     assert "do_nanosleep <- hrtimer_nanosleep" in history
-    assert perch_host("sched", "map", "--comms", "wanderer", "-i", capture).stdout.count("migrated") == 6
+    columns = perch_host("sched", "map", "--comms", "wanderer", "-i", capture).stdout
+    assert columns.count("migrated") == 6
 
 
 def test_lost_events_are_reported_and_invent_no_delay(boards, workload):

@@ -38,7 +38,7 @@ def test_globs_and_a_filter_for_each_event(arm_board):
 
 
 def test_script_prints_the_fields_as_perf_does(arm_board, perch_host, perf):
-    arm_board.run("perch record -a -e 'sched:sched_switch,sched:sched_process_exec,irq:softirq_entry' "
+    arm_board.run("perch record -a -e sched:sched_switch,sched:sched_process_exec,irq:softirq_entry "
                   f"-e raw_syscalls:sys_enter --filter 'id > 0' -- sh -c 'sleep 0.1; {WRITES}'")
     capture = arm_board.get("perf.data")
     ours, theirs = ([line.split() for line in result.stdout.splitlines()] for result in (
@@ -49,8 +49,9 @@ def test_script_prints_the_fields_as_perf_does(arm_board, perch_host, perf):
 
 
 def test_kernel_addresses_in_fields_are_named_on_the_workstation(arm_board, perch_host):
-    arm_board.run("perch record -e workqueue:workqueue_execute_start,timer:hrtimer_start -a -- sleep 1")
-    assert "function=hrtimer_wakeup" in perch_host("script", "-i", arm_board.get("perf.data")).stdout
+    arm_board.run("perch record -e timer:hrtimer_start sleep 0.1")
+    script = perch_host("script", "-i", arm_board.get("perf.data")).stdout
+    assert "function=hrtimer_wakeup" in script
 
 
 def test_top_takes_a_tracepoint(boards):
@@ -103,8 +104,9 @@ def test_a_function_called_n_times_counts_n_and_nothing_is_left(arm_board, calls
 
 def test_nothing_is_left_even_by_a_killed_recorder(boards):
     board = boards("a53")
-    during, after = board.run(f"perch record -e kprobe:vfs_read -a >/dev/null 2>&1 & sleep 2; {PROBES}; "
-                              f"kill -KILL $!; sleep 2; echo ---; {PROBES}").stdout.split("---\n")
+    result = board.run(f"perch record -e kprobe:vfs_read -a >/dev/null 2>&1 & sleep 2; {PROBES}; "
+                       f"kill -KILL $!; sleep 2; echo ---; {PROBES}")
+    during, after = result.stdout.split("---\n")
     assert "vfs_read" in during and after == ""
 
 
@@ -117,7 +119,8 @@ def test_named_probes_with_arguments(arm_board, calls, perch_host):
         ("probe:w", "vfs_write"), ("probe_calls:parse", "parse"),
         ("probe_calls:parse__return", "parse%return")]
     assert counts(arm_board, "-e probe:w --filter 'size == 7'", WRITES) == {"probe:w": 25}
-    arm_board.run("perch record -e 'probe_calls:*' ./calls 6; perch probe --del w --del 'probe_calls:*'")
+    arm_board.run("perch record -e 'probe_calls:*' ./calls 6")
+    arm_board.run("perch probe --del w --del 'probe_calls:*'")
     script = perch_host("script", "-i", arm_board.get("perf.data")).stdout
     assert sorted(re.findall(r'n=(\d) word="word"', script)) == list("012345")
     assert sorted(map(int, re.findall(r"retval=(\d+)", script))) == [ord("w") + n for n in range(6)]
@@ -146,15 +149,18 @@ def test_a_stripped_program_in_an_odd_folder_is_probed_by_address(boards, worklo
     assert "stripped" in board.run("perch probe -x 'my #1/calls' parse", status=1).stderr
 
 
-@pytest.mark.parametrize("name, words", [("a7", "parse is Thumb code"), ("a53", "cannot probe")])
+@pytest.mark.parametrize("name, words", [("a7", "is Thumb code"), ("a53", "cannot probe")])
 def test_code_that_the_kernel_cannot_probe(boards, workload, name, words):
     board = boards(name)
-    board.put(workload("calls", "armv7", "-mthumb"))
-    assert words in board.run("perch stat -e uprobe:./calls:parse ./calls", status=1).stderr
+    program = workload("calls", "armv7", "-mthumb -falign-functions=4")
+    for file, point in (program, "parse"), (program.stripped, address_of(program, "parse")):
+        board.put(file)
+        assert words in board.run(f"perch stat -e uprobe:./calls:{point} ./calls", status=1).stderr
 
 
 def assert_scribble_writes(report):
-    assert [(entry["symbol"], entry["samples"]) for entry in report["entries"]] == [("scribble", 20)]
+    [entry] = report["entries"]
+    assert (entry["symbol"], entry["samples"]) == ("scribble", 20)
 
 
 def test_a_watchpoint_shows_who_writes(boards, workload):
@@ -167,7 +173,8 @@ def test_a_watchpoint_shows_who_writes(boards, workload):
 
 def test_a_watchpoint_on_this_machine(perch, workload):
     program = workload("calls", flags="-no-pie")
-    result = perch("record", "-e", f"mem:{address_of(program, 'watched')}:w:u", program, 20, status=None)
+    event = f"mem:{address_of(program, 'watched')}:w:u"
+    result = perch("record", "-e", event, program, 20, status=None)
     if result.status:
         pytest.skip(f"this machine has no watchpoints for this user: {result.stderr}")
     assert_scribble_writes(perch("report", "--format", "json").json())

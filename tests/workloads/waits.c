@@ -98,13 +98,20 @@ static void *sleeper(void *unused)
     return unused;
 }
 
+/* perf leaves out the run in which a thread exits, so nothing of interest happens in that. */
+static void *retire(void *result)
+{
+    sleep_until(moment(rounds, 0));
+    return result;
+}
+
 /* It wakes 2 ms into the hog's 10, and so is 8 ms late. */
 static void *control(void *unused)
 {
     become("control", 50, 0);
     for (int round = 0; round < rounds; round++)
         sleep_until(moment(round, 4));
-    return unused;
+    return retire(unused);
 }
 
 static void *hog(void *unused)
@@ -114,18 +121,18 @@ static void *hog(void *unused)
         sleep_until(moment(round, 2));
         spin_until(moment(round, 12));
     }
-    return unused;
+    return retire(unused);
 }
 
 /* It is at work when the hog comes, and so is preempted for 10 ms. */
 static void *worker(void *unused)
 {
-    become("worker", 0, 0);
+    become("worker", 10, 0);
     for (int round = 0; round < rounds; round++) {
         sleep_until(moment(round, 0));
         spin_until(moment(round, 13));
     }
-    return unused;
+    return retire(unused);
 }
 
 static void *wanderer(void *unused)
