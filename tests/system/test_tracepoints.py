@@ -38,7 +38,7 @@ def test_globs_and_a_filter_for_each_event(arm_board):
 
 
 def test_script_prints_the_fields_as_perf_does(arm_board, perch_host, perf):
-    arm_board.run("perch record -a -e sched:sched_switch,sched:sched_process_exec,irq:softirq_entry "
+    arm_board.run("perch record -a -e sched:sched_switch,sched:sched_process_exec,irq:*_entry "
                   f"-e raw_syscalls:sys_enter --filter 'id > 0' -- sh -c 'sleep 0.1; {WRITES}'")
     capture = arm_board.get("perf.data")
     ours, theirs = ([line.split() for line in result.stdout.splitlines()] for result in (
