@@ -43,25 +43,33 @@ static struct entry_key context_key(const struct histogram *histogram, struct co
     };
 }
 
-/* NULL if the frame is not in the module that was asked for. */
-static struct entry *find_entry(struct histogram *histogram, struct context context,
-                                const struct frame *frame)
+static struct entry_key frame_key(const struct histogram *histogram, struct context context,
+                                  const struct frame *frame)
 {
-    const struct module *module = frame_site(histogram, frame)->module;
     struct entry_key key = context_key(histogram, context);
     bool by_line = has_key(histogram, SORT_SRCLINE);
 
-    if (histogram->options.module && module != histogram->options.module)
-        return NULL;
     if (has_key(histogram, SORT_MODULE))
-        key.module = module->id;
+        key.module = frame_site(histogram, frame)->module->id;
     if (has_key(histogram, SORT_SYMBOL) || (by_line && !frame->file))
         key.function = frame->function << 1 | frame->is_inlined;
     if (by_line) {
         key.file = (uintptr_t)frame->file;
         key.line = frame->line;
     }
+    return key;
+}
 
+/* NULL if the frame is not in the module that was asked for. */
+static struct entry *find_entry(struct histogram *histogram, struct context context,
+                                const struct frame *frame)
+{
+    const struct module *wanted = histogram->options.module;
+
+    if (wanted && frame_site(histogram, frame)->module != wanted)
+        return NULL;
+
+    struct entry_key key = frame_key(histogram, context, frame);
     uint32_t id = intern_bytes(&histogram->keys, &key, sizeof(key));
 
     if (id == histogram->entries.count) {
@@ -261,6 +269,60 @@ const struct site *entry_site(const struct histogram *histogram, const struct en
 const struct task *entry_task(const struct histogram *histogram, const struct entry *entry)
 {
     return &histogram->profile->tasks.items[entry->task];
+}
+
+/* `frames` is the row's stack, leaf first. */
+static bool counts_for(const struct histogram *histogram, const struct profile_row *row,
+                       const frame_vec *frames, const struct entry *entry)
+{
+    vec_each (frame, frames) {
+        struct entry_key key =
+            frame_key(histogram, (struct context){row->key.task, row->key.cpu, 0}, frame);
+
+        if (memcmp(&key, intern_get(&histogram->keys, entry->id), sizeof(key)) == 0)
+            return true;
+        if (!histogram->options.ranks_by_total && !frame->is_inlined)
+            break;
+    }
+    return false;
+}
+
+static bool holds_function(const frame_vec *frames, uint32_t function)
+{
+    vec_each (frame, frames) {
+        if (frame->function == function)
+            return true;
+    }
+    return false;
+}
+
+const struct task *entry_busiest_thread(const struct histogram *histogram,
+                                        const struct entry *entry, const struct frame *through)
+{
+    const struct profile *profile = histogram->profile;
+    const struct task *busiest = entry_task(histogram, entry);
+    struct map weights = {0};
+    frame_vec frames = {0};
+    uint64_t most = 0;
+
+    vec_each (row, &profile->rows) {
+        const struct task *task = &profile->tasks.items[row->key.task];
+
+        if (row->key.series != histogram->options.series)
+            continue;
+        stack_table_expand(profile->stacks, row->key.stack, &frames);
+        if (!counts_for(histogram, row, &frames, entry) ||
+            (through && !holds_function(&frames, through->function)))
+            continue;
+
+        uint64_t weight = map_put(&weights, (uint32_t)task->tid)->number += row->weight;
+
+        busiest = weight > most ? task : busiest;
+        most = weight > most ? weight : most;
+    }
+    map_free(&weights);
+    vec_free(&frames);
+    return busiest;
 }
 
 /* With the thread's last name; a process whose first thread has no samples takes another's. */

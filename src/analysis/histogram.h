@@ -73,6 +73,10 @@ const struct function *entry_function(const struct histogram *histogram, const s
 const struct site *entry_site(const struct histogram *histogram, const struct entry *entry);
 const struct task *entry_task(const struct histogram *histogram, const struct entry *entry);
 
+/* Among its samples; with `through`, among those whose stacks hold that function. */
+const struct task *entry_busiest_thread(const struct histogram *histogram,
+                                        const struct entry *entry, const struct frame *through);
+
 /* Appends what a column shows for it, as clean text. */
 void entry_append_label(const struct histogram *histogram, const struct entry *entry,
                         enum sort_key key, struct buffer *text);

@@ -1,6 +1,7 @@
 #include "base/cleanup.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -61,4 +62,19 @@ void cleanup_cancel(struct cleanup *cleanup)
         }
     }
     cleanup_release();
+}
+
+static void (*volatile last_action)(void *context);
+
+void cleanup_set_last_action(void (*undo)(void *context))
+{
+    last_action = undo;
+}
+
+void cleanup_die(int signal_number)
+{
+    if (last_action)
+        last_action(NULL);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
 }

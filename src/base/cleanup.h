@@ -20,3 +20,9 @@ void cleanup_cancel(struct cleanup *cleanup);
 /* Between these, no other thread that runs out of memory can end the program. They nest. */
 void cleanup_hold(void);
 void cleanup_release(void);
+
+/* The one action that is safe in a signal handler, for cleanup_die to run; NULL for none. */
+void cleanup_set_last_action(void (*undo)(void *context));
+
+/* For a handler that gives up: runs that action, then lets the signal end the program. */
+void cleanup_die(int signal_number);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 
 /* A file that is cut short while we have it mapped reads as zeros, and so as a damaged one. */
@@ -19,8 +20,7 @@ static void replace_lost_page(int number, siginfo_t *fault, void *context)
     if (fault->si_code == BUS_ADRERR &&
         mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
         return;
-    signal(number, SIG_DFL);
-    raise(number);
+    cleanup_die(number);
 }
 
 static void survive_truncation(void)

@@ -160,6 +160,11 @@ double report_branch_share(const struct report *report, const struct branch *par
     return report_share(report, report->options.histogram.series, branch->weight);
 }
 
+const struct module *report_frame_module(const struct report *report, const struct frame *frame)
+{
+    return report->profile->stacks->sites.items[frame->site].module;
+}
+
 void report_append_frame(const struct report *report, const struct frame *frame,
                          struct buffer *text)
 {

@@ -72,6 +72,8 @@ struct branch *report_trunk(const struct report *report, struct call_graph *grap
 double report_branch_share(const struct report *report, const struct branch *parent,
                            const struct branch *branch);
 
+const struct module *report_frame_module(const struct report *report, const struct frame *frame);
+
 /* Appends a function's name, marked if it was inlined or guessed. */
 void report_append_frame(const struct report *report, const struct frame *frame,
                          struct buffer *text);

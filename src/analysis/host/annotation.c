@@ -186,7 +186,8 @@ static const char *name_address(struct builder *builder, uint64_t address)
 
     if (!symbol.raw_name)
         return NULL;
-    if (offset == symbol.start)
+    /* A 32-bit stub has one entry for Thumb callers and another for the rest. */
+    if (offset == symbol.start || text_ends_with(symbol.name, "@plt"))
         return symbol.name;
     return arena_format(&builder->annotation->arena, "%s+0x%" PRIx64, symbol.name,
                         offset - symbol.start);
@@ -288,6 +289,8 @@ static void remark_on_code(struct builder *builder)
                         "file with --symbols DIR.");
     if (builder->disassembly.is_guess)
         remark(builder, "No symbol says whether this is A32 or Thumb, so that is a guess.");
+    if (builder->disassembly.may_hide_data)
+        remark(builder, "It has no mapping symbols, so a constant may be shown as an instruction.");
     if (builder->disassembly.unknown_count)
         remark(builder, "Instructions that the disassembler does not know are shown as .inst.");
     if (builder->files->is_unverified)

@@ -88,14 +88,15 @@ static struct code_line *add_number(struct decoder *decoder, size_t size, const 
     return add_line(decoder, size, mnemonic, text);
 }
 
-static size_t add_data(struct decoder *decoder)
+static void add_data(struct decoder *decoder, size_t total)
 {
-    size_t size = 4;
+    static const char *const directives[] = {[1] = ".byte", [2] = ".short", [4] = ".word"};
 
-    while (size > decoder->code.left || decoder->address % size)
-        size /= 2;
-    add_number(decoder, size, size == 4 ? ".word" : size == 2 ? ".short" : ".byte")->is_data = true;
-    return size;
+    for (size_t left = MIN(total, decoder->code.left), size; left; left -= size) {
+        for (size = 4; size > left || decoder->address % size;)
+            size /= 2;
+        add_number(decoder, size, directives[size])->is_data = true;
+    }
 }
 
 static void add_unknown_x86(struct decoder *decoder)
@@ -120,7 +121,7 @@ static void add_unknown(struct decoder *decoder)
     if (decoder->kind == CODE_X86_64)
         add_unknown_x86(decoder);
     else if (size > decoder->code.left)
-        add_data(decoder);
+        add_data(decoder, size);
     else
         add_number(decoder, size, !is_thumb ? ".inst" : size == 4 ? ".inst.w" : ".inst.n");
 }
@@ -184,14 +185,56 @@ static void note_constant(struct decoder *decoder, uint64_t address)
         map_put(&decoder->constants, pc + (uint64_t)source->mem.disp)->number = is_double ? 8 : 4;
 }
 
+/* The table of a tbb or tbh follows it, and ends before the nearest case that it leads to. */
+static void note_jump_table(struct decoder *decoder)
+{
+    bool has_halves = decoder->instruction->id == ARM_INS_TBH;
+    struct cursor table = decoder->code;
+    size_t size = 0, end = table.left;
+
+    if ((!has_halves && decoder->instruction->id != ARM_INS_TBB) ||
+        decoder->instruction->detail->arm.operands[0].mem.base != ARM_REG_PC)
+        return;
+    while (size < end) {
+        size_t distance = 2 * (size_t)(has_halves ? cursor_u16(&table) : cursor_u8(&table));
+
+        size += 1 + has_halves;
+        end = MIN(end, MAX(distance, size));
+    }
+    if (size)
+        map_put(&decoder->constants, decoder->address)->number = ALIGN_UP(size, 2);
+}
+
+static bool decode(struct decoder *decoder)
+{
+    const uint8_t *bytes = decoder->code.next;
+    size_t left = decoder->code.left;
+    uint64_t address = decoder->address;
+
+    return cs_disasm_iter(decoder->handle, &bytes, &left, &address, decoder->instruction);
+}
+
+/* ARMv8 added 32-bit instructions and dropped others, and a file does not say which it uses. */
+static bool decode_as_armv8(struct decoder *decoder)
+{
+    size_t mode = decoder->kind == CODE_THUMB ? CS_MODE_THUMB : CS_MODE_ARM;
+
+    if (decoder->kind != CODE_THUMB && decoder->kind != CODE_A32)
+        return false;
+    cs_option(decoder->handle, CS_OPT_MODE, mode | CS_MODE_V8);
+
+    bool is_decoded = decode(decoder);
+
+    cs_option(decoder->handle, CS_OPT_MODE, mode);
+    return is_decoded;
+}
+
 static void add_instruction(struct decoder *decoder)
 {
     cs_insn *instruction = decoder->instruction;
-    const uint8_t *bytes = decoder->code.next;
-    size_t left = decoder->code.left;
-    uint64_t address = decoder->address, target = 0;
+    uint64_t target = 0;
 
-    if (!cs_disasm_iter(decoder->handle, &bytes, &left, &address, instruction)) {
+    if (!decode(decoder) && !decode_as_armv8(decoder)) {
         add_unknown(decoder);
         return;
     }
@@ -210,6 +253,8 @@ static void add_instruction(struct decoder *decoder)
     line->is_call = cs_insn_group(decoder->handle, instruction, CS_GRP_CALL);
     line->target = target;
     line->linked_name = find_linked_name(decoder, line);
+    if (decoder->finds_constants)
+        note_jump_table(decoder);
 }
 
 static int open_capstone(struct decoder *decoder, struct error *err)
@@ -237,8 +282,7 @@ static int open_capstone(struct decoder *decoder, struct error *err)
 static int decode_region(struct decoder *decoder, struct error *err)
 {
     if (decoder->kind == CODE_DATA) {
-        while (decoder->code.left)
-            add_data(decoder);
+        add_data(decoder, SIZE_MAX);
         return 0;
     }
 
@@ -249,10 +293,10 @@ static int decode_region(struct decoder *decoder, struct error *err)
     while (decoder->code.left) {
         const struct map_entry *constant = map_find(&decoder->constants, decoder->address);
 
-        if (!constant)
+        if (constant)
+            add_data(decoder, (size_t)constant->number);
+        else
             add_instruction(decoder);
-        for (size_t done = 0; constant && done < constant->number && decoder->code.left;)
-            done += add_data(decoder);
     }
     cs_free(decoder->instruction, 1);
     cs_close(&decoder->handle);
@@ -278,6 +322,7 @@ int disassembly_read(struct disassembly *disassembly, const struct module_files 
     read_linked_names(&decoder);
     disassembly->is_guess = map.is_guess;
     decoder.finds_constants = !map.is_marked && files->binary->arch->elf_machine == EM_ARM;
+    disassembly->may_hide_data = decoder.finds_constants;
     vec_each (region, &map.regions) {
         bool is_last = region == vec_last(&map.regions);
 

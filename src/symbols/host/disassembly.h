@@ -21,6 +21,7 @@ struct code_line {
 struct disassembly {
     VEC(struct code_line) lines; /* they cover the function, in order */
     bool is_guess;               /* nothing says whether this is A32 or Thumb */
+    bool may_hide_data;          /* 32-bit ARM code without mapping symbols */
     size_t unknown_count;        /* of instructions that Capstone cannot name */
     struct arena arena;
 };

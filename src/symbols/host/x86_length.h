@@ -1,6 +1,6 @@
 /*
- * Capstone lacks some AVX-512 instructions, which glibc's string functions use. Without their
- * lengths, the code after them would be decoded from the wrong byte.
+ * Capstone lacks the newest vector instructions. Without their lengths, the code after them would
+ * be decoded from the wrong byte.
  */
 #pragma once
 

@@ -1,5 +1,7 @@
 #include "view/board/top_view.h"
 
+#include <strings.h>
+
 #include "view/capture_quality.h"
 #include "view/report_json.h"
 #include "view/report_text.h"
@@ -18,9 +20,13 @@ struct listing_line top_headline(const struct figures *figures, struct arena *ar
 
         if (figure->status == FIGURE_UNSUPPORTED || span == line.spans + LINE_SPANS)
             continue;
-        *span = (struct span){
-            arena_format(arena, "%s%s ", span == line.spans ? "" : "   ", figure->name),
-            COLOUR_PLAIN};
+
+        const char *gap = span == line.spans ? "" : "   ";
+        bool says_its_name =
+            figure_has_value(figure) && strcasecmp(figure->name, figure->unit) == 0;
+
+        *span = (struct span){says_its_name ? gap : arena_format(arena, "%s%s ", gap, figure->name),
+                              COLOUR_PLAIN};
         span[1] = (struct span){"-", COLOUR_DIM};
         if (figure_has_value(figure))
             span[1] =

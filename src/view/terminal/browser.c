@@ -97,7 +97,7 @@ static void draw_title(const struct browser *browser, struct screen *screen)
     vec_each (each, &options->profile->series)
         samples += options->report.is_side_by_side || each == series ? each->samples : 0;
     buffer_print(&text, ": %s sample%s", format_count(samples).text, samples == 1 ? "" : "s");
-    buffer_print(&text, " %s %s%s", options->live ? "of" : "in", options->title,
+    buffer_print(&text, " %s %s%s", options->live ? "from" : "in", options->title,
                  options->live && options->live->is_frozen ? "  [frozen]" : "");
     screen_new_row(screen, true, 0);
     screen_put_field(screen, COLOUR_PLAIN, buffer_text(&text), screen->width, false);
@@ -136,9 +136,8 @@ static void draw_zoom(const struct browser *browser, struct screen *screen)
     }
     if (text.size) {
         screen_new_row(screen, false, 0);
-        screen_put_spans(screen, (struct span[LINE_SPANS]){{" Only", COLOUR_PLAIN},
-                                                           {buffer_text(&text) + 1, COLOUR_PLAIN},
-                                                           {"  (Esc undoes it)", COLOUR_DIM}});
+        screen_put(screen, COLOUR_PLAIN, " Only");
+        screen_put(screen, COLOUR_PLAIN, buffer_text(&text) + 1);
     }
     buffer_free(&text);
 }
@@ -146,9 +145,11 @@ static void draw_zoom(const struct browser *browser, struct screen *screen)
 static void draw_footer(struct browser *browser, struct screen *screen)
 {
     const struct browser_options *options = &browser->options;
+    const struct histogram_options *zoom = &options->report.histogram;
     char hints[128];
 
-    snprintf(hints, sizeof(hints), "? keys  q quit%s%s%s%s  / search  t thread  d module",
+    snprintf(hints, sizeof(hints), "? keys  q quit%s%s%s%s%s  / search  t thread  d module",
+             zoom->has_tid || zoom->module || browser->scroller.search[0] ? "  Esc undo" : "",
              browser->report.options.graph_order != GRAPH_NONE ? "  Enter open" : "",
              options->profile->series.count > 1 ? "  Tab event" : "",
              options->annotator ? "  a annotate" : "", options->live ? "  f freeze" : "");
@@ -240,13 +241,13 @@ static void zoom(struct browser *browser, const struct outline_row *row, int key
 
     if (key == 'd') {
         options->module =
-            options->module || !row
-                ? NULL
-                : browser->options.profile->stacks->sites.items[row->frame->site].module;
+            options->module || !row ? NULL : report_frame_module(&browser->report, row->frame);
     } else if (options->has_tid || !row) {
         options->has_tid = false;
     } else {
-        const struct task *task = entry_task(&browser->report.histogram, row->entry);
+        const struct task *task =
+            entry_busiest_thread(&browser->report.histogram, row->entry,
+                                 row->depth && !row->heading ? row->frame : NULL);
 
         options->has_tid = true;
         options->tid = task->tid;

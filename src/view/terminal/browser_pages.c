@@ -4,6 +4,7 @@
 #include "view/capture_quality.h"
 #include "view/report_advice.h"
 #include "view/terminal/pager.h"
+#include "view/wait_summary.h"
 
 /* Fewer incomplete stacks than this are usual, and the notes tell of them. */
 #define NOTABLE_SHARE 0.05
@@ -48,6 +49,7 @@ void browser_show_notes(const struct browser_options *options, const struct repo
         if (strcmp(fact->key, FACT_REMARK) == 0 || strcmp(fact->key, FACT_KERNEL_NAMES_HIDDEN) == 0)
             text_print_wrapped(out, fact->value, 0);
     }
+    wait_summary_print(report->profile, report->options.histogram.series, out);
     report_print_advice(report, options->path, out);
     fclose(out);
     pager_show(screen, "Notes", text);

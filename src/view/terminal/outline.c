@@ -7,6 +7,13 @@ static uint64_t extend_id(uint64_t id, const char *name)
     return hash_mix(id + 1);
 }
 
+/* Functions of one name, such as main, differ by their modules. */
+static uint64_t add_module_to_id(const struct outline *outline, uint64_t id,
+                                 const struct frame *frame)
+{
+    return hash_mix(id + report_frame_module(outline->report, frame)->id);
+}
+
 /* Adds the row, and settles whether it is open. */
 static bool add_row(struct outline *outline, struct outline_row row, bool opens_by_default,
                     bool is_unfolding)
@@ -38,7 +45,10 @@ static struct outline_row branch_row(struct outline *outline, const struct outli
 {
     outline->text.size = 0;
     report_append_frame(outline->report, branch->frame, &outline->text);
-    return (struct outline_row){.id = extend_id(parent->id, buffer_text(&outline->text)),
+
+    uint64_t id = extend_id(parent->id, buffer_text(&outline->text));
+
+    return (struct outline_row){.id = add_module_to_id(outline, id, branch->frame),
                                 .entry = parent->entry,
                                 .frame = branch->frame,
                                 .share = -1,
@@ -131,6 +141,8 @@ static void add_entry(struct outline *outline, const struct entry *entry, const 
         row.id = extend_id(row.id, buffer_text(&outline->text));
         is_found = is_found || strcasestr(buffer_text(&outline->text), search);
     }
+    if (sort_order_has(order, SORT_SYMBOL) || sort_order_has(order, SORT_MODULE))
+        row.id = add_module_to_id(outline, row.id, row.frame);
 
     bool is_unfolding = row.id == outline->unfolding;
 

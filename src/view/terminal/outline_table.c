@@ -103,8 +103,17 @@ static void put_branch(struct outline_table *table, const struct report *report,
     screen_put_spaces(screen, 1);
     table->text.size = 0;
     report_append_frame(report, row->frame, &table->text);
-    screen_put_field(screen, COLOUR_PLAIN, buffer_text(&table->text),
-                     end - MIN(end, screen->column), false);
+
+    const char *name = buffer_text(&table->text);
+    const struct module *module = report_frame_module(report, row->frame);
+
+    screen_put_field(screen, COLOUR_PLAIN, name,
+                     MIN(text_width(name), end - MIN(end, screen->column)), false);
+    if (module != report_frame_module(report, row->entry->frame) &&
+        module->kind != MODULE_UNKNOWN && !text_starts_with(name, module->name)) {
+        screen_put_spaces(screen, GAP);
+        screen_put(screen, COLOUR_DIM, module->name);
+    }
 }
 
 void outline_table_draw(struct outline_table *table, const struct outline *outline,

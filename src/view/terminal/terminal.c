@@ -88,20 +88,14 @@ static void restore_in_haste(void *unused)
     release_warnings();
 }
 
-static void die_of(int number)
+static void catch_fatal_signals(void)
 {
-    restore_in_haste(NULL);
-    raise(number);
-}
-
-static void replace_fatal_handlers(void (*from)(int), void (*to)(int))
-{
+    cleanup_set_last_action(restore_in_haste);
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
         struct sigaction action;
 
-        if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == from)
-            sigaction(fatal_signals[i],
-                      &(struct sigaction){.sa_handler = to, .sa_flags = SA_RESETHAND}, NULL);
+        if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            signal(fatal_signals[i], cleanup_die);
     }
 }
 
@@ -156,7 +150,7 @@ int terminal_open(struct error *err)
     }
     prepare_farewell();
     cleanup_register(&terminal.cleanup, restore_in_haste, NULL);
-    replace_fatal_handlers(SIG_DFL, die_of);
+    catch_fatal_signals();
     hold_warnings();
     cbreak();
     noecho();
@@ -180,7 +174,7 @@ void terminal_close(void)
     clrtoeol();
     refresh();
     endwin();
-    replace_fatal_handlers(die_of, SIG_DFL);
+    cleanup_set_last_action(NULL);
     cleanup_cancel(&terminal.cleanup);
     delscreen(terminal.curses);
     terminal.curses = NULL;
