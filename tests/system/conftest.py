@@ -8,6 +8,7 @@ from harness import CHECKOUT
 from harness.boards import Boards, MachinePool
 from harness.browser import Browser
 from harness.programs import PERCH_HOST, Program, perch_binary
+from harness.terminal import Terminal
 from harness.workloads import build_workload
 
 
@@ -28,6 +29,13 @@ def perf(tmp_path):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed (Debian's package is linux-perf)")
     return Program("perf", tmp_path)
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    """A shell in an 80x24 tmux, in tmp_path."""
+    with closing(Terminal(tmp_path)) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

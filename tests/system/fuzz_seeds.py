@@ -98,3 +98,10 @@ def trace(tools):
     made_up.leave(8, 5)
     yield bytes(made_up)
     yield tools.recorded("--off-cpu", "--no-compress")
+
+
+def code(tools):
+    for arch in "native", "aarch64", "armv7":
+        for flags in "-g0 -Wl,-z,max-page-size=4096", "-g0 -c":
+            yield tools.workload("annotated", arch, flags).path.read_bytes()
+    yield b"\xef\xbb\xbfone\r\n\ttwo\rthree\n"
