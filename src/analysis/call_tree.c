@@ -1,22 +1,39 @@
 #include "analysis/call_tree.h"
 
+static uint32_t add_child(struct call_tree *tree, uint32_t parent, uint32_t key,
+                          const struct frame *frame)
+{
+    struct call_node *above = &tree->nodes.items[parent];
+    struct call_node node = {
+        .frame = frame,
+        .parent = parent,
+        .next_sibling = above->first_child,
+        .key = key,
+        .root_key = parent ? above->root_key : key,
+    };
+
+    above->first_child = (uint32_t)tree->nodes.count;
+    vec_push(&tree->nodes, node);
+    return (uint32_t)tree->nodes.count - 1;
+}
+
 static uint32_t find_child(struct call_tree *tree, uint32_t parent, uint32_t key,
                            const struct frame *frame)
 {
+    uint32_t first = tree->nodes.items[parent].first_child;
+    const struct call_node *sibling = &tree->nodes.items[first];
+
+    if (!first)
+        return add_child(tree, parent, key, frame);
+    if (sibling->key == key)
+        return first;
+    if (!sibling->next_sibling)
+        map_put(&tree->children, map_pair(parent, sibling->key))->number = first;
+
     struct map_entry *slot = map_put(&tree->children, map_pair(parent, key));
 
-    if (!slot->number) {
-        struct call_node *above = &tree->nodes.items[parent];
-        struct call_node node = {
-            .frame = frame,
-            .parent = parent,
-            .next_sibling = above->first_child,
-            .root_key = parent ? above->root_key : key,
-        };
-
-        slot->number = above->first_child = (uint32_t)tree->nodes.count;
-        vec_push(&tree->nodes, node);
-    }
+    if (!slot->number)
+        slot->number = add_child(tree, parent, key, frame);
     return (uint32_t)slot->number;
 }
 

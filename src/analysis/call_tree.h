@@ -20,6 +20,7 @@ struct call_node {
     uint32_t parent;           /* always a lower number */
     uint32_t first_child;      /* siblings are in no useful order */
     uint32_t next_sibling;
+    uint32_t key;      /* tells it from its siblings */
     uint32_t root_key; /* of the root that it is under */
     struct tally self; /* stacks that end here */
     struct tally total;
@@ -37,7 +38,7 @@ struct call_tree {
     bool is_inverted;  /* leaves come first */
 
     VEC(struct call_node) nodes;
-    struct map children;
+    struct map children; /* by parent and key; most nodes have one child, which is not here */
     struct intern lines;
     VEC(struct call_step) recent; /* the last stack's way down: the next shares most of it */
 };

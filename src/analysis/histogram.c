@@ -20,6 +20,7 @@ struct context {
 };
 
 typedef VEC(struct context) context_vec;
+typedef VEC(uint32_t) node_vec;
 
 static bool has_key(const struct histogram *histogram, enum sort_key key)
 {
@@ -128,13 +129,27 @@ static struct entry *leaf_owner(const struct histogram *histogram, uint32_t id)
     return histogram->links[id].entry;
 }
 
-static void enter_node(struct histogram *histogram, const context_vec *contexts, uint32_t id)
+/* Nodes of one key under one root have one entry, so the last of each key is worth remembering. */
+static struct entry *entry_of_node(struct histogram *histogram, const context_vec *contexts,
+                                   node_vec *last_of_key, uint32_t id)
+{
+    const struct call_node *nodes = histogram->tree.nodes.items;
+
+    vec_extend(last_of_key, (size_t)nodes[id].key + 1);
+
+    uint32_t last = last_of_key->items[nodes[id].key];
+
+    if (last && nodes[last].root_key == nodes[id].root_key)
+        return histogram->links[last].entry;
+    last_of_key->items[nodes[id].key] = id;
+    return find_entry(histogram, contexts->items[nodes[id].root_key], nodes[id].frame);
+}
+
+static void enter_node(struct histogram *histogram, uint32_t id)
 {
     const struct call_node *node = &histogram->tree.nodes.items[id];
     struct node_links *links = &histogram->links[id];
 
-    if (node->frame)
-        links->entry = find_entry(histogram, contexts->items[node->root_key], node->frame);
     if (!links->entry)
         return;
     /* A recursive call is already counted in the outermost one. */
@@ -156,10 +171,13 @@ static void enter_node(struct histogram *histogram, const context_vec *contexts,
 static void add_totals(struct histogram *histogram, const context_vec *contexts)
 {
     const struct call_node *nodes = histogram->tree.nodes.items;
+    node_vec last_of_key = {0};
 
     histogram->links = memory_alloc(histogram->tree.nodes.count, sizeof(*histogram->links));
     for (uint32_t id = nodes[0].first_child; id;) {
-        enter_node(histogram, contexts, id);
+        if (nodes[id].frame)
+            histogram->links[id].entry = entry_of_node(histogram, contexts, &last_of_key, id);
+        enter_node(histogram, id);
 
         uint32_t next = nodes[id].first_child;
 
@@ -170,6 +188,7 @@ static void add_totals(struct histogram *histogram, const context_vec *contexts)
         }
         id = next;
     }
+    vec_free(&last_of_key);
 }
 
 /* Among equals a caller comes before what it calls, since its node has the lower number. */

@@ -118,6 +118,16 @@ static uint32_t intern_function(struct stack_table *table, struct function funct
     return id;
 }
 
+/* A symbol has many sites, and a long name. */
+static uint32_t symbol_function(struct stack_table *table, struct function function)
+{
+    struct map_entry *known = map_put(&table->function_of_symbol, (uintptr_t)function.name);
+
+    if (!known->number)
+        known->number = intern_function(table, function, true) + 1ULL;
+    return (uint32_t)known->number - 1;
+}
+
 static void allot_frames(struct stack_table *table, uint32_t id, size_t count)
 {
     struct site *site = &table->sites.items[id];
@@ -188,7 +198,8 @@ static void name_site(struct stack_table *table, uint32_t id)
             function.name = sources[i].function;
             function.is_named = true;
         }
-        frame->function = intern_function(table, function, !frame->is_inlined);
+        frame->function = frame->is_inlined ? intern_function(table, function, false)
+                                            : symbol_function(table, function);
         if (i < source_count)
             set_line(table, frame, &sources[i]);
     }
@@ -235,6 +246,7 @@ void stack_table_free(struct stack_table *table)
     vec_free(&table->recent);
     intern_free(&table->stacks);
     intern_free(&table->function_keys);
+    map_free(&table->function_of_symbol);
     intern_free(&table->strings);
     buffer_free(&table->text);
     arena_free(&table->arena);

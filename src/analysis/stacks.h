@@ -59,6 +59,7 @@ struct stack_table {
 
     VEC(struct map) sites_by_offset;
     struct intern function_keys;
+    struct map function_of_symbol; /* by the address of the symbolizer's name; plus one */
     struct intern strings;
     VEC(uint32_t) scratch;
     VEC(struct recent_frame) recent; /* of the last stack, root first: the next shares most */

@@ -7,12 +7,18 @@ static size_t home_slot(const struct map *map, uint64_t key)
     return hash_mix(key) & (map->capacity - 1);
 }
 
-/* Where the key is, or else the free slot where it would go. */
+static uint8_t tag_of(uint64_t key)
+{
+    return (uint8_t)(hash_mix(key) >> 57 | 0x80);
+}
+
+/* Where the key is, or else the free slot where it would go. Tags spare most reads of entries. */
 static size_t probe(const struct map *map, uint64_t key)
 {
     size_t slot = home_slot(map, key);
+    uint8_t tag = tag_of(key);
 
-    while (map->used[slot] && map->entries[slot].key != key)
+    while (map->tags[slot] && (map->tags[slot] != tag || map->entries[slot].key != key))
         slot = (slot + 1) & (map->capacity - 1);
     return slot;
 }
@@ -23,12 +29,12 @@ static void grow(struct map *map)
 
     map->capacity = old.capacity ? 2 * old.capacity : 8;
     map->entries = memory_alloc(map->capacity, sizeof(*map->entries));
-    map->used = memory_alloc(map->capacity, sizeof(*map->used));
+    map->tags = memory_alloc(map->capacity, sizeof(*map->tags));
     map_each (entry, &old) {
         size_t slot = probe(map, entry->key);
 
         map->entries[slot] = *entry;
-        map->used[slot] = true;
+        map->tags[slot] = tag_of(entry->key);
     }
     map_free(&old);
 }
@@ -40,7 +46,7 @@ struct map_entry *map_find(const struct map *map, uint64_t key)
 
     size_t slot = probe(map, key);
 
-    return map->used[slot] ? &map->entries[slot] : NULL;
+    return map->tags[slot] ? &map->entries[slot] : NULL;
 }
 
 void *map_get(const struct map *map, uint64_t key)
@@ -57,9 +63,9 @@ struct map_entry *map_put(struct map *map, uint64_t key)
 
     size_t slot = probe(map, key);
 
-    if (!map->used[slot]) {
+    if (!map->tags[slot]) {
         map->entries[slot] = (struct map_entry){.key = key};
-        map->used[slot] = true;
+        map->tags[slot] = tag_of(key);
         map->count++;
     }
     return &map->entries[slot];
@@ -76,15 +82,16 @@ void map_remove(struct map *map, uint64_t key)
     size_t hole = (size_t)(entry - map->entries);
 
     /* Close the hole with each later entry whose probe passes through it. */
-    for (size_t slot = (hole + 1) & mask; map->used[slot]; slot = (slot + 1) & mask) {
+    for (size_t slot = (hole + 1) & mask; map->tags[slot]; slot = (slot + 1) & mask) {
         size_t home = home_slot(map, map->entries[slot].key);
 
         if (((slot - home) & mask) >= ((slot - hole) & mask)) {
             map->entries[hole] = map->entries[slot];
+            map->tags[hole] = map->tags[slot];
             hole = slot;
         }
     }
-    map->used[hole] = false;
+    map->tags[hole] = 0;
     map->count--;
 }
 
@@ -93,7 +100,7 @@ struct map_entry *map_next(const struct map *map, const struct map_entry *entry)
     size_t slot = entry ? (size_t)(entry - map->entries) + 1 : 0;
 
     for (; slot < map->capacity; slot++) {
-        if (map->used[slot])
+        if (map->tags[slot])
             return &map->entries[slot];
     }
     return NULL;
@@ -102,6 +109,6 @@ struct map_entry *map_next(const struct map *map, const struct map_entry *entry)
 void map_free(struct map *map)
 {
     free(map->entries);
-    free(map->used);
+    free(map->tags);
     *map = (struct map){0};
 }

@@ -15,7 +15,7 @@ struct map_entry {
 
 struct map {
     struct map_entry *entries;
-    bool *used;
+    uint8_t *tags; /* 0 for a free slot; else some bits of its key's hash */
     size_t count;
     size_t capacity;
 };

@@ -84,8 +84,8 @@ def test_kallsyms_in_perfs_cache(reader):
 def vmlinux(workload):
     return workload("naming", "aarch64", [
         "-nostdlib", "-static", "-Wl,--unresolved-symbols=ignore-all,-e,main", "-Drand()=0",
-        "-Datof(text)=0", "-D_STDLIB_H", f"-Wl,-Ttext-segment={LINKED:#x},--defsym=_text={LINKED:#x}"
-    ], output="vmlinux")
+        "-Datof(text)=0", "-D_STDLIB_H",
+        f"-Wl,-Ttext-segment={LINKED:#x},--defsym=_text={LINKED:#x}"], output="vmlinux")
 
 
 def inlining(reader, *options):

@@ -121,7 +121,8 @@ def test_the_json_document(reader):
         "dso": "app", "symbol": "draw", "kernel": False, "inlined": False, "samples": 0,
         "weight": 0, "share": 0, "children": {"samples": 1, "weight": 25, "share": 0.25},
         "call_graph": [{"depth": depth, "symbol": symbol, "inlined": False, "guessed": False,
-                        "weight": 25, "share": 0.25} for depth, symbol in enumerate(["draw", "main"])]}
+                        "weight": 25, "share": 0.25}
+                       for depth, symbol in enumerate(["draw", "main"])]}
 
 
 @pytest.mark.parametrize("options, status, cause", [

@@ -50,7 +50,8 @@ def test_other_records_are_in_perfs_words(recordings, perf):
     words = "script", "-i", recordings / "flat", "--show-mmap-events", "--show-task-events"
     ours, theirs = (re.findall("PERF_RECORD_.*", program(*words).stdout)
                     for program in (Reader(recordings), perf))
-    assert ours == theirs and {"MMAP2", "COMM", "EXIT"} <= {re.split(r"\W", r)[0][12:] for r in ours}
+    assert ours == theirs
+    assert {"MMAP2", "COMM", "EXIT"} <= {re.split(r"\W", r)[0][12:] for r in ours}
 
 
 def test_an_old_arm_capture_is_perfs_to_the_byte(reader, perf, shared):

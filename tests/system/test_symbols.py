@@ -292,7 +292,8 @@ def test_split_dwarf_is_read_or_asked_for(reader, tmp_path, version):
     program = build_split(tmp_path / "build", version)
     assert deepest(load_hidden(reader, program), "--symbols", "build") == INLINED
     (tmp_path / "build/naming.dwo").unlink()
-    assert all(len(frames) == 1 and frames[0].line for frames in reader.frames("--symbols", "build"))
+    samples = reader.frames("--symbols", "build")
+    assert samples and all(len(frames) == 1 and frames[0].line for frames in samples)
     assert "naming.dwo" in reader.module("--symbols", "build")["remarks"][0]
 
 
@@ -412,3 +413,13 @@ def test_a_jit_map(reader, tmp_path, option, place, text):
     reader.load(capture(made.mapping("//anon", 0x1000, 0x1000)
                         + b"".join(made.sample(ip) for ip in (0x1000, 0x101e, 0x1020, 0x1028))))
     assert reader.names(option, "root") == ["LazyCompile:*f a.js:1"] * 2 + ["g@v2", "[unknown]"]
+
+
+def test_a_boards_names_travel_with_the_capture(boards, workload, reader):
+    board = boards("a53")
+    board.put(workload("made_at_run_time", "aarch64"))
+    board.put(workload("touch_lines", "aarch64"))
+    board.run("perch record sh -c './made_at_run_time; ./touch_lines 4096 2000'")
+    board.get("perf.data", reader.path)
+    entries = reader("report", "--format", "json").json()["entries"]
+    assert [entry["symbol"] for entry in entries[:2]] == ["JS:*countDown app.js:3", "read_lines"]
