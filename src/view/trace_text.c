@@ -1,5 +1,6 @@
 #include "view/trace_text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <traceevent/event-parse.h>
 
@@ -35,24 +36,43 @@ static char *name_kernel_address(void *context, unsigned long long *address, cha
     return (char *)symbol.name;
 }
 
-/*
- * The library divides without looking, and dumps as many bytes as a field says. What a format
- * does with its fields follows the quoted part.
- */
-static bool is_safe_to_print(const char *format)
+static bool starts_with_field(const struct trace_format *format, const char *text)
 {
-    const char *arguments = strstr(format, "\nprint fmt:");
+    size_t length = 0;
+
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+
+    AUTO_FREE char *name = memory_copy(text, length);
+
+    return trace_format_field(format, name);
+}
+
+static bool starts_with_divisor(const char *text)
+{
+    text += strspn(text, " ");
+    return *text >= '1' && *text <= '9';
+}
+
+/*
+ * The library divides without looking, follows fields that do not exist, and dumps as many bytes
+ * as a field says. What a format does with its fields lies outside its quotes.
+ */
+static bool is_safe_to_print(const struct trace_format *format)
+{
+    const char *arguments = strstr(format->text, "\nprint fmt:");
     bool is_quoted = false;
 
     if (strstr(arguments, "__print_hex") || strstr(arguments, "__print_array"))
         return false;
     for (const char *next = arguments; *next; next++) {
-        if (*next == '\\' && next[1])
+        if (is_quoted && *next == '\\' && next[1])
             next++;
         else if (*next == '"')
             is_quoted = !is_quoted;
-        else if (!is_quoted && (*next == '/' || *next == '%') &&
-                 strtol(next + 1 + strspn(next + 1, " ("), NULL, 0) <= 0)
+        else if (!is_quoted &&
+                 (((*next == '/' || *next == '%') && !starts_with_divisor(next + 1)) ||
+                  (text_starts_with(next, "->") && !starts_with_field(format, next + 2))))
             return false;
     }
     return true;
@@ -80,7 +100,7 @@ static struct trace_printer *printer_create(struct replay *replay,
     const struct arch_ops *arch = capture_arch(&replay->capture);
 
     trace_seq_init(&printer->line);
-    if (!is_safe_to_print(format->text))
+    if (!is_safe_to_print(format))
         return printer;
     printer->library = memory_check(tep_alloc());
     tep_set_long_size(printer->library, arch ? (int)arch->word_size : 8);

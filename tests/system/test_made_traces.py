@@ -177,7 +177,9 @@ def test_recursive_calls_pair_up_in_each_thread(read):
 
 
 @pytest.mark.parametrize("printing", ['"%d", 1 / REC->target_cpu', '"%s", unknown(REC->pid',
-                                      '"%s", __print_hex(REC->comm, REC->pid)'])
+                                      '"%s", __print_hex(REC->comm, REC->pid)',
+                                      '"%d", REC->pid % (1 - 1)',
+                                      '"%s", __print_flags(REC->absent, "|", { 1, "S" })'])
 def test_fields_are_listed_when_their_format_cannot_be_followed(read, printing):
     trace = Trace(waking_print=printing)
     trace.wake(0, 2**31 - 1)
