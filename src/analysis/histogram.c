@@ -124,7 +124,7 @@ static struct entry *leaf_owner(const struct histogram *histogram, uint32_t id)
 {
     const struct call_node *nodes = histogram->tree.nodes.items;
 
-    while (!has_key(histogram, SORT_SRCLINE) && nodes[id].frame->is_inlined)
+    while (!has_key(histogram, SORT_SRCLINE) && nodes[id].frame && nodes[id].frame->is_inlined)
         id = nodes[id].parent;
     return histogram->links[id].entry;
 }

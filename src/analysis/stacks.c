@@ -200,7 +200,7 @@ static void name_site(struct stack_table *table, uint32_t id)
         }
         frame->function = frame->is_inlined ? intern_function(table, function, false)
                                             : symbol_function(table, function);
-        if (i < source_count)
+        if (sources && i < source_count)
             set_line(table, frame, &sources[i]);
     }
 }

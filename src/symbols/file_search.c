@@ -1,5 +1,4 @@
 #include "symbols/file_search.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <unistd.h>

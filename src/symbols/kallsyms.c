@@ -58,7 +58,8 @@ bool kallsyms_parse_line(char *text, struct kallsyms_line *line)
     line->type = type[0];
     line->name = cut_word(&text);
     line->module = cut_word(&text);
-    return parse_address(address, &line->address) && line->name[0] && !type[1];
+    return parse_address(address, &line->address) && line->name[0] && !type[1] &&
+           (!line->module[0] || line->module[0] == '[');
 }
 
 static bool is_code(const struct kallsyms_line *line)

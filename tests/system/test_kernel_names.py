@@ -60,6 +60,7 @@ def test_kallsyms_of_another_kernel_is_refused(reader, tmp_path):
 
 @pytest.mark.parametrize("text, cause", [
     ("0000000000000000 T _text\n0000000000000000 T schedule\n", "kptr_restrict"),
+    (listing(LOADED).replace("\n", "\r"), "lists no kernel functions"),
     ("Linux version 6.1\n", "lists no kernel functions")])
 def test_a_useless_kallsyms_gets_the_remedy(reader, tmp_path, text, cause):
     (tmp_path / "kallsyms").write_text(text)
