@@ -57,19 +57,27 @@ char *arena_string(struct arena *arena, const char *text)
     return arena_copy(arena, text, strlen(text));
 }
 
+char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
+{
+    va_list copy;
+
+    va_copy(copy, arguments);
+    int length = vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+
+    size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *text = arena_alloc(arena, size);
+
+    vsnprintf(text, size, format, arguments);
+    return text;
+}
+
 char *arena_format(struct arena *arena, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-
-    size_t size = length > 0 ? (size_t)length + 1 : 1;
-    char *text = arena_alloc(arena, size);
-
-    va_start(arguments, format);
-    vsnprintf(text, size, format, arguments);
+    char *text = arena_vformat(arena, format, arguments);
     va_end(arguments);
     return text;
 }

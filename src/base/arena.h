@@ -1,6 +1,8 @@
 /* Many small allocations that are freed together. A zeroed arena is empty. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/memory.h"
 
 struct arena {
@@ -16,6 +18,8 @@ void *arena_alloc(struct arena *arena, size_t size) NEVER_NULL;
 void *arena_copy(struct arena *arena, const void *bytes, size_t size) NEVER_NULL;
 char *arena_string(struct arena *arena, const char *text) NEVER_NULL;
 char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) NEVER_NULL;
+char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0))) NEVER_NULL;
 
 /* Forgets all that was allocated, but keeps the newest block for what comes next. */
 void arena_reset(struct arena *arena);

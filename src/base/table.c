@@ -109,19 +109,6 @@ void table_print(const struct table *table, FILE *out)
         table_print_row(table, row, out);
 }
 
-void table_print_csv(const struct table *table, FILE *out)
-{
-    size_t columns = table->columns.count;
-
-    for (size_t i = 0; i < columns * (table_row_count(table) + 1); i++) {
-        const char *text =
-            i < columns ? table->columns.items[i].title : table->cells.items[i - columns].text;
-
-        text_print_csv(out, text, ",");
-        fputc((i + 1) % columns ? ',' : '\n', out);
-    }
-}
-
 void table_free(struct table *table)
 {
     vec_free(&table->columns);

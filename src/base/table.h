@@ -45,7 +45,6 @@ void table_end_row(struct table *table);
 size_t table_row_count(const struct table *table);
 
 void table_print(const struct table *table, FILE *out);
-void table_print_csv(const struct table *table, FILE *out);
 
 /* The parts of table_print, for output with other lines between the rows. */
 void table_print_heading(const struct table *table, FILE *out);

@@ -227,22 +227,32 @@ static int fold(char character)
     return character == '-' ? '_' : tolower((unsigned char)character);
 }
 
-static size_t edit_distance(const char *typed, size_t typed_length, const char *candidate)
+/* Any distance above `limit` may be given as limit + 1. */
+static size_t edit_distance(const char *typed, size_t typed_length, const char *candidate,
+                            size_t limit)
 {
+    size_t length = strlen(candidate);
     size_t row[LONGEST_SUGGESTED_WORD + 1];
 
+    if (length > typed_length + limit || typed_length > length + limit)
+        return limit + 1;
     for (size_t i = 0; i <= typed_length; i++)
         row[i] = i;
     for (; *candidate; candidate++) {
+        int letter = fold(*candidate);
         size_t diagonal = row[0]++;
+        size_t least = row[0];
 
         for (size_t i = 1; i <= typed_length; i++) {
-            size_t replaced = diagonal + (fold(typed[i - 1]) != fold(*candidate));
+            size_t replaced = diagonal + (fold(typed[i - 1]) != letter);
             size_t skipped = MIN(row[i], row[i - 1]) + 1;
 
             diagonal = row[i];
             row[i] = MIN(replaced, skipped);
+            least = MIN(least, row[i]);
         }
+        if (least > limit)
+            return limit + 1;
     }
     return row[typed_length];
 }
@@ -254,9 +264,10 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
     if (length > LONGEST_SUGGESTED_WORD)
         return;
 
-    size_t distance = edit_distance(suggestion->typed, length, candidate);
+    size_t limit = 1 + length / 4;
+    size_t distance = edit_distance(suggestion->typed, length, candidate, limit);
 
-    if (distance <= 1 + length / 4 && (!suggestion->best || distance < suggestion->distance)) {
+    if (distance <= limit && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;
     }

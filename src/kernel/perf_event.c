@@ -43,7 +43,7 @@ static struct perf_event_attr with_changes(struct perf_event_attr attr, unsigned
         attr.precise_ip = 0;
     if (changes & PERF_ALL_MODES) {
         attr.exclude_user = attr.exclude_kernel = attr.exclude_hv = 0;
-        attr.exclude_idle = attr.exclude_host = attr.exclude_guest = 0;
+        attr.exclude_host = attr.exclude_guest = 0;
     }
     if (changes & PERF_USER_ONLY) {
         attr.exclude_kernel = attr.exclude_hv = 1;
@@ -171,6 +171,8 @@ static int explain(const struct perf_event_attr *attr, const struct perf_request
     } else if ((code == ENOENT || code == ENXIO) && is_hardware(attr)) {
         code = -error_set(err, ENOENT, "no PMU here has the event %s", request->name);
         error_remedy(err, "`perch list` shows the events here. %s", perf_no_pmu_remedy);
+    } else if (code == EOPNOTSUPP && attr->exclude_idle) {
+        error_set(err, code, "this PMU cannot leave out idle time, as :I asks");
     } else if (code == EOPNOTSUPP && attr->sample_period && is_hardware(attr)) {
         error_set(err, code, "the PMU cannot sample %s: it has no interrupt", request->name);
         error_remedy(err, "Sample with -e cpu-clock, or give the device tree's pmu node its "
@@ -198,9 +200,10 @@ int perf_event_open(struct perf_event_attr *attr, const struct perf_request *req
 
     unsigned allowed = effective_changes(attr, ~request->refused);
     unsigned optional = allowed & OPTIONAL_ATTRIBUTES;
+    /* Arm's PMUs refuse to leave out idle time even where they can leave out a mode. */
+    unsigned modes = is_hardware(attr) && !attr->exclude_idle ? allowed & PERF_ALL_MODES : 0;
     unsigned made = 0;
-    int fd = open_dropping(attr, request,
-                           optional | (is_hardware(attr) ? allowed & PERF_ALL_MODES : 0), &made);
+    int fd = open_dropping(attr, request, optional | modes, &made);
 
     if (fd == -EACCES && (allowed & PERF_USER_ONLY) && !attr->exclude_user) {
         made = PERF_USER_ONLY;

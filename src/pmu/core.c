@@ -1,5 +1,6 @@
 #include "pmu/core.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <ini.h>
 #include <strings.h>
@@ -87,11 +88,15 @@ const char *core_identify(const char *identity, const char *pmu_name, struct are
     return file ? file_id(file, arena) : GENERIC_CORE;
 }
 
-void core_list_ids(const char *text, struct arena *arena, string_vec *ids)
+void core_list_event_names(struct arena *arena, string_vec *names)
 {
     for (const struct embedded_file *file = embedded_files; file->path; file++) {
-        if (is_core_file(file) && strcasestr(file->data, text))
-            vec_push(ids, file_id(file, arena));
+        const char *line = is_core_file(file) ? strstr(file->data, "\n[events]") : NULL;
+
+        while (line && (line = strchr(line + 1, '\n')) && line[1] != '[') {
+            if (isalpha((unsigned char)line[1]))
+                vec_push(names, arena_copy(arena, line + 1, strcspn(line + 1, " ")));
+        }
     }
 }
 
@@ -358,7 +363,8 @@ const struct core_event *core_find_spelling(const struct core *core, const char 
 
     if (text_starts_with(name, "event=") && number_parse_u64(name + strlen("event="), &code))
         return core_find_code(core, code);
-    if (name[0] == 'r' && name[1] && (code = strtoull(name + 1, &end, 16), !*end))
+    if (tolower((unsigned char)name[0]) == 'r' && name[1] &&
+        (code = strtoull(name + 1, &end, 16), !*end))
         return core_find_code(core, code);
     return core_find_event(core, strcmp(name, "cpu-cycles") == 0 ? "cycles" : name);
 }

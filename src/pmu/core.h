@@ -45,8 +45,8 @@ void core_free(struct core *core);
 /* The id of the core that an identity from arch/pmu.h and its PMU's name (or "") describe. */
 const char *core_identify(const char *identity, const char *pmu_name, struct arena *arena);
 
-/* Appends the id of every file that holds `text`, in any letter case. */
-void core_list_ids(const char *text, struct arena *arena, string_vec *ids);
+/* Appends the events of every kind of core, without loading any. */
+void core_list_event_names(struct arena *arena, string_vec *names);
 
 /* By its name or an alias, in any letter case. It may be absent. NULL if the name is unknown. */
 const struct core_event *core_find_event(const struct core *core, const char *name);

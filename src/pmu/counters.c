@@ -20,6 +20,9 @@
 #define SKEW_SHARE 0.01
 #define SKEW_NS (200.0 * NS_PER_US)
 
+/* Longer than a tick, for a kernel whose event times move only with that. */
+#define HALT_NS (20 * NS_PER_MS)
+
 struct reading {
     struct perf_count count;
     uint64_t span;
@@ -109,9 +112,9 @@ static bool is_fatal(int status)
     return status == -EMFILE || status == -ENFILE || status == -ENOMEM || status == -ENOSYS;
 }
 
-/* Returns the descriptor, or -errno. */
+/* Returns the descriptor, or -errno. `may_pin` is false in a group that takes turns. */
 static int open_counter(struct counters *counters, size_t index, int cluster,
-                        const struct perf_place *place, int leader, struct error *err)
+                        const struct perf_place *place, int leader, bool may_pin, struct error *err)
 {
     struct plan *plan = counters->plan;
     const struct event *event = &plan->list.events.items[index];
@@ -121,8 +124,11 @@ static int open_counter(struct counters *counters, size_t index, int cluster,
     if (encoding->unsupported)
         return -ENOENT;
 
-    int fd = plan_open_event(plan, event, encoding, &request,
-                             leader_attr(counters, encoding->attr, place, leader < 0), err);
+    struct perf_event_attr attr = leader_attr(counters, encoding->attr, place, leader < 0);
+
+    attr.pinned &= may_pin;
+
+    int fd = plan_open_event(plan, event, encoding, &request, attr, err);
 
     if (fd >= 0)
         add_counter(counters, fd, index, cluster, *place)->is_leader = leader < 0;
@@ -132,13 +138,15 @@ static int open_counter(struct counters *counters, size_t index, int cluster,
 static int open_group(struct counters *counters, size_t group, int cluster,
                       const struct perf_place *place, struct error *err)
 {
+    const plan_group *members = &counters->plan->groups.items[group];
+    bool is_pinned = plan_group_is_pinned(counters->plan, members);
     int leader = -1;
 
-    vec_each (member, &counters->plan->groups.items[group]) {
+    vec_each (member, members) {
         if (member->cluster != cluster)
             continue;
 
-        int fd = open_counter(counters, member->event, cluster, place, leader, err);
+        int fd = open_counter(counters, member->event, cluster, place, leader, is_pinned, err);
 
         if (is_fatal(fd))
             return fd;
@@ -214,7 +222,7 @@ static int open_other(struct counters *counters, size_t index, struct error *err
             continue;
         }
 
-        int fd = open_counter(counters, index, NO_CLUSTER, &places.items[i], -1, err);
+        int fd = open_counter(counters, index, NO_CLUSTER, &places.items[i], -1, true, err);
 
         if (is_fatal(fd))
             status = fd;
@@ -251,7 +259,7 @@ int counters_open(struct counters *counters, size_t group, struct error *err)
     int status = 0;
 
     counters->first_open = counters->items.count;
-    counters->takes_turns = group == ALL_GROUPS && plan->groups.count > 1;
+    counters->takes_turns = group == ALL_GROUPS && plan_count_unpinned(plan) > 1;
     for (size_t i = 0; !status && plan->groups.count && i < plan->list.topology->cluster_count; i++)
         status = open_cluster(counters, group, (int)i, err);
     for (size_t i = 0; !status && is_first && i < plan->list.events.count; i++) {
@@ -363,8 +371,8 @@ static bool must_count(const struct counters *counters, const struct counter *co
     const struct core *core = &counters->plan->list.topology->clusters[counter->cluster].core;
     const struct core_event *row = core_find_event(core, encoding->canonical);
 
-    /* A sleeping CPU or a kernel thread may have nothing to count in one mode. */
-    return !encoding->attr.exclude_user &&
+    /* There may be no guest, and a sleeping CPU or a kernel thread has nothing in one mode. */
+    return !encoding->attr.exclude_user && !encoding->attr.exclude_host &&
            (counters->target->kind == TARGET_COMMAND || !encoding->attr.exclude_kernel) &&
            (row == core_find_event(core, "cycles") || row == core_find_event(core, "instructions"));
 }
@@ -447,6 +455,24 @@ void counters_read(struct counters *counters)
     }
     buffer_free(&stat);
     judge_counters(counters);
+}
+
+void counters_find_halted(const struct counters *counters, struct cpu_list *cpus)
+{
+    for (size_t i = counters->first_open; i < counters->items.count; i++) {
+        const struct counter *counter = &counters->items.items[i];
+        struct perf_count later;
+
+        /* A live event's time moves on between any two readings. */
+        if (counter->place.pid == -1 && counter->is_leader && counter->fd >= 0 &&
+            perf_event_read(counter->fd, &later)) {
+            uint64_t enabled = later.enabled;
+
+            if (perf_event_read(counter->fd, &later) && later.enabled == enabled &&
+                enabled + HALT_NS < clock_ns(CLOCK_MONOTONIC) - counters->start_ns)
+                cpu_list_add(cpus, counter->place.cpu);
+        }
+    }
 }
 
 static void tally_since(const struct counters *counters, bool since_mark, tally_vec *tallies)

@@ -42,6 +42,9 @@ void counters_stop(struct counters *counters);
 uint64_t counters_read_period(const struct counters *counters);
 void counters_read(struct counters *counters);
 
+/* Adds the whole CPUs whose events stopped when they went offline. Call it before counters_stop. */
+void counters_find_halted(const struct counters *counters, struct cpu_list *cpus);
+
 /* Replace `tallies` with the last readings: since the start, or since the last interval. */
 void counters_total(const struct counters *counters, tally_vec *tallies);
 void counters_interval(struct counters *counters, tally_vec *tallies);

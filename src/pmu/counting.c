@@ -221,6 +221,7 @@ static int run_pass(struct counting *counting, size_t group, struct pass *pass, 
     }
     if (goes_on)
         status = count_until_done(counting, pass, err);
+    counters_find_halted(counters, &counting->missed_cpus);
     counters_stop(counters);
     counters_read(counters);
     conditions_sample(&counting->conditions, &counting->result);
@@ -271,16 +272,54 @@ static int run_once(struct counting *counting, struct error *err)
     return status;
 }
 
+static bool wants_more_runs(struct counting *counting)
+{
+    uint64_t runs = counting->request->runs ?: UINT64_MAX;
+
+    if (counting->signals.stop_signal || counting->result.runs >= runs)
+        return false;
+    if (counting->target.kind != TARGET_THREADS || target_is_alive(&counting->target))
+        return true;
+    result_add_note(&counting->result, "What was being counted ended during run %zu.",
+                    counting->result.runs);
+    return false;
+}
+
+/* The kernel does not restart a CPU's events when it comes back, and a new CPU has none. */
+static void note_missed_cpus(struct counting *counting)
+{
+    const struct target *target = &counting->target;
+    struct buffer text = {0};
+
+    if (!target->threads.count && !target->cpus_chosen) {
+        struct cpu_list online = sysfs_online_cpus("");
+
+        cpu_list_each (cpu, &online) {
+            if (!cpu_list_has(&target->cpus, cpu))
+                cpu_list_add(&counting->missed_cpus, cpu);
+        }
+    }
+    cpu_list_append_text(&counting->missed_cpus, &text);
+    if (text.size) {
+        result_add_note(
+            &counting->result,
+            "CPU %s went offline or came online: what ran there afterwards is left out.",
+            buffer_text(&text));
+        result_stress_last_note(&counting->result);
+    }
+    buffer_free(&text);
+}
+
 int counting_run(struct counting *counting, struct error *err)
 {
     struct stat_result *result = &counting->result;
-    uint64_t runs = counting->request->runs ?: UINT64_MAX;
     size_t passes = pass_count(counting);
+    size_t turns = plan_count_unpinned(&counting->plan);
     int status;
 
     do
         status = run_once(counting, err);
-    while (!status && !counting->signals.stop_signal && result->runs < runs);
+    while (!status && wants_more_runs(counting));
     if (status < 0)
         return status;
     if (counting->failed_runs && result->runs * passes > 1)
@@ -289,11 +328,11 @@ int counting_run(struct counting *counting, struct error *err)
     if (passes > 1)
         result_add_note(result, "Each run was %zu executions, one for each group of events.",
                         passes);
-    else if (counting->plan.groups.count > 1)
-        result_add_note(result, "%zu groups of events took turns on the counters%s.",
-                        counting->plan.groups.count,
+    else if (turns > 1)
+        result_add_note(result, "%zu groups of events took turns on the counters%s.", turns,
                         counting->request->command ? "; --no-multiplex gives each a run of its own"
                                                    : "");
+    note_missed_cpus(counting);
     result_add_counting_notes(result, &counting->plan);
     return 0;
 }

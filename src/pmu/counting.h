@@ -41,7 +41,8 @@ struct counting {
     uint64_t interval_start_ns;
     uint64_t intervals_shown;
     size_t failed_runs;
-    struct stat_result result; /* good until counting_close */
+    struct cpu_list missed_cpus; /* of a target of whole CPUs: not counted for all the time */
+    struct stat_result result;   /* good until counting_close */
 };
 
 /* Checks the request and plans the events. Pair it with counting_close, also when it fails. */

@@ -86,8 +86,8 @@ static void use_code(struct event_list *list, struct event_encoding *encoding)
 
 static bool parse_raw(const char *name, uint64_t *code)
 {
-    const char *digits = name + (text_starts_with(name, "r0x") ? 3 : 1);
-    size_t length = name[0] == 'r' ? strspn(digits, "0123456789abcdefABCDEF") : 0;
+    const char *digits = name + (strncasecmp(name, "r0x", 3) == 0 ? 3 : 1);
+    size_t length = name[0] == 'r' || name[0] == 'R' ? strspn(digits, "0123456789abcdefABCDEF") : 0;
 
     if (!length || length > 16 || digits[length])
         return false;
@@ -146,18 +146,32 @@ static bool is_only_label(const char *term)
            text_starts_with(term, "freq=");
 }
 
+static int refuse_two_events(const char *first, const char *second, struct error *err)
+{
+    int status = error_usage(err, "%s and %s are two events, not terms of one", first, second);
+
+    error_remedy(err, "Give each its own PMU/EVENT/, with a comma between.");
+    return status;
+}
+
 /* The core's table comes before sysfs, which on ARMv7 lists events that the core lacks. */
 static int use_terms(struct event_list *list, struct event *event, struct event_encoding *encoding,
                      const char *text, struct error *err)
 {
     const char *pmu_name = cluster_of(list, encoding)->pmu_name;
     struct terms terms = start_terms(list, pmu_name, &encoding->attr);
+    const char *named = NULL;
     bool by_code = false;
 
     for (char *rest = arena_string(&list->arena, text); rest;) {
         const char *term = text_trim(strsep(&rest, ","));
 
-        if (!*term || use_name(list, encoding, term) || !pmu_name)
+        if (*term && use_name(list, encoding, term)) {
+            if (named)
+                return refuse_two_events(named, term, err);
+            named = term;
+        }
+        if (!*term || named == term || !pmu_name)
             continue;
 
         int status = terms_apply(&terms, term, err);
@@ -220,11 +234,10 @@ static bool lists_event(const struct event_list *list, const char *pmu_name, con
            sysfs_exists(list->topology->root, PMU_DIRECTORY "/%s/events/%s", pmu_name, name);
 }
 
-/* Offers every name that this board knows; true if some other core has this very one. */
+/* Offers this board's names, then those of other cores. True if one is this very name. */
 static bool search_names(struct event_list *list, struct suggestion *suggestion)
 {
     string_vec names = {0};
-    string_vec ids = {0};
     bool exists = false;
 
     generic_event_names(PERF_TYPE_HARDWARE, &list->arena, &names);
@@ -236,23 +249,12 @@ static bool search_names(struct event_list *list, struct suggestion *suggestion)
         if (cluster->pmu_name)
             terms_list_events(list->topology->root, cluster->pmu_name, &list->arena, &names);
     }
-    core_list_ids("\nfallback = ", &list->arena, &ids);
-    core_list_ids(arena_format(&list->arena, "\n%s = ", suggestion->typed), &list->arena, &ids);
-    vec_each (id, &ids) {
-        struct core core;
-
-        core_load(&core, *id);
-        exists |= core_find_event(&core, suggestion->typed) != NULL;
-        vec_each (row, &core.events) {
-            if (!core.is_known)
-                vec_push(&names, arena_string(&list->arena, row->name));
-        }
-        core_free(&core);
-    }
-    vec_each (name, &names)
+    core_list_event_names(&list->arena, &names);
+    vec_each (name, &names) {
+        exists |= strcasecmp(*name, suggestion->typed) == 0;
         suggestion_offer(suggestion, *name);
+    }
     vec_free(&names);
-    vec_free(&ids);
     return exists;
 }
 

@@ -32,6 +32,7 @@ struct event_encoding {
     /* Learnt by counting it. */
     bool is_refused; /* `unsupported` holds a failure to open it, such as no permission */
     bool has_counted;
+    unsigned changes; /* the perf_changes that opening it took */
 };
 
 struct event {

@@ -98,6 +98,7 @@ void figure_add_run(struct figure *sum, const struct figure *run)
 
     *sum = *run;
     sum->repeats = before.repeats;
+    sum->runs_elsewhere = before.runs_elsewhere;
     vec_push(&sum->repeats, run->value);
     if (runs == 1)
         return;
@@ -109,6 +110,18 @@ void figure_add_run(struct figure *sum, const struct figure *run)
     sum->running_ns = before.running_ns + (run->running_ns - before.running_ns) / runs;
 }
 
+/* Each counts as zero, or the clusters' means would add up to more than the total's. */
+static void add_runs_elsewhere(struct figure *sum)
+{
+    while (figure_has_value(sum) && sum->runs_elsewhere) {
+        struct figure nothing = *sum;
+
+        nothing.value = nothing.running_ns = 0;
+        figure_add_run(sum, &nothing);
+        sum->runs_elsewhere--;
+    }
+}
+
 static void add_run(figure_vec *sum, const figure_vec *run)
 {
     for (size_t i = 0; i < run->count; i++) {
@@ -116,6 +129,9 @@ static void add_run(figure_vec *sum, const figure_vec *run)
             vec_push(sum, run->items[i])->repeats = (typeof(run->items->repeats)){0};
         if (figure_has_value(&run->items[i]))
             figure_add_run(&sum->items[i], &run->items[i]);
+        else if (run->items[i].ran_elsewhere)
+            sum->items[i].runs_elsewhere++;
+        add_runs_elsewhere(&sum->items[i]);
     }
 }
 

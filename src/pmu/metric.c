@@ -124,20 +124,6 @@ bool metric_formula_evaluate(const struct core *core, const char *formula,
     return isfinite(result->value) && !*evaluation.next;
 }
 
-bool metric_evaluate(const struct core *core, const struct metric *metric,
-                     const struct named_count *counts, size_t count, double *value)
-{
-    struct metric_value result;
-
-    vec_each (formula, &metric->formulas) {
-        if (metric_formula_evaluate(core, *formula, counts, count, &result)) {
-            *value = result.value;
-            return true;
-        }
-    }
-    return false;
-}
-
 void metric_formula_events(const struct core *core, const char *formula, struct arena *arena,
                            string_vec *events)
 {

@@ -72,10 +72,6 @@ bool metric_formula_evaluate(const struct core *core, const char *formula,
                              const struct named_count *counts, size_t count,
                              struct metric_value *result);
 
-/* With the first formula for which there are counts. False if there is none. */
-bool metric_evaluate(const struct core *core, const struct metric *metric,
-                     const struct named_count *counts, size_t count, double *value);
-
 /* How its meaning differs on this core as the chip has it, or NULL. */
 const char *metric_note(const struct core *core, const struct metric *metric);
 

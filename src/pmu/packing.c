@@ -4,6 +4,8 @@
 
 #include "kernel/sysfs.h"
 
+typedef VEC(struct perf_event_attr) attr_vec;
+
 struct packer {
     struct plan *plan;
     bool has_watchdog; /* the kernel's, which holds a counter that no trial would notice */
@@ -29,14 +31,25 @@ static void try_alone(struct plan *plan, const struct event *event, struct event
         close(fd);
 }
 
-static bool fits_cluster(const struct packer *packer, const plan_group *group, int cluster)
+static void add_attrs(const struct plan *plan, const plan_group *group, int cluster,
+                      attr_vec *attrs)
 {
-    VEC(struct perf_event_attr) attrs = {0};
-    VEC(int) fds = {0};
-
     vec_each (member, group) {
         if (member->cluster == cluster)
-            vec_push(&attrs, plan_encoding(packer->plan, member->event, cluster)->attr);
+            vec_push(attrs, plan_encoding(plan, member->event, cluster)->attr);
+    }
+}
+
+/* Beside all that never leaves the counters. */
+static bool fits_cluster(const struct packer *packer, const plan_group *group, int cluster)
+{
+    attr_vec attrs = {0};
+    VEC(int) fds = {0};
+
+    add_attrs(packer->plan, group, cluster, &attrs);
+    vec_each (other, &packer->plan->groups) {
+        if (other != group && plan_group_is_pinned(packer->plan, other))
+            add_attrs(packer->plan, other, cluster, &attrs);
     }
     if (packer->has_watchdog && attrs.count > 1) {
         struct event_list cycles = {.topology = packer->plan->list.topology};
@@ -106,15 +119,6 @@ static bool join(const struct packer *packer, plan_group *group, const plan_grou
     return true;
 }
 
-static bool is_pinned(const struct plan *plan, const plan_group *group)
-{
-    bool pinned = group->count > 0;
-
-    vec_each (member, group)
-        pinned &= plan_encoding(plan, member->event, member->cluster)->attr.pinned;
-    return pinned;
-}
-
 /* Into the group to which it adds least. False if it fits in none, not even alone. */
 static bool place_unit(const struct packer *packer, const plan_group *unit, size_t *index)
 {
@@ -125,7 +129,8 @@ static bool place_unit(const struct packer *packer, const plan_group *unit, size
             plan_group *group = &plan->groups.items[*index];
 
             if (count_new(group, unit) == added &&
-                is_pinned(plan, group) == is_pinned(plan, unit) && join(packer, group, unit))
+                plan_group_is_pinned(plan, group) == plan_group_is_pinned(plan, unit) &&
+                join(packer, group, unit))
                 return true;
         }
     }
@@ -166,7 +171,10 @@ static int place_braces(const struct packer *packer, unsigned number, struct err
     }
     if (!place_unit(packer, &unit, &index)) {
         status =
-            error_usage(err, "the group of %s has more events than the PMU has counters", leader);
+            error_usage(err, "the group of %s has more events than the PMU has counters%s", leader,
+                        plan_count_unpinned(packer->plan) < packer->plan->groups.count
+                            ? " beside the pinned ones"
+                            : "");
         error_remedy(err, "Split it, or drop the braces and let perch group them.");
     }
     vec_free(&unit);
@@ -229,9 +237,52 @@ static void place_event(const struct packer *packer, size_t event)
             found |= contains(group, *member);
         is_placed &= found;
     }
-    if (!is_placed)
-        place_unit(packer, &unit, &index);
+    if (!is_placed && !place_unit(packer, &unit, &index)) {
+        vec_each (member, &unit) {
+            struct event_encoding *encoding = plan_encoding(packer->plan, event, member->cluster);
+
+            encoding->unsupported = "the events that :D pins leave no counter free for it";
+            encoding->is_refused = true;
+        }
+    }
     vec_free(&unit);
+}
+
+static bool is_pinned(const struct event *event)
+{
+    return event->encodings.items[0].attr.pinned;
+}
+
+/* The kernel pins a group by its leader. */
+static void follow_leaders(struct event_list *list)
+{
+    for (size_t i = 1; i < list->events.count; i++) {
+        struct event *event = &list->events.items[i];
+
+        vec_each (encoding, &event->encodings) {
+            if (event->group && event->group == event[-1].group)
+                encoding->attr.pinned = is_pinned(&event[-1]);
+        }
+    }
+}
+
+/* What the user has tied down: braces, and single events that are pinned. */
+static int place_chosen(const struct packer *packer, bool pinned, struct error *err)
+{
+    const struct event_list *list = &packer->plan->list;
+    int status = 0;
+
+    for (size_t i = 0; !status && i < list->events.count; i++) {
+        const struct event *event = &list->events.items[i];
+
+        if (is_pinned(event) != pinned)
+            continue;
+        if (event->group && (i == 0 || event[-1].group != event->group))
+            status = place_braces(packer, event->group, err);
+        else if (!event->group && pinned)
+            place_event(packer, i);
+    }
+    return status;
 }
 
 int packing_arrange(struct plan *plan, struct error *err)
@@ -247,12 +298,12 @@ int packing_arrange(struct plan *plan, struct error *err)
                 try_alone(plan, event, encoding);
         }
     }
-    for (unsigned number = 1; number <= plan->list.group_count; number++) {
-        int status = place_braces(&packer, number, err);
+    follow_leaders(&plan->list);
 
-        if (status < 0)
-            return status;
-    }
+    int status = place_chosen(&packer, true, err) ?: place_chosen(&packer, false, err);
+
+    if (status < 0)
+        return status;
     vec_each (metric, &plan->metrics) {
         if (!metric->is_global)
             place_metric(&packer, metric);

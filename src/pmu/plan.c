@@ -44,6 +44,24 @@ struct event_encoding *plan_encoding(const struct plan *plan, size_t event, int 
     return NULL;
 }
 
+bool plan_group_is_pinned(const struct plan *plan, const plan_group *group)
+{
+    bool pinned = group->count > 0;
+
+    vec_each (member, group)
+        pinned &= plan_encoding(plan, member->event, member->cluster)->attr.pinned;
+    return pinned;
+}
+
+size_t plan_count_unpinned(const struct plan *plan)
+{
+    size_t count = 0;
+
+    vec_each (group, &plan->groups)
+        count += !plan_group_is_pinned(plan, group);
+    return count;
+}
+
 int plan_open_event(struct plan *plan, const struct event *event, struct event_encoding *encoding,
                     struct perf_request *request, struct perf_event_attr attr, struct error *err)
 {
@@ -57,7 +75,10 @@ int plan_open_event(struct plan *plan, const struct event *event, struct event_e
     int fd = perf_event_open(&attr, request, &changes, err);
 
     if (fd >= 0) {
-        plan->changes |= event->kind == EVENT_UNCORE ? 0 : changes;
+        encoding->changes |= event->kind == EVENT_UNCORE ? 0 : changes;
+        plan->changes |= encoding->changes;
+    } else if (fd == -EOPNOTSUPP && attr.exclude_idle) {
+        encoding->unsupported = arena_string(&plan->list.arena, err->cause);
     } else if (fd == -ENOENT || fd == -EOPNOTSUPP) {
         encoding->unsupported = "the kernel has no such event on this PMU";
     } else if (fd != -ESRCH) {
@@ -396,7 +417,10 @@ static int add_events(struct plan *plan, const struct plan_request *request, str
     return 0;
 }
 
-/* ARMv7 has one place for its cycle counter's events. Number 11 counts the same on any other. */
+/*
+ * ARMv7 has one place for its cycle counter's events, and a pinned one may be wanted in a metric's
+ * group too. Number 11 counts the same on any other.
+ */
 static void spread_cycles(struct plan *plan, const struct cluster *cluster)
 {
     int index = (int)(cluster - plan->list.topology->clusters);
@@ -405,11 +429,14 @@ static void spread_cycles(struct plan *plan, const struct cluster *cluster)
     for (size_t event = 0; cluster->has_armv7_driver && event < plan->list.events.count; event++) {
         if (!is_named(plan, event, index, "cpu_cycles"))
             continue;
-        if (is_taken) {
-            plan_encoding(plan, event, index)->attr.type = cluster->pmu_type;
-            plan_encoding(plan, event, index)->attr.config = ARM_CYCLES;
+
+        struct perf_event_attr *attr = &plan_encoding(plan, event, index)->attr;
+
+        if (is_taken || attr->pinned) {
+            attr->type = cluster->pmu_type;
+            attr->config = ARM_CYCLES;
         }
-        is_taken = true;
+        is_taken |= !attr->pinned;
     }
 }
 

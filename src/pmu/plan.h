@@ -65,6 +65,12 @@ void plan_free(struct plan *plan);
 /* A text that lives as long as the plan, and is kept once however often it is made. */
 const char *plan_text(struct plan *plan, const char *format, ...) PRINTF_LIKE(2);
 
+/* Whether it keeps its counters all the time: each of its events is pinned. */
+bool plan_group_is_pinned(const struct plan *plan, const plan_group *group);
+
+/* The groups that share what the pinned ones leave. More than one have to take turns. */
+size_t plan_count_unpinned(const struct plan *plan);
+
 /* NULL if the event has none there. An event outside the cores has the same one everywhere. */
 struct event_encoding *plan_encoding(const struct plan *plan, size_t event, int cluster);
 

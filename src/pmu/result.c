@@ -30,6 +30,7 @@ void stat_result_free(struct stat_result *result)
     vec_free(&result->system.repeats);
     vec_free(&result->clusters);
     vec_free(&result->notes);
+    vec_free(&result->warnings);
     vec_free(&result->verdict.evidence);
     arena_free(&result->arena);
     *result = (struct stat_result){0};

@@ -70,6 +70,7 @@ struct stat_result {
     VEC(struct result_part) parts;
 
     string_vec notes;
+    string_vec warnings;    /* those of the notes without which a count would be misread */
     struct verdict verdict; /* `summary` is NULL if there is none */
     struct arena arena;
 };

@@ -131,13 +131,16 @@ void result_add_run(struct stat_result *result, const struct counters *counters,
 
 void result_add_note(struct stat_result *result, const char *format, ...)
 {
-    char text[1024];
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
+    vec_push(&result->notes, arena_vformat(&result->arena, format, arguments));
     va_end(arguments);
-    vec_push(&result->notes, arena_string(&result->arena, text));
+}
+
+void result_stress_last_note(struct stat_result *result)
+{
+    vec_push(&result->warnings, *vec_last(&result->notes));
 }
 
 static bool has_core_events(const struct plan *plan)
@@ -213,8 +216,10 @@ void result_add_counting_notes(struct stat_result *result, const struct plan *pl
 {
     if (plan->changes & PERF_USER_ONLY)
         result_add_note(result, "Counted in %s.", perf_change_text(PERF_USER_ONLY));
-    if (plan->changes & PERF_ALL_MODES)
+    if (plan->changes & PERF_ALL_MODES) {
         result_add_note(result, "Modifiers were dropped: %s.", perf_change_text(PERF_ALL_MODES));
+        result_stress_last_note(result);
+    }
     if (has_core_events(plan)) {
         note_pmus(result, plan->list.topology);
         note_quirks(result, plan);

@@ -167,6 +167,8 @@ static void read_time(struct reader *reader, const cJSON *root, const char *key,
 {
     *figure =
         (struct figure){.name = key, .unit = "s", .value = number_at(root, key, NAN), .share = 1};
+    if (isnan(figure->value) && member(root, key) && !cJSON_IsNull(member(root, key)))
+        reader->status = error_set(reader->err, EINVAL, "%s is not a number or null", key);
     if (isnan(figure->value)) {
         figure->status = FIGURE_NOT_COUNTED;
         figure->reason = "it was not measured";

@@ -186,6 +186,7 @@ static struct figure sum_event(const struct summary *summary, size_t index)
                 figure.note = "leaves out the cores that lack it";
         } else if (sum.is_open) {
             counted_on++;
+            figure.is_user_only |= (encoding->changes & PERF_USER_ONLY) != 0;
             total.count += sum_value(&sum);
             total.covered += sum.covered > 0 ? sum.span : 0;
             total.span += sum.span;
@@ -203,6 +204,7 @@ static struct figure sum_event(const struct summary *summary, size_t index)
 
     if (event->kind == EVENT_CORE && has_failed && !figure.note)
         total.span += uncovered_time(summary);
+    figure.ran_elsewhere = total.span <= 0 && !is_everywhere;
     if (total.running > 0 || (total.span <= 0 && is_everywhere))
         set_value(&figure, round(sum_value(&total)) * event->scale, total.running, total.span);
     else

@@ -35,6 +35,7 @@ static void print_row(const struct row_start *start, const char *kind, const str
                       FILE *out)
 {
     bool has_value = figure_has_value(figure);
+    const char *modes = figure->is_user_only ? "user mode only" : NULL;
 
     print_number(out, start->time_s);
     print_text(out, start->scope, ',');
@@ -47,7 +48,7 @@ static void print_row(const struct row_start *start, const char *kind, const str
     print_number(out, has_value ? figure->share : NAN);
     print_number(out, figure_spread(figure));
     print_text(out, figure->rating.word, ',');
-    print_text(out, has_value ? figure->note : figure->reason, '\n');
+    print_text(out, has_value ? figure->note ?: modes : figure->reason, '\n');
 }
 
 static void print_rows(const struct row_start *start, const struct figures *figures, FILE *out)

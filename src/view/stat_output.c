@@ -94,8 +94,12 @@ int stat_output_interval(void *output, const struct stat_result *interval, doubl
 int stat_output_finish(struct stat_output *output, const struct stat_result *result,
                        struct error *err)
 {
+    bool has_only_figures = output->format != STAT_TEXT && output->format != STAT_JSON;
+
+    for (size_t i = 0; has_only_figures && i < result->warnings.count; i++)
+        warning_print("%s", result->warnings.items[i]);
     /* In these forms a total would be taken for one more interval. */
-    if (output->has_intervals && output->format != STAT_TEXT && output->format != STAT_JSON)
+    if (has_only_figures && output->has_intervals)
         return 0;
 
     int status = write_result(output, result, NAN, err);

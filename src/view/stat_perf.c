@@ -80,10 +80,19 @@ static double running_percent(const struct figure *event)
     return figure_has_value(event) ? 100 * event->share : 100;
 }
 
+/* perf marks an event that it could count only in user mode. Free the result. */
+static char *name_of(const struct figure *event)
+{
+    const char *mark = strpbrk(event->name, ":/") ? "u" : ":u";
+
+    return string_format("%s%s", event->name, event->is_user_only ? mark : "");
+}
+
 static void print_event_fields(const struct line *line, FILE *out)
 {
     const struct figure *event = line->event;
     const char *separator = line->style->separator;
+    AUTO_FREE char *name = name_of(event);
 
     if (figure_has_value(event))
         fprintf(out, "%.*f%s", figure_is_count(event) ? 0 : 2, event->value, separator);
@@ -91,7 +100,7 @@ static void print_event_fields(const struct line *line, FILE *out)
         fprintf(out, "%s%s", figure_absence_text(event), separator);
     text_print_csv(out, event->unit, separator);
     fputs(separator, out);
-    text_print_csv(out, event->name, separator);
+    text_print_csv(out, name, separator);
     fputs(separator, out);
     if (line->style->cgroup) {
         text_print_csv(out, line->style->cgroup, separator);
@@ -134,11 +143,12 @@ static void print_json(const struct line *line, FILE *out)
         json_string(&json, line->part->kind == PART_CPU ? "cpu" : "thread", line->part->name);
     if (event) {
         AUTO_FREE char *value = string_format("%f", event->value);
+        AUTO_FREE char *name = name_of(event);
 
         json_string(&json, "counter-value",
                     figure_has_value(event) ? value : figure_absence_text(event));
         json_string(&json, "unit", event->unit);
-        json_string(&json, "event", event->name);
+        json_string(&json, "event", name);
         if (line->style->cgroup)
             json_string(&json, "cgroup", line->style->cgroup);
         if (line->style->has_spread)

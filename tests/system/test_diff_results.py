@@ -153,6 +153,11 @@ def test_files_as_they_are_saved_and_piped(perch, tmp_path):
     assert "for captures" in perch("diff", "old.json", "old.json", "--children", status=2).stderr
 
 
+def test_a_time_that_is_no_number_is_named(perch, tmp_path):
+    (tmp_path / "old.json").write_text(json.dumps({**OLD, "elapsed_s": "1.5"}))
+    assert "elapsed_s is not a number" in perch("diff", "old.json", "old.json", status=1).stderr
+
+
 def test_a_result_of_the_first_schema(perch):
     path = CHECKOUT / "tests/formats/stat-1.json"
     ipc = perch("diff", path, path, "--format", "json").json()["metrics"]["ipc"]

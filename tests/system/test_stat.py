@@ -217,6 +217,8 @@ def test_a_full_disk_does_not_lose_the_result(perch):
 @pytest.mark.parametrize("arguments, words", [
     ("-e cylces true", "Did you mean cycles?"),
     ("-e l2d_cache_refil true", "Did you mean l2d_cache_refill?"),
+    ("-e load_mis_stall true", "Did you mean load_miss_stall?"),
+    ("-e cpu/cycles,instructions/ true", "two events"),
     ("-e ipc true", "use -M ipc"),
     ("-e cycles:z true", "cycles:z"),
     ("-e {cycles true", "not a group"),

@@ -45,7 +45,7 @@ def test_a_known_number_of_lines_gives_that_many_refills(board_for):
 
 
 def test_every_spelling_counts_the_same_event(board_for):
-    spellings = ["L2D_CACHE_REFILL", "r0017:u", "armv8_pmuv3/l2d_cache_refill/", "LLC-load-misses",
+    spellings = ["L2D_CACHE_REFILL", "R0017:u", "armv8_pmuv3/l2d_cache_refill/", "LLC-load-misses",
                  "armv8_pmuv3/event=0x17/u", "cpu/config=23,name=mine/"]
     result = stat(board_for("cache"), f"-e '{{{','.join(spellings)}}}' {STREAM}")
     assert list(result["events"]) == [*spellings[:-1], "mine"]
@@ -197,6 +197,29 @@ def test_a_core_that_refuses_modifiers_says_what_it_counted(board_for):
     result = stat(board_for("a9"), f"-e instructions:u {LOOP}")
     assert values(result)["instructions:u"] > INSTRUCTIONS
     assert "both are included" in result["notes"][0]
+    columns = board_for("a9").run("perch stat -x, -o - -e cycles:k true")
+    assert "both are included" in columns.stderr and len(columns.stdout.splitlines()) == 1
+
+
+def test_modifiers_that_count_nothing_or_are_refused_spoil_no_other_count(board_for):
+    result = stat(board_for("a53"), f"-e instructions:G,instructions:uI,instructions:u {LOOP}")
+    assert values(result) == {"instructions:G": 0, "instructions:uI": None,
+                              "instructions:u": pytest.approx(INSTRUCTIONS, rel=0.002)}
+    assert "idle time" in result["events"]["instructions:uI"]["reason"] and not result["notes"]
+
+
+@pytest.mark.parametrize("name", ["a53", "a7"])
+def test_pinned_events_keep_their_counters_and_the_others_share_the_rest(board_for, name):
+    board = board_for(name)
+    result = stat(board, f"-e cycles:uD,r08:uD,{'r08:u,' * 7}r08:u ./counted_loop {5 * ROUNDS}")
+    assert [event["status"] for event in result["events"].values()] == (["counted"] * 2
+                                                                        + ["estimated"] * 8)
+    assert list(values(result).values()) == pytest.approx([5 * INSTRUCTIONS] * 10, rel=0.03)
+    result = stat(board, f"-e cycles:D,instructions {LOOP}")
+    assert statuses(result) == {"counted"} and not result["notes"]
+    assert values(result, "metrics")["ipc"] == pytest.approx(1, rel=0.01)
+    events = list(stat(board, f"-e {'r08:D,' * 7}r08 true")["events"].values())
+    assert events[0]["status"] == "counted" and ":D pins" in events[-1]["reason"]
 
 
 def test_an_ordinary_user_gets_what_is_allowed(board_for):
@@ -204,11 +227,15 @@ def test_an_ordinary_user_gets_what_is_allowed(board_for):
     assert "paranoid=1" in board.run("perch stat true", user=True, status=1).stderr
     board.run("echo 2 >/proc/sys/kernel/perf_event_paranoid")
     result = stat(board, LOOP, user=True)
+    lines = board.run("perch stat -x, -e cycles,cycles:u,cpu/r08/ true", user=True).stderr
+    rows = board.run("perch stat --format csv -e instructions true", user=True).stderr
     refusal = board.run("perch stat -a true", user=True, status=1).stderr
     board.run("echo 3 >/proc/sys/kernel/perf_event_paranoid")
     assert values(result)["instructions"] == pytest.approx(INSTRUCTIONS, rel=0.002)
     assert "user mode only" in result["notes"][0] and "paranoid=0" in refusal
     assert result["events"]["context-switches"]["status"] == "not_counted"
+    assert [line.split(",")[2] for line in lines.splitlines()] == ["cycles:u", "cycles:u", "cpu/r08/u"]
+    assert "user mode only" in rows
 
 
 # Two fifths of the work on the first cluster, and the rest on the second.
@@ -232,6 +259,24 @@ def test_a_task_that_stays_on_one_cluster_is_exact(board_for):
     result = stat(board_for("big-little"), f"-e instructions:u {LOOP}", before="taskset -c 3")
     assert statuses(result) == {"counted"}
     assert split(result, "instructions:u") == [None, pytest.approx(INSTRUCTIONS, rel=0.01)]
+
+
+def test_the_clusters_means_add_up_when_runs_land_on_different_ones(board_for):
+    board = board_for("big-little")
+    # Each run moves perch, and so the next run, to the other cluster.
+    hop = "if rm there; then cpu=0; else touch there; cpu=2; fi; taskset -pc $cpu $PPID"
+    result = stat(board, f"-r 4 -e instructions:u sh -c '{LOOP}; {hop}'", before="taskset -c 0")
+    total = values(result)["instructions:u"]
+    assert split(result, "instructions:u") == pytest.approx([total / 2] * 2, rel=0.01)
+
+
+def test_cpus_that_come_and_go_are_told(board_for):
+    board = board_for("big-little")
+    online = "/sys/devices/system/cpu/cpu%d/online"
+    board.run(f"echo 0 >{online % 3}")
+    assert not stat(board, "-a -e instructions sleep 1")["notes"]
+    change = f"echo 0 >{online % 1}; echo 1 >{online % 1}; echo 1 >{online % 3}; sleep 1"
+    assert "CPU 1,3 went offline" in stat(board, f"-a -e instructions sh -c '{change}'")["notes"][0]
 
 
 @pytest.mark.parametrize("option, status, tolerance", [("", "estimated", 0.03),
@@ -263,6 +308,11 @@ def test_running_processes_by_pid_and_by_name(board_for):
         assert len(result["per_thread"]) == 2
         assert sum(split(result, "instructions", "per_thread")) == values(result)["instructions"]
         assert values(result)["instructions"] == pytest.approx(result["elapsed_s"] * 1e9, rel=0.1)
+
+
+def test_repeats_end_with_the_process(board_for):
+    result = stat(board_for("a53"), "-r 5 -e task-clock -p $! -- sleep 1", before="sleep 1.5 &")
+    assert result["runs"] == 2 and "ended during run 2" in result["notes"][0]
 
 
 def test_a_cgroup_leaves_out_other_work(board_for):

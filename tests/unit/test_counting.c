@@ -7,6 +7,8 @@
 
 #include <cmocka.h>
 
+#include "base/embedded.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "pmu/result_build.h"
 #include "pmu/verdict.h"
@@ -297,7 +299,12 @@ static void every_cores_file_holds_together(void **state)
     string_vec ids = {0};
 
     (void)state;
-    core_list_ids("\nname = ", &arena, &ids);
+    for (const struct embedded_file *file = embedded_files; file->path; file++) {
+        const char *name = path_name(file->path);
+
+        if (strstr(file->path, "/cores/") && strstr(file->data, "\nname = "))
+            vec_push(&ids, arena_copy(&arena, name, strcspn(name, ".")));
+    }
     assert_true(ids.count > 30);
     vec_each (id, &ids) {
         struct core core;
