@@ -8,6 +8,7 @@ import made_capture as made
 from harness.workloads import TOOL_PREFIXES
 
 LOAD_ADDRESS = 0x40000000
+SYMBOL = r"(?m)^ *\d+: (\w+) +(\w+) (?:I?FUNC|NOTYPE) .* \d+ ([^$]\S*)$"
 MACHINES = {"native": "x86_64", "aarch64": "aarch64", "armv7": "armv7l"}
 
 
@@ -27,8 +28,7 @@ class Binary:
                              r"LOAD +(\S+) (\S+) \S+ (\S+)", self.tool("readelf", "-lW"))]
         self.functions = {}  # a name to its address and size
         self.addresses = {}  # a name to every address that has it
-        for address, size, name in re.findall(r"(?m)^ *\d+: (\w+) +(\w+) (?:I?FUNC|NOTYPE) .* \d+ ([^$]\S*)$",
-                                              self.tool("readelf", "-sW")):
+        for address, size, name in re.findall(SYMBOL, self.tool("readelf", "-sW")):
             start = int(address, 16) & ~(arch == "armv7")
             self.addresses.setdefault(name, set()).add(start)
             if int(size, 0):

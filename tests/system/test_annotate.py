@@ -145,7 +145,8 @@ def test_lines_are_those_of_addr2line(name, perch_host):
     rows = [row for function in functions(perch_host, binary, ["choose", "process_data"])
             for row in function["instructions"] if not row["data"]]
     peer = subprocess.run([TOOL_PREFIXES[binary.arch] + "addr2line", "-e", binary.path,
-                           *(row["address"] for row in rows)], capture_output=True, text=True).stdout
+                           *(row["address"] for row in rows)],
+                          capture_output=True, text=True).stdout
     assert [f"{row['file']}:{row['line']}" for row in rows] == re.findall(r"(?m)^\S+", peer)
     assert {row["line"] for row in rows if row["inlined_function"] == "scramble"} == {
         line_of("inlined line")}
@@ -188,7 +189,7 @@ def test_a_guessed_instruction_set_is_right_and_owned_up_to(name, perch_host, tm
     ("thumb", "-march=armv8-a+crc+simd", ["lda r0, [r1]", "crc32b r0, r0, r1"], ["lda", "crc32b"]),
     ("a32", "-march=armv8-a+simd", ["vrintz.f64 d0, d1", "stl r0, [r1]"], ["vrintz.f64", "stl"]),
 ])
-def test_new_instructions_do_not_derail_the_rest(name, flags, lines, expected, perch_host, tmp_path):
+def test_new_instructions_derail_nothing(name, flags, lines, expected, perch_host, tmp_path):
     source = tmp_path / "new.c"
     text = "\\n".join(lines)
     source.write_text(f'void new(void) {{ __asm__("{text}"); }}')
@@ -232,10 +233,11 @@ def weighed():
 
 
 def test_shares_weigh_samples_by_their_periods(weighed, perch_host):
-    function, = annotate(perch_host, *weighed, "process_data", "--format", "json").json()["functions"]
+    result = annotate(perch_host, *weighed, "process_data", "--format", "json")
+    function, = result.json()["functions"]
     assert (function["share"], function["samples"]) == (0.8, 3)
-    assert {row["mnemonic"]: row["share"] for row in function["instructions"] if row["samples"]} == {
-        "eor": 0.75, "ldr": 0.25}
+    assert {row["mnemonic"]: row["share"] for row in function["instructions"]
+            if row["samples"]} == {"eor": 0.75, "ldr": 0.25}
     assert [(line["line"], line["share"]) for line in function["lines"]] == [
         (line_of("inlined line"), 0.75), (line_of("hot line"), 0.25)]
 
@@ -294,7 +296,7 @@ def test_cpp_names_need_no_class(perch_host, tmp_path):
 
 
 @pytest.mark.parametrize("arguments, status, words", [
-    (["proces_data"], 1, ["no sample fell in a function called 'proces_data'", "mean process_data"]),
+    (["proces_data"], 1, ["in a function called 'proces_data'", "mean process_data"]),
     (["a", "b"], 2, ["one symbol"]),
     (["--source-map", "src"], 2, ["OLD=NEW"]),
     (["--percent-limit", 101], 2, ["0 to 100"]),

@@ -105,6 +105,14 @@ def test_vmlinux_is_moved_to_where_kaslr_put_it(reader, vmlinux, tmp_path, optio
     assert inlining(reader, *options) == ["inner", "outer", "hidden"]
 
 
+def test_the_kernel_is_annotated_at_its_linked_addresses(reader, vmlinux):
+    sampled = functions(vmlinux)["hidden"][8]
+    reader.load(kernel_capture([sampled - LINKED + LOADED], build_id(vmlinux)))
+    assert "--vmlinux FILE" in reader("annotate", status=1).stderr
+    function, = reader("annotate", "--vmlinux", vmlinux, "--format", "json").json()["functions"]
+    assert [row["address"] for row in function["instructions"] if row["samples"]] == [hex(sampled)]
+
+
 def test_another_vmlinux_is_refused(reader, vmlinux):
     reader.load(kernel_capture([functions(vmlinux)["hidden"][0] - LINKED + LOADED]))
     result = reader("script", "-GF", "sym", "--vmlinux", vmlinux)

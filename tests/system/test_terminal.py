@@ -39,8 +39,8 @@ def pid_of(terminal):
 def assert_is_restored(terminal, status):
     terminal.wait(f"ended with {status}\n")
     assert (terminal.folder / "before").read_text() == (terminal.folder / "after").read_text()
-    assert [terminal.ask(mode) for mode in ("alternate_on", "cursor_flag", "keypad_cursor_flag")] == [
-        "0", "1", "0"]
+    for mode, usual in ("alternate_on", "0"), ("cursor_flag", "1"), ("keypad_cursor_flag", "0"):
+        assert terminal.ask(mode) == usual, mode
     assert not re.search(r"\x1b\[[0-9;]*7m[^\n]*ended", terminal.screen(styled=True))
 
 
@@ -63,7 +63,8 @@ def select(terminal, name):
 @pytest.mark.parametrize("program", [PERCH_HOST, perch_binary()], ids=["host", "board"])
 def test_it_shows_what_the_text_report_does(program, terminal, perch_host):
     screen = start(terminal, "-e", "cycles", "--no-inline", program=program).wait(FOOTER)
-    text = perch_host("report", "--sysroot", "root", "-e", "cycles", "--no-inline", "-g", "none", "-q")
+    text = perch_host("report", "--sysroot", "root", "-e", "cycles", "--no-inline", "-g", "none",
+                      "-q")
     assert "cycles (1 of 2): 1,000 samples in perf.data" in screen.splitlines()[0]
     assert [line.split()[1:] for line in screen.splitlines() if line.startswith("+")] == [
         line.split() for line in text.stdout.splitlines()]

@@ -35,7 +35,8 @@ def spinner(workload, tmp_path):
 
 
 def test_the_whole_board_with_its_ipc(arm_board, workload):
-    text = arm_board.run(start_phases(arm_board, workload) + "perch top -d 0.1 --duration 0.2").stdout
+    start = start_phases(arm_board, workload)
+    text = arm_board.run(start + "perch top -d 0.1 --duration 0.2").stdout
     _, samples, shares = snapshots(text)[-1]
     assert samples > 100 and max(shares, key=shares.get) == "first_phase"
     # An emulated instruction takes one cycle. This PMU has no cache events.
@@ -109,7 +110,8 @@ def test_the_screen_follows_a_process_to_its_end(terminal, perch, spinner):
     title = terminal.ask("pane_title")
     terminal.enter(f"{perch} top -g -p {spinner.pid} -e cpu-clock:u -F 200 -d 0.1 --half-life 0.2 "
                    "--sort comm,symbol; echo ended$?")
-    terminal.wait(f"from process {spinner.pid}", re.compile(re.escape(SHOWN_NAME) + r" +\[\.\] first_phase"))
+    terminal.wait(f"from process {spinner.pid}",
+                  re.compile(re.escape(SHOWN_NAME) + r" +\[\.\] first_phase"))
     terminal.type("/] main")
     terminal.press("Enter", "Enter")
     terminal.wait(re.compile(r"- calls\n +100.00% first_phase"))

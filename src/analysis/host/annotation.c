@@ -309,19 +309,21 @@ static int refuse_without_code(const struct builder *builder, struct error *err)
         error_remedy(err, "`report -g callee --no-children` shows who calls it.");
         return -ENOENT;
     }
-    vec_each (attempt, &builder->files->attempts) {
-        if (!attempt->refusal)
-            continue;
-        error_set(err, ENOENT, "%s was refused: %s", attempt->path, attempt->refusal);
-        error_remedy(err, "Give the very build that ran, with --symbols DIR or --sysroot DIR.");
-        return -ENOENT;
-    }
-    error_set(err, ENOENT, "%s was not found%s",
-              module->kind == MODULE_KERNEL ? "the kernel's vmlinux" : module->path,
+
+    bool is_kernel = module->kind == MODULE_KERNEL;
+
+    error_set(err, ENOENT, "%s was not found%s", is_kernel ? "the kernel's vmlinux" : module->path,
               builder->files->debug ? ", and its debug file holds no code" : "");
-    error_remedy(err, module->kind == MODULE_KERNEL
-                          ? "Give it with --vmlinux FILE."
-                          : "Say where it is with --symbols DIR or --sysroot DIR.");
+    vec_each (attempt, &builder->files->attempts) {
+        /* The kernel's lists of names are among the attempts, and never hold code. */
+        if (attempt->refusal && !strstr(attempt->path, "kallsyms") &&
+            !strstr(attempt->path, "System.map")) {
+            error_set(err, ENOENT, "%s was refused: %s", attempt->path, attempt->refusal);
+            break;
+        }
+    }
+    error_remedy(err, "Give the very build that ran, with %s.",
+                 is_kernel ? "--vmlinux FILE" : "--symbols DIR or --sysroot DIR");
     return -ENOENT;
 }
 

@@ -57,7 +57,7 @@ static void find_subjects(const struct annotation_request *request, frame_test *
         uint64_t key[] = {site->module->id, symbol.start, symbol.size};
         uint32_t index = intern_bytes(&keys, key, sizeof(key));
 
-        if (index == found.count) {
+        if (index >= found.count) {
             symbol.name = stacks->functions.items[frames[count - 1].function].name;
             vec_push(&found, (struct annotation_subject){frames[count - 1].function, site->module,
                                                          symbol, 0, 0});

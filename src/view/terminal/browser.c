@@ -274,8 +274,10 @@ static void switch_event(struct browser *browser, struct screen *screen, bool go
     size_t count = profile->series.count, stops = count + (profile_sampled_series(profile) > 1);
     size_t stop = options->is_side_by_side ? count : options->histogram.series;
 
-    if (count == 1)
+    if (count < 2) {
         screen_tell(screen, "There is only one event. Sample more with -e or -M.");
+        return;
+    }
     stop =
         options->is_side_by_side && !goes_back ? 0 : (stop + (goes_back ? stops - 1 : 1)) % stops;
     options->is_side_by_side = stop == count;

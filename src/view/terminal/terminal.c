@@ -95,7 +95,7 @@ static void catch_fatal_signals(void)
         struct sigaction action;
 
         if (sigaction(fatal_signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-            signal(fatal_signals[i], cleanup_die);
+            sigaction(fatal_signals[i], &(struct sigaction){.sa_handler = cleanup_die}, NULL);
     }
 }
 
