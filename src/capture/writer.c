@@ -20,7 +20,7 @@ enum {
     /* Kept free under a size limit, for the last round and the mark of the end. */
     ENDING_SIZE = 128 + SLICE_OVERHEAD,
 
-    COMPRESSION_LEVEL = 3,
+    COMPRESSION_LEVEL = 1,
     COMPRESSION_WINDOW_LOG = 19,
 };
 

@@ -16,6 +16,9 @@
 #define LARGEST_QUEUE (64 * MIB)
 #define QUEUE_SHARE_OF_MEMORY 8
 
+/* A record is in its ring well within this of its time. */
+#define COMMIT_DELAY_NS (5 * NS_PER_MS)
+
 enum {
     IDLE_MS = 100,
     NOTIFY_SIZE = 256 * 1024,
@@ -221,20 +224,27 @@ static void empty_ring(struct drain *drain, struct cpu_ring *source)
     }
 }
 
-/* Whatever came before a record of the last round was in a ring by the start of this one. */
+/*
+ * Whatever came before a record of the last round was in a ring by the start of this one. So was
+ * whatever precedes this round's newest record by more than the round took.
+ */
 static bool read_round(struct drain *drain, bool is_last)
 {
     pthread_mutex_lock(&drain->lock);
-    drain->ready_time = drain->newest_time;
 
-    bool is_worth_waking = drain->unannounced_size >= NOTIFY_SIZE;
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t last_newest = drain->newest_time;
 
-    if (is_worth_waking)
-        drain->unannounced_size = 0;
     vec_each (source, &drain->rings->rings)
         empty_ring(drain, source);
-    if (is_last)
-        drain->ready_time = UINT64_MAX;
+
+    uint64_t margin = clock_ns(CLOCK_MONOTONIC) - start_ns + COMMIT_DELAY_NS;
+    bool is_worth_waking = drain->unannounced_size >= NOTIFY_SIZE;
+
+    drain->ready_time =
+        is_last ? UINT64_MAX : MAX(last_newest + margin, drain->newest_time) - margin;
+    if (is_worth_waking)
+        drain->unannounced_size = 0;
     pthread_mutex_unlock(&drain->lock);
     return is_worth_waking;
 }

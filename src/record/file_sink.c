@@ -7,7 +7,7 @@
 #include "record/names.h"
 #include "record/syncer.h"
 
-#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+#define FLUSH_INTERVAL_NS (700 * NS_PER_MS)
 
 struct file_sink {
     struct sink sink;

@@ -17,7 +17,7 @@ int file_sink_open(const struct writer_options *options, struct source *source,
 /* Removes the file unless it was committed or finished. Harmless on NULL. */
 void file_sink_close(struct file_sink *file);
 
-/* It flushes to storage twice a second, and gives SINK_FULL at the size limit. */
+/* It flushes to storage at least once a second, and gives SINK_FULL at the size limit. */
 struct sink *file_sink_as_sink(struct file_sink *file);
 
 /* Once the recording has really started: the file takes the place of an older capture. */

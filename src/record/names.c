@@ -1,6 +1,35 @@
 #include "record/names.h"
 
+#include <sys/param.h>
+
 #include "capture/note.h"
+
+enum {
+    GRANULE_SIZE = 16,
+    GRANULES_PER_ENTRY = 64,
+    COVERED_SIZE_LIMIT = 256 * 1024,
+};
+
+static bool is_covered(const struct named_module *named, uint64_t offset)
+{
+    uint64_t granule = offset / GRANULE_SIZE;
+    const struct map_entry *entry = map_find(&named->covered, granule / GRANULES_PER_ENTRY);
+
+    return entry && entry->number >> granule % GRANULES_PER_ENTRY & 1;
+}
+
+static void cover(struct named_module *named, const struct carried_symbol *symbol)
+{
+    uint64_t end = (symbol->start + MIN(symbol->size, COVERED_SIZE_LIMIT)) / GRANULE_SIZE;
+    struct map_entry *entry = NULL;
+
+    for (uint64_t granule = ALIGN_UP(symbol->start, GRANULE_SIZE) / GRANULE_SIZE; granule < end;
+         granule++) {
+        if (!entry || granule % GRANULES_PER_ENTRY == 0)
+            entry = map_put(&named->covered, granule / GRANULES_PER_ENTRY);
+        entry->number |= 1ULL << granule % GRANULES_PER_ENTRY;
+    }
+}
 
 static void describe_module(struct names *names, struct module *module, struct buffer *out)
 {
@@ -34,12 +63,16 @@ static bool need_symbol(struct names *names, struct location location, struct bu
     if (location.module->kind == MODULE_UNKNOWN)
         return true;
 
-    struct map *starts = &need_module(names, location.module, out)->symbol_starts;
+    struct named_module *named = need_module(names, location.module, out);
 
+    if (is_covered(named, location.offset))
+        return true;
     if (!symbolizer_find_raw(names->symbolizer, location.module, location.offset, &symbol))
         return location.module->kind != MODULE_JIT;
-    if (!map_find(starts, symbol.start)) {
-        map_put(starts, symbol.start);
+    if (!map_find(&named->symbol_starts, symbol.start)) {
+        map_put(&named->symbol_starts, symbol.start);
+        if (location.module->kind != MODULE_JIT)
+            cover(named, &symbol);
         note_encode_symbol(location.module, &symbol, out);
     }
     return true;
@@ -103,8 +136,10 @@ void names_encode_new(struct names *names, const struct delivery *sample, struct
 
 void names_free(struct names *names)
 {
-    vec_each (module, &names->modules)
+    vec_each (module, &names->modules) {
         map_free(&module->symbol_starts);
+        map_free(&module->covered);
+    }
     vec_free(&names->modules);
     trace_formats_free(&names->formats);
 }

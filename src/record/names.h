@@ -12,6 +12,7 @@ enum {
 struct named_module {
     bool is_described;
     struct map symbol_starts;
+    struct map covered; /* a bit for each granule of code that lies inside a written symbol */
 };
 
 /* Set the first two fields, which outlive it, and zero the rest. */

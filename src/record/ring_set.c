@@ -39,11 +39,21 @@ uint64_t memory_available(void)
     return ((uint64_t)system.freeram + system.bufferram) * system.mem_unit;
 }
 
+static uint64_t wanted_slack(const plan_vec *plan)
+{
+    return plan_load(plan).bytes_per_s * WANTED_SLACK_MS / 1000;
+}
+
+/* Waking the reader costs more than the samples do, so a ring with room to spare fills further. */
+static size_t watermark_of(size_t size, const plan_vec *plan)
+{
+    return wanted_slack(plan) <= size / 2 ? size / 2 : size / 4;
+}
+
 static size_t wanted_size(const plan_vec *plan)
 {
     struct plan_load load = plan_load(plan);
-    uint64_t wanted =
-        MAX(load.bytes_per_s * WANTED_SLACK_MS / 1000, load.largest_sample * WANTED_SAMPLES);
+    uint64_t wanted = MAX(2 * wanted_slack(plan), load.largest_sample * WANTED_SAMPLES);
     size_t size = SMALLEST_CHOSEN_RING;
 
     while (size < wanted && size < LARGEST_CHOSEN_RING)
@@ -85,10 +95,10 @@ enum {
 
 /* Returns 0, -errno with `err`, or MAPPING_REFUSED with the code in `refusal`. */
 static int add_rings(struct ring_set *set, const struct cpu_list *cpus, bool is_tracking,
-                     size_t size, int *refusal, struct error *err)
+                     size_t size, size_t watermark, int *refusal, struct error *err)
 {
     cpu_list_each (cpu, cpus) {
-        int fd = open_idle_event(set, cpu, is_tracking ? 1 : size / 4, err);
+        int fd = open_idle_event(set, cpu, watermark, err);
 
         /* Old kernels refuse an offline CPU. */
         if (fd == -ENODEV)
@@ -166,8 +176,9 @@ int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
         size_t tracking_size =
             MAX(refusal ? MIN(size / 2, LARGEST_TRACKING_RING) : LARGEST_TRACKING_RING, page_size);
 
-        status = add_rings(set, tracked, true, tracking_size, &refusal, err)
-                     ?: add_rings(set, sampled, false, size, &refusal, err);
+        status =
+            add_rings(set, tracked, true, tracking_size, 1, &refusal, err)
+                ?: add_rings(set, sampled, false, size, watermark_of(size, plan), &refusal, err);
         if (status != MAPPING_REFUSED || size == page_size)
             break;
         ring_set_close(set);

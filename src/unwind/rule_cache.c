@@ -2,10 +2,17 @@
 
 /* With these it stays near 2 MiB, apart from what libdw holds for the open modules. */
 enum {
-    SITE_LIMIT = 40000,
+    SET_BITS = 13,
+    SET_SIZE = 4,
     RULE_LIMIT = 8000,
     MODULE_LIMIT = 512,
     OFFSET_BITS = 38,
+};
+
+/* One cache line. A new site comes first, and pushes the oldest out. */
+struct site_set {
+    _Alignas(64) uint64_t keys[SET_SIZE];
+    const struct frame_rule *rules[SET_SIZE];
 };
 
 /* The kernel's own pages of 32-bit code, of which no file exists. NULL for any other module. */
@@ -40,6 +47,27 @@ static const struct frame_rule *make_rule(struct rule_cache *cache, const struct
     return intern_get(&cache->rules, intern_bytes(&cache->rules, &rule, size));
 }
 
+static const struct frame_rule *add_site(struct rule_cache *cache, const struct frame_site *site,
+                                         struct site_set *set, uint64_t key)
+{
+    for (size_t i = SET_SIZE - 1; i; i--) {
+        set->keys[i] = set->keys[i - 1];
+        set->rules[i] = set->rules[i - 1];
+    }
+    set->keys[0] = key;
+    set->rules[0] = make_rule(cache, site);
+    return set->rules[0];
+}
+
+static struct site_set *set_of(struct rule_cache *cache, uint64_t key)
+{
+    const size_t size = sizeof(struct site_set) << SET_BITS;
+
+    if (!cache->sets)
+        cache->sets = memset(memory_check(aligned_alloc(_Alignof(struct site_set), size)), 0, size);
+    return &cache->sets[hash_mix(key) >> (64 - SET_BITS)];
+}
+
 const struct frame_rule *rule_cache_find(struct rule_cache *cache, const struct frame_site *site)
 {
     static const struct frame_rule without_file = {RULE_NONE, ORIGIN_NO_FILE,
@@ -55,17 +83,18 @@ const struct frame_rule *rule_cache_find(struct rule_cache *cache, const struct 
     unsigned variant = site->mode | site->is_return_address << 1 | site->wants_tables_only << 2 |
                        (site->arch->word_size == 4) << 3;
     uint64_t key = ((uint64_t)site->module->id << 4 | variant) << OFFSET_BITS | site->offset;
-    struct map_entry *entry = map_put(&cache->by_site, key);
+    struct site_set *set = set_of(cache, key);
 
-    if (!entry->pointer)
-        entry->pointer = (void *)make_rule(cache, site);
-    return entry->pointer;
+    for (size_t i = 0; i < SET_SIZE; i++) {
+        if (set->keys[i] == key && set->rules[i])
+            return set->rules[i];
+    }
+    return add_site(cache, site, set, key);
 }
 
 void rule_cache_trim(struct rule_cache *cache)
 {
-    if (cache->by_site.count > SITE_LIMIT || cache->rules.values.count > RULE_LIMIT ||
-        cache->tables.count > MODULE_LIMIT)
+    if (cache->rules.values.count > RULE_LIMIT || cache->tables.count > MODULE_LIMIT)
         rule_cache_free(cache);
 }
 
@@ -74,6 +103,7 @@ void rule_cache_free(struct rule_cache *cache)
     map_each (entry, &cache->tables)
         module_tables_close(entry->pointer);
     map_free(&cache->tables);
-    map_free(&cache->by_site);
+    free(cache->sets);
+    cache->sets = NULL;
     intern_free(&cache->rules);
 }

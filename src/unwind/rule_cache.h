@@ -6,7 +6,7 @@
 /* Set `symbolizer` and zero the rest. */
 struct rule_cache {
     struct symbolizer *symbolizer;
-    struct map by_site;
+    struct site_set *sets;
     struct intern rules; /* most addresses share theirs with many others */
     struct map tables;   /* by module id */
 };

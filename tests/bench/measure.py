@@ -90,8 +90,8 @@ def cheapest(*command, runs=3, **options):
 
 def record_compile(recorder, capture, *options, frequency=999):
     """Samples COMPILE into `capture` with PERCH or "perf", and returns the Cost."""
-    own = ["--no-buildid-cache"] if recorder == "perf" else []
-    return run(recorder, "record", *own, "-e", "cpu-clock", "-F", frequency, *options,
+    own = ["--buildid-dir", Path(capture).parent / "build-ids"] if recorder == "perf" else []
+    return run(recorder, *own, "record", "-e", "cpu-clock", "-F", frequency, *options,
                "-o", capture, "--", *COMPILE)
 
 

@@ -60,12 +60,9 @@ template <typename Char> class LogIndex
 
 int main()
 {
-    LogIndex<char> narrow("([a-z]+)=([^ ]+)");
-    LogIndex<wchar_t> wide(L"([a-z]+)=([^ ]+)");
+    LogIndex<char> index("([a-z]+)=([^ ]+)");
 
-    for (std::string line; std::getline(std::cin, line);) {
-        narrow.add(line);
-        wide.add(std::wstring(line.begin(), line.end()));
-    }
-    std::cout << narrow.summary("$1") << wide.summary(L"$1").size() << '\n';
+    for (std::string line; std::getline(std::cin, line);)
+        index.add(line);
+    std::cout << index.summary("$1") << '\n';
 }

@@ -1,0 +1,91 @@
+"""`perch record -g` beside perf's DWARF modes: complete stacks, size, CPU time, memory, losses."""
+
+import json
+import os
+import shlex
+import sys
+
+from measure import (CHECKOUT, COMPILE, MB, PERCH, PERCH_HOST, Figures, record_compile,
+                     require_programs, run, scratch_folder)
+from known_chains import Build
+
+RUNS = 3
+# perf's report is the judge of its own stacks: these names are at the root of every thread here.
+ROOTS = ("__libc_start_", "_dl_start")
+
+
+def facts_of(capture):
+    return json.loads(run(PERCH_HOST, "info", "--format", "json", "-i", capture).stdout)
+
+
+def bytes_a_sample(capture):
+    return capture.stat().st_size / facts_of(capture)["samples"]
+
+
+def perf_complete_percent(capture):
+    script = run("perf", "script", "-i", capture, "-F", "comm,ip,sym", "--no-inline",
+                 "--no-demangle", "--max-stack", 4096).stdout
+    samples = [sample for sample in script.split("\n\n") if sample.strip()]
+    return 100 * sum(any(root in sample for root in ROOTS) for sample in samples) / len(samples)
+
+
+def compare_on_compile(figures, folder):
+    ours, theirs, deepest = (folder / name for name in ("perch.data", "perf.data", "deepest.data"))
+    rounds = [(run(*COMPILE), record_compile(PERCH, ours, "-g"),
+               record_compile("perf", theirs, "--call-graph", "dwarf")) for _ in range(RUNS)]
+    deepest_cost = record_compile("perf", deepest, "-z", "--call-graph", "dwarf,65528")
+    alone, perch, perf = zip(*rounds)
+    stacks = facts_of(ours)
+
+    peer = perf_complete_percent(deepest)
+    figures.show("complete stacks, against dwarf,65528",
+                 100 * stacks["stacks"]["complete"] / stacks["samples"], "%", peer=peer,
+                 at_least=peer)
+    figures.show("bytes a sample", bytes_a_sample(ours), peer=bytes_a_sample(theirs), at_most=60)
+    cpu_ms, peer = (1000 * min(cost.own_cpu_s for cost in costs) for costs in (perch, perf))
+    figures.show("recorder's CPU time", cpu_ms, "ms", peer=peer, at_most=peer / 2)
+    figures.show("recorder's CPU time, against -z dwarf,65528", cpu_ms, "ms",
+                 peer=1000 * deepest_cost.own_cpu_s)
+    figures.show("recorder's private memory", max(cost.own_private_bytes for cost in perch) / MB,
+                 "MB", peer=max(cost.own_private_bytes for cost in perf) / MB, at_most=12)
+    unrecorded = min(cost.cpu_s for cost in alone)
+    figures.show("workload's CPU time, as a multiple of its own",
+                 min(cost.children_cpu_s for cost in perch) / unrecorded, "x",
+                 peer=min(cost.children_cpu_s for cost in perf) / unrecorded)
+
+
+def count_losses(figures, folder):
+    if os.geteuid():
+        print("lost samples: not measured, since the figure is stated for root")
+        return
+    every_core = f"{shlex.join(map(str, COMPILE))} & " * len(os.sched_getaffinity(0)) + "wait"
+    run(PERCH, "record", "-g", "-e", "cpu-clock", "-F", 4000, "-o", folder / "busy.data", "--",
+        "sh", "-c", every_core)
+    figures.show("lost samples at 4 kHz, every core busy", facts_of(folder / "busy.data")["lost"],
+                 at_most=0)
+
+
+def compare_on_stripped_armv7(figures, folder):
+    build = Build("armv7", "-mthumb -O2")
+    sampled = f"-e cycles:u -c 200003 ./known_chains 40 {' '.join(build.scenes)}"
+    run(CHECKOUT / "qemu/run", "--board", "a7",
+        *(word for path in build.files().values() for word in ("--put", path)),
+        "--get", "ours.data", "--get", "theirs.data", "-o", folder,
+        f"perch record -o ours.data -g {sampled} && "
+        f"perf record -o theirs.data --no-bpf-event --call-graph dwarf {sampled}")
+    peer = bytes_a_sample(folder / "theirs.data")
+    figures.show("bytes a sample, stripped armv7", bytes_a_sample(folder / "ours.data"), peer=peer,
+                 at_most=peer / 20)
+
+
+def main():
+    require_programs("perf", "g++")
+    figures = Figures()
+    with scratch_folder() as folder:
+        for measure in compare_on_compile, count_losses, compare_on_stripped_armv7:
+            measure(figures, folder)
+    return figures.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
