@@ -179,6 +179,7 @@ static void apply_comm(struct machine *machine, const struct record *record)
     thread_set_comm(thread, record->comm);
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         thread_set_space(machine, thread, space_create(machine, NULL));
+        thread->space->is_from_exec = true;
         thread->has_exited = false;
     }
 }
@@ -211,24 +212,30 @@ static bool maps_code(const struct record *record)
            (!protection || (protection & (PROT_EXEC | PROTECTION_JIT_SYMBOLS)));
 }
 
+static struct module *jit_module_of(struct machine *machine, int32_t pid)
+{
+    char path[32];
+
+    snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
+    return module_table_get(machine->modules, MODULE_JIT, path, NULL, 0);
+}
+
 struct module *machine_module_of(struct machine *machine, const struct record *record)
 {
     const struct record_mapping *mapping = &record->mapping;
     enum module_kind kind = module_kind_of(mapping->path, record_in_kernel(record));
-    char jit_path[32];
 
     if (kind != MODULE_JIT)
         return module_table_get(machine->modules, kind, mapping->path, &mapping->build_id,
                                 mapping->inode);
     if (!maps_code(record))
         return module_table_get(machine->modules, MODULE_SPECIAL, mapping->path, NULL, 0);
-    snprintf(jit_path, sizeof(jit_path), "/tmp/perf-%d.map", record->pid);
-    return module_table_get(machine->modules, MODULE_JIT, jit_path, NULL, 0);
+    return jit_module_of(machine, machine->modules->defers_jit ? 0 : record->pid);
 }
 
 static struct mapping span_of(const struct record_mapping *source, struct module *module)
 {
-    struct mapping mapping = {source->start, 0, source->start, module, true};
+    struct mapping mapping = {source->start, 0, source->start, module, true, 0};
 
     if (__builtin_add_overflow(source->start, source->length, &mapping.end))
         mapping.end = UINT64_MAX;
@@ -262,6 +269,8 @@ static void map_in_process(struct machine *machine, const struct record *record,
     struct mapping mapping = span_of(&record->mapping, module);
 
     mapping.is_code = maps_code(record);
+    if (module->kind == MODULE_JIT && machine->modules->defers_jit)
+        mapping.deferred_pid = record->pid;
     if (record->mapping.protection & PROTECTION_JIT_SYMBOLS) {
         module->symbol_bias = 0;
         module->bias_awaits_mapping = false;
@@ -338,6 +347,8 @@ struct location machine_locate(struct machine *machine, const struct thread *thr
     const struct mapping *mapping =
         address_space_find(in_kernel ? &machine->kernel : thread->space, address);
 
+    if (mapping && mapping->deferred_pid)
+        return (struct location){jit_module_of(machine, mapping->deferred_pid), address};
     if (mapping)
         return (struct location){mapping->module, address - mapping->start + mapping->offset};
     if (!machine->unknown)

@@ -9,6 +9,7 @@ struct mapping {
     uint64_t offset; /* in the module, of `start` */
     struct module *module;
     bool is_code;
+    int32_t deferred_pid; /* if not 0, `module` stands in for that process's JIT module */
 };
 
 /* Shared by a process's threads. */
@@ -16,6 +17,7 @@ struct address_space {
     VEC(struct mapping) mappings; /* sorted and disjoint */
     uint64_t generation;    /* changes with the mappings, and is never used again: a cache key */
     struct module *program; /* the first file mapped since exec, or NULL */
+    bool is_from_exec;      /* so all of its mappings were seen */
     size_t users;
 };
 

@@ -75,6 +75,7 @@ struct listed_path {
 struct module_table {
     VEC(struct module *) modules; /* by id */
     bool ignores_file_ids;        /* other recorders describe files by path alone */
+    bool defers_jit; /* a process's JIT module is added only once an address is in it */
 
     struct intern identities;
     struct intern paths;

@@ -230,6 +230,9 @@ static void add_target_thread(struct source *source, const struct target_thread 
         map_put(&parts->followed, (uint32_t)thread->tid);
     if (parts->target->kind == TARGET_COMMAND) {
         tracker_name_thread(&parts->tracker, thread->pid, thread->tid, thread->comm);
+
+        /* Sampling starts a moment before the kernel tells of the exec. */
+        machine_thread(&source->machine, thread->pid, thread->tid)->space->is_from_exec = true;
         return;
     }
     tracker_add_thread(&parts->tracker, thread->pid, thread->tid);
@@ -326,6 +329,7 @@ int source_open(struct source *source, const struct source_options *options, str
 
     *source = (struct source){.parts = parts, .capture.note_version = NOTE_VERSION};
     source->machine.modules = &source->capture.modules;
+    source->capture.modules.defers_jit = true;
     parts->target = options->target;
     if (options->symbols)
         parts->symbols = *options->symbols;

@@ -185,6 +185,23 @@ static void add_restored(struct evaluation *evaluation, Dwarf_Frame *frame, stru
     }
 }
 
+/*
+ * glibc's lazy binder for arm64 leaves out of its frame the two words that the PLT pushed, one of
+ * which is the return address.
+ */
+static void enclose_return_address(struct frame_rule *rule, const struct arch_ops *arch)
+{
+    struct place *address = &rule->return_address;
+
+    if (arch != &arch_arm64 || address->base != CFA || !address->is_loaded || address->offset != 8)
+        return;
+    for (unsigned i = 0; i < rule->restored_count; i++) {
+        if (rule->restored[i].target == arch->frames->stack_pointer)
+            return;
+    }
+    rule_restore(rule, arch->frames->stack_pointer, place_at(CFA, 16));
+}
+
 bool cfi_find_rule(Dwarf_CFI *cfi, const struct arch_ops *arch, uint64_t address,
                    struct frame_rule *rule)
 {
@@ -217,5 +234,6 @@ bool cfi_find_rule(Dwarf_CFI *cfi, const struct arch_ops *arch, uint64_t address
     rule->cfa = cfa.place;
     rule->cfa_addend = cfa.addend;
     add_restored(&evaluation, frame, rule);
+    enclose_return_address(rule, arch);
     return true;
 }

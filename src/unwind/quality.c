@@ -16,9 +16,8 @@ static const struct {
     [STACK_NO_MAPPING] = {"no_mapping", "the code belongs to no file",
                           "If it is compiled at run time, have it keep frame pointers."},
     [STACK_COPY_ENDED] = {"copy_ended", "the copy of the stack ran out",
-                          "Record with --call-graph dwarf,65528, the most that the kernel copies; "
-                          "past that, or past an unwritten local array, build with "
-                          "-fno-omit-frame-pointer."},
+                          "perch record -g copies up to 64 KiB, the kernel's limit, if the rings "
+                          "allow (-m). To get past that, build with -fno-omit-frame-pointer."},
     [STACK_BAD_FRAME] = {"bad_frame", "its unwind table does not fit the stack",
                          "Read the capture with its debug file (perch-host report --symbols DIR); "
                          "assembly code needs .cfi directives."},

@@ -11,6 +11,8 @@ enum {
     LOADER_ENTRY_SIZE = 96,
     THREAD_EXIT_REACH = 4, /* bytes from the call of a thread's function to the exit after it */
     X86_PLT_AFTER_PUSH = 11,
+    ARM_PLT_HEADER_SIZE = 20,
+    ARM64_PLT_HEADER_SIZE = 32,
 };
 
 struct module_tables {
@@ -216,9 +218,15 @@ static bool refine_by_instructions(const struct inquiry *inquiry, struct frame_r
     bool may_pass_calls = rule->origin == ORIGIN_CHECKED || has_empty_frame(rule, ops);
     struct frame_rule traced;
 
-    if (rule->kind == RULE_STEP && ops->decode && !site->is_return_address &&
-        !site->wants_tables_only &&
-        trace_to_return(&inquiry->start, may_pass_calls, &traced) == TRACE_RETURNED) {
+    if (rule->kind != RULE_STEP || !ops->decode || site->is_return_address ||
+        site->wants_tables_only)
+        return true;
+
+    enum trace_result result = trace_to_return(&inquiry->start, may_pass_calls, &traced);
+
+    /* A lazy binder starts with the PLT's words on the stack, and pops them before it jumps. */
+    if (result == TRACE_RETURNED || (result == TRACE_JUMPED_AWAY && has_empty_frame(rule, ops) &&
+                                     traced.return_address.is_loaded)) {
         *rule = traced;
         rule->origin = ORIGIN_CHECKED;
     }
@@ -255,7 +263,21 @@ static bool find_in_exidx(struct inquiry *inquiry, struct frame_rule *rule)
            refine_by_instructions(inquiry, rule);
 }
 
-/* A stub leaves the stack alone, but for the one word that x86 pushes on a first call. */
+/* On the way to the lazy binder, ARM's first stub pushes the link register. */
+static bool trace_plt_header(const struct inquiry *inquiry, uint64_t position,
+                             struct frame_rule *rule)
+{
+    const struct arch_ops *arch = inquiry->site->arch;
+    uint64_t size = arch == &arch_arm ? ARM_PLT_HEADER_SIZE : ARM64_PLT_HEADER_SIZE;
+
+    if (!arch->frames->decode || position >= size || position > inquiry->start.offset ||
+        !trace_prologue(&inquiry->start, inquiry->start.offset - (size_t)position, rule))
+        return false;
+    rule->origin = ORIGIN_CHECKED;
+    return true;
+}
+
+/* Another stub leaves the stack alone, but for the one word that x86 pushes on a first call. */
 static bool find_in_plt(struct inquiry *inquiry, struct frame_rule *rule)
 {
     const struct arch_ops *arch = inquiry->site->arch;
@@ -268,6 +290,8 @@ static bool find_in_plt(struct inquiry *inquiry, struct frame_rule *rule)
         if (position >= section.header.sh_size ||
             !(text_starts_with(section.name, ".plt") || strcmp(section.name, ".iplt") == 0))
             continue;
+        if (trace_plt_header(inquiry, position, rule))
+            return true;
         *rule = rule_at_entry(arch, ORIGIN_CHECKED);
         if (arch == &arch_x86 && strcmp(section.name, ".plt") == 0 &&
             position % 16 >= X86_PLT_AFTER_PUSH)

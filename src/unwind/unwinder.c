@@ -15,6 +15,8 @@ enum {
 enum {
     KERNEL_CHAIN_LIMIT = 127, /* the default of kernel.perf_event_max_stack */
     SMALLEST_PAGE_SIZE = 4096,
+    COPY_SHORTFALL = 256,   /* the kernel copies in blocks, and may end that far before a fault */
+    EXEC_MAPPING_LIMIT = 5, /* the program, the loader, the vDSO and the kernel's other pages */
 };
 
 /* The first frame that the tables at hand could not pass, where better ones might. */
@@ -147,7 +149,7 @@ static void note_untouched_range(struct unwinder *unwinder, const struct record 
     uint64_t copy_end = walk->input.stack_start + walk->input.stack_size;
 
     if (walk->wanted_address >= copy_end &&
-        (copy_end % SMALLEST_PAGE_SIZE == 0 || !walk->input.stack_size) &&
+        (-copy_end % SMALLEST_PAGE_SIZE < COPY_SHORTFALL || !walk->input.stack_size) &&
         walk->wanted_address - walk->input.stack_start < sample->event->attr.sample_stack_user) {
         unwinder->untouched_start = copy_end;
         unwinder->untouched_end = walk->wanted_address + 1;
@@ -252,6 +254,24 @@ static void add_sampled_address(struct unwinder *unwinder, const struct record *
                                  .in_kernel = record_in_kernel(sample)});
 }
 
+/*
+ * Until exec returns, the user registers are those of a program that has gone, and the new one has
+ * no frames. The kernel maps its own pages last.
+ */
+static bool is_inside_exec(const struct address_space *space, const struct record *sample,
+                           uint64_t user_address)
+{
+    bool has_kernel_pages = false;
+
+    if (!record_in_kernel(sample) || !space->is_from_exec ||
+        space->mappings.count > EXEC_MAPPING_LIMIT)
+        return false;
+    vec_each (mapping, &space->mappings)
+        has_kernel_pages |= mapping->module->kind != MODULE_FILE;
+    return !address_space_find(space, user_address) ||
+           (!has_kernel_pages && !sample->sample.stack_size);
+}
+
 static enum stack_end find_frames(struct unwinder *unwinder, const struct thread *thread,
                                   const struct record *sample)
 {
@@ -272,8 +292,16 @@ static enum stack_end find_frames(struct unwinder *unwinder, const struct thread
         struct frame_state sampled = {0};
 
         registers_from_sample(sample, unwinder->kernel, arch, &sampled);
-        if (sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
-            (sampled.known & needed) == needed)
+
+        bool has_copy = sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
+                        (sampled.known & needed) == needed;
+
+        if (has_copy && !stored && first_user_frame(frames) &&
+            is_inside_exec(thread->space, sample, sampled.values[arch->frames->program_counter])) {
+            frames->count = first_user_frame(frames);
+            return STACK_COMPLETE;
+        }
+        if (has_copy)
             return unwind_copy(unwinder, &input, &sampled, sample, stored);
         if (!stored && first_user_frame(frames) < frames->count)
             frame_pointers_add_caller(&input, &sampled, frames, first_user_frame(frames));

@@ -28,7 +28,7 @@ SCENES = {
     "timer": [f"scene_timer {path} * info_handler spin" for path in INTERRUPTED],
     "recursion": ["scene_recursion " + "ping pong " * 150 + "ping spin"],
     "large": ["scene_large spin"],
-    "plugin": ["scene_plugin plugin_entry plugin_inner leaf"],
+    "plugin": [f"scene_plugin plugin_entry plugin_inner {leaf}" for leaf in ("", "leaf")],
     "runaway": ["scene_runaway " + "ping pong " * 2500 + "ping spin"],
     "other_stack": ["scene_other_stack * handler spin"],
     "unwritten": ["scene_unwritten spin"],

@@ -295,6 +295,9 @@ FRAME long long cpu_time_ns(void)
 
 FRAME void repeat(void (*scene)(void))
 {
+    /* The first call may spend all the time on loading. */
+    scene();
+
     long long end = cpu_time_ns() + atoi(arguments[1]) * 1000000LL;
 
     do

@@ -237,6 +237,8 @@ static int record(struct recording *recording, struct error *err)
 
     if (!status && !is_quiet)
         recording_summary_print(summary);
+    else if (status)
+        recording_summary_print_cut(summary);
     return status ?: exit_status;
 }
 

@@ -106,6 +106,15 @@ static bool is_streamed(const struct recording_summary *summary)
     return strcmp(summary->path, "-") == 0 || text_starts_with(summary->path, "/proc/self/fd/");
 }
 
+static bool copies_stacks(const struct capture *capture)
+{
+    vec_each (event, &capture->events) {
+        if ((*event)->attr.sample_stack_user)
+            return true;
+    }
+    return false;
+}
+
 static void print_headline(const struct recording_summary *summary,
                            const struct file_totals *totals, struct buffer *line)
 {
@@ -119,8 +128,11 @@ static void print_headline(const struct recording_summary *summary,
     if (summary->has_reached_limit)
         fputs("  Stopped at the limit of --max-size.\n", stderr);
     if (totals->lost)
-        fprintf(stderr, "  %.1f%% of the samples were lost: lower -F, raise -m, or try -r 1.\n",
-                100 * share_of(totals->lost, totals->lost + totals->samples));
+        fprintf(stderr, "  %.1f%% of the samples were lost: lower -F, raise -m, %sor try -r 1.\n",
+                100 * share_of(totals->lost, totals->lost + totals->samples),
+                copies_stacks(&summary->source->capture)
+                    ? "copy less with --call-graph dwarf,8192, "
+                    : "");
     else if (!totals->samples)
         fputs("  The target was idle or too brief, or the event too rare for this rate.\n", stderr);
 }
@@ -138,7 +150,7 @@ static void print_stacks(const struct recording_summary *summary, const struct f
     buffer_print(line, "  Stacks: %.1f%% complete",
                  floor(1000 * share_of(quality->by_end[STACK_COMPLETE], quality->stacks)) / 10);
     if (totals->kept_stacks)
-        buffer_print(line, "; %s keep their bytes, for perch-host to finish",
+        buffer_print(line, "; %s kept with stack bytes, for perch-host to finish",
                      format_count(totals->kept_stacks).text);
     buffer_print(line, ".");
     print_line(line);
@@ -179,4 +191,10 @@ void recording_summary_print(const struct recording_summary *summary)
     vec_free(&mishaps);
     arena_free(&arena);
     buffer_free(&line);
+}
+
+void recording_summary_print_cut(const struct recording_summary *summary)
+{
+    if (!is_streamed(summary) && file_sink_totals(summary->file).samples)
+        warning_print("%s ends early; the samples that reached it can be read", summary->path);
 }

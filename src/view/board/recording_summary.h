@@ -23,3 +23,6 @@ void recording_summary_hide_progress(struct recording_summary *summary);
 int recording_summary_add_remarks(const struct recording_summary *summary, struct error *err);
 
 void recording_summary_print(const struct recording_summary *summary);
+
+/* Instead of that, after a failure. */
+void recording_summary_print_cut(const struct recording_summary *summary);
