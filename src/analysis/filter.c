@@ -58,6 +58,13 @@ static int parse_time(struct filter *filter, const char *text, struct error *err
     return 0;
 }
 
+bool filter_options_are_set(const struct filter_options *options)
+{
+    return options->comms.count || options->pids.count || options->tids.count ||
+           options->modules.count || options->symbols.count || cpu_list_count(&options->cpus) ||
+           options->time;
+}
+
 int filter_init(struct filter *filter, const struct filter_options *options, struct error *err)
 {
     *filter = (struct filter){.options = options, .end = UINT64_MAX};

@@ -16,6 +16,8 @@ struct filter_options {
                          first sample */
 };
 
+bool filter_options_are_set(const struct filter_options *options);
+
 struct filter {
     const struct filter_options *options;
     struct map pids;

@@ -5,9 +5,10 @@
 #include "cmd/input.h"
 #include "view/folded.h"
 #include "view/host/export.h"
+#include "view/host/export_perf.h"
 #include "view/host/export_trace.h"
 
-#define FORMAT_NAMES "folded|pprof|callgrind|firefox|trace"
+#define FORMAT_NAMES "folded|pprof|callgrind|firefox|trace|perf"
 
 struct export_settings {
     struct input_options input;
@@ -18,14 +19,50 @@ struct export_settings {
 
 struct export_format {
     const char *name;
-    unsigned needs;                                               /* of enum input_needs */
-    void (*write)(const struct export_source *source, FILE *out); /* NULL for the timeline */
+    unsigned needs; /* of enum input_needs */
+    void (*write)(const struct export_source *source, FILE *out);
     const char *usual_file; /* for one that is not meant for a terminal */
+
+    /* Instead of `write`, for one that is made from the records in order and not from a profile. */
+    int (*play)(const struct export_settings *settings, struct input *input, struct error *err);
 };
 
 static void export_folded(const struct export_source *source, FILE *out)
 {
     folded_write(source->profile, source->series.items[0], out);
+}
+
+static int write_timeline(const struct export_settings *settings, struct input *input,
+                          struct error *err)
+{
+    struct error ignored;
+    FILE *out;
+    int status = output_open(settings->output, stdout, &out, err);
+
+    if (status)
+        return status;
+    status = export_trace(&input->replay, &input->filter, out, err);
+
+    int closing_status = output_close(out, settings->output, status ? &ignored : err);
+
+    return status ?: closing_status;
+}
+
+static int write_capture(const struct export_settings *settings, struct input *input,
+                         struct error *err)
+{
+    const struct input_options *options = &settings->input;
+
+    if (settings->event || options->wants_off_cpu || options->wants_wall ||
+        filter_options_are_set(&options->filter))
+        return error_usage(err, "--format perf writes the whole capture: choose events and "
+                                "samples when you read it");
+
+    int status = export_perf(&input->replay, settings->output ?: "-", err);
+
+    if (!status)
+        replay_warn_if_cut(&input->replay);
+    return status;
 }
 
 static const struct export_format formats[] = {
@@ -36,7 +73,8 @@ static const struct export_format formats[] = {
      .needs = INPUT_LINES | INPUT_MOMENTS,
      .write = export_firefox,
      .usual_file = "profile.json"},
-    {.name = "trace", .usual_file = "trace.json"},
+    {.name = "trace", .play = write_timeline, .usual_file = "trace.json"},
+    {.name = "perf", .play = write_capture, .usual_file = "plain.data"},
 };
 
 static const struct export_format *find_format(const char *name)
@@ -66,22 +104,6 @@ static int write_export(const struct export_settings *settings, const struct exp
     return output_close(out, settings->output, err);
 }
 
-/* It is not made from a profile, but from the records in order. */
-static int write_timeline(const char *output, struct input *input, struct error *err)
-{
-    struct error ignored;
-    FILE *out;
-    int status = output_open(output, stdout, &out, err);
-
-    if (status)
-        return status;
-    status = export_trace(&input->replay, &input->filter, out, err);
-
-    int closing_status = output_close(out, output, status ? &ignored : err);
-
-    return status ?: closing_status;
-}
-
 static int run(const struct invocation *call, struct error *err)
 {
     const struct export_settings *settings = call->settings;
@@ -102,7 +124,7 @@ static int run(const struct invocation *call, struct error *err)
                      ?: write_export(settings, format, &input, err);
     else
         status = input_open(&input, call->program, &settings->input, 0, err)
-                     ?: write_timeline(settings->output, &input, err);
+                     ?: format->play(settings, &input, err);
     input_close(&input);
     return status;
 }
@@ -133,7 +155,9 @@ const struct command command_export = {
                    "hold every event, unless -e names one.\n"
                    "firefox is for the Firefox Profiler, with the time of every sample.\n"
                    "trace is a timeline for Perfetto: what each CPU ran, each thread's states and\n"
-                   "wake-ups, probed calls, tracepoints and samples.",
+                   "wake-ups, probed calls, tracepoints and samples.\n"
+                   "perf is a plain perf.data, uncompressed and without stack bytes. It is whole\n"
+                   "even if the capture was cut short.",
     .examples = "perch-host export --format folded --symbols build/ -o out.folded\n"
                 "perch-host export --format pprof --symbols build/ -o profile.pb.gz",
     .options = groups,
