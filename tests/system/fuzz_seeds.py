@@ -105,3 +105,18 @@ def code(tools):
         for flags in "-g0 -Wl,-z,max-page-size=4096", "-g0 -c":
             yield tools.workload("annotated", arch, flags).path.read_bytes()
     yield b"\xef\xbb\xbfone\r\n\ttwo\rthree\n"
+
+
+def unwind(tools):
+    """Samples at the start of a small library's code, on a stack full of addresses in it."""
+    for arch, flags in (("native", ""), ("aarch64", "-mbranch-protection=standard"),
+                        ("aarch64", "-fno-asynchronous-unwind-tables -fno-unwind-tables"),
+                        ("armv7", "-mthumb -funwind-tables"), ("armv7", "-marm")):
+        library = tools.workload(
+            "known_plugin", arch, f"-shared -fPIC -nostdlib {flags} -Wl,-z,noseparate-code,-z,"
+            "norelro,-z,max-page-size=4096,-e,plugin_entry")
+        for path in library.path, library.stripped:
+            image = path.read_bytes()
+            (entry,) = struct.unpack_from("<I", image, 24)
+            words = [0x800100 if i % 4 == 0 else 0x10000 + entry + 2 * (i % 29) for i in range(296)]
+            yield struct.pack("<297I", entry - 16 & ~3, *words) + image
