@@ -11,6 +11,11 @@
 
 #define GENERIC_CORE "generic"
 
+enum {
+    USUAL_EVENT_COUNT = 128,
+    USUAL_METRIC_COUNT = 48
+};
+
 /* The files are compiled in and tested, so a fault in one is not the user's to hear of. */
 struct layer {
     struct core *core;
@@ -306,6 +311,9 @@ bool core_load(struct core *core, const char *name)
     const struct embedded_file *file = named ? named : find_file(GENERIC_CORE);
 
     *core = (struct core){0};
+    /* Every run loads a core, and each step of growth costs musl a mapping. */
+    vec_reserve(&core->events, USUAL_EVENT_COUNT);
+    vec_reserve(&core->metrics, USUAL_METRIC_COUNT);
     core->id = core->name = file_id(file, &core->arena);
     load_layer(core, file, true);
     return named != NULL;

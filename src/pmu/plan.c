@@ -272,13 +272,15 @@ static bool bind_formula(struct builder *builder, const struct cluster *cluster,
 
     metric_formula_events(&cluster->core, formula, &plan->list.arena, &names);
     for (size_t event = 0; !found && event < plan->list.events.count; event++) {
-        found =
-            is_named(plan, event, index, names.items[0]) &&
-            bind_in_mode(plan, index, &names, mode_of(plan_encoding(plan, event, index)), bound);
+        if (!is_named(plan, event, index, names.items[0]))
+            continue;
+
+        unsigned mode = mode_of(plan_encoding(plan, event, index));
+
+        /* Cycles in one mode say nothing of the clock. */
+        found = !(mode && strstr(formula, METRIC_CPU_SECONDS)) &&
+                bind_in_mode(plan, index, &names, mode, bound);
     }
-    /* Cycles in one mode say nothing of the clock. */
-    if (found && strstr(formula, METRIC_CPU_SECONDS))
-        found = !mode_of(plan_encoding(plan, bound->inputs.items[0], index));
     if (found) {
         bound->reason = formula_obstacle(builder, cluster, formula, &names);
         bound->text = bound->reason ? NULL : formula;
@@ -312,6 +314,7 @@ static void demand_metrics(struct builder *builder, const struct cluster *cluste
 {
     struct plan *plan = builder->plan;
 
+    vec_reserve(&plan->metrics, cluster->core.metrics.count);
     vec_each (metric, &cluster->core.metrics) {
         enum demand demand = demand_for(builder, metric);
         struct plan_metric *row = NULL;

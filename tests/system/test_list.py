@@ -147,6 +147,8 @@ def test_a_name_that_differs_between_clusters_is_listed_for_each(perch, tmp_path
     (["l2d_*"], "l2d_cache l2d_cache_refill l2d_cache_wb"),
     (["L2D_CACHE_WB"], "l2d_cache_wb"),
     (["r17"], "LLC-load-misses l2d_cache_refill"),
+    (["r8"], "inst_retired"),
+    (["--all", "r2a"], "l3d_cache_refill"),
     (["hw", "cache-"], "cache-references cache-misses"),
     (["sw", "cs"], "context-switches"),
     (["metric", "tlb"], "dtlb_mpki itlb_mpki"),

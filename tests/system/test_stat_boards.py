@@ -67,6 +67,8 @@ def test_metrics_follow_from_the_events_that_were_asked_for(board_for):
 
 def test_counts_of_different_modes_make_no_ratio(board_for):
     assert "ipc" not in stat(board_for("a53"), f"-e instructions:u,cycles:k {LOOP}")["metrics"]
+    metrics = values(stat(board_for("a53"), f"-e cycles:k,cycles {LOOP}"), "metrics")
+    assert metrics["ghz"] == pytest.approx(1, rel=0.01)
 
 
 def test_verdicts_and_their_next_command(board_for):

@@ -60,11 +60,25 @@ static bool matches(const char *pattern, const char *name)
                                    : strcasestr(name, pattern) != NULL;
 }
 
-static bool is_selected(const struct selection *selection, const struct catalogue_entry *entry)
+/* Any spelling that -e takes, such as r8 for r08, also of an event that the board lacks. */
+static bool spells(const struct topology *topology, const char *word, const char *name)
+{
+    topology_each (cluster, topology) {
+        const struct core_event *event = core_find_spelling(&cluster->core, word);
+
+        if (event && strcmp(event->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_selected(const struct topology *topology, const struct selection *selection,
+                        const struct catalogue_entry *entry)
 {
     vec_each (pattern, &selection->patterns) {
         if (matches(*pattern, entry->name) || matches(*pattern, entry->alias) ||
-            matches(*pattern, entry->groups) || strcasecmp(*pattern, entry->code) == 0)
+            matches(*pattern, entry->groups) || strcasecmp(*pattern, entry->code) == 0 ||
+            (entry->kind == CATALOGUE_PMU && spells(topology, *pattern, entry->name)))
             return true;
     }
     return !selection->patterns.count;
@@ -102,7 +116,7 @@ static size_t filter(struct catalogue *catalogue, const struct selection *select
     size_t kept = 0, missing = 0;
 
     vec_each (entry, &catalogue->entries) {
-        if (!is_selected(selection, entry))
+        if (!is_selected(catalogue->topology, selection, entry))
             continue;
         if (*entry->missing && !shows_missing)
             missing++;

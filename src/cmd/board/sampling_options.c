@@ -19,8 +19,8 @@ const struct option_spec sampling_event_options[] = {
      "sample the events that these metrics need, such as ipc,l2_mpki"},
     {'F', "freq", OPTION_STRING, FIELD(frequency), "HZ", "samples a second, or max (default 4000)"},
     {'c', "count", OPTION_STRING, FIELD(period), "N", "sample every N events instead"},
-    {0, "board", OPTION_STRING, FIELD(board), "BOARD",
-     "the board's name or file, if not recognised"},
+    {0, "board", OPTION_STRING, FIELD(board), "NAME|FILE",
+     "take this to be the board, whatever the device tree says"},
     {0},
 };
 
