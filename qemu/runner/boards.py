@@ -72,6 +72,8 @@ class Board:
         least = max(1, len(self.pmus))
         if not least <= self.cpus <= MAX_CPUS:
             raise BoardError(f"{self.name} takes {least} to {MAX_CPUS} CPUs, not {self.cpus}")
+        if self.arch == ARMV7 and self.cpus > 1:
+            raise BoardError(f"{self.name} takes one CPU: it does not finish booting with more")
         if not MIN_MEMORY_MIB <= self.memory_mib <= MAX_MEMORY_MIB:
             raise BoardError(f"a board takes {MIN_MEMORY_MIB} to {MAX_MEMORY_MIB} MiB of memory, "
                              f"not {self.memory_mib}")

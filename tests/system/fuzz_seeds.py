@@ -1,5 +1,6 @@
 """What each fuzzer starts from: tests/fuzz/fuzz_NAME.c has the function NAME here."""
 
+import re
 import struct
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,8 @@ class Tools:
     workload: object
 
     def recorded(self, *options):
-        self.perch("record", "-e", "cpu-clock", "-F", "999", *options, self.workload("crowd"),
+        """In user mode only: reading the kernel's names would take most of a fuzzer's time."""
+        self.perch("record", "-e", "cpu-clock:u", "-F", "999", *options, self.workload("crowd"),
                    "spin", 10_000_000)
         return (self.perch.folder / "perf.data").read_bytes()
 
@@ -120,3 +122,10 @@ def unwind(tools):
             (entry,) = struct.unpack_from("<I", image, 24)
             words = [0x800100 if i % 4 == 0 else 0x10000 + entry + 2 * (i % 29) for i in range(296)]
             yield struct.pack("<297I", entry - 16 & ~3, *words) + image
+
+
+def commands(tools):
+    source = (CHECKOUT / "tests/fuzz/fuzz_commands.c").read_text()
+    count = re.search(r"lines\[\] = \{(.*?)\}", source, re.S)[1].count('",')
+    for seed in *capture(tools), *trace(tools):
+        yield from (seed + bytes(extra) for extra in range(count))

@@ -92,7 +92,7 @@ READERS = {
     "flamegraph": f"flamegraph -o - {CAPTURE}",
     "html": f"html -o - --stat {{0}}/stat.json {CAPTURE}",
     **{name: f"export --format {name} -o - {CAPTURE}"
-       for name in ("pprof", "callgrind", "firefox")},
+       for name in ("pprof", "callgrind", "firefox", "perf")},
 }
 
 

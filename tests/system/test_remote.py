@@ -129,3 +129,16 @@ def test_a_place_is_found_or_each_refusal_is_explained(connect):
     remote.board.run("mount -o remount,ro /dev/shm")
     assert remote("version", destination="user@board").stdout.startswith("perch ")
     remote.board.run("test -x /home/user/perch-user/perch")
+
+
+def test_top_gets_a_terminal_and_gives_it_back(remote, terminal):
+    remote.board.run(f"{' '.join(FOR_EVER)} >/dev/null 2>&1 &")
+    terminal.enter("stty -g >before")
+    terminal.enter([remote.perch_host, *remote.arguments(["top", "-e", "cpu-clock", "-F", "99"])])
+    terminal.wait("read_lines")
+    terminal.press("q")
+    terminal.wait(without="read_lines")
+    terminal.until(lambda _: terminal.ask("pane_current_command") == "sh", "the shell")
+    terminal.enter("stty -g | cmp - before && echo mode $((40 + 2))")
+    terminal.wait("mode 42")
+    assert terminal.ask("alternate_on") == "0"

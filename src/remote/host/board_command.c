@@ -13,16 +13,20 @@ static const struct runner {
     const char *reader; /* of the capture that it writes */
     const char *flag_letters;
 } runners[] = {
-    {{"stat"}, NULL, "aAdhjqv"},
-    {{"top"}, NULL, "aghq"},
+    {{"stat"}, NULL, "ABadhjn"},
+    {{"top"}, NULL, "aghnz"},
     {{"record"}, "report", "aghqz"},
     {{"sched", "record"}, "sched latency", "aghqz"},
     {{"lock", "record"}, "lock contention", "aghqz"},
-    {{"lock", "contention"}, NULL, "aghqz"},
+    {{"lock", "contention"}, NULL, "ah"},
 };
 
 static const char *const flag_names[] = {
-    "all-cpus", "compress", "help", "no-compress", "no-inherit", "quiet", "stacks",
+    "all-cpus",    "append",     "big-num",   "children",        "compress",     "detailed",
+    "help",        "idle",       "inline",    "json-output",     "no-aggr",      "no-children",
+    "no-compress", "no-inherit", "no-inline", "no-metrics",      "no-multiplex", "null",
+    "off-cpu",     "per-thread", "quiet",     "show-nr-samples", "stacks",       "stdio",
+    "tui",         "zero",
 };
 
 static const struct runner *find_runner(char *const *words)

@@ -1,0 +1,103 @@
+"""`perch-host remote` against a stand-in for ssh: a shell here, or a board that misbehaves."""
+
+import os
+import re
+import struct
+import sys
+
+import made_capture as made
+import pytest
+from harness import CHECKOUT
+
+RESULT, EXIT, FILE, FILE_END = 13, 14, 15, 16
+GREETING = b"perch-remote x86_64\nperch-remote ready\nperch-remote tethered\n"
+
+
+def message(kind, body=b""):
+    return struct.pack("<II", kind, len(body)) + body
+
+
+@pytest.fixture
+def remote(perch_host, tmp_path):
+    """remote(script, words...) runs in tmp_path/work, with that script as its ssh."""
+    for folder in "bin", "work", "board":
+        (tmp_path / folder).mkdir()
+
+    def run(script, *words, **settings):
+        (tmp_path / "bin/ssh").write_text(script)
+        (tmp_path / "bin/ssh").chmod(0o755)
+        return perch_host("remote", "--place", tmp_path / "board", "board", "--", *words,
+                          cwd=tmp_path / "work", **settings,
+                          env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}",
+                               "XDG_CACHE_HOME": tmp_path / "cache"})
+
+    return run
+
+
+def board_that_says(speech):
+    return (f"#!{sys.executable}\nimport sys\n"
+            f"sys.stdout.buffer.write({speech!r}); sys.stdout.flush(); sys.stdin.buffer.read()\n")
+
+
+def files_under(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_board_cannot_choose_a_path(remote, tmp_path):
+    path = f"/../../..{tmp_path}/planted".encode()
+    build_id = struct.pack("<B3x20s", 20, b"../../../../planted\0")
+    mapping = made.record(10, struct.pack("<iiQQQ", 10, 10, 0x1000, 0x1000, 0) + build_id
+                          + struct.pack("<II", 5, 2) + made.padded(path + b"\0")
+                          + made.trailer(10, 10, 0), made.USER | 1 << 14)
+    capture = made.pipe_layout(mapping + made.sample(0x1100))
+    speech = (GREETING + message(RESULT, capture) + message(EXIT, bytes(4))
+              + message(FILE, b"#!/bin/sh\n") + message(FILE_END, bytes(4)))
+    assert "it is not the file that ran" in remote(board_that_says(speech), "record", "x").stderr
+    assert files_under(tmp_path) == {"bin/ssh", "work/perf.data"}
+
+
+def test_a_result_that_was_not_asked_for_is_dropped(remote, tmp_path):
+    remote(board_that_says(GREETING + message(RESULT, b"x") + message(EXIT, bytes(4))), "stat", "x")
+    assert files_under(tmp_path) == {"bin/ssh"}
+
+
+@pytest.mark.parametrize("speech, cause", [
+    (GREETING + b"\xff" * 8, "sent what perch does not"),
+    (b"perch-remote mips\x1b[2J\n", "no perch for a board whose `uname -m` is 'mips\\x1b[2J'"),
+    (b"motd\n" * 20000, "prints without end"),
+], ids=["nonsense", "foreign", "endless"])
+def test_a_strange_board_is_refused_with_the_cause(remote, speech, cause):
+    assert cause in remote(board_that_says(speech), "stat", "x", status=1).stderr
+
+
+def test_a_failed_login_says_what_to_check(remote):
+    assert "`ssh board sh`" in remote("#!/bin/sh\nexit 255\n", "version", status=1).stderr
+
+
+def test_a_talkative_login_is_no_trouble(remote, perch):
+    login = "#!/bin/sh\necho Welcome; printf 'no line end'; exec sh\n"
+    assert remote(login, "version").stdout == perch("version").stdout
+
+
+@pytest.mark.parametrize("words", [[], ["board"], ["board", "--"], ["--", "-oBatchMode=x", "top"]])
+def test_a_missing_board_or_command_is_a_usage_error(perch_host, words):
+    assert "root@board -- stat" in perch_host("remote", *words, status=2).stderr
+
+
+def test_the_options_without_a_value_are_those_of_the_board(perch):
+    """A wrong list would take the profiled program's -o for perch's, or miss perch's own."""
+    source = (CHECKOUT / "src/remote/host/board_command.c").read_text()
+    runners = re.findall(r'\{\{"(\w+)"(?:, "(\w+)")?\}, .*, "(\w+)"\}', source)
+    listed = set(re.findall(r'"([\w-]+)"', source.split("flag_names[] = {")[1].split("}")[0]))
+    flags, valued = set(), set()
+    for *name, letters in runners:
+        text = perch(*filter(None, name), "--help").stdout.split("\nOptions:")[1]
+        found = set()
+        for spellings, value in re.findall(r"^ {2,6}(-[\w-]+(?:, -[\w-]+)*)( \S)?", text, re.M):
+            for spelling in spellings.split(", "):
+                if spelling.startswith("--"):
+                    (valued if value else flags).add(spelling[2:])
+                elif not value:
+                    found.add(spelling[1])
+        assert set(letters) == found, name
+    assert listed == flags and not flags & valued
