@@ -42,7 +42,7 @@ struct contention {
 };
 
 /* For struct lock_waits. */
-void contention_take(void *contention, const struct lock_wait *wait);
+void contention_take(void *context, const struct lock_wait *wait);
 
 /* Sorts it, with the idle waits last. */
 void contention_finish(struct contention *contention, enum contention_order order);

@@ -36,7 +36,7 @@ struct probed_calls {
 bool probed_calls_are_recorded(struct replay *replay);
 
 /* Takes the replay's current record. It fits `observe` in struct replay. */
-void probed_calls_add(void *calls);
+void probed_calls_add(void *context);
 
 void probed_calls_finish(struct probed_calls *calls);
 void probed_calls_free(struct probed_calls *calls);

@@ -65,12 +65,12 @@ static void find_holders(const struct cpu_history *history, struct worst_wait *w
             continue;
         if (turn.thread && turn.thread != worst->span.thread) {
             struct map_entry *place = map_put(&places, turn.thread->index);
+            size_t index = place->number ? (size_t)place->number - 1 : holders.count;
 
-            if (!place->number) {
+            if (index >= holders.count)
                 vec_push(&holders, turn)->time = 0;
-                place->number = holders.count;
-            }
-            holders.items[place->number - 1].time += end - MAX(turn.time, start);
+            place->number = index + 1;
+            holders.items[index].time += end - MAX(turn.time, start);
         }
         end = turn.time;
     }

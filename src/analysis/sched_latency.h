@@ -46,7 +46,7 @@ struct sched_latency {
 };
 
 /* For struct schedule. */
-void sched_latency_take(void *latency, const struct span *span);
+void sched_latency_take(void *context, const struct span *span);
 
 /* Leaves only the threads that the filter took. */
 void sched_latency_finish(struct sched_latency *latency);

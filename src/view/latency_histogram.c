@@ -9,12 +9,17 @@
 #define FULL_BAR "****************************************"
 
 enum {
-    SCHEMA = 1
+    SCHEMA = 1,
+    HIGHEST_OCTAVE = 62, /* so that its upper end fits */
 };
 
 static unsigned octave_of(uint64_t value)
 {
-    return MIN(63U - (unsigned)__builtin_clzll(value ?: 1), 62U);
+    unsigned power = 0;
+
+    while (power < HIGHEST_OCTAVE && value >> (power + 1))
+        power++;
+    return power;
 }
 
 static const char *event_name(const struct probed_calls *calls,

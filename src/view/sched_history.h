@@ -34,7 +34,7 @@ struct sched_history {
 void sched_history_begin(struct sched_history *history);
 
 /* For struct schedule. */
-void sched_history_take(void *history, const struct span *span);
+void sched_history_take(void *context, const struct span *span);
 
 /* Also frees it. */
 void sched_history_end(struct sched_history *history);
