@@ -74,7 +74,7 @@ static const struct futex_type *type_by_names(struct contention *contention, boo
     return OTHER;
 }
 
-/* Robust mutexes and musl's sleep on a word with FUTEX_WAITERS set. */
+/* Robust mutexes and musl's sleep on an owner with FUTEX_WAITERS set; its semaphores, on none. */
 static const struct futex_type *futex_type_of(struct contention *contention,
                                               const struct lock_wait *wait)
 {
@@ -84,7 +84,7 @@ static const struct futex_type *futex_type_of(struct contention *contention,
 
     const struct futex_type *type = type_by_names(contention, &is_glibc);
     bool looks_locked = wait->detail == CONTENDED_MUTEX ||
-                        (wait->detail & FUTEX_WAITERS && wait->detail != UINT32_MAX);
+                        (wait->detail > FUTEX_WAITERS && wait->detail != UINT32_MAX);
 
     /* pthread_cond_wait ends by taking its mutex again, and only then is it a plain FUTEX_WAIT. */
     if (type == CONDITION && is_glibc && wait->action == FUTEX_ACTION_WAIT && looks_locked)

@@ -31,6 +31,7 @@ struct lock_waits_state {
     VEC(enum lock_event) kinds; /* by event */
     struct map lockers;         /* by the kernel's id of the thread */
     uint64_t last_time;
+    int32_t recorder_pid; /* 0 if unknown */
 
     struct variables variables;
     struct intern places;   /* the keys of FACT_VARIABLE */
@@ -112,6 +113,8 @@ static void begin_wait(struct lock_waits *waits, struct locker_state *waiter, st
 {
     const struct replay *replay = waits->replay;
 
+    if (waits->state->recorder_pid && waiter->locker.pid == waits->state->recorder_pid)
+        return;
     if (waiter->waits.count == NESTING_LIMIT)
         vec_remove(&waiter->waits, 0);
     wait.time.start = replay->record.time;
@@ -321,6 +324,7 @@ int lock_waits_read(struct lock_waits *waits, struct error *err)
         .item_size = sizeof(struct lock_wait), .take = judge_wait, .context = waits};
     state->decoder.replay = replay;
     state->variables.symbolizer = replay->symbolizer;
+    state->recorder_pid = (int32_t)capture_fact_number(&replay->capture, FACT_RECORDER_PID);
     learn_events(waits);
     if (!waits->has_futexes && !waits->has_kernel_locks) {
         error_set(err, ENODATA, "%s has no waits for locks", replay->path);

@@ -30,7 +30,8 @@
 #define FACT_FOLLOWED_THREAD "followed_thread"             /* repeated: "TID STATE" at the start */
 #define FACT_SHOWN_PID "shown_pid" /* repeated, as is the next: the -p and -t of `sched record` */
 #define FACT_SHOWN_TID "shown_tid"
-#define FACT_VARIABLE "variable" /* repeated: "PID ADDRESS PROGRAM/NAME" of a lock */
+#define FACT_RECORDER_PID "recorder_pid" /* whose own locks are left out */
+#define FACT_VARIABLE "variable"         /* repeated: "PID ADDRESS PROGRAM/NAME" of a lock */
 
 /* Not stored: the reader adds it for another recorder's file. */
 #define FACT_FILE_MODIFIED_NS "file_modified_ns"

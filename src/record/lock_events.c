@@ -1,5 +1,7 @@
 #include "record/lock_events.h"
 
+#include <unistd.h>
+
 #include "capture/futex_call.h"
 #include "record/waiting_events.h"
 
@@ -51,6 +53,12 @@ void lock_events_tune(void *context, struct planned_event *planned)
     } else if (strcmp(planned->name, SYSTEM_CALL_EVENT) != 0) {
         planned->call_graph = CALL_GRAPH_NONE;
     }
+}
+
+void lock_events_add_facts(void *context, struct capture *capture)
+{
+    (void)context;
+    capture_add_fact(capture, FACT_RECORDER_PID, "%d", (int)getpid());
 }
 
 /* 0 unless the sample begins a wait. */

@@ -19,6 +19,7 @@ struct lock_events {
 int lock_events_add(void *context, struct event_list *events, const struct target *target,
                     struct error *err);
 void lock_events_tune(void *context, struct planned_event *planned);
+void lock_events_add_facts(void *context, struct capture *capture);
 int lock_events_observe(void *context, const struct source *source, const struct delivery *delivery,
                         struct file_sink *file, struct error *err);
 void lock_events_free(struct lock_events *locks);

@@ -70,6 +70,15 @@ def test_one_step_on_a_running_process(boards, workload):
     assert "(rt 50) waited 20." in text and "in rebuild_table" in text
 
 
+def test_the_whole_board_without_the_recorders_own_locks(boards, workload):
+    board = boards("a53")
+    board.put(workload("waits", board.arch))
+    result = board.run("perch lock contention -a --idle --format json ./waits mutex 5")
+    locks = result.json()["locks"]
+    assert_blames_look_up(locks[0])
+    assert "perch" not in {lock["worst_wait"]["comm"] for lock in locks}
+
+
 def test_one_step_keeps_the_commands_status(boards):
     board = boards("a53")
     assert "0 waits" in board.run("perch lock contention -- sh -c 'exit 3'", status=3).stdout

@@ -135,7 +135,8 @@ def test_names_stay_text(read):
 def test_futex_waits_are_told_apart_by_their_values_and_results(read):
     trace = Trace()
     for time, operation, value, result in [(0, WAIT, 2, 0), (10, WAIT, 2, -11), (20, WAIT, 2, -110),
-                                           (30, WAIT_BITSET, 0, 0), (40, WAKE, 1, 1)]:
+                                           (30, WAIT_BITSET, 0, 0), (35, WAIT, 1 << 31, 0),
+                                           (40, WAKE, 1, 1)]:
         trace.call(time, 5, FUTEX, 0x7000 + 8 * value, operation, value)
         trace.wake(time + 3, 5, by=6, cpu=1)
         trace.back(time + 4, 5, FUTEX, result)
@@ -143,7 +144,7 @@ def test_futex_waits_are_told_apart_by_their_values_and_results(read):
     trace.back(54, 5, 240)
     document = read(trace, "lock", "contention", "--format", "json").json()
     [lock] = document["locks"]
-    assert (lock["contended"], lock["total_wait_ms"], document["idle_waits"]) == (2, 8, 1)
+    assert (lock["contended"], lock["total_wait_ms"], document["idle_waits"]) == (2, 8, 2)
     assert [(by["tid"], by["count"]) for by in lock["released_by"]] == [(6, 1)]
 
 

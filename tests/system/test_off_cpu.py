@@ -17,18 +17,23 @@ def time_in(stacks, *frames):
     return sum(weight for stack, weight in stacks if all(frame in stack for frame in frames))
 
 
+def own_times(result):
+    """The microseconds that the sleeper measured for its two sleeps and its work."""
+    return [int(word) for word in result.stdout.split()]
+
+
 @pytest.fixture(scope="module", params=["a53", "a7"])
 def recorded(request, borrow_board, workload):
     with borrow_board(request.param) as board:
         program = workload("waits", board.arch)
         board.put(program)
-        board.run("perch record --off-cpu -o sleeps.data ./waits sleeps")
+        times = own_times(board.run("perch record --off-cpu -o sleeps.data ./waits sleeps"))
         board.run("perch record --off-cpu -e cpu-clock -F 99 -o delay.data ./waits delay 4")
         board.run("./waits dormant 1000 >/dev/null & sleep 0.1; "
                   "perch record --off-cpu -p $! -o attached.data -- sleep 0.3")
         return SimpleNamespace(
             files=["--symbols", program.symbols, "--sysroot", board.sysroot],
-            report=board.run("perch report --off-cpu -i sleeps.data").stdout,
+            times=times, report=board.run("perch report --off-cpu -i sleeps.data").stdout,
             **{name: board.get(f"{name}.data") for name in ("sleeps", "delay", "attached")})
 
 
@@ -37,7 +42,7 @@ def test_sleeps_of_30_and_10_ms_go_to_their_functions(recorded, perch_host):
     assert time_in(stacks, "sleep_long", "[blocked]") == approx(300_000, rel=0.05)
     assert time_in(stacks, "sleep_short", "[blocked]") == approx(100_000, rel=0.05)
     assert time_in(stacks, "sleep_long", "[woken by an interrupt]") == approx(300_000, rel=0.05)
-    assert time_in(stacks, "main", "[woken by sleeper]") == approx(450_000, rel=0.05)
+    assert time_in(stacks, "main", "[woken by sleeper]") == approx(sum(recorded.times), rel=0.05)
 
 
 def test_the_boards_report_names_the_function_the_reason_and_the_waker(recorded):
@@ -47,10 +52,10 @@ def test_the_boards_report_names_the_function_the_reason_and_the_waker(recorded)
 
 def test_wall_time_is_waiting_and_running(recorded, perch_host):
     stacks = folded(perch_host, recorded.sleeps, *recorded.files, "--wall")
-    assert time_in(stacks, "sleeper", "spin_until") == approx(50_000, rel=0.1)
+    assert time_in(stacks, "sleeper", "spin_until") == approx(recorded.times[2], rel=0.1)
     assert time_in(stacks, "sleeper", "sleep_long") == approx(300_000, rel=0.05)
     whole = sum(weight for stack, weight in stacks if stack[0] == "sleeper")
-    assert whole == approx(450_000, rel=0.05)
+    assert whole == approx(sum(recorded.times), rel=0.05)
 
 
 def test_preempted_and_runnable_are_told_from_blocked(recorded, perch_host):
@@ -110,9 +115,9 @@ def test_without_tracefs_and_without_root(boards, workload, perch_host):
 def test_a_recorder_inside_a_container_still_finds_the_waker(boards, workload, perch_host):
     board = boards("a53")
     board.put(workload("waits", board.arch))
-    board.run("unshare -p -f --mount-proc perch record --off-cpu ./waits sleeps 2")
+    result = board.run("unshare -p -f --mount-proc perch record --off-cpu -F 99 ./waits sleeps 5")
     stacks = folded(perch_host, board.get("perf.data"), "--off-cpu")
-    assert time_in(stacks, "main", "[woken by sleeper]") == approx(90_000, rel=0.1)
+    assert time_in(stacks, "main", "[woken by sleeper]") == approx(sum(own_times(result)), rel=0.05)
 
 
 def test_on_this_machine(perch, perch_host, workload):
@@ -121,7 +126,7 @@ def test_on_this_machine(perch, perch_host, workload):
     result = perch("record", "--off-cpu", "-F", 99, program, "sleeps", status=None)
     if "permission" in result.stderr or "stacks are unknown" in result.stderr:
         pytest.skip("kernel.perf_event_paranoid forbids sampling context switches")
-    long, short, _ = map(int, result.expect(0).stdout.split())
+    long, short, _ = own_times(result.expect(0))
     stacks = folded(perch_host, "perf.data", "--wall")
     assert time_in(stacks, "sleep_long") == approx(long, rel=0.05)
     assert time_in(stacks, "sleep_short") == approx(short, rel=0.05, abs=15_000)

@@ -17,6 +17,7 @@ int lock_recording_run(struct recording_request request, const struct invocation
                                     .context = &locks,
                                     .add_events = lock_events_add,
                                     .tune = lock_events_tune,
+                                    .add_facts = lock_events_add_facts,
                                     .observe = lock_events_observe};
 
     request.sampling.wants_stacks = true;
