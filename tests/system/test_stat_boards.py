@@ -236,7 +236,8 @@ def test_an_ordinary_user_gets_what_is_allowed(board_for):
     assert values(result)["instructions"] == pytest.approx(INSTRUCTIONS, rel=0.002)
     assert "user mode only" in result["notes"][0] and "paranoid=0" in refusal
     assert result["events"]["context-switches"]["status"] == "not_counted"
-    assert [line.split(",")[2] for line in lines.splitlines()] == ["cycles:u", "cycles:u", "cpu/r08/u"]
+    names = [line.split(",")[2] for line in lines.splitlines()]
+    assert names == ["cycles:u", "cycles:u", "cpu/r08/u"]
     assert "user mode only" in rows
 
 
