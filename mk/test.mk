@@ -37,7 +37,8 @@ build/host/perch-host.fragile: build/host/src/cmd/host/main.o $(call FRAGILE_OBJ
 
 fragile-programs: $(foreach cpu,aarch64 $(HOST_CPU),build/$(cpu)/perch.fragile) \
                   build/host/perch-host.fragile
-$(foreach name,trace commands,$(eval LDFLAGS_fuzz_$(name) := -Wl,--wrap=trial_survives))
+LDFLAGS_fuzz_trace := -Wl,--wrap=trial_survives,--undefined=__wrap_trial_survives
+LDFLAGS_fuzz_commands := $(LDFLAGS_fuzz_trace)
 
 unit-programs: $(UNIT_PROGRAMS)
 fuzzers: $(FUZZERS)

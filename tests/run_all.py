@@ -46,7 +46,8 @@ def run_pytest(folder: str) -> Counter[str]:
     totals: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.xml")
-        options = ["-ra", "--durations=10", f"--junit-xml={report}"]
+        options = ["-ra", "--durations=10", "--numprocesses=auto", "--dist=loadfile",
+                   f"--junit-xml={report}"]
         status = subprocess.call([sys.executable, "-m", "pytest", *options, folder])
         for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
             if case.find("failure") is not None or case.find("error") is not None:
