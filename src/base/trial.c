@@ -13,7 +13,7 @@ enum {
 
 bool trial_survives(void (*work)(const char *text), const char *text)
 {
-    int status = -1;
+    int status = 0;
     pid_t child = fork();
 
     if (child == 0) {

@@ -3,5 +3,5 @@
 
 #include <stdbool.h>
 
-/* Calls `work` in a process of its own, and says whether it returned. */
+/* Calls `work` in a process of its own, and says whether it returned. True if it cannot fork. */
 bool trial_survives(void (*work)(const char *text), const char *text);

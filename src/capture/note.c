@@ -12,7 +12,6 @@
 enum note_kind {
     NOTE_FACT = 1,
     NOTE_EVENT = 2,
-    NOTE_EVENT_ID = 3,
     NOTE_EVENT_FORMAT = 4,
     NOTE_MODULE = 5,
     NOTE_MODULE_IMAGE = 6,
@@ -81,15 +80,6 @@ void note_encode_event(const struct capture_event *event, struct buffer *out)
     if (event->trace_format)
         put_pieces(out, NOTE_EVENT_FORMAT, event->index, event->trace_format,
                    strlen(event->trace_format));
-}
-
-void note_encode_event_id(const struct capture_event *event, uint64_t id, struct buffer *out)
-{
-    size_t start = note_begin(out, NOTE_EVENT_ID);
-
-    buffer_put_u32(out, event->index);
-    buffer_put_u64(out, id);
-    record_finish(out, start);
 }
 
 void note_encode_module(const struct module *module, struct buffer *out)
@@ -163,15 +153,6 @@ static bool read_event(struct note_reader *reader, struct cursor *body)
             *names[i] = arena_string(&reader->capture->arena, name);
     }
     return true;
-}
-
-static bool read_event_id(struct note_reader *reader, struct cursor *body)
-{
-    struct capture_event *event = take_event(reader, body);
-
-    if (event)
-        capture_add_event_id(reader->capture, event, cursor_u64(body));
-    return event;
 }
 
 /* Returns whether it was the last piece. */
@@ -253,10 +234,13 @@ int note_reader_take(struct note_reader *reader, const struct perf_event_header 
                      struct error *err)
 {
     static bool (*const readers[])(struct note_reader *, struct cursor *) = {
-        [NOTE_FACT] = read_fact,         [NOTE_EVENT] = read_event,
-        [NOTE_EVENT_ID] = read_event_id, [NOTE_EVENT_FORMAT] = read_event_format,
-        [NOTE_MODULE] = read_module,     [NOTE_MODULE_IMAGE] = read_module_image,
-        [NOTE_SYMBOL] = read_symbol,     [NOTE_END] = read_end,
+        [NOTE_FACT] = read_fact,
+        [NOTE_EVENT] = read_event,
+        [NOTE_EVENT_FORMAT] = read_event_format,
+        [NOTE_MODULE] = read_module,
+        [NOTE_MODULE_IMAGE] = read_module_image,
+        [NOTE_SYMBOL] = read_symbol,
+        [NOTE_END] = read_end,
     };
     struct cursor body = record_body(record);
 

@@ -17,9 +17,6 @@ void note_encode_fact(const struct fact *fact, struct buffer *out);
 /* Its names and its tracepoint format. */
 void note_encode_event(const struct capture_event *event, struct buffer *out);
 
-/* An id of an event that was opened after the attributes were written. */
-void note_encode_event_id(const struct capture_event *event, uint64_t id, struct buffer *out);
-
 /* Its identity, code hash and image. It must come before the module's symbols. */
 void note_encode_module(const struct module *module, struct buffer *out);
 

@@ -4,6 +4,8 @@
 #include <sys/param.h>
 #include <traceevent/event-parse.h>
 
+#include "base/trial.h"
+
 enum {
     FORMAT_SIZE_LIMIT = 256 * KIB
 };
@@ -53,8 +55,22 @@ static bool add_fields(struct trace_format *format, const struct tep_format_fiel
     return true;
 }
 
+static void try_parsing(const char *text)
+{
+    struct tep_handle *library = memory_check(tep_alloc());
+    struct tep_event *event;
+
+    tep_parse_format(library, &event, text, strlen(text), "");
+    tep_free(library);
+}
+
+bool trace_format_is_parsable(const char *text)
+{
+    return trial_survives(try_parsing, text);
+}
+
 /* The layout does not depend on the print format, which the library often cannot parse. */
-static void parse_layout(struct trace_format *format, struct arena *arena)
+static void parse_layout(struct trace_format *format, bool is_trusted, struct arena *arena)
 {
     const char *end = strstr(format->text, "\nprint fmt:");
 
@@ -68,7 +84,8 @@ static void parse_layout(struct trace_format *format, struct arena *arena)
 
     format->prints_functions = strcasestr(end, "%ps") || strcasestr(end, "%pf");
     tep_set_loglevel(TEP_LOG_NONE);
-    if (tep_parse_format(library, &event, layout, strlen(layout), "") == 0 &&
+    if ((is_trusted || trace_format_is_parsable(layout)) &&
+        tep_parse_format(library, &event, layout, strlen(layout), "") == 0 &&
         add_fields(format, event->format.common_fields, true, arena) &&
         add_fields(format, event->format.fields, false, arena))
         format->name = arena_string(arena, event->name);
@@ -88,7 +105,7 @@ const struct trace_format *trace_format_of(struct trace_formats *formats,
         *format = arena_alloc(&formats->arena, sizeof(**format));
         (*format)->system = event->trace_system ?: "";
         (*format)->text = event->trace_format;
-        parse_layout(*format, &formats->arena);
+        parse_layout(*format, formats->are_this_kernels, &formats->arena);
     }
     return (*format)->name ? *format : NULL;
 }

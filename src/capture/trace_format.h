@@ -33,6 +33,7 @@ struct trace_format {
 
 /* Each event's format, parsed when first asked for. A zeroed one is empty. */
 struct trace_formats {
+    bool are_this_kernels; /* and so need no trial */
     VEC(struct trace_format *) by_event;
     struct arena arena;
 };
@@ -67,3 +68,6 @@ const char *trace_field_text(const struct trace_field *field, const struct recor
 
 /* Whether the value of common_flags says that an interrupt was being served. */
 bool trace_flags_in_interrupt(uint64_t common_flags);
+
+/* libtraceevent crashes on many a damaged format. This tries one in a process of its own. */
+bool trace_format_is_parsable(const char *text);

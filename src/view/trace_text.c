@@ -5,7 +5,6 @@
 #include <traceevent/event-parse.h>
 
 #include "base/text.h"
-#include "base/trial.h"
 
 enum {
     LONGEST_TEXT = 4096,
@@ -94,16 +93,6 @@ static char *with_standard_conversions(const char *format, struct buffer *text)
     return buffer_text(text);
 }
 
-/* The library's parser of expressions crashes on many a damaged one. */
-static void try_parsing(const char *text)
-{
-    struct tep_handle *library = memory_check(tep_alloc());
-    struct tep_event *event;
-
-    tep_parse_format(library, &event, text, strlen(text), "");
-    tep_free(library);
-}
-
 static struct trace_printer *printer_create(struct replay *replay,
                                             const struct trace_format *format)
 {
@@ -120,7 +109,7 @@ static struct trace_printer *printer_create(struct replay *replay,
     struct buffer standard = {0};
     const char *text = with_standard_conversions(format->text, &standard);
 
-    if (!trial_survives(try_parsing, text) ||
+    if (!trace_format_is_parsable(text) ||
         tep_parse_format(printer->library, &printer->event, text, strlen(text), "") != 0 ||
         printer->event->flags & TEP_EVENT_FL_FAILED) {
         tep_free(printer->library);
