@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <locale.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
@@ -70,6 +71,19 @@ void text_append(struct buffer *buffer, const char *text)
         if (*text)
             buffer_print(buffer, "\\x%02x", (unsigned char)*text++);
     }
+}
+
+void text_add_sentence(struct buffer *buffer, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    if (buffer->size)
+        buffer_put(buffer, " ", 1);
+    text_append(buffer, text);
 }
 
 char *text_clean(struct arena *arena, const char *text)

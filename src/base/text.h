@@ -18,6 +18,9 @@ void text_print(FILE *out, const char *text);
 /* Appends it clean. */
 void text_append(struct buffer *buffer, const char *text);
 
+/* Appends a formatted sentence clean, after a space unless it is the first. */
+void text_add_sentence(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+
 /* A clean copy. */
 char *text_clean(struct arena *arena, const char *text);
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "cmd/destination.h"
 #include "cmd/input.h"
 #include "view/diff_profiles.h"
 #include "view/diff_results.h"
@@ -17,7 +18,6 @@ struct diff_settings {
     string_vec gates;
     bool excuses_noise;
     int is_json;
-    const char *output;
 };
 
 static const struct diff_settings defaults = {.sort = "dso,symbol", .percent_limit = NAN};
@@ -60,12 +60,12 @@ static int begin_output(struct comparison *comparison, const struct caveats *cav
     vec_each (text, &caveats->texts)
         warning_print("%s", *text);
     return gates_check(&comparison->gates, err)
-               ?: output_open(comparison->settings->output, stdout, &comparison->out, err);
+               ?: output_open(comparison->settings->input.output, stdout, &comparison->out, err);
 }
 
 static int end_output(struct comparison *comparison, struct error *err)
 {
-    return output_close(comparison->out, comparison->settings->output, err)
+    return output_close(comparison->out, comparison->settings->input.output, err)
                ?: gates_have_failed(&comparison->gates);
 }
 
@@ -205,7 +205,8 @@ static int run(const struct invocation *call, struct error *err)
     if (settings->percent_limit < 0 || settings->percent_limit > 100)
         return error_usage(err, "--percent-limit takes a number from 0 to 100");
 
-    int status = gates_parse(&comparison.gates, &settings->gates, err)
+    int status = destination_check_apart(settings->input.output, comparison.paths[SIDE_OLD], err)
+ ?: destination_check_apart(settings->input.output, comparison.paths[SIDE_NEW], err) ?: gates_parse(&comparison.gates, &settings->gates, err)
                      ?: compare(&comparison, call->program, err);
 
     gates_free(&comparison.gates);
@@ -220,7 +221,6 @@ static const struct option_spec diff_options[] = {
     {0, "ignore-noise", OPTION_FLAG, FIELD(excuses_noise), NULL,
      "do not fail on a change that is within noise"},
     {0, "format", OPTION_CHOICE, FIELD(is_json), "text|json", "what to print"},
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write here, not to standard output"},
     {0, "by", OPTION_CHOICE, FIELD(profiles.measure), "weight|share",
      "captures: compare time or events (default), or shares of the whole"},
     {'s', "sort", OPTION_STRING, FIELD(sort), "KEYS",
@@ -235,6 +235,7 @@ static const struct option_spec diff_options[] = {
 
 static const struct option_group groups[] = {
     {diff_options, 0},
+    {input_output_options, FIELD(input)},
     {input_filter_options, FIELD(input)},
     {input_symbol_options, FIELD(input)},
     {0},

@@ -9,7 +9,6 @@ enum format {
 
 struct settings {
     struct input_options input;
-    const char *output;
     enum format format;
     bool verbose;
 };
@@ -17,7 +16,6 @@ struct settings {
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec own_options[] = {
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write there, not to standard output"},
     {0, "format", OPTION_CHOICE, FIELD(format), "text|json", "the output's form"},
     {'v', "verbose", OPTION_FLAG, FIELD(verbose), NULL, "list every path that was tried"},
     {0},
@@ -25,6 +23,7 @@ static const struct option_spec own_options[] = {
 
 static const struct option_group options[] = {
     {input_file_options, FIELD(input)},
+    {input_output_options, FIELD(input)},
     {own_options, 0},
     {input_symbol_options, FIELD(input)},
     {0},
@@ -34,7 +33,7 @@ static int describe(struct input *input, const struct settings *settings, struct
 {
     struct capture_info info = {.replay = &input->replay, .profile = &input->profile};
     FILE *out;
-    int status = output_open(settings->output, stdout, &out, err);
+    int status = output_open(settings->input.output, stdout, &out, err);
 
     if (status < 0)
         return status;
@@ -44,7 +43,7 @@ static int describe(struct input *input, const struct settings *settings, struct
     else
         capture_info_print(&info, settings->verbose, out);
     vec_free(&info.modules);
-    return output_close(out, settings->output, err);
+    return output_close(out, settings->input.output, err);
 }
 
 static int run(const struct invocation *call, struct error *err)

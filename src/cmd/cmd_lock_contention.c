@@ -13,7 +13,6 @@ struct settings {
     struct contention_layout layout;
     struct target_request target;
     uint64_t duration_ns;
-    const char *output;
     enum contention_order order;
     enum {
         FORMAT_TEXT,
@@ -40,12 +39,12 @@ static const struct option_spec own_options[] = {
     {0, "time", OPTION_STRING, FIELD(input.filter.time), "START,END",
      "only waits that begin in this span: seconds as printed, or +1.5,+2"},
     {0, "format", OPTION_CHOICE, FIELD(format), "text|json", "what to print"},
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write here, not to standard output"},
     {0},
 };
 
 static const struct option_group options[] = {
     {input_file_options, FIELD(input)},
+    {input_output_options, FIELD(input)},
     {own_options, 0},
     {input_symbol_options, FIELD(input)},
     {0},
@@ -56,7 +55,7 @@ static int print(struct contention *contention, const struct lock_waits *waits,
 {
     uint64_t lost = replay_totals(waits->replay)->lost;
     FILE *out;
-    int status = output_open(settings->output, stdout, &out, err);
+    int status = output_open(settings->input.output, stdout, &out, err);
 
     if (status)
         return status;
@@ -70,7 +69,7 @@ static int print(struct contention *contention, const struct lock_waits *waits,
         contention_write_json(contention, waits, &settings->layout, out);
     else
         contention_print(contention, waits, &settings->layout, out);
-    return output_close(out, settings->output, err);
+    return output_close(out, settings->input.output, err);
 }
 
 static int read_and_print(const struct invocation *call, const struct input_options *source,

@@ -16,7 +16,6 @@ struct report_settings {
     struct input_options input;
     struct table_request table;
     struct report_layout layout;
-    const char *output;
     const char *event;
     const char *call_graph;
     string_vec live_pids;
@@ -166,7 +165,7 @@ static int print_reports(const struct report_plan *plan, struct input *input, ui
     bool is_text = settings->format == FORMAT_TEXT;
     bool takes_each_event = is_text && !settings->event && !is_side_by_side(plan, profile);
     FILE *out;
-    int status = output_open(settings->output, stdout, &out, err);
+    int status = output_open(settings->input.output, stdout, &out, err);
 
     if (status)
         return status;
@@ -180,12 +179,12 @@ static int print_reports(const struct report_plan *plan, struct input *input, ui
         if (profile->series.items[series].samples)
             print_report(plan, input, series, out);
     }
-    return output_close(out, settings->output, err);
+    return output_close(out, settings->input.output, err);
 }
 
 static bool is_interactive(const struct report_settings *settings)
 {
-    return !settings->stdio && !settings->output && settings->format == FORMAT_TEXT &&
+    return !settings->stdio && !settings->input.output && settings->format == FORMAT_TEXT &&
            !settings->layout.is_quiet && !settings->layout.separator && screen_is_available();
 }
 
@@ -231,7 +230,7 @@ static int print_latencies(const struct report_settings *settings, const struct 
         return -ENODATA;
     }
 
-    int status = output_open(settings->output, stdout, &out, err);
+    int status = output_open(settings->input.output, stdout, &out, err);
 
     if (status)
         return status;
@@ -239,7 +238,7 @@ static int print_latencies(const struct report_settings *settings, const struct 
         latency_histograms_write_json(&input->calls, out);
     else
         latency_histograms_print(&input->calls, "", out);
-    return output_close(out, settings->output, err);
+    return output_close(out, settings->input.output, err);
 }
 
 static int show(const struct report_plan *plan, const struct program *program, struct input *input,
@@ -293,7 +292,6 @@ static const struct option_spec report_options[] = {
     {0, "stdio", OPTION_FLAG, FIELD(stdio), NULL, "print text, even on a terminal"},
     {0, "tui", OPTION_CLEAR, FIELD(stdio), NULL, "be interactive on a terminal (default)"},
     {0, "format", OPTION_CHOICE, FIELD(format), "text|json", "what to print"},
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write here, not to standard output"},
     {'q', "quiet", OPTION_FLAG, FIELD(layout.is_quiet), NULL, "print no headings or hints"},
     {'t', "field-separator", OPTION_STRING, FIELD(layout.separator), "TEXT",
      "put this between unpadded columns"},
@@ -302,15 +300,11 @@ static const struct option_spec report_options[] = {
 };
 
 static const struct option_group groups[] = {
-    {input_file_options, FIELD(input)},
-    {table_request_options, FIELD(table)},
-    {report_options, 0},
-    {input_time_options, FIELD(input)},
-    {input_filter_options, FIELD(input)},
-    {input_symbol_options, FIELD(input)},
-    {input_source_options, FIELD(input)},
-    {input_habit_options, FIELD(input)},
-    {0},
+    {input_file_options, FIELD(input)},    {input_output_options, FIELD(input)},
+    {table_request_options, FIELD(table)}, {report_options, 0},
+    {input_time_options, FIELD(input)},    {input_filter_options, FIELD(input)},
+    {input_symbol_options, FIELD(input)},  {input_source_options, FIELD(input)},
+    {input_habit_options, FIELD(input)},   {0},
 };
 
 const struct command command_report = {

@@ -16,13 +16,7 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static const struct option_group options[] = {
-    {input_file_options, FIELD(request.input)},
-    {own_options, 0},
-    {sched_reading_options, FIELD(request)},
-    {input_symbol_options, FIELD(request.input)},
-    {0},
-};
+static const struct option_group options[] = {{own_options, 0}, SCHED_READING_GROUPS, {0}};
 
 static int print(const struct sched_latency *latency, const struct schedule *schedule,
                  const struct sched_request *request, struct error *err)
@@ -35,7 +29,7 @@ static int print(const struct sched_latency *latency, const struct schedule *sch
         return -ENODATA;
     }
 
-    int status = output_open(request->output, stdout, &out, err);
+    int status = output_open(request->input.output, stdout, &out, err);
 
     if (status)
         return status;
@@ -43,7 +37,7 @@ static int print(const struct sched_latency *latency, const struct schedule *sch
         sched_latency_write_json(latency, &schedule->totals, out);
     else
         sched_latency_print(latency, &schedule->totals, out);
-    return output_close(out, request->output, err);
+    return output_close(out, request->input.output, err);
 }
 
 static int run(const struct invocation *call, struct error *err)

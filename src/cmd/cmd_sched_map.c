@@ -1,11 +1,6 @@
 #include "cmd/sched_reading.h"
 
-static const struct option_group options[] = {
-    {input_file_options, offsetof(struct sched_request, input)},
-    {sched_reading_options, 0},
-    {input_symbol_options, offsetof(struct sched_request, input)},
-    {0},
-};
+static const struct option_group options[] = {SCHED_READING_GROUPS, {0}};
 
 static int run(const struct invocation *call, struct error *err)
 {

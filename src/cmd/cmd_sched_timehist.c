@@ -21,13 +21,7 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static const struct option_group options[] = {
-    {input_file_options, FIELD(request.input)},
-    {own_options, 0},
-    {sched_reading_options, FIELD(request)},
-    {input_symbol_options, FIELD(request.input)},
-    {0},
-};
+static const struct option_group options[] = {{own_options, 0}, SCHED_READING_GROUPS, {0}};
 
 static int run(const struct invocation *call, struct error *err)
 {

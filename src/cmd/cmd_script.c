@@ -6,7 +6,6 @@ struct settings {
     struct input_options input;
     struct script_options script;
     string_vec fields;
-    const char *output;
 };
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -14,7 +13,6 @@ struct settings {
 static const struct option_spec own_options[] = {
     {'F', "fields", OPTION_STRINGS, FIELD(fields), "FIELD,...",
      "print just these; or +FIELD and -FIELD to add and drop"},
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write here, not to standard output"},
     {'G', "hide-call-graph", OPTION_FLAG, FIELD(script.hides_stacks), NULL,
      "print one line for each sample"},
     {0, "max-stack", OPTION_U64, FIELD(script.depth_limit), "N",
@@ -40,9 +38,13 @@ static const struct option_spec own_options[] = {
 };
 
 static const struct option_group options[] = {
-    {input_file_options, FIELD(input)},   {own_options, 0},
-    {input_filter_options, FIELD(input)}, {input_symbol_options, FIELD(input)},
-    {input_habit_options, FIELD(input)},  {0},
+    {input_file_options, FIELD(input)},
+    {input_output_options, FIELD(input)},
+    {own_options, 0},
+    {input_filter_options, FIELD(input)},
+    {input_symbol_options, FIELD(input)},
+    {input_habit_options, FIELD(input)},
+    {0},
 };
 
 static int print(struct input *input, const struct settings *settings, struct error *err)
@@ -52,11 +54,11 @@ static int print(struct input *input, const struct settings *settings, struct er
     int status = script_fields_check(&settings->script.fields, &input->replay.capture, err);
 
     if (!status)
-        status = output_open(settings->output, stdout, &out, err);
+        status = output_open(settings->input.output, stdout, &out, err);
     if (status)
         return status;
     status = script_print(&input->replay, &input->filter, &settings->script, out, err);
-    int closing_status = output_close(out, settings->output, status ? &ignored : err);
+    int closing_status = output_close(out, settings->input.output, status ? &ignored : err);
 
     replay_warn_if_cut(&input->replay);
     return status ?: closing_status;

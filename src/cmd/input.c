@@ -3,12 +3,18 @@
 #include <errno.h>
 
 #include "analysis/off_cpu.h"
+#include "cmd/destination.h"
 
 #define FIELD(name) offsetof(struct input_options, name)
 
 const struct option_spec input_file_options[] = {
     {'i', "input", OPTION_STRING, FIELD(replay.path), "FILE",
      "the capture, or - for standard input (default: " CAPTURE_DEFAULT_PATH ")"},
+    {0},
+};
+
+const struct option_spec input_output_options[] = {
+    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write here, not to standard output"},
     {0},
 };
 
@@ -108,7 +114,8 @@ int input_open(struct input *input, const struct program *program,
     input->profile.stacks = &input->replay.stacks;
     input->profile.keeps_moments = needs & INPUT_MOMENTS;
 
-    int status = check_source_maps(&options->source_maps, err)
+    int status = destination_check_apart(options->output, replay->path, err)
+ ?: check_source_maps(&options->source_maps, err)
                      ?: filter_init(&input->filter, &options->filter, err);
 
     if (!status)

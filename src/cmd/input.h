@@ -9,6 +9,7 @@
 struct input_options {
     struct replay_options replay;
     struct filter_options filter;
+    const char *output; /* opening the input refuses one that would overwrite it */
     bool no_inline;
     bool wants_off_cpu; /* for input_load: one series of time, instead of the samples */
     bool wants_wall;
@@ -17,6 +18,7 @@ struct input_options {
 
 /* Tables over struct input_options. A command lists those that it takes. */
 extern const struct option_spec input_file_options[];   /* -i */
+extern const struct option_spec input_output_options[]; /* -o */
 extern const struct option_spec input_symbol_options[]; /* --sysroot, --symbols, --no-inline... */
 extern const struct option_spec input_filter_options[]; /* --comms, --pid, --cpu, --time... */
 extern const struct option_spec input_time_options[];   /* --off-cpu, --wall */

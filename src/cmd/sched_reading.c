@@ -7,7 +7,6 @@
 #define FIELD(name) offsetof(struct sched_request, name)
 
 const struct option_spec sched_reading_options[] = {
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write here, not to standard output"},
     {0, "format", OPTION_CHOICE, FIELD(format), "text|json", "what to print"},
     {'p', "pid", OPTION_PIDS, FIELD(input.filter.pids), "PID,...", "only these processes"},
     {'t', "tid", OPTION_PIDS, FIELD(input.filter.tids), "TID,...", "only these threads"},
@@ -80,7 +79,7 @@ int sched_history_run(const struct sched_request *request, struct history_option
     options.is_json = request->format == SCHED_FORMAT_JSON;
 
     int status = sched_input_open(&input, program, request, err)
-                     ?: print_history(&input, &options, request->output, err);
+                     ?: print_history(&input, &options, request->input.output, err);
 
     input_close(&input);
     return status;

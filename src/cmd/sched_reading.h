@@ -5,8 +5,7 @@
 #include "view/sched_history.h"
 
 struct sched_request {
-    struct input_options input;
-    const char *output;
+    struct input_options input; /* first */
     enum {
         SCHED_FORMAT_TEXT,
         SCHED_FORMAT_JSON
@@ -14,8 +13,15 @@ struct sched_request {
     bool shows_all;
 };
 
-/* Over struct sched_request: -o, --format and the filters. */
+/* Over struct sched_request: --format and the filters. */
 extern const struct option_spec sched_reading_options[];
+
+/* The groups of options that they all take. Their settings start with a struct sched_request. */
+#define SCHED_READING_GROUPS                                                        \
+    {input_file_options, 0}, {input_output_options, 0}, {sched_reading_options, 0}, \
+    {                                                                               \
+        input_symbol_options, 0                                                     \
+    }
 
 /* Opens a capture that has a schedule, narrowed as its recording asked. Close it in any case. */
 int sched_input_open(struct input *input, const struct program *program,

@@ -51,3 +51,12 @@ def test_a_usage_error_names_its_cause(perch, words, message):
 def test_a_failed_write_is_a_failure(perch):
     with open("/dev/full", "w") as full:
         assert "No space left" in perch("version", stdout=full, status=1).stderr
+
+
+def test_no_reading_command_writes_over_its_input(perch_host, tmp_path):
+    (tmp_path / "perf.data").write_text("precious")
+    for name in ("report", "script", "info", "diff", "annotate", "flamegraph", "html",
+                 "export --format perf", "sched latency", "sched map", "sched timehist",
+                 "lock contention"):
+        assert "would destroy it" in perch_host(*name.split(), "-o", "./perf.data", status=2).stderr
+    assert (tmp_path / "perf.data").read_text() == "precious"

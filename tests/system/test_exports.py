@@ -232,11 +232,8 @@ def test_an_event_without_samples_is_refused(command, perch_host, tmp_path):
 
 
 @pytest.mark.parametrize("command", WRITERS)
-def test_the_output_never_replaces_the_capture_or_fills_a_terminal(command, perch_host, tmp_path):
+def test_the_output_is_not_for_a_terminal_and_a_full_disk_fails(command, perch_host, tmp_path):
     scene.write(tmp_path)
-    before = (tmp_path / "perf.data").read_bytes()
-    assert "would destroy it" in perch_host(*command, "-o", "./perf.data", status=2).stderr
-    assert (tmp_path / "perf.data").read_bytes() == before
     ends = pty.openpty()
     assert "Add -o " in perch_host(*command, stdout=ends[1], status=2).stderr
     for end in ends:

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -33,25 +32,13 @@ struct builder {
     struct buffer text;
 };
 
-PRINTF_LIKE(2) static void remark(struct builder *builder, const char *format, ...)
-{
-    char text[1024];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
-    if (builder->remarks.size)
-        buffer_put(&builder->remarks, " ", 1);
-    text_append(&builder->remarks, text);
-}
-
 static void remark_on_change(struct builder *builder, const struct source_file *file,
                              const char *sign)
 {
     if (!builder->has_told_of_changed)
-        remark(builder, "%s %s, so its lines may not be those that were compiled.", file->path,
-               sign);
+        text_add_sentence(&builder->remarks,
+                          "%s %s, so its lines may not be those that were compiled.", file->path,
+                          sign);
     builder->has_told_of_changed = true;
 }
 
@@ -62,9 +49,10 @@ static void remark_on_missing(struct builder *builder, const char *path, int sta
         return;
     builder->has_told_of_missing = true;
     if (status == -ENOENT)
-        remark(builder, "%s was not found: say where it is with --source-map OLD=NEW.", path);
+        text_add_sentence(&builder->remarks,
+                          "%s was not found: say where it is with --source-map OLD=NEW.", path);
     else
-        remark(builder, "%s cannot be read: %s.", path, err->cause);
+        text_add_sentence(&builder->remarks, "%s cannot be read: %s.", path, err->cause);
 }
 
 static const struct named_source *find_source(struct builder *builder, const char *path)
@@ -285,19 +273,26 @@ static void remark_on_code(struct builder *builder)
     const struct module *module = builder->subject->module;
 
     if (!builder->sources.count)
-        remark(builder, "It has no source lines: build with -g, and give the unstripped or debug "
-                        "file with --symbols DIR.");
+        text_add_sentence(&builder->remarks,
+                          "It has no source lines: build with -g, and give the unstripped or debug "
+                          "file with --symbols DIR.");
     if (builder->disassembly.is_guess)
-        remark(builder, "No symbol says whether this is A32 or Thumb, so that is a guess.");
+        text_add_sentence(&builder->remarks,
+                          "No symbol says whether this is A32 or Thumb, so that is a guess.");
     if (builder->disassembly.may_hide_data)
-        remark(builder, "It has no mapping symbols, so a constant may be shown as an instruction.");
+        text_add_sentence(
+            &builder->remarks,
+            "It has no mapping symbols, so a constant may be shown as an instruction.");
     if (builder->disassembly.unknown_count)
-        remark(builder, "Instructions that the disassembler does not know are shown as .inst.");
+        text_add_sentence(&builder->remarks,
+                          "Instructions that the disassembler does not know are shown as .inst.");
     if (builder->files->is_unverified)
-        remark(builder, "The capture cannot confirm that %s is the file that ran.",
-               builder->files->binary->path);
+        text_add_sentence(&builder->remarks,
+                          "The capture cannot confirm that %s is the file that ran.",
+                          builder->files->binary->path);
     if (is_kernel_code(module))
-        remark(builder, "The kernel patches its code as it runs; this is the code as built.");
+        text_add_sentence(&builder->remarks,
+                          "The kernel patches its code as it runs; this is the code as built.");
 }
 
 static int refuse_without_code(const struct builder *builder, struct error *err)

@@ -15,7 +15,6 @@ struct annotate_settings {
     struct input_options input;
     const char *symbol;
     const char *event;
-    const char *output;
     double percent_limit;
     enum {
         FORMAT_TEXT,
@@ -62,7 +61,7 @@ static int print_annotation(struct annotating *job, const struct annotation *ann
 {
     const struct annotate_settings *settings = job->settings;
     bool is_first = !job->out;
-    int status = is_first ? output_open(settings->output, stdout, &job->out, err) : 0;
+    int status = is_first ? output_open(settings->input.output, stdout, &job->out, err) : 0;
 
     if (status)
         return status;
@@ -90,7 +89,7 @@ static int finish_output(struct annotating *job, struct error *err)
               "a few after the one that took the time.\n",
               job->out);
     }
-    return output_close(job->out, job->settings->output, err);
+    return output_close(job->out, job->settings->input.output, err);
 }
 
 static int browse(const struct annotating *job, size_t rank, struct error *err)
@@ -110,7 +109,7 @@ static int browse(const struct annotating *job, size_t rank, struct error *err)
 static int show_subjects(struct annotating *job, struct error *err)
 {
     const struct annotate_settings *settings = job->settings;
-    bool is_interactive = !settings->stdio && !settings->output &&
+    bool is_interactive = !settings->stdio && !settings->input.output &&
                           settings->format == FORMAT_TEXT && screen_is_available();
     VEC(struct error) failures = {0};
     struct map failed_modules = {0};
@@ -188,14 +187,17 @@ static const struct option_spec annotate_options[] = {
     {0, "tui", OPTION_CLEAR, FIELD(stdio), NULL, "be interactive on a terminal (default)"},
     {'l', "print-line", OPTION_IGNORED, 0, NULL, "list the hottest lines: the default"},
     {0, "format", OPTION_CHOICE, FIELD(format), "text|json", "what to print"},
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write here, not to standard output"},
     {0},
 };
 
 static const struct option_group groups[] = {
-    {input_file_options, FIELD(input)},   {annotate_options, 0},
-    {input_source_options, FIELD(input)}, {input_filter_options, FIELD(input)},
-    {input_symbol_options, FIELD(input)}, {0},
+    {input_file_options, FIELD(input)},
+    {input_output_options, FIELD(input)},
+    {annotate_options, 0},
+    {input_source_options, FIELD(input)},
+    {input_filter_options, FIELD(input)},
+    {input_symbol_options, FIELD(input)},
+    {0},
 };
 
 const struct command command_annotate = {

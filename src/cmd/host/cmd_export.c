@@ -1,7 +1,7 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "cmd/host/destination.h"
+#include "cmd/destination.h"
 #include "cmd/input.h"
 #include "view/folded.h"
 #include "view/host/export.h"
@@ -14,7 +14,6 @@ struct export_settings {
     struct input_options input;
     const char *format;
     const char *event;
-    const char *output;
 };
 
 struct export_format {
@@ -37,13 +36,13 @@ static int write_timeline(const struct export_settings *settings, struct input *
 {
     struct error ignored;
     FILE *out;
-    int status = output_open(settings->output, stdout, &out, err);
+    int status = output_open(settings->input.output, stdout, &out, err);
 
     if (status)
         return status;
     status = export_trace(&input->replay, &input->filter, out, err);
 
-    int closing_status = output_close(out, settings->output, status ? &ignored : err);
+    int closing_status = output_close(out, settings->input.output, status ? &ignored : err);
 
     return status ?: closing_status;
 }
@@ -58,7 +57,7 @@ static int write_capture(const struct export_settings *settings, struct input *i
         return error_usage(err, "--format perf writes the whole capture: choose events and "
                                 "samples when you read it");
 
-    int status = export_perf(&input->replay, settings->output ?: "-", err);
+    int status = export_perf(&input->replay, settings->input.output ?: "-", err);
 
     if (!status)
         replay_warn_if_cut(&input->replay);
@@ -95,13 +94,13 @@ static int write_export(const struct export_settings *settings, const struct exp
     int status = profile_choose_sampled_series(&input->profile, settings->event, &series, err);
 
     if (!status)
-        status = output_open(settings->output, stdout, &out, err);
+        status = output_open(settings->input.output, stdout, &out, err);
     if (status)
         return status;
     export_source_init(&source, &input->replay, &input->profile, series, settings->event);
     format->write(&source, out);
     export_source_free(&source);
-    return output_close(out, settings->output, err);
+    return output_close(out, settings->input.output, err);
 }
 
 static int run(const struct invocation *call, struct error *err)
@@ -113,10 +112,10 @@ static int run(const struct invocation *call, struct error *err)
     if (!format)
         return error_usage(err, "export needs --format " FORMAT_NAMES);
 
-    int status = destination_check_apart(settings->output, settings->input.replay.path, err);
+    int status = format->usual_file ? destination_check_not_terminal(settings->input.output,
+                                                                     format->usual_file, err)
+                                    : 0;
 
-    if (!status && format->usual_file)
-        status = destination_check_not_terminal(settings->output, format->usual_file, err);
     if (status)
         return status;
     if (format->write)
@@ -133,15 +132,18 @@ static int run(const struct invocation *call, struct error *err)
 
 static const struct option_spec export_options[] = {
     {0, "format", OPTION_STRING, FIELD(format), FORMAT_NAMES, "what to write"},
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write here, not to standard output"},
     {'e', "event", OPTION_STRING, FIELD(event), "EVENT", "which event, if there are several"},
     {0},
 };
 
 static const struct option_group groups[] = {
-    {input_file_options, FIELD(input)},   {export_options, 0},
-    {input_symbol_options, FIELD(input)}, {input_time_options, FIELD(input)},
-    {input_filter_options, FIELD(input)}, {0},
+    {input_file_options, FIELD(input)},
+    {input_output_options, FIELD(input)},
+    {export_options, 0},
+    {input_symbol_options, FIELD(input)},
+    {input_time_options, FIELD(input)},
+    {input_filter_options, FIELD(input)},
+    {0},
 };
 
 const struct command command_export = {

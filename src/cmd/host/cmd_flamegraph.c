@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "cmd/host/destination.h"
+#include "cmd/destination.h"
 #include "cmd/host/flame_source.h"
 #include "view/host/flame_svg.h"
 
@@ -12,7 +12,6 @@ enum {
 
 struct settings {
     struct input_options input;
-    const char *output;
     const char *event;
     const char *base;
     const char *title;
@@ -25,7 +24,6 @@ struct settings {
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec own_options[] = {
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write there, not to standard output"},
     {'e', "event", OPTION_STRING, FIELD(event), "EVENT", "which event, if there are several"},
     {0, "inverted", OPTION_FLAG, FIELD(is_inverted), NULL,
      "start from the sampled functions, with their callers below"},
@@ -41,9 +39,13 @@ static const struct option_spec own_options[] = {
 };
 
 static const struct option_group options[] = {
-    {input_file_options, FIELD(input)},   {own_options, 0},
-    {input_symbol_options, FIELD(input)}, {input_time_options, FIELD(input)},
-    {input_filter_options, FIELD(input)}, {0},
+    {input_file_options, FIELD(input)},
+    {input_output_options, FIELD(input)},
+    {own_options, 0},
+    {input_symbol_options, FIELD(input)},
+    {input_time_options, FIELD(input)},
+    {input_filter_options, FIELD(input)},
+    {0},
 };
 
 static int check_usage(const struct invocation *call, const char *path, struct error *err)
@@ -59,23 +61,23 @@ static int check_usage(const struct invocation *call, const char *path, struct e
         return error_usage(err, "--absolute needs --diff BEFORE");
     if (settings->width && (settings->width < LEAST_WIDTH || settings->width > MOST_WIDTH))
         return error_usage(err, "--width is from %d to %d pixels", LEAST_WIDTH, MOST_WIDTH);
-    return destination_check_not_terminal(settings->output, "flame.svg", err)
-           ?: destination_check_apart(settings->output, path, err)
-           ?: settings->base ? destination_check_apart(settings->output, settings->base, err) : 0;
+    return destination_check_not_terminal(settings->input.output, "flame.svg", err)
+           ?: destination_check_apart(settings->input.output, path, err)
+           ?: settings->base ? destination_check_apart(settings->input.output, settings->base, err) : 0;
 }
 
 /* Folded text has no events, threads or times, and ignoring a filter would give a wrong picture. */
 static int check_filters(const struct settings *settings, const struct flame_source *source,
                          bool has_capture, struct error *err)
 {
-    static const struct filter_options everything;
+    const struct input_options *input = &settings->input;
 
     if (!source->path || source->is_capture ||
-        (memcmp(&settings->input.filter, &everything, sizeof(everything)) == 0 &&
-         (has_capture || !settings->event)))
+        (!filter_options_are_set(&input->filter) &&
+         (has_capture || !(settings->event || input->wants_off_cpu || input->wants_wall))))
         return 0;
     error_usage(err, "%s is folded text, which cannot be filtered", source->path);
-    error_remedy(err, "Give the capture, or give the filter to `export --format folded`.");
+    error_remedy(err, "Give the capture, or give the option to `export --format folded`.");
     return -EINVAL;
 }
 
@@ -110,12 +112,12 @@ static int write_picture(const struct settings *settings, const struct flame_tre
         .compares_amounts = settings->is_absolute,
     };
     FILE *out;
-    int status = output_open(settings->output, stdout, &out, err);
+    int status = output_open(settings->input.output, stdout, &out, err);
 
     if (status)
         return status;
     flame_svg_write(&picture, out);
-    return output_close(out, settings->output, err);
+    return output_close(out, settings->input.output, err);
 }
 
 static int draw(const struct invocation *call, struct flame_source *current,

@@ -1,11 +1,10 @@
 #include "base/file.h"
-#include "cmd/host/destination.h"
+#include "cmd/destination.h"
 #include "cmd/input.h"
 #include "view/host/page.h"
 
 struct settings {
     struct input_options input;
-    const char *output;
     const char *event;
     const char *stat;
     const char *title;
@@ -15,7 +14,6 @@ struct settings {
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec own_options[] = {
-    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write there, not to standard output"},
     {'e', "event", OPTION_STRING, FIELD(event), "EVENT", "the event to show first"},
     {0, "stat", OPTION_STRING, FIELD(stat), "FILE",
      "add the counters and the verdict of `perch stat --format json`"},
@@ -27,6 +25,7 @@ static const struct option_spec own_options[] = {
 
 static const struct option_group options[] = {
     {input_file_options, FIELD(input)},
+    {input_output_options, FIELD(input)},
     {own_options, 0},
     {input_symbol_options, FIELD(input)},
     {input_source_options, FIELD(input)},
@@ -61,11 +60,11 @@ static int write_page(const struct settings *settings, struct input *input,
     int status = profile_choose_sampled_series(page.profile, settings->event, &page.series, err);
 
     if (!status)
-        status = output_open(settings->output, stdout, &out, err);
+        status = output_open(settings->input.output, stdout, &out, err);
     if (status)
         return status;
     page_write(&page, out);
-    return output_close(out, settings->output, err);
+    return output_close(out, settings->input.output, err);
 }
 
 static int run(const struct invocation *call, struct error *err)
@@ -73,11 +72,10 @@ static int run(const struct invocation *call, struct error *err)
     const struct settings *settings = call->settings;
     struct stat_result stat = {0};
     struct input input;
-    int status = destination_check_not_terminal(settings->output, "report.html", err)
-                     ?: destination_check_apart(settings->output, settings->input.replay.path, err);
+    int status = destination_check_not_terminal(settings->input.output, "report.html", err);
 
     if (!status && settings->stat)
-        status = destination_check_apart(settings->output, settings->stat, err)
+        status = destination_check_apart(settings->input.output, settings->stat, err)
                      ?: stat_result_read(&stat, settings->stat, err);
     if (!status) {
         status =

@@ -2,7 +2,6 @@
 
 #include <curses.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -65,19 +64,6 @@ void screen_close(struct screen *screen)
     while (screen->view)
         pop(screen);
     buffer_free(&screen->message);
-}
-
-void screen_tell(struct screen *screen, const char *format, ...)
-{
-    char text[2048];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
-    if (screen->message.size)
-        buffer_put(&screen->message, " ", 1);
-    text_append(&screen->message, text);
 }
 
 void screen_tell_error(struct screen *screen, const struct error *err)

@@ -1,6 +1,7 @@
 /* Views that fill the terminal, one above another, and the pen that they draw with. */
 #pragma once
 
+#include "base/text.h"
 #include "kernel/signals.h"
 #include "view/listing.h"
 #include "view/terminal/terminal.h"
@@ -55,7 +56,7 @@ int screen_run(struct view *view, struct error *err);
 /* The rest is for views. */
 
 void screen_push(struct screen *screen, struct view *view);
-void screen_tell(struct screen *screen, const char *format, ...) PRINTF_LIKE(2);
+#define screen_tell(screen, ...) text_add_sentence(&(screen)->message, __VA_ARGS__)
 void screen_tell_error(struct screen *screen, const struct error *err);
 
 /* Starts the next row, whose first `shift` columns are off to the left. */

@@ -1,4 +1,4 @@
-/* Where a picture or an export goes, checked before the work of reading a capture. */
+/* Where an output goes, checked before the work of reading a capture. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-#include "cmd/host/destination.h"
+#include "cmd/destination.h"
 
 #include <errno.h>
 #include <string.h>
