@@ -46,7 +46,7 @@ install: $(INSTALL_INPUTS)
 	    build/share/completions/*
 	$(Q)install -D -m 644 -t '$(INSTALLED)/share/doc/perch' \
 	    LICENSE build/share/THIRD-PARTY-NOTICES $(wildcard README.md)
-	$(Q)install -D -m 644 -t '$(INSTALLED)/share/doc/perch/docs' docs/*.md
+	$(Q)install -D -m 644 -t '$(INSTALLED)/share/doc/perch/docs' docs/*.md docs/*.png
 
 uninstall:
 	$(Q)[ ! -d '$(INSTALLED)' ] || { cd '$(INSTALLED)' && rm -rf lib/perch share/perch share/doc/perch \

@@ -23,6 +23,8 @@ _perch_complete() {
         choices=$values
     elif [[ $word == -* ]]; then
         choices=$("$1_options" "$command")
+    elif values=$("$1_values" "$command:operand"); then
+        choices=$values
     elif [ "$COMP_CWORD" -eq 2 ]; then
         choices=$("$1_commands" | awk -v first="$command" '$1 == first { print $2 }')
     fi

@@ -1,4 +1,6 @@
 /* The tables of a bash completion. The function that reads them is completion.bash. */
+#include <ctype.h>
+
 #include "describe.h"
 
 /* Prints "COMMAND:SPELLING) values=...;;" for an option that takes a value. */
@@ -14,12 +16,31 @@ static void print_values(const struct command *command, const struct option_spec
     fputs("' ;;\n", out);
 }
 
+/* Prints "COMMAND:operand) ...;;" if its operands start with a choice: "[cpu|mem|GLOB] ...". */
+static void print_operands(const struct command *command, FILE *out)
+{
+    const char *next = command->operands;
+
+    if (!next || *next != '[' || next[strcspn(next, "|]")] != '|')
+        return;
+    fprintf(out, "    '%s:operand') echo '", command->name);
+    while (*next++ != ']') {
+        int length = (int)strcspn(next, "|]");
+
+        if (islower((unsigned char)*next))
+            fprintf(out, "%.*s ", length, next);
+        next += length;
+    }
+    fputs("' ;;\n", out);
+}
+
 static void print_value_table(const struct program *program, FILE *out)
 {
     fprintf(out, "_%s_values() {\n    case $1 in\n", program->name);
     for (const struct command *const *command = program->commands; *command; command++) {
         const char *value = NULL;
 
+        print_operands(*command, out);
         options_each (spec, group, (*command)->options) {
             if (spec->help)
                 value = spec->value;

@@ -103,7 +103,7 @@ static bool write_command_page(const struct program *program, const struct comma
         help_append_spellings(spec, scratch);
         print_entry(out, buffer_text(scratch), spec->help);
     }
-    print_entry(out, "-h, --help", "print these options");
+    print_entry(out, "-h, --help", "show the options");
     if (command->examples)
         print_unfilled(out, "EXAMPLES", command->examples);
     return page_close(out, program->name);
@@ -121,7 +121,8 @@ static bool write_program_page(const struct program *program, struct buffer *scr
         fprintf(out, ".br\nSee\n.BR %s (1).\n", page_name(program, *command, scratch));
     }
     fputs(".SH EXIT STATUS\n"
-          "With a command to run, the status of that command, or 127 if it is not found.\n"
+          "With a command to run, the status of that command, 127 if it is not found, or 126\n"
+          "if it cannot be run.\n"
           "Otherwise 0 for success, 1 for a failure and 2 for a usage error.\n",
           out);
     return page_close(out, program->peer_name);

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "kernel/perf_event.h"
-
 #define CLOCK_TOLERANCE 0.05
 
 static struct runs runs_of(const struct figure *figure)
@@ -91,8 +89,8 @@ static void compare_clusters(struct caveats *caveats, const struct result_cluste
 
 static bool is_user_only(const struct stat_result *result)
 {
-    vec_each (note, &result->notes) {
-        if (strstr(*note, perf_change_text(PERF_USER_ONLY)))
+    vec_each (event, &result->total.events) {
+        if (event->is_user_only)
             return true;
     }
     return false;

@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 enum {
-    LINE_WIDTH = 79,
     HELP_COLUMN = 28,
     SUMMARY_COLUMN = 19
 };
@@ -17,17 +16,8 @@ static void print_entry(FILE *out, const char *term, int column, const char *tex
         fputc('\n', out);
         used = 0;
     }
-    while (*text) {
-        int length = (int)strcspn(text, " ");
-
-        if (used > column && used + 1 + length > LINE_WIDTH) {
-            fputc('\n', out);
-            used = 0;
-        }
-        used += fprintf(out, "%*s%.*s", used < column ? column - used : 1, "", length, text);
-        text += length + (text[length] == ' ');
-    }
-    fputc('\n', out);
+    fprintf(out, "%*s", column - used, "");
+    text_print_wrapped(out, text, (size_t)column);
 }
 
 static void print_topic(const struct program *program, enum command_topic topic,

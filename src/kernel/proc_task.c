@@ -75,7 +75,7 @@ void proc_task_split_lists(const string_vec *lists, struct arena *arena, string_
         char *rest = arena_string(arena, *list);
 
         /* Quoted, pidof's answer is one word; but a name may hold a space. */
-        const char *separators = rest[strspn(rest, "0123456789, \n")] ? "," : ", \n";
+        const char *separators = rest[strspn(rest, "0123456789, \t\n")] ? "," : ", \t\n";
 
         for (char *word; (word = strsep(&rest, separators));) {
             if (*(word = text_trim(word)))

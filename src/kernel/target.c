@@ -10,28 +10,19 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "kernel/sysfs.h"
+#include "kernel/proc_task.h"
 
 /* False if the thread has ended, even if nobody has reaped it yet. */
 static bool read_thread(pid_t pid, pid_t tid, struct target_thread *thread)
 {
-    enum {
-        FIELDS_FROM_STATE_TO_START_TIME = 19
-    };
     char text[1024];
+    struct proc_task task;
 
     sysfs_read("", text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid);
-
-    const char *name = strchr(text, '(');
-    const char *field = strrchr(text, ')');
-
-    if (!name || !field || !field[1] || field[2] == 'Z' || field[2] == 'X')
+    if (!proc_task_parse(text, &task) || task.state == 'Z' || task.state == 'X')
         return false;
-    *thread = (struct target_thread){.pid = pid, .tid = tid};
-    snprintf(thread->comm, sizeof(thread->comm), "%.*s", (int)(field - name - 1), name + 1);
-    for (int i = 0; field && i <= FIELDS_FROM_STATE_TO_START_TIME; i++)
-        field = strchr(field + 1, ' ');
-    thread->start_time = field ? strtoull(field, NULL, 10) : 0;
+    *thread = (struct target_thread){.pid = pid, .tid = tid, .start_time = task.start_ticks};
+    snprintf(thread->comm, sizeof(thread->comm), "%.*s", (int)sizeof(thread->comm) - 1, task.comm);
     return true;
 }
 
@@ -42,9 +33,9 @@ static pid_t process_of(pid_t tid)
 
     sysfs_read("", text, sizeof(text), "/proc/%d/status", tid);
 
-    const char *line = strstr(text, "\nTgid:");
+    uint64_t pid = procfs_field(text, "Tgid");
 
-    return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+    return pid == PROCFS_MISSING ? 0 : (pid_t)pid;
 }
 
 static bool add_thread(struct target *target, pid_t pid, pid_t tid, bool whole_process)
@@ -62,46 +53,35 @@ static bool add_thread(struct target *target, pid_t pid, pid_t tid, bool whole_p
     return true;
 }
 
+/* The kernel lists the first thread first, and that gives the process its name. */
 static bool add_process(struct target *target, pid_t pid)
 {
-    struct arena arena = {0};
-    string_vec tids = {0};
+    DIR *threads =
+        procfs_list(&(struct procfs){.root = ""}, procfs_path("/proc/%d/task", pid).text);
     bool found = false;
 
-    sysfs_list("", &arena, &tids, "/proc/%d/task", pid);
-    vec_each (tid, &tids)
-        found |= add_thread(target, pid, (pid_t)strtol(*tid, NULL, 10), true);
-    vec_free(&tids);
-    arena_free(&arena);
+    for (int tid; (tid = procfs_next_numbered(threads, "")) > 0;)
+        found |= add_thread(target, pid, tid, true);
+    if (threads)
+        closedir(threads);
     return found;
-}
-
-/* By the kernel's name for it, which is cut to 15 bytes, or by the program in its command line. */
-static bool process_is_named(pid_t pid, const char *name)
-{
-    char text[PATH_MAX];
-
-    if (sysfs_read("", text, sizeof(text), "/proc/%d/comm", pid) && strcmp(text, name) == 0)
-        return true;
-    sysfs_read("", text, sizeof(text), "/proc/%d/cmdline", pid);
-    return strcmp(text, name) == 0 || strcmp(path_name(text), name) == 0;
 }
 
 static bool add_named(struct target *target, const char *name)
 {
-    struct arena arena = {0};
-    string_vec entries = {0};
+    struct procfs files = {.root = ""};
+    DIR *processes = procfs_list(&files, "/proc");
+    struct proc_task task;
     bool found = false;
-    uint64_t pid;
 
-    sysfs_list("", &arena, &entries, "/proc");
-    vec_each (entry, &entries) {
-        if (number_parse_u64(*entry, &pid) && (pid_t)pid != getpid() &&
-            process_is_named((pid_t)pid, name))
-            found |= add_process(target, (pid_t)pid);
+    for (int pid; (pid = procfs_next_numbered(processes, "")) > 0;) {
+        if (pid != getpid() && proc_task_read(&files, pid, &task) &&
+            proc_task_is_named(&files, pid, &task, name))
+            found |= add_process(target, pid);
     }
-    vec_free(&entries);
-    arena_free(&arena);
+    if (processes)
+        closedir(processes);
+    procfs_free(&files);
     return found;
 }
 
@@ -132,21 +112,16 @@ static int add_word(struct target *target, const char *word, bool is_process, st
 static int add_words(struct target *target, const string_vec *lists, bool is_process,
                      struct error *err)
 {
-    vec_each (list, lists) {
-        AUTO_FREE char *copy = string_copy(*list);
-        /* A name may hold spaces. */
-        const char *separators = copy[strspn(copy, "0123456789, \t\n")] ? "," : ", \t\n";
-        char *rest;
+    struct arena arena = {0};
+    string_vec words = {0};
+    int status = 0;
 
-        for (char *word = strtok_r(copy, separators, &rest); word;
-             word = strtok_r(NULL, separators, &rest)) {
-            int status = add_word(target, text_trim(word), is_process, err);
-
-            if (status < 0)
-                return status;
-        }
-    }
-    return 0;
+    proc_task_split_lists(lists, &arena, &words);
+    for (size_t i = 0; !status && i < words.count; i++)
+        status = add_word(target, words.items[i], is_process, err);
+    vec_free(&words);
+    arena_free(&arena);
+    return status;
 }
 
 static int open_directory(const char *parent, const char *name)

@@ -1,7 +1,6 @@
 #include "pmu/encode.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -10,6 +9,7 @@
 #include "pmu/generic.h"
 #include "pmu/support.h"
 #include "pmu/terms.h"
+#include "pmu/uncore.h"
 
 #define DOUBT "it stayed at zero, and nothing shows that this PMU implements it"
 
@@ -122,24 +122,6 @@ static bool use_name(struct event_list *list, struct event_encoding *encoding, c
     return true;
 }
 
-static struct terms start_terms(struct event_list *list, const char *pmu_name,
-                                struct perf_event_attr *attr)
-{
-    return (struct terms){.root = list->topology->root,
-                          .pmu_name = pmu_name,
-                          .attr = attr,
-                          .arena = &list->arena,
-                          .unit = "",
-                          .scale = 1};
-}
-
-static void finish_terms(struct event *event, const struct terms *terms)
-{
-    event->name = terms->name ? terms->name : event->name;
-    event->unit = terms->unit;
-    event->scale = terms->scale;
-}
-
 static bool is_only_label(const char *term)
 {
     return text_starts_with(term, "name=") || text_starts_with(term, "period=") ||
@@ -159,7 +141,7 @@ static int use_terms(struct event_list *list, struct event *event, struct event_
                      const char *text, struct error *err)
 {
     const char *pmu_name = cluster_of(list, encoding)->pmu_name;
-    struct terms terms = start_terms(list, pmu_name, &encoding->attr);
+    struct terms terms = terms_start(list, pmu_name, &encoding->attr);
     const char *named = NULL;
     bool by_code = false;
 
@@ -184,34 +166,8 @@ static int use_terms(struct event_list *list, struct event *event, struct event_
         encoding->canonical = event->name;
         use_code(list, encoding);
     }
-    finish_terms(event, &terms);
+    terms_finish(event, &terms);
     return 0;
-}
-
-static int add_uncore(struct event_list *list, const char *name, const char *pmu_name,
-                      const char *text, struct error *err)
-{
-    const char *root = list->topology->root;
-    int64_t type = 0;
-
-    sysfs_read_i64(root, &type, PMU_DIRECTORY "/%s/type", pmu_name);
-
-    struct event *event =
-        event_list_add(list, name, EVENT_UNCORE, &(struct perf_event_attr){.type = (uint32_t)type});
-    struct event_encoding *encoding = event->encodings.items;
-    struct terms terms = start_terms(list, pmu_name, &encoding->attr);
-    int status = 0;
-
-    /* One without a cpumask, such as msr, follows tasks as software events do. */
-    if (!sysfs_read_cpus(root, &encoding->cpus, PMU_DIRECTORY "/%s/cpumask", pmu_name))
-        event->kind = EVENT_SOFTWARE;
-    for (char *rest = arena_string(&list->arena, text); rest && !status;) {
-        const char *term = text_trim(strsep(&rest, ","));
-
-        status = *term ? terms_apply(&terms, term, err) : 0;
-    }
-    finish_terms(event, &terms);
-    return status;
 }
 
 /* Whatever this board calls its PMUs, these mean them all. */
@@ -226,12 +182,6 @@ static bool is_core_pmu_name(const char *name)
 {
     return strcmp(name, "cpu") == 0 || text_starts_with(name, "cpu_") ||
            strncasecmp(name, "armv", strlen("armv")) == 0;
-}
-
-static bool lists_event(const struct event_list *list, const char *pmu_name, const char *name)
-{
-    return pmu_name && !strchr(name, '.') &&
-           sysfs_exists(list->topology->root, PMU_DIRECTORY "/%s/events/%s", pmu_name, name);
 }
 
 /* Offers this board's names, then those of other cores. True if one is this very name. */
@@ -283,21 +233,6 @@ static int judge_unknown(struct event_list *list, const char *name, struct error
     return status;
 }
 
-static int add_uncore_by_name(struct event_list *list, const char *name, struct error *err)
-{
-    string_vec pmus = {0};
-    int status = 0;
-
-    sysfs_list(list->topology->root, &list->arena, &pmus, PMU_DIRECTORY);
-    vec_each (pmu, &pmus) {
-        if (!status && lists_event(list, *pmu, name))
-            status =
-                add_uncore(list, arena_format(&list->arena, "%s/%s/", *pmu, name), *pmu, name, err);
-    }
-    vec_free(&pmus);
-    return status;
-}
-
 static void add_software(struct event_list *list, const char *name,
                          const struct generic_event *generic)
 {
@@ -335,7 +270,7 @@ int encode_name(struct event_list *list, const char *name, struct error *err)
 
     vec_each (encoding, &event->encodings) {
         if (use_name(list, encoding, name) ||
-            (lists_event(list, cluster_of(list, encoding)->pmu_name, name) &&
+            (terms_has_event(list->topology->root, cluster_of(list, encoding)->pmu_name, name) &&
              use_terms(list, event, encoding, name, err) == 0))
             is_known = true;
         else
@@ -345,7 +280,7 @@ int encode_name(struct event_list *list, const char *name, struct error *err)
         return 0;
     event_list_drop_last(list);
 
-    int status = add_uncore_by_name(list, name, err);
+    int status = uncore_add_named(list, name, err);
 
     if (status < 0 || list->events.count > count)
         return status;
@@ -390,41 +325,6 @@ static int add_core_terms(struct event_list *list, const char *name, const char 
     return strpbrk(text, ",=") ? -EINVAL : judge_unknown(list, text, err);
 }
 
-/* imx8_ddr means imx8_ddr0 and imx8_ddr1, and arm_dsu means arm_dsu_0. */
-static bool is_numbered(const char *pmu_name, const char *stem)
-{
-    return text_starts_with(pmu_name, stem) &&
-           !pmu_name[strlen(stem) + strspn(pmu_name + strlen(stem), "_0123456789")];
-}
-
-static int add_uncore_terms(struct event_list *list, const char *name, const char *pmu_name,
-                            const char *text, struct error *err)
-{
-    struct suggestion suggestion = {.typed = pmu_name};
-    size_t count = list->events.count;
-    string_vec pmus = {0};
-    int status = 0;
-
-    if (sysfs_exists(list->topology->root, PMU_DIRECTORY "/%s/type", pmu_name))
-        return add_uncore(list, name, pmu_name, text, err);
-    sysfs_list(list->topology->root, &list->arena, &pmus, PMU_DIRECTORY);
-    vec_each (pmu, &pmus) {
-        suggestion_offer(&suggestion, *pmu);
-        if (!status && (is_numbered(*pmu, pmu_name) || fnmatch(pmu_name, *pmu, 0) == 0))
-            status =
-                add_uncore(list, arena_format(&list->arena, "%s/%s/", *pmu, text), *pmu, text, err);
-    }
-    vec_free(&pmus);
-    if (list->events.count > count)
-        return status;
-    status = error_usage(err, "this kernel has no PMU named '%s'", pmu_name);
-    if (suggestion.best)
-        error_remedy(err, "Did you mean %s?", suggestion.best);
-    else
-        error_remedy(err, "Is its driver built and loaded? `perch list pmu` shows the PMUs.");
-    return status;
-}
-
 static bool is_event_name(struct event_list *list, const char *name)
 {
     struct generic_event generic;
@@ -449,7 +349,7 @@ static int add_labelled(struct event_list *list, const char *name, const char *e
 
     event->name = arena_string(&list->arena, name);
     vec_each (encoding, &event->encodings) {
-        struct terms terms = start_terms(list, event_name, &encoding->attr);
+        struct terms terms = terms_start(list, event_name, &encoding->attr);
 
         for (char *rest = arena_string(&list->arena, text); rest && !status;) {
             const char *term = text_trim(strsep(&rest, ","));
@@ -476,5 +376,5 @@ int encode_pmu_terms(struct event_list *list, const char *text, struct error *er
         return add_labelled(list, text, pmu_name, terms, err);
     if (topology_has_core_pmu(list->topology, pmu_name) || is_core_pmu_name(pmu_name))
         return add_core_terms(list, text, pmu_name, terms, err);
-    return add_uncore_terms(list, text, pmu_name, terms, err);
+    return uncore_add_terms(list, text, pmu_name, terms, err);
 }

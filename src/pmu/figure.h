@@ -27,7 +27,8 @@ struct figure {
     VEC(double) repeats; /* the value in each run that gave one; may be empty for a single run */
 
     bool is_implied;        /* an event that nobody asked for, but a metric needs */
-    bool is_user_only;      /* an event that lost the kernel's share for want of permission */
+    bool was_restricted;    /* an event that could be opened only for user mode */
+    bool is_user_only;      /* and so lacks the kernel's share, as does a metric made of it */
     bool ran_elsewhere;     /* an event that has no value only as nothing ran where it counts */
     size_t runs_elsewhere;  /* how many such runs came before its first value */
     const char *lead_event; /* the first event in a metric's formula, or NULL */

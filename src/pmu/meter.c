@@ -36,10 +36,13 @@ const struct figures *meter_read(struct meter *meter)
     return &meter->figures;
 }
 
-void meter_keep_up(struct meter *meter)
+uint64_t meter_keep_up(struct meter *meter)
 {
-    if (counters_read_period(&meter->counters) != UINT64_MAX)
+    uint64_t period_ns = counters_read_period(&meter->counters);
+
+    if (period_ns != UINT64_MAX)
         counters_read(&meter->counters);
+    return period_ns;
 }
 
 void meter_close(struct meter *meter)

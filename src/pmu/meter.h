@@ -22,8 +22,11 @@ int meter_open(const struct topology *topology, const struct target *target, con
  */
 const struct figures *meter_read(struct meter *meter);
 
-/* Call it a few times a second between readings, so that no counter wraps unseen. */
-void meter_keep_up(struct meter *meter);
+/*
+ * Call it between readings, so that no counter wraps unseen. Returns the nanoseconds within which
+ * to call it again: UINT64_MAX if there is no need.
+ */
+uint64_t meter_keep_up(struct meter *meter);
 
 /* Harmless on NULL. */
 void meter_close(struct meter *meter);

@@ -99,6 +99,7 @@ static struct figure read_figure(struct reader *reader, const cJSON *entry)
         .note = text_at(reader, entry, "note", NULL),
         .value = number_of(value, NAN),
         .share = number_at(entry, "share", 1),
+        .is_user_only = cJSON_IsTrue(member(entry, "user_only")),
         .rating = read_rating(reader, entry),
     };
 

@@ -111,6 +111,16 @@ static const char *failure_of(const struct event_encoding *encoding, enum figure
     return encoding->unsupported ? encoding->unsupported : encoding->doubt;
 }
 
+/* For want of permission. A clock runs on in the kernel, whatever it is told. */
+static bool leaves_kernel_out(const struct event_encoding *encoding)
+{
+    bool is_clock = encoding->attr.type == PERF_TYPE_SOFTWARE &&
+                    (encoding->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+                     encoding->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+
+    return (encoding->changes & PERF_USER_ONLY) && !is_clock;
+}
+
 /* An event in several groups has been measured in the turns of each. */
 static struct sum merge_groups(const struct summary *summary, size_t event, int cluster)
 {
@@ -186,7 +196,8 @@ static struct figure sum_event(const struct summary *summary, size_t index)
                 figure.note = "leaves out the cores that lack it";
         } else if (sum.is_open) {
             counted_on++;
-            figure.is_user_only |= (encoding->changes & PERF_USER_ONLY) != 0;
+            figure.was_restricted |= (encoding->changes & PERF_USER_ONLY) != 0;
+            figure.is_user_only |= leaves_kernel_out(encoding);
             total.count += sum_value(&sum);
             total.covered += sum.covered > 0 ? sum.span : 0;
             total.span += sum.span;
@@ -268,6 +279,7 @@ static struct outcome sum_metric_on(const struct summary *summary, const struct 
         sum = *sum_at(summary, *input, encoding->cluster, metric->is_global ? 0 : metric->group);
         if (!figure->lead_event)
             figure->lead_event = event->name;
+        figure->is_user_only |= leaves_kernel_out(encoding);
         if (failure) {
             set_missing(figure, status,
                         plan_text(plan, "needs %s: %s", encoding->canonical, failure));
@@ -289,8 +301,7 @@ static struct outcome sum_metric_on(const struct summary *summary, const struct 
     return outcome;
 }
 
-/* Rates add up over clusters. A ratio's mean, weighted by its divisors, is the ratio of the sums.
- */
+/* Rates add up over clusters. A ratio's mean, weighted by its divisors, is that of the sums. */
 static struct figure sum_metric(const struct summary *summary, const struct plan_metric *metric)
 {
     struct outcome main = {.span = -1};   /* where most of the time went, of those with a value */

@@ -6,6 +6,24 @@
 #include "base/text.h"
 #include "kernel/sysfs.h"
 
+struct terms terms_start(struct event_list *list, const char *pmu_name,
+                         struct perf_event_attr *attr)
+{
+    return (struct terms){.root = list->topology->root,
+                          .pmu_name = pmu_name,
+                          .attr = attr,
+                          .arena = &list->arena,
+                          .unit = "",
+                          .scale = 1};
+}
+
+void terms_finish(struct event *event, const struct terms *terms)
+{
+    event->name = terms->name ? terms->name : event->name;
+    event->unit = terms->unit;
+    event->scale = terms->scale;
+}
+
 __attribute__((nonnull)) static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {
     if (strcmp(name, "config") == 0)
@@ -128,4 +146,10 @@ void terms_list_events(const char *root, const char *pmu_name, struct arena *are
             vec_push(names, *file);
     }
     vec_free(&files);
+}
+
+bool terms_has_event(const char *root, const char *pmu_name, const char *name)
+{
+    return pmu_name && !strchr(name, '.') &&
+           sysfs_exists(root, PMU_DIRECTORY "/%s/events/%s", pmu_name, name);
 }

@@ -1,11 +1,8 @@
 /* The terms of pmu/TERMS/, encoded as that PMU's format/ and events/ in sysfs say. */
 #pragma once
 
-#include "pmu/topology.h"
+#include "pmu/event.h"
 
-struct perf_event_attr;
-
-/* Set the first four, and `scale` to 1. */
 struct terms {
     const char *root;
     const char *pmu_name;
@@ -17,9 +14,18 @@ struct terms {
     double scale;
 };
 
+struct terms terms_start(struct event_list *list, const char *pmu_name,
+                         struct perf_event_attr *attr);
+
+/* Gives the event the name, unit and scale that the terms chose. */
+void terms_finish(struct event *event, const struct terms *terms);
+
 /* One term: KEY=VALUE, a KEY that is set to 1, or a listed event. -ENOENT if it is unknown. */
 int terms_apply(struct terms *terms, const char *term, struct error *err);
 
 /* Appends the names of a PMU's events. */
 void terms_list_events(const char *root, const char *pmu_name, struct arena *arena,
                        string_vec *names);
+
+/* False for a `pmu_name` of NULL. */
+bool terms_has_event(const char *root, const char *pmu_name, const char *name);

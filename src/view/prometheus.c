@@ -1,7 +1,9 @@
 #include "view/prometheus.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 
@@ -43,4 +45,15 @@ void prometheus_sample(FILE *out, const char *name, const struct prometheus_labe
         has_label = true;
     }
     fprintf(out, "%s %.15g\n", has_label ? "}" : "", value);
+}
+
+int prometheus_check_repeats(const char *path, struct error *err)
+{
+    struct stat info;
+
+    if (path && strcmp(path, "-") != 0 && (stat(path, &info) != 0 || S_ISREG(info.st_mode)))
+        return 0;
+    error_usage(err, "Prometheus's format holds one report, and a stream would get several");
+    error_remedy(err, "Ask for one, or give -o FILE on the board, to have it replaced each time.");
+    return -EINVAL;
 }

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "base/error.h"
+
 enum prometheus_type {
     PROMETHEUS_GAUGE,
     PROMETHEUS_COUNTER
@@ -22,3 +24,6 @@ void prometheus_family(FILE *out, const char *name, enum prometheus_type type, c
 /* A NaN is a figure that was not measured, and prints nothing. */
 void prometheus_sample(FILE *out, const char *name, const struct prometheus_label *labels,
                        size_t label_count, double value);
+
+/* A second report has to replace the first, so this refuses all but a file. `path` may be NULL. */
+int prometheus_check_repeats(const char *path, struct error *err);

@@ -35,7 +35,9 @@ static void print_row(const struct row_start *start, const char *kind, const str
                       FILE *out)
 {
     bool has_value = figure_has_value(figure);
-    const char *modes = figure->is_user_only ? "user mode only" : NULL;
+    const char *mode = figure->is_user_only ? "user mode only" : "";
+    AUTO_FREE char *remark =
+        string_format("%s%s%s", mode, *mode && figure->note ? "; " : "", figure->note ?: "");
 
     print_number(out, start->time_s);
     print_text(out, start->scope, ',');
@@ -48,7 +50,7 @@ static void print_row(const struct row_start *start, const char *kind, const str
     print_number(out, has_value ? figure->share : NAN);
     print_number(out, figure_spread(figure));
     print_text(out, figure->rating.word, ',');
-    print_text(out, has_value ? figure->note ?: modes : figure->reason, '\n');
+    print_text(out, has_value ? remark : figure->reason, '\n');
 }
 
 static void print_rows(const struct row_start *start, const struct figures *figures, FILE *out)
@@ -97,6 +99,7 @@ static void print_samples(const struct family *family, const char *name,
             {part ? part_words[part->kind] : "", part ? part->name : NULL},
             {family->is_metric ? "metric" : "event", figure->name},
             {"unit", *figure->unit && !family->is_share ? figure_file_unit(figure) : NULL},
+            {"mode", figure->is_user_only ? "user" : NULL},
         };
 
         if (figure_has_value(figure))

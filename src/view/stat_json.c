@@ -46,6 +46,8 @@ static void add_figure(struct json *json, const struct figure *figure)
     add_text(json, "unit", figure_file_unit(figure));
     if (figure->status == FIGURE_ESTIMATED)
         json_double(json, "share", figure->share);
+    if (figure->is_user_only && figure_has_value(figure))
+        json_bool(json, "user_only", true);
     add_text(json, "rating", figure->rating.word);
     add_text(json, "level", rating_level_name(figure->rating.level));
     add_text(json, "title", figure->title);

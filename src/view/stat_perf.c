@@ -85,7 +85,7 @@ static char *name_of(const struct figure *event)
 {
     const char *mark = strpbrk(event->name, ":/") ? "u" : ":u";
 
-    return string_format("%s%s", event->name, event->is_user_only ? mark : "");
+    return string_format("%s%s", event->name, event->was_restricted ? mark : "");
 }
 
 static void print_event_fields(const struct line *line, FILE *out)

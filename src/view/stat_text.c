@@ -1,6 +1,7 @@
 #include "view/stat_text.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/table.h"
 #include "base/text.h"
@@ -8,33 +9,13 @@
 #define INDENT "  "
 
 enum {
-    PAGE_WIDTH = 100
+    LAST_NOTE_COLUMN = 40
 };
-
-/* Prints clean text from `column` on, folded at spaces, each further line starting there too. */
-static void print_folded(FILE *out, size_t column, const char *text)
-{
-    struct buffer clean = {0};
-
-    text_append(&clean, text);
-    for (const char *line = buffer_text(&clean); *line;) {
-        size_t length = text_fit(line, PAGE_WIDTH - column);
-
-        while (line[length] && line[length] != ' ' && length > 0)
-            length--;
-        length = length ?: strcspn(line, " ") ?: 1;
-        fprintf(out, "%.*s\n", (int)length, line);
-        line += length + strspn(line + length, " ");
-        if (*line)
-            fprintf(out, "%*s", (int)column, "");
-    }
-    buffer_free(&clean);
-}
 
 static void print_labelled(FILE *out, const char *label, const char *text)
 {
     fputs(label, out);
-    print_folded(out, strlen(label), text);
+    text_print_wrapped(out, text, strlen(label));
 }
 
 struct number_text stat_text_figure(const struct figure *figure, bool is_metric)
@@ -176,7 +157,7 @@ static void print_metrics(const struct stat_result *result, FILE *out)
     }
     for (size_t i = 0; i + 4 < table.columns.count; i++)
         name_column += table.columns.items[i].width + 2;
-    name_column = name_column < PAGE_WIDTH / 2 ? name_column + 2 : PAGE_WIDTH / 2;
+    name_column = MIN(name_column + 2, LAST_NOTE_COLUMN);
     vec_each (metric, &result->total.metrics) {
         if (!figure_has_value(metric))
             continue;
@@ -187,7 +168,7 @@ static void print_metrics(const struct stat_result *result, FILE *out)
         table_print_row(&table, row++, out);
         if (metric->note) {
             fprintf(out, "%*s", (int)name_column, "");
-            print_folded(out, name_column, metric->note);
+            text_print_wrapped(out, metric->note, name_column);
         }
     }
     table_free(&table);
@@ -341,7 +322,7 @@ static void print_heading(const struct stat_result *result, FILE *out)
     }
     if (isfinite(result->celsius))
         buffer_print(&board, ", %.0f C", result->celsius);
-    print_folded(out, 0, buffer_text(&board));
+    text_print_wrapped(out, buffer_text(&board), 0);
     buffer_free(&board);
 }
 

@@ -101,6 +101,9 @@ def test_man_pages_and_completion_match_help(prefix, name):
 def test_completion_offers_choices_and_leaves_the_rest_to_bash(prefix):
     assert complete(prefix, "perch", "stat", "--format", "j") == {"json"}
     assert complete(prefix, "perch", "stat", "--format", "=", "j") == {"json"}
+    assert complete(prefix, "perch", "sys", "th") == {"threads"}
+    assert complete(prefix, "perch", "list", "") == {"hw", "sw", "cache", "pmu", "tracepoint",
+                                                     "metric"}
     assert complete(prefix, "perch", "stat", "-o", "") == set()
     assert complete(prefix, "perch", "stat", "--", "ls", "--") == set()
 

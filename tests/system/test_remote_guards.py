@@ -70,6 +70,17 @@ def test_a_strange_board_is_refused_with_the_cause(remote, speech, cause):
     assert cause in remote(board_that_says(speech), "stat", "x", status=1).stderr
 
 
+@pytest.mark.parametrize("words, remedy", [
+    ("stat -x, --append -o log true", ">>log"),
+    ("stat -I 10 --format prometheus -o log sleep 1", "on the board"),
+    ("sys 0.01 2 --format prometheus -o log", "on the board"),
+])
+def test_what_would_spoil_a_file_here_is_refused(remote, tmp_path, words, remedy):
+    (tmp_path / "work/log").write_text("earlier")
+    assert remedy in remote("#!/bin/sh\nexec sh\n", *words.split(), status=2).stderr
+    assert (tmp_path / "work/log").read_text() == "earlier"
+
+
 def test_a_failed_login_says_what_to_check(remote):
     assert "`ssh board sh`" in remote("#!/bin/sh\nexit 255\n", "version", status=1).stderr
 

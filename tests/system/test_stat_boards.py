@@ -231,6 +231,7 @@ def test_an_ordinary_user_gets_what_is_allowed(board_for):
     result = stat(board, LOOP, user=True)
     lines = board.run("perch stat -x, -e cycles,cycles:u,cpu/r08/ true", user=True).stderr
     rows = board.run("perch stat --format csv -e instructions true", user=True).stderr
+    gauges = board.run("perch stat --format prometheus true", user=True).stderr
     refusal = board.run("perch stat -a true", user=True, status=1).stderr
     board.run("echo 3 >/proc/sys/kernel/perf_event_paranoid")
     assert values(result)["instructions"] == pytest.approx(INSTRUCTIONS, rel=0.002)
@@ -239,6 +240,10 @@ def test_an_ordinary_user_gets_what_is_allowed(board_for):
     names = [line.split(",")[2] for line in lines.splitlines()]
     assert names == ["cycles:u", "cycles:u", "cpu/r08/u"]
     assert "user mode only" in rows
+    assert '{event="instructions",mode="user"}' in gauges and '"ipc",mode="user"}' in gauges
+    assert '{event="task-clock",unit="msec"}' in gauges
+    assert result["metrics"]["ipc"]["user_only"] and result["events"]["cycles"]["user_only"]
+    assert "user_only" not in result["metrics"]["cpus_utilized"]
 
 
 # Two fifths of the work on the first cluster, and the rest on the second.

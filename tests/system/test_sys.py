@@ -175,6 +175,13 @@ def test_choosing_and_sorting_processes(perch, options, pids):
     assert [row["pid"] for row in report_of(perch, "threads", files, *options)["processes"]] == pids
 
 
+@pytest.mark.parametrize("words", ["-p 40 20 10ms 1", "10ms 1 -p 40 20", "10ms -p 40 20 1"])
+def test_the_pids_of_pidof_are_not_taken_for_the_interval_or_the_count(perch, words):
+    files = task_files(20, b"app") | task_files(40, b"app") | task_files(1, b"init")
+    [report] = once(perch, f"threads {words}", files, "--format", "json").json()["reports"]
+    assert [row["pid"] for row in report["processes"]] in ([20, 40], [40, 20])
+
+
 def test_names_stay_text_in_every_format(perch):
     files = task_files(7, ODD_NAME, user=5)
     assert "\x1b" not in once(perch, "threads", files).stdout

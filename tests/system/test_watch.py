@@ -139,6 +139,13 @@ def test_a_metric_fires_on_the_phase_that_misses(spiking, perch_host):
     assert samples_in(stacks, "miss") and not samples_in(stacks, "spike")
 
 
+def test_counters_do_not_wrap_unseen_in_a_long_interval(boards):
+    """Idle time counts as cycles here, so ten seconds pass 32 bits twice."""
+    board = boards("dead-interrupt")
+    act(board, "start -a --when 'ghz>0' --interval 10 --duration 0.1; await saved; stop")
+    assert float(re.search(r"ghz is ([\d.]+)", board.read("log"))[1]) == pytest.approx(1, rel=0.01)
+
+
 @pytest.mark.parametrize("options, reason", [
     ("-p spike --when 'rss>30M'", r"rss is 4\d\.\d MiB"),
     ("-p spike --when 'cpu<0.1 && rss>1G' --when 'rss>=6%'", r"rss is 4\d\.\d MiB"),

@@ -5,6 +5,7 @@
 #include "cmd/command.h"
 #include "pmu/counting.h"
 #include "pmu/verdict.h"
+#include "view/prometheus.h"
 #include "view/stat_output.h"
 
 struct settings {
@@ -127,11 +128,9 @@ static int choose_output(struct settings *settings, struct error *err)
     settings->request.child.output_to_stderr = output->path && !has_file;
     if (output->appends && (output->format == STAT_JSON || output->format == STAT_PROMETHEUS))
         return error_usage(err, "--append would put two documents in one file; try csv or -j");
-    if (output->format == STAT_PROMETHEUS && output->has_intervals && !has_file) {
-        error_usage(err, "Prometheus's format holds one report");
-        error_remedy(err, "Leave -I out, or give -o FILE to have it replaced each interval.");
-        return -EINVAL;
-    }
+    if (output->format == STAT_PROMETHEUS && output->has_intervals &&
+        settings->request.interval_count != 1)
+        return prometheus_check_repeats(output->path, err);
     return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "kernel/signals.h"
 #include "view/board/survey_data.h"
 #include "view/board/survey_text.h"
+#include "view/prometheus.h"
 
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
 
@@ -60,7 +61,7 @@ static const struct option_spec options[] = {
     {0},
 };
 
-/* Whether `word` is a further pid from `-p $(pidof app)`, rather than the INTERVAL. */
+/* Whether `word` is a further pid from `-p $(pidof app)`, rather than INTERVAL or COUNT. */
 static bool continues_pids(const struct survey_options *survey, const char *word)
 {
     struct procfs files = {.root = survey->root ? survey->root : sysfs_root()};
@@ -76,6 +77,20 @@ static bool continues_pids(const struct survey_options *survey, const char *word
     return is_namesake;
 }
 
+/* Moves them out of `words`, wherever -p stood. */
+static void take_pids(struct survey_options *survey, char **words)
+{
+    char **kept = words;
+
+    for (; *words; words++) {
+        if (continues_pids(survey, *words))
+            vec_push(&survey->processes, *words);
+        else
+            *kept++ = *words;
+    }
+    *kept = NULL;
+}
+
 static int parse_operands(const struct invocation *call, struct session *session, struct error *err)
 {
     char **word = call->operands;
@@ -84,8 +99,7 @@ static int parse_operands(const struct invocation *call, struct session *session
     session->view = &survey_overview;
     if (*word && !strchr("0123456789.", **word) && survey_find_view(*word++, &session->view, err))
         return -EINVAL;
-    while (*word && continues_pids(&settings->survey, *word))
-        vec_push(&settings->survey.processes, *word++);
+    take_pids(&settings->survey, word);
     if (*word && (!number_parse_duration(*word, &session->interval_ns) ||
                   session->interval_ns < SHORTEST_INTERVAL_NS))
         return error_usage(err, "INTERVAL is a time of 10 ms or more, such as 2 or 500ms, not '%s'",
@@ -104,12 +118,6 @@ static int parse_operands(const struct invocation *call, struct session *session
     return 0;
 }
 
-static bool replaces_file(const struct settings *settings)
-{
-    return settings->format == FORMAT_PROMETHEUS && settings->output &&
-           strcmp(settings->output, "-") != 0;
-}
-
 static int check_settings(const struct session *session, struct error *err)
 {
     const struct settings *settings = session->settings;
@@ -117,19 +125,16 @@ static int check_settings(const struct session *session, struct error *err)
     if ((settings->survey.processes.count || settings->survey.sort) &&
         strcmp(session->view->name, "threads") != 0)
         return error_usage(err, "-p and --sort belong to `perch sys threads`");
-    if (settings->format == FORMAT_PROMETHEUS && session->count > 1 && !replaces_file(settings)) {
-        error_usage(err, "Prometheus's format holds one report");
-        error_remedy(err, "Leave INTERVAL out, or give -o FILE to have it replaced each interval.");
-        return -EINVAL;
-    }
+    if (settings->format == FORMAT_PROMETHEUS && session->count > 1)
+        return prometheus_check_repeats(settings->output, err);
     return 0;
 }
 
 /* A collector may read it at any moment, so it never sees a part. */
-static int replace_file(const struct survey *survey, const char *path, struct error *err)
+static int print_prometheus(const struct survey *survey, const char *path, struct error *err)
 {
     struct staged_file file = {0};
-    int status = staged_file_open(&file, path, NULL, err);
+    int status = staged_file_open(&file, path, stdout, err);
 
     if (status)
         return status;
@@ -143,11 +148,9 @@ static int print_report(struct session *session, uint64_t index, struct error *e
     const struct survey *survey = &session->survey;
     FILE *out = session->out;
 
-    if (replaces_file(settings))
-        return replace_file(survey, settings->output, err);
     if (settings->format == FORMAT_PROMETHEUS)
-        survey_print_prometheus(survey, out);
-    else if (settings->format == FORMAT_JSON)
+        return print_prometheus(survey, settings->output, err);
+    if (settings->format == FORMAT_JSON)
         survey_print_json(survey, &session->json);
     else if (settings->format == FORMAT_CSV)
         survey_print_csv(survey, index == 0, out);
@@ -194,7 +197,7 @@ static int print_reports(struct session *session, struct error *err)
 static int print_document(struct session *session, struct error *err)
 {
     const struct settings *settings = session->settings;
-    const char *path = replaces_file(settings) ? NULL : settings->output;
+    const char *path = settings->format == FORMAT_PROMETHEUS ? NULL : settings->output;
     struct error later;
     int status = output_open(path, stdout, &session->out, err);
 

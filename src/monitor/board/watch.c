@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -203,9 +204,12 @@ static void run_until_stopped(struct watch *watch)
         }
         keep_history(watch);
 
+        struct meter *meter = watch->triggers.meter;
+        uint64_t longest_ns = meter ? meter_keep_up(meter) : UINT64_MAX;
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-        events = signals_wait(&watch->signals, due_ns > now_ns ? due_ns - now_ns : 0);
+        events =
+            signals_wait(&watch->signals, due_ns > now_ns ? MIN(due_ns - now_ns, longest_ns) : 0);
     }
     if (watch->recorder.pid)
         kill(watch->recorder.pid, SIGTERM);

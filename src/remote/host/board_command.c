@@ -41,6 +41,7 @@ static const struct runner *find_runner(char *const *words)
 
 struct option_word {
     bool is_output;
+    bool is_append;
     bool takes_next;    /* its value is the next word */
     const char *joined; /* or that, inside this word */
 };
@@ -54,6 +55,7 @@ static struct option_word read_long_option(const char *name)
     for (size_t i = 0; i < COUNT_OF(flag_names); i++)
         is_flag |= strncmp(flag_names[i], name, length) == 0;
     return (struct option_word){.is_output = length > 1 && strncmp("output", name, length) == 0,
+                                .is_append = length > 1 && strncmp("append", name, length) == 0,
                                 .takes_next = !name[length] && !is_flag,
                                 .joined = name[length] ? name + length + 1 : NULL};
 }
@@ -98,6 +100,7 @@ static void find_output(struct board_command *command, const struct runner *runn
                                                        : read_letters(words[i] + 1, runner);
         bool has_next = option.takes_next && i + 1 < command->words.count;
 
+        command->appends |= option.is_append;
         if (option.is_output && option.joined)
             take_output(command, i, option.joined);
         else if (option.is_output && has_next)

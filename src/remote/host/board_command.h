@@ -12,6 +12,7 @@
 struct board_command {
     string_vec words;   /* to send: as typed, but for -o */
     const char *output; /* the file for MESSAGE_RESULT, or NULL */
+    bool appends;
     bool is_capture;
     const char *reader; /* for a capture, the command that reads it */
     struct arena arena;

@@ -1,0 +1,11 @@
+/* Events of the PMUs outside the cores, such as a memory controller's, as sysfs describes them. */
+#pragma once
+
+#include "pmu/event.h"
+
+/* Appends an event for each PMU that lists `name`, which may be none. */
+int uncore_add_named(struct event_list *list, const char *name, struct error *err);
+
+/* Appends `name`, which is PMU/TEXT/, or an event for each PMU that `pmu_name` stands for. */
+int uncore_add_terms(struct event_list *list, const char *name, const char *pmu_name,
+                     const char *text, struct error *err);
