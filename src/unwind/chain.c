@@ -5,6 +5,18 @@
 /* Newer kernels put a token after this, in place of the user's frames. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
+/* For an event that the kernel's own code raises, arm64 gives that place, then unwinds to it. */
+static bool repeats_first_frame(const struct record *sample, const call_frame_vec *frames,
+                                uint64_t address)
+{
+    const struct perf_event_attr *attr = &sample->event->attr;
+
+    return frames->count == 1 && frames->items[0].in_kernel &&
+           frames->items[0].address == address &&
+           (attr->type == PERF_TYPE_TRACEPOINT ||
+            (attr->type == PERF_TYPE_SOFTWARE && !capture_event_is_clock(sample->event)));
+}
+
 void chain_read(const struct record *sample, uint64_t mode_bits, bool is_ours,
                 call_frame_vec *frames)
 {
@@ -19,7 +31,8 @@ void chain_read(const struct record *sample, uint64_t mode_bits, bool is_ours,
             in_kernel = entries[i] != (uint64_t)PERF_CONTEXT_USER &&
                         entries[i] != (uint64_t)PERF_CONTEXT_GUEST_USER;
             marks++;
-        } else if (entries[i] && frames->count < LIMIT_STACK_DEPTH) {
+        } else if (entries[i] && frames->count < LIMIT_STACK_DEPTH &&
+                   !repeats_first_frame(sample, frames, entries[i])) {
             /* After one mark an address is exact; a second and a third say that it is a guess. */
             unsigned kind = is_ours ? marks : marks || is_first;
 
