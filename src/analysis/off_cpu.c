@@ -10,7 +10,7 @@
 struct unsampled_time {
     struct span last_run;
     uint64_t sampled_until;
-    uint64_t owed;
+    VEC(struct interval) owed; /* just one, of their whole length, unless moments are kept */
 };
 
 struct off_cpu {
@@ -48,7 +48,7 @@ static uint32_t with_labels(struct off_cpu *off_cpu, const struct span *span, ui
 }
 
 static void add_time(struct off_cpu *off_cpu, const struct span *span, uint32_t stack,
-                     uint64_t time, uint64_t length)
+                     struct interval time)
 {
     struct thread thread = {.pid = span->thread->pid, .tid = span->thread->tid};
 
@@ -57,8 +57,8 @@ static void add_time(struct off_cpu *off_cpu, const struct span *span, uint32_t 
     struct profile_key key = {off_cpu->series, profile_task(off_cpu->profile, &thread), span->cpu,
                               stack};
 
-    if (length)
-        profile_add(off_cpu->profile, key, time, length);
+    if (interval_length(time))
+        profile_add(off_cpu->profile, key, time.start, interval_length(time));
 }
 
 /* The part of the span that the filter takes, but for its stack. The rest is accounted for. */
@@ -89,8 +89,16 @@ static void add_wait(struct off_cpu *off_cpu, const struct span *span)
     if (stack == NO_STACK)
         stack = stack_table_add_label(off_cpu->profile->stacks, NO_STACK, LABEL_UNKNOWN_STACK);
     if (takes_stack(off_cpu, stack, interval_length(time)))
-        add_time(off_cpu, span, with_labels(off_cpu, span, stack), time.start,
-                 interval_length(time));
+        add_time(off_cpu, span, with_labels(off_cpu, span, stack), time);
+}
+
+static void pay_owed(struct off_cpu *off_cpu, struct unsampled_time *unsampled, uint32_t stack)
+{
+    vec_each (run, &unsampled->owed) {
+        if (takes_stack(off_cpu, stack, interval_length(*run)))
+            add_time(off_cpu, &unsampled->last_run, stack, *run);
+    }
+    unsampled->owed.count = 0;
 }
 
 static void add_run(struct off_cpu *off_cpu, struct span span)
@@ -100,14 +108,18 @@ static void add_run(struct off_cpu *off_cpu, struct span span)
     struct unsampled_time *unsampled = &off_cpu->by_thread.items[span.thread->index];
 
     span.time.start = MIN(MAX(span.time.start, unsampled->sampled_until), span.time.end);
-    unsampled->owed += interval_length(taken_time(off_cpu, &span));
+
+    struct interval taken = taken_time(off_cpu, &span);
+
+    if (unsampled->owed.count && !off_cpu->profile->keeps_moments)
+        unsampled->owed.items[0].end += interval_length(taken);
+    else if (interval_length(taken))
+        vec_push(&unsampled->owed, taken);
     unsampled->last_run = span;
     if (span.kind != SPAN_SAMPLE)
         return;
-    if (takes_stack(off_cpu, span.stack, unsampled->owed))
-        add_time(off_cpu, &span, span.stack, span.time.start, unsampled->owed);
+    pay_owed(off_cpu, unsampled, span.stack);
     unsampled->sampled_until = span.time.end;
-    unsampled->owed = 0;
 }
 
 static void take_span(void *context, const struct span *span)
@@ -125,14 +137,10 @@ static void take_span(void *context, const struct span *span)
 static void add_unsampled_runs(struct off_cpu *off_cpu)
 {
     vec_each (unsampled, &off_cpu->by_thread) {
-        if (!unsampled->owed)
-            continue;
-
-        uint32_t stack = stack_table_add_label(off_cpu->profile->stacks, NO_STACK, LABEL_UNSAMPLED);
-
-        if (takes_stack(off_cpu, stack, unsampled->owed))
-            add_time(off_cpu, &unsampled->last_run, stack, unsampled->last_run.time.start,
-                     unsampled->owed);
+        if (unsampled->owed.count)
+            pay_owed(off_cpu, unsampled,
+                     stack_table_add_label(off_cpu->profile->stacks, NO_STACK, LABEL_UNSAMPLED));
+        vec_free(&unsampled->owed);
     }
 }
 
