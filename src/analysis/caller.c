@@ -10,6 +10,10 @@ static const char runtime_functions[] =
     "^sync. ^syscall$ ^nanosleep$ ^clock_nanosleep$ ^usleep$ ^sleep$ ^read$ ^write$ ^poll$ ^ppoll$ "
     "^select$ ^epoll_wait$ ^epoll_pwait$ ^wait4$ ^waitpid$ ^malloc$ ^free$";
 
+/* The C++ and Rust libraries' wrappers of a closure, whose code is inlined into them. */
+static const char closure_runners[] =
+    "::_M_run ::_M_invoke __thread_proxy __rust_begin_short_backtrace";
+
 static const char kernel_machinery[] =
     "^perf_ ^trace_ ^__traceiter ^schedule ^__schedule ^preempt_schedule ^io_schedule ^__switch_to "
     "^_raw_ ^do_raw_ queued_spin_lock ^queued_read_lock ^queued_write_lock mutex_lock "
@@ -45,6 +49,10 @@ size_t caller_in_program(const struct stack_table *stacks, const frame_vec *fram
             !name_has_word(function->module->name, runtime_modules) &&
             !name_has_word(function->name, runtime_functions) &&
             !(frame->is_inlined && frame->file && strstr(frame->file, "/include/c++/")))
+            return (size_t)(frame - frames->items);
+    }
+    vec_each (frame, frames) {
+        if (name_has_word(stacks->functions.items[frame->function].name, closure_runners))
             return (size_t)(frame - frames->items);
     }
     return frames->count;

@@ -5,8 +5,9 @@
 
 /*
  * `frames` is a stack, leaf first. These give the index of the first frame outside the C and C++
- * libraries and the kernel; and of the first named kernel frame outside the scheduler, the locks
- * and the tracing. Either is the count if there is none.
+ * libraries and the kernel, or else of their wrapper of the program's closure; and of the first
+ * named kernel frame outside the scheduler, the locks and the tracing. Either is the count if there
+ * is none.
  */
 size_t caller_in_program(const struct stack_table *stacks, const frame_vec *frames);
 size_t caller_in_kernel(const struct stack_table *stacks, const frame_vec *frames);

@@ -97,8 +97,10 @@ static void classify(struct contention *contention, const struct lock_wait *wait
 {
     if (wait->in_kernel) {
         lock->type = kernel_type(wait->detail);
+        lock->inherits = wait->detail & KERNEL_LOCK_RT;
     } else if (wait->action == FUTEX_ACTION_LOCK_PI) {
         lock->type = "pi-mutex";
+        lock->inherits = true;
     } else {
         const struct futex_type *type = futex_type_of(contention, wait);
 
@@ -121,17 +123,16 @@ static void add_release(struct contention *contention, uint32_t id, const struct
     lock->releases.items[place->number - 1].wait_time += interval_length(wait->time);
 }
 
-/*
- * A priority is seen only at switches and wake-ups, so the releaser's has to be lower both before
- * and after. Where the lock lends it the waiter's priority, the inversion is bounded.
- */
 static void look_for_inversion(struct contended_lock *lock, struct lock_wait wait)
 {
-    bool inherits =
-        wait.in_kernel ? wait.detail & KERNEL_LOCK_RT : wait.action == FUTEX_ACTION_LOCK_PI;
+    /*
+     * A priority is seen only at switches and wake-ups, so the releaser's has to be lower both
+     * before and after. But what it had before may have been lent.
+     */
+    int16_t before = wait.releaser_priority, after = wait.releaser->priority_after_release;
 
-    wait.releaser_priority = MIN(wait.releaser_priority, wait.releaser->priority);
-    if (inherits || lock->is_idle || !priority_is_realtime(wait.priority) ||
+    wait.releaser_priority = lock->inherits ? after : MIN(before, after);
+    if (lock->is_idle || !priority_is_realtime(wait.priority) ||
         wait.releaser_priority == PRIORITY_UNKNOWN || wait.releaser_priority <= wait.priority)
         return;
     lock->inversions++;

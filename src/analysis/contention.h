@@ -20,6 +20,8 @@ struct contended_lock {
     uint64_t unfinished;
     VEC(struct lock_release) releases; /* after contention_finish, the costliest first */
 
+    bool
+        inherits; /* its holder is lent the priority of those who wait, which bounds an inversion */
     uint64_t inversions;
     struct lock_wait worst_inversion;
 };

@@ -21,6 +21,7 @@ enum lock_event {
 
 struct locker_state {
     struct locker locker;
+    bool has_just_released;
     uint32_t call_stack;         /* of the futex call that it is in, or NO_STACK */
     VEC(struct lock_wait) waits; /* those that it is in, the outermost first */
 };
@@ -101,7 +102,8 @@ static struct locker_state *running_locker(struct lock_waits *waits, int32_t ker
         if (found)
             vec_free(&found->waits);
         found = entry->pointer = arena_alloc(&state->arena, sizeof(*found));
-        found->locker = (struct locker){thread->pid, thread->tid, "", PRIORITY_UNKNOWN};
+        found->locker =
+            (struct locker){thread->pid, thread->tid, "", PRIORITY_UNKNOWN, PRIORITY_UNKNOWN};
         found->call_stack = NO_STACK;
     }
     if (thread->tid >= 0 && strcmp(found->locker.comm, thread->comm) != 0)
@@ -205,6 +207,9 @@ static struct locker_state *note_priority(struct lock_waits *waits, const struct
     if (!known)
         return NULL;
     known->locker.priority = party->priority;
+    if (known->has_just_released)
+        known->locker.priority_after_release = party->priority;
+    known->has_just_released = false;
     vec_each (wait, &known->waits)
         wait->priority = party->priority;
     return known;
@@ -219,7 +224,7 @@ static void take_stack_of_sleep(struct replay *replay, struct lock_wait *wait,
         wait->stack = replay_stack(replay);
 }
 
-static void add_sched_event(struct lock_waits *waits, const struct locker_state *running,
+static void add_sched_event(struct lock_waits *waits, struct locker_state *running,
                             const struct sched_event *event)
 {
     struct locker_state *subject = note_priority(waits, &event->subject);
@@ -234,6 +239,7 @@ static void add_sched_event(struct lock_waits *waits, const struct locker_state 
 
     struct lock_wait *wait = vec_last(&subject->waits);
 
+    running->has_just_released = true;
     wait->releaser = &running->locker;
     wait->releaser_priority = running->locker.priority;
     wait->release_stack = wait->in_kernel ? NO_STACK : running->call_stack;

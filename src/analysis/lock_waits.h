@@ -11,8 +11,9 @@
 struct locker {
     int32_t pid;
     int32_t tid;
-    const char *comm; /* clean */
-    int16_t priority; /* when last seen */
+    const char *comm;               /* clean */
+    int16_t priority;               /* when last seen */
+    int16_t priority_after_release; /* when first seen after it last ended a wait */
 };
 
 struct lock_wait {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/text.h"
 #include "capture/futex_call.h"
 #include "record/waiting_events.h"
 
@@ -29,7 +30,7 @@ int lock_events_add(void *context, struct event_list *events, const struct targe
         event->filter = arena_string(&events->arena, buffer_text(&filter));
     buffer_free(&filter);
 
-    /* These two give the priorities, and who ended each wait. */
+    /* These two give the priorities, and who ended each wait, which may be another process. */
     status = status ?: event_list_parse(events, SWITCH_EVENT, err)
                        ?: event_list_parse(events, waiting_wake_event(), err);
     if (status || !tracefs_has(CONTENTION_EVENT))
@@ -45,6 +46,7 @@ int lock_events_add(void *context, struct event_list *events, const struct targe
 void lock_events_tune(void *context, struct planned_event *planned)
 {
     (void)context;
+    planned->on_all_tasks = text_starts_with(planned->name, "sched:");
     if (strcmp(planned->name, CONTENTION_EVENT) == 0 ||
         (strcmp(planned->name, SWITCH_EVENT) == 0 && arch_running_kernel() == &arch_arm &&
          tracefs_has(CONTENTION_EVENT))) {

@@ -77,12 +77,19 @@ static struct number_text address_text(uint64_t address)
     return text;
 }
 
+/* Those that other threads can prolong without end. */
+static uint64_t unbounded_inversions(const struct contended_lock *lock)
+{
+    return lock->inherits ? 0 : lock->inversions;
+}
+
 static void add_row(struct table *table, struct contention *contention,
                     const struct contended_lock *lock, const struct lock_waits *waits)
 {
     const struct lock_wait *worst = &lock->worst;
+    struct buffer text = {0};
 
-    table_text(table, lock->inversions ? "!" : "");
+    table_text(table, unbounded_inversions(lock) ? "!" : "");
     table_colour(table, COLOUR_BAD);
     table_text(table, format_count(lock->count).text);
     table_cell(table, "%.1f", rate_of(lock, waits));
@@ -91,7 +98,16 @@ static void add_row(struct table *table, struct contention *contention,
     table_text(table, format_duration(lock->total / lock->count).text);
     table_cell(table, "%s%s", worst->in_kernel ? "kernel " : "", lock->type);
     table_text(table, worst->name ?: address_text(worst->address).text);
-    table_text(table, caller_of(contention, worst->stack, worst->in_kernel));
+    table_text(table, format_caller(caller_of(contention, worst->stack, worst->in_kernel), &text));
+    buffer_free(&text);
+}
+
+static void print_caller(const char *before, const char *name, FILE *out)
+{
+    struct buffer text = {0};
+
+    fprintf(out, "%s%s", before, format_caller(name, &text));
+    buffer_free(&text);
 }
 
 static void print_locker(const struct locker *locker, int priority, FILE *out)
@@ -110,7 +126,7 @@ static void print_releases(struct contention *contention, const struct contended
         fprintf(out, "      %s by  ", lock->is_idle ? "   woken" : "released");
         print_locker(release->releaser, PRIORITY_UNKNOWN, out);
         if (release->stack != NO_STACK)
-            fprintf(out, " in %s", caller_of(contention, release->stack, false));
+            print_caller(" in ", caller_of(contention, release->stack, false), out);
         fprintf(out, ", ending %s wait%s of %s in all\n", format_count(release->count).text,
                 release->count == 1 ? "" : "s", format_duration(release->wait_time).text);
     }
@@ -123,8 +139,7 @@ static void print_details(struct contention *contention, const struct contended_
     size_t first = first_frame_to_show(contention, worst);
 
     for (size_t i = first; i < contention->frames.count && i - first < depth_limit; i++)
-        fprintf(out, "%s%s", i == first ? "            stack  " : " <- ",
-                frame_name(contention, i));
+        print_caller(i == first ? "            stack  " : " <- ", frame_name(contention, i), out);
     if (first < contention->frames.count && depth_limit)
         fputc('\n', out);
     fputs("            worst  ", out);
@@ -134,8 +149,11 @@ static void print_details(struct contention *contention, const struct contended_
     print_releases(contention, lock, out);
     if (!lock->inversions)
         return;
-    fprintf(out, "      %s! inversion%s  ", colour_code(out, COLOUR_BAD),
-            colour_code(out, COLOUR_PLAIN));
+    if (lock->inherits)
+        fputs("        inherited  ", out);
+    else
+        fprintf(out, "      %s! inversion%s  ", colour_code(out, COLOUR_BAD),
+                colour_code(out, COLOUR_PLAIN));
     print_locker(inversion->waiter, inversion->priority, out);
     fprintf(out, " waited %s for ", format_duration(interval_length(inversion->time)).text);
     print_locker(inversion->releaser, inversion->releaser_priority, out);
@@ -173,10 +191,10 @@ static void print_advice(const struct contention *contention, const struct lock_
 {
     struct wait_sum idle = sum_waits(contention, true);
     const struct stack_quality *quality = &waits->replay->quality;
-    uint64_t inversions = 0;
+    uint64_t inversions = 0, bounded_inversions = 0;
 
     vec_each (lock, &contention->locks)
-        inversions += lock->inversions;
+        *(lock->inherits ? &bounded_inversions : &inversions) += lock->inversions;
     fputc('\n', out);
     if (inversions)
         fputs("! Priority inversion: a real-time thread waited for a lock that one of lower "
@@ -184,6 +202,11 @@ static void print_advice(const struct contention *contention, const struct lock_
               "  held, and any thread in between can prolong that. Give a mutex "
               "PTHREAD_PRIO_INHERIT.\n",
               out);
+    if (bounded_inversions)
+        fputs(
+            "Inherited: a holder of lower priority was lent the waiter's, so no thread in between\n"
+            "  could prolong the wait. To shorten it, hold the lock for less time.\n",
+            out);
     if (idle.count && !shows_idle)
         fprintf(out,
                 "Left out: %s idle wait%s (%s) on condition variables and the like; --idle "
@@ -258,7 +281,8 @@ static void write_lock(struct json *json, struct contention *contention,
     json_milliseconds(json, "avg_wait_ms", lock->total / lock->count);
     json_milliseconds(json, "max_wait_ms", interval_length(worst->time));
     json_u64(json, "unfinished", lock->unfinished);
-    json_u64(json, "priority_inversions", lock->inversions);
+    json_u64(json, "priority_inversions", unbounded_inversions(lock));
+    json_u64(json, "inherited_waits", lock->inversions - unbounded_inversions(lock));
     json_object(json, "worst_wait");
     write_locker(json, worst->waiter);
     json_priority(json, worst->priority);

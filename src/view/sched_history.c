@@ -114,7 +114,8 @@ static void print_stack(struct sched_history *history, uint32_t stack)
     size_t first = MIN(caller_in_kernel(stacks, frames), caller_in_program(stacks, frames));
 
     for (size_t i = first; i < frames->count && i - first < history->options->depth_limit; i++)
-        fprintf(history->out, "%s%s", i == first ? "    " : " <- ", caller_name(stacks, frames, i));
+        fprintf(history->out, "%s%s", i == first ? "    " : " <- ",
+                format_caller(caller_name(stacks, frames, i), &history->text));
 }
 
 static void print_time(FILE *out, bool is_lost, uint64_t time)
@@ -122,32 +123,24 @@ static void print_time(FILE *out, bool is_lost, uint64_t time)
     fprintf(out, "%10s ", is_lost ? "?" : format_milliseconds(time).text);
 }
 
-static void write_time(struct json *json, const char *key, bool is_lost, uint64_t time)
-{
-    if (is_lost)
-        json_null(json, key);
-    else
-        json_milliseconds(json, key, time);
-}
-
 static void show_run(struct sched_history *history, const struct span *run,
                      const struct thread_history *before)
 {
     const struct history_options *options = history->options;
-    bool is_lost = run->kind == SPAN_LOST_RUN;
+    bool is_lost = run->kind == SPAN_LOST_RUN, is_wait_lost = is_lost || before->is_lost;
 
     if (options->is_json) {
         begin_json(history, "run", run);
-        write_time(&history->json, "wait_ms", before->is_lost || is_lost, before->wait);
-        write_time(&history->json, "delay_ms", before->is_lost || is_lost, before->delay);
-        write_time(&history->json, "run_ms", is_lost, interval_length(run->time));
+        json_known_milliseconds(&history->json, "wait_ms", !is_wait_lost, before->wait);
+        json_known_milliseconds(&history->json, "delay_ms", !is_wait_lost, before->delay);
+        json_known_milliseconds(&history->json, "run_ms", !is_lost, interval_length(run->time));
         json_string(&history->json, "state", (const char[]){run->state, '\0'});
         json_end(&history->json);
         return;
     }
     print_start(history, run, run->cpu, task_text(history, run->thread, run->comm));
-    print_time(history->out, before->is_lost || is_lost, before->wait);
-    print_time(history->out, before->is_lost || is_lost, before->delay);
+    print_time(history->out, is_wait_lost, before->wait);
+    print_time(history->out, is_wait_lost, before->delay);
     print_time(history->out, is_lost, interval_length(run->time));
     if (options->shows_state)
         fprintf(history->out, "%6c ", run->thread->tid ? run->state : 'I');

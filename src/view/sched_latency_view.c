@@ -259,7 +259,14 @@ static void write_worst(struct json *json, const char *key, const struct worst_w
     json_end(json);
 }
 
-static void write_thread(struct json *json, const struct thread_latency *thread)
+static void write_delays(struct json *json, const struct distribution *delays, bool are_known)
+{
+    json_known_milliseconds(json, "avg_delay_ms", are_known, distribution_mean(delays));
+    json_known_milliseconds(json, "p99_delay_ms", are_known, distribution_percentile(delays, 99));
+    json_known_milliseconds(json, "max_delay_ms", are_known, delays->most);
+}
+
+static void write_thread(struct json *json, const struct thread_latency *thread, bool has_wakeups)
 {
     json_object(json, NULL);
     json_string(json, "comm", thread->thread->comm);
@@ -270,9 +277,7 @@ static void write_thread(struct json *json, const struct thread_latency *thread)
     json_u64(json, "switches", thread->switches);
     json_u64(json, "migrations", thread->migrations);
     json_u64(json, "wakeups", thread->delays.count);
-    json_milliseconds(json, "avg_delay_ms", distribution_mean(&thread->delays));
-    json_milliseconds(json, "p99_delay_ms", distribution_percentile(&thread->delays, 99));
-    json_milliseconds(json, "max_delay_ms", thread->delays.most);
+    write_delays(json, &thread->delays, has_wakeups);
     json_u64(json, "preemptions", thread->preemptions);
     json_milliseconds(json, "preempted_ms", thread->preempted_time);
     json_milliseconds(json, "max_preempted_ms", rank(thread, BY_PREEMPTED));
@@ -294,7 +299,7 @@ void sched_latency_write_json(const struct sched_latency *latency,
     json_bool(&json, "truncated", replay_totals(latency->replay)->is_truncated);
     json_array(&json, "threads");
     vec_each (thread, &latency->threads)
-        write_thread(&json, thread);
+        write_thread(&json, thread, totals->has_wakeups);
     json_end(&json);
     json_end(&json);
 }

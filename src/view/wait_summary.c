@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "view/wait_words.h"
 
 enum {
     ROWS_SHOWN = 15
@@ -74,6 +75,7 @@ static void print_rows(const struct wait_row *rows, size_t count, const struct s
                        FILE *out)
 {
     struct table table = {.indent = "#   "};
+    struct buffer text = {0};
 
     table_column(&table, "Time", TABLE_RIGHT);
     table_column(&table, "Share", TABLE_RIGHT);
@@ -89,13 +91,14 @@ static void print_rows(const struct wait_row *rows, size_t count, const struct s
         table_text(&table, row->key.comm);
         add_label_cell(&table, row->key.reason, 1);
         add_label_cell(&table, row->key.waker ?: LABEL_WAKER_START "]", strlen(LABEL_WAKER_START));
-        table_text(&table, row->key.caller);
+        table_text(&table, format_caller(row->key.caller, &text));
     }
     table_print(&table, out);
     if (count > ROWS_SHOWN)
         fprintf(out, "#   and %zu more\n", count - ROWS_SHOWN);
     fputs("#\n", out);
     table_free(&table);
+    buffer_free(&text);
 }
 
 void wait_summary_print(struct profile *profile, uint32_t series, FILE *out)

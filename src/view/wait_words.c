@@ -5,7 +5,8 @@
 #include "analysis/sched_event.h"
 
 enum {
-    PRIORITY_OF_NICE_ZERO = 120
+    PRIORITY_OF_NICE_ZERO = 120,
+    LONGEST_WHOLE_NAME = 60,
 };
 
 struct number_text format_milliseconds(uint64_t nanoseconds)
@@ -39,9 +40,38 @@ struct number_text format_priority(int priority)
     return words;
 }
 
+const char *format_caller(const char *name, struct buffer *text)
+{
+    int depth = 0;
+
+    /* Rust's <Type as Trait>::method starts with what matters. */
+    if (strlen(name) <= LONGEST_WHOLE_NAME || *name == '<')
+        return name;
+    text->size = 0;
+    for (const char *next = name; *next && depth >= 0; next++) {
+        if (*next == '<' && !depth++)
+            buffer_print(text, "<...");
+        depth -= *next == '>';
+        if (!depth)
+            buffer_put(text, next, 1);
+    }
+
+    /* An operator's bracket has no partner. */
+    return depth ? name : buffer_text(text);
+}
+
 void json_milliseconds(struct json *json, const char *key, uint64_t nanoseconds)
 {
     json_double(json, key, (double)nanoseconds / NS_PER_MS);
+}
+
+void json_known_milliseconds(struct json *json, const char *key, bool is_known,
+                             uint64_t nanoseconds)
+{
+    if (is_known)
+        json_milliseconds(json, key, nanoseconds);
+    else
+        json_null(json, key);
 }
 
 void json_seconds(struct json *json, const char *key, uint64_t nanoseconds)

@@ -1,5 +1,7 @@
 """lock record and lock contention, on a lock that is held for a known time."""
 
+import re
+
 import pytest
 from pytest import approx
 
@@ -57,7 +59,7 @@ def test_inversion_is_flagged_unless_the_mutex_inherits(boards, workload, name):
     for scene, kind, inversions in ("inversion", "mutex", 5), ("inheritance", "pi-mutex", 0):
         [lock] = futexes(board.run(f"perch lock contention --format json ./waits {scene} 5").json())
         assert_blames_look_up(lock, kind)
-        assert lock["priority_inversions"] == inversions
+        assert lock["priority_inversions"] == inversions == 5 - lock["inherited_waits"]
     assert board.run("ls").stdout == "waits\n"
 
 
@@ -68,6 +70,25 @@ def test_one_step_on_a_running_process(boards, workload):
     text = board.run("sleep 0.1; perch lock contention -p $(pidof waits) -- sleep 0.3").stdout
     assert "mutex  table_lock  look_up" in text and "Priority inversion" in text
     assert "(rt 50) waited 20." in text and "in rebuild_table" in text
+
+
+@pytest.mark.parametrize("scene, label", [
+    ("inversion", "! inversion"), ("inheritance", "inherited")])
+def test_a_holder_outside_the_target_is_still_blamed(boards, workload, scene, label):
+    board = boards("a53")
+    board.put(workload("waits", board.arch))
+    text = board.run(f"./waits {scene} 1000 >/dev/null 2>&1 & sleep 0.1; "
+                     "reader=$(grep -l reader /proc/$!/task/*/comm | cut -d/ -f5); "
+                     "perch lock contention -t $reader -- sleep 0.3").stdout
+    assert re.search(rf"{label}  reader:\d+ \(rt 50\) waited .* for holder:\d+ \(nice 0\)", text)
+    assert ("!" in text) == (scene == "inversion")
+
+
+def test_a_lambda_that_was_inlined_into_the_library_is_blamed(boards, workload):
+    board = boards("a53")
+    board.put(workload("locked_lambda", board.arch))
+    text = board.run("perch lock contention ./locked_lambda").stdout
+    assert "mutex  store::lock  std::thread::_State_impl<...>::_M_run\n" in text
 
 
 def test_the_whole_board_without_the_recorders_own_locks(boards, workload):
@@ -88,7 +109,7 @@ def test_one_step_keeps_the_commands_status(boards):
 def test_a_wait_that_never_ends_is_shown(boards, workload):
     board = boards("a53")
     board.put(workload("waits", board.arch))
-    result = board.run("perch lock contention --format json --duration 70ms ./waits mutex")
+    result = board.run("perch lock contention --format json --duration 0.5s ./waits deadlock")
     [lock] = futexes(result.json())
     assert (lock["caller"], lock["unfinished"], lock["released_by"]) == ("look_up", 1, [])
 

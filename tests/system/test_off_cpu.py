@@ -58,6 +58,20 @@ def test_wall_time_is_waiting_and_running(recorded, perch_host):
     assert whole == approx(sum(recorded.times), rel=0.05)
 
 
+def test_wall_time_is_placed_where_it_was_spent(recorded, perch_host):
+    """One sample at 99 Hz stands for several runs, which have waits between them."""
+    profile = perch_host("export", "--format", "firefox", "--wall", "-i", recorded.delay).json()
+    for thread in profile["threads"]:
+        times, lengths = thread["samples"]["time"], thread["samples"]["weight"]
+        assert [time + length for time, length in zip(times, lengths)][:-1] == approx(
+            times[1:], abs=0.001)
+
+
+def test_no_frame_of_the_scheduler_shows_twice(recorded, perch_host):
+    stacks = folded(perch_host, recorded.sleeps, "--off-cpu", "--comms", "sleeper")
+    assert max(stack.count("__schedule") for stack, _ in stacks) == 1
+
+
 def test_preempted_and_runnable_are_told_from_blocked(recorded, perch_host):
     stacks = folded(perch_host, recorded.delay, *recorded.files, "--off-cpu")
     assert time_in(stacks, "worker", "spin_until", "[preempted]") == approx(40_000, rel=0.05)
@@ -106,8 +120,11 @@ def test_without_tracefs_and_without_root(boards, workload, perch_host):
     for level, frame, remark in (1, "sleep_long", "who woke"), (2, "sleeper", "stacks are unknown"):
         board.run(f"echo {level} >/proc/sys/kernel/perf_event_paranoid")
         result = board.run("perch record --off-cpu -m 64 -F 99 ./waits sleeps 4", user=True)
-        stacks = folded(perch_host, board.get("perf.data"), "--off-cpu")
+        capture = board.get("perf.data")
+        stacks = folded(perch_host, capture, "--off-cpu")
         assert remark in result.stderr
+        latency = perch_host("sched", "latency", "--format", "json", "-i", capture).json()
+        assert {thread["max_delay_ms"] for thread in latency["threads"]} == {None}
         assert time_in(stacks, frame, "[blocked]") == approx(40_000 * (level + 2), rel=0.05)
     board.run("echo 3 >/proc/sys/kernel/perf_event_paranoid")
 

@@ -162,6 +162,13 @@ static void *holder(void *unused)
     return unused;
 }
 
+static void *hoarder(void *unused)
+{
+    pthread_mutex_lock(&table_lock);
+    pause();
+    return unused;
+}
+
 KEEP static void look_up(void)
 {
     pthread_mutex_lock(&table_lock);
@@ -243,6 +250,7 @@ int main(int argc, char **argv)
         {"mutex", {holder, reader, await_work}},
         {"inversion", {holder, urgent_reader}},
         {"inheritance", {holder, urgent_reader}},
+        {"deadlock", {hoarder, reader}},
         {"pingpong", {ping, pong}},
         {"dormant", {dormant, sleeper}},
     };
