@@ -197,11 +197,18 @@ static int refuse_unknown(const struct parser *parser, struct error *err)
     AUTO_FREE char *typed = memory_copy(name, strcspn(name, "="));
     struct suggestion suggestion = {.typed = typed};
     int status = error_usage(err, "unknown option --%s", typed);
+    struct buffer longer = {0};
 
-    vec_each (known, &parser->rows)
+    /* The start of a name is refused only if several share it. */
+    vec_each (known, &parser->rows) {
         suggestion_offer(&suggestion, known->spec->name);
-    if (suggestion.best)
-        error_remedy(err, "Did you mean --%s?", suggestion.best);
+        if (text_starts_with(known->spec->name, typed))
+            buffer_print(&longer, "%s%s", longer.size ? " or --" : "", known->spec->name);
+    }
+    if (longer.size || suggestion.best)
+        error_remedy(err, "Did you mean --%s?",
+                     longer.size ? buffer_text(&longer) : suggestion.best);
+    buffer_free(&longer);
     return status;
 }
 

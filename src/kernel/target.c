@@ -275,8 +275,7 @@ size_t target_add_new_threads(struct target *target)
     return target->threads.count - known;
 }
 
-/* A process lives on in threads that it started later, even when the ones that we know have gone.
- */
+/* A process lives on in threads that it started later, even when those that we know have gone. */
 static bool has_later_threads(pid_t pid)
 {
     struct target_thread leader;

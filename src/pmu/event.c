@@ -14,8 +14,7 @@ struct syntax {
     int (*parse)(struct event_list *list, const char *text, struct error *err);
 };
 
-/* A slash before any colon opens a PMU's terms. After a colon it is part of a path or an address.
- */
+/* A slash before any colon opens a PMU's terms. After one it is part of a path or an address. */
 static bool has_terms(const char *text)
 {
     return text[strcspn(text, "/:")] == '/';

@@ -58,8 +58,7 @@ int plan_build(struct plan *plan, const struct topology *topology,
                const struct plan_request *request, struct error *err);
 void plan_free(struct plan *plan);
 
-/* Stands for the time that CPUs were not idle, which comes from /proc/stat and not from an event.
- */
+/* Stands for the time that CPUs were not idle, which comes from /proc/stat, not from an event. */
 #define PLAN_BUSY_TIME_TYPE UINT32_MAX
 
 /* A text that lives as long as the plan, and is kept once however often it is made. */

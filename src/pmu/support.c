@@ -11,6 +11,9 @@
 
 #define EMULATED "this PMU does not implement it, as is usual in an emulator or a virtual machine"
 
+/* Kernels before 5.0 have no names past this event, and later ones gained the rest by steps. */
+#define LAST_OLD_NAME 0x30
+
 const char support_blocked_reason[] =
     "the PMU is blocked: its counters open but stay at zero. The boot loader, secure firmware or "
     "hypervisor must allow non-invasive debug";
@@ -35,6 +38,8 @@ static void apply_list(struct core *core, const string_vec *listed)
             event->is_doubtful = is_emulated || !core->is_known;
         else if (lists(listed, event->name))
             event->absent = NULL;
+        else if (!event->absent && !is_emulated && core->is_known && event->code > LAST_OLD_NAME)
+            event->is_doubtful = true;
         else if (!event->absent || is_emulated)
             event->absent = is_emulated ? EMULATED : "this chip's PMU does not implement it";
         /* QEMU lists the stall events, and leaves them at zero. */

@@ -9,8 +9,7 @@
 enum {
     ARM_CYCLES = 0x11,
     ARMV7_CYCLE_COUNTER = 0xff,
-    /* From here on the meaning of a number is the core's own, and no register says if it is there.
-     */
+    /* From here on a number's meaning is the core's own, and no register says if it is there. */
     ARM_FIRST_OPTIONAL_EVENT = 0x40
 };
 

@@ -359,7 +359,7 @@ void verdict_reach(struct stat_result *result, const struct verdict_subject *sub
         judge_work(&judge);
         return;
     }
-    add_evidence(&judge, "it kept a CPU busy for %s",
+    add_evidence(&judge, "it %s for %s", cpus < 1 ? "kept a CPU busy" : "was measured",
                  format_duration((uint64_t)(busy_s * NS_PER_S)).text);
     conclude(&judge, "unknown", "Too little evidence: the run was too short.",
              "Give it more work, so that starting up does not dominate.", NULL);

@@ -26,8 +26,7 @@ static void append_caches(struct buffer *text, const struct result_cluster *clus
 static void print_line(FILE *out, const char *label, const char *text)
 {
     fputs(label, out);
-    text_print(out, text);
-    fputc('\n', out);
+    text_print_wrapped(out, text, strlen(label));
 }
 
 void event_catalogue_print_board(const struct topology *topology, const struct stat_result *board,
@@ -42,6 +41,9 @@ void event_catalogue_print_board(const struct topology *topology, const struct s
     topology_each (cluster, topology) {
         caches.size = 0;
         append_caches(&caches, &board->clusters.items[cluster - topology->clusters]);
+        if (topology->board.line_size)
+            buffer_print(&caches, "%slines of %s", caches.size ? ", " : "",
+                         format_size(topology->board.line_size).text);
         table_cell(&table, "CPUs %s", cluster->cpus_text);
         table_text(&table, cluster->core.name);
         table_text(&table, cluster->pmu_name ?: "no PMU");

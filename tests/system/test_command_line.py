@@ -1,5 +1,6 @@
 """What all commands share: finding them, options, help and exit statuses."""
 
+import json
 import re
 
 import pytest
@@ -38,6 +39,7 @@ def test_the_other_programs_command_gets_the_line_to_run(perch, perch_host):
     ([], "Usage: perch COMMAND"),
     (["reprot"], "Did you mean `perch report`?"),
     (["info", "--sysrot", "/"], "Did you mean --sysroot?"),
+    (["stat", "--interval", "1"], "Did you mean --interval-print or --interval-count?"),
     (["info", "-i"], "--input needs a value"),
     (["info", "--format", "xml"], "not 'xml'"),
     (["version", "extra"], "does not take 'extra'"),
@@ -46,6 +48,13 @@ def test_the_other_programs_command_gets_the_line_to_run(perch, perch_host):
 ])
 def test_a_usage_error_names_its_cause(perch, words, message):
     assert message in perch(*words, status=2).stderr
+
+
+@pytest.mark.parametrize("words", ["list sw", "doctor", "sys mem", "stat true"])
+def test_the_boards_commands_write_json_to_a_named_file(perch, tmp_path, words):
+    name, *rest = words.split()
+    result = perch(name, "--format", "json", "-o", "out.json", *rest, status=None)
+    assert json.loads((tmp_path / "out.json").read_text())["schema"] == 1 and not result.stdout
 
 
 def test_a_failed_write_is_a_failure(perch):

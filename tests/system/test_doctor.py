@@ -131,5 +131,5 @@ def test_the_json_suits_a_bug_report(boards):
     assert document["perch"]["version"] in board.run("perch version").stdout
     assert document["system"]["kernel"] == board.run("uname -r").stdout.strip()
     assert (document["system"]["perf_event_paranoid"], document["system"]["page_size"]) == (3, 4096)
-    assert document["board"]["clusters"][0]["core"] == "cortex-a53"
+    assert document["board"]["clusters"][0]["core"] == "Cortex-A53"
     assert "armv8_pmuv3" in document["board"]["pmus"]

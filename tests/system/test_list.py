@@ -112,6 +112,13 @@ def test_unknown_core_works_from_sysfs(perch, tmp_path):
     assert "ld_retired" not in by_name(document, "events")
 
 
+def test_an_event_that_an_old_kernel_has_no_name_for_is_still_tried(perch, tmp_path):
+    board = one_core(tmp_path, A55, {code for code in LIST_A55 if code <= 0x30} - {0x2a})
+    document = listing(perch, board)
+    assert "may not implement" in by_name(document, "events")["dtlb_walk"]["note"]
+    assert by_name(document, "metrics").keys() & {"dtlb_walk_pki", "l3_mpki"} == {"dtlb_walk_pki"}
+
+
 def test_top_down_needs_the_width_of_the_core(perch, tmp_path):
     metrics = by_name(listing(perch, one_core(tmp_path, 0xd41), "--all", "metric"), "metrics")
     assert "slots" in metrics["retiring"]["reason"]

@@ -119,10 +119,12 @@ def test_a_place_is_found_or_each_refusal_is_explained(connect):
     remote.board.run("""
         rm /usr/bin/perch; mount -o remount,noexec /tmp; mount -o remount,size=64k /dev/shm
         mkdir /taken /taken/perch-user""")
+    (stand_in := remote.folder / "quick to copy").write_text("x" * 70000)
     for place, cause in [("/tmp", "programs may not run from it"), ("/dev/shm", "it is full"),
                          ("/etc", "it is not writable"), ("/no where", "there is no such folder"),
                          ("/taken", "belongs to someone else")]:
-        result = remote("version", options=["--place", place], destination="user@board", status=1)
+        result = remote("version", options=["--place", place, "--perch", stand_in],
+                        destination="user@board", status=1)
         assert cause in result.stderr and "--place DIR" in result.stderr
     assert remote.board.run("find /tmp /dev/shm -type f").stdout == ""
 

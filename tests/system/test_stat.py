@@ -245,6 +245,7 @@ def test_verdict_on_a_sleeper_and_on_a_moment(perch):
     assert verdict["bound"] == "waiting"
     assert verdict["command"] == "perch record --off-cpu -- sleep 0.2"
     assert stat(perch, "-e", "cs", "true")["verdict"]["bound"] in ("unknown", "waiting")
+    assert "busy" not in str(stat(perch, "-e", "cs", "-p", os.getpid(), "true")["verdict"])
 
 
 CPU = "sys/devices/system/cpu/cpu0"

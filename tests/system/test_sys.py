@@ -147,9 +147,9 @@ def test_threads_under_their_process_and_user(perch):
                    "proc/7/smaps": "Rss: 9 kB\nPss: 100 kB\nSwapPss: 5 kB\nPss: 28 kB\n"})
 
     [process] = play_json(perch, "threads", [tasks(100), tasks(200)])[0]["processes"]
-    expected = {"pid": 7, "name": '=a) R (b "c\\\\x0a\\x1b\\xff', "user": "cam", "cpu": .4,
-                "system_cpu": .1, "core": 3, "affinity": "2-3", "policy": "fifo", "priority": 50,
-                "nice": -5, "rss_bytes": 2 << 20, "pss_bytes": 128 << 10,
+    expected = {"pid": 7, "comm": '=a) R (b "c\\\\x0a\\x1b\\xff', "user": "cam", "cpu": .4,
+                "system_cpu": .1, "last_cpu": 3, "affinity": "2-3", "policy": "fifo", "nice": -5,
+                "realtime_priority": 50, "rss_bytes": 2 << 20, "pss_bytes": 128 << 10,
                 "voluntary_switches_per_s": 50, "write_bytes_per_s": 100}
     assert {key: process[key] for key in expected} == expected
     assert [(thread["tid"], thread["cpu"]) for thread in process["threads"]] == [(7, .4), (8, .2)]
@@ -161,7 +161,7 @@ def test_processes_vanish_appear_and_take_over_a_pid(perch):
         task_files(5, b"gone", user=50) | task_files(6, b"old", user=900),
         task_files(6, b"new", user=100, start=10500) | half_gone
         | task_files(7, b"born", user=200, start=10100)])
-    assert [(row["name"], row["cpu"]) for row in report["processes"]] == [("born", .2), ("new", .1)]
+    assert [(row["comm"], row["cpu"]) for row in report["processes"]] == [("born", .2), ("new", .1)]
 
 
 @pytest.mark.parametrize("options, pids", [
@@ -186,10 +186,10 @@ def test_names_stay_text_in_every_format(perch):
     files = task_files(7, ODD_NAME, user=5)
     assert "\x1b" not in once(perch, "threads", files).stdout
     rows = list(csv.DictReader(io.StringIO(once(perch, "threads", files, "--format=csv").stdout)))
-    assert [(row["table"], row["name"][:5]) for row in rows] == [
+    assert [(row["table"], row["comm"][:5]) for row in rows] == [
         ("processes", "'=a) "), ("threads", "'=a) ")]
     metrics = once(perch, "threads", files, "--format", "prometheus").stdout
-    assert r'name="=a) R (b \"c\\\\x0a\\x1b\\xff"' in metrics
+    assert r'comm="=a) R (b \"c\\\\x0a\\x1b\\xff"' in metrics
 
 
 def test_routes_and_protocol_counters(perch):

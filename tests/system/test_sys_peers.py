@@ -115,7 +115,7 @@ def test_threads_agree_with_ps(perch):
     [process] = report["reports"][0]["processes"]
     assert sorted(line.split() for line in lines.splitlines()) == sorted(
         [str(value) for value in (
-            thread["tid"], thread["core"], thread["nice"],
+            thread["tid"], thread["last_cpu"], thread["nice"],
             process["rss_bytes"] // 1024, thread["user"],
             {"other": "TS", "batch": "B"}[thread["policy"]])] for thread in process["threads"])
     assert faults.split() == [str(process[f"{kind}_faults_total"]) for kind in ("minor", "major")]

@@ -249,6 +249,15 @@ def test_a_full_disk_is_survived(spiking, perch_host):
     assert "warning: incidents is in RAM" in board.read("log")
 
 
+def test_an_overlay_on_ram_gets_the_warning_too(boards):
+    """As on a read-only root that is made to look writable."""
+    board = boards("a53")
+    act(board, """mkdir lower upper work incidents
+        mount -t overlay -o lowerdir=lower,upperdir=$PWD/upper,workdir=$PWD/work overlay incidents
+        start -a --dir incidents/below; stop; umount incidents""")
+    assert "warning: incidents/below is in RAM" in board.read("log")
+
+
 def test_an_ordinary_user_is_told_what_is_missing(spiking):
     board = spiking()
     refusal = board.run("perch watch -p spike", user=True, status=1)
@@ -302,12 +311,14 @@ def test_two_watches_do_not_share_a_folder(spiking):
 def test_mistakes_are_refused_at_the_start(boards):
     board = boards("a53")
     for options, status, message in [
-        ("", 2, "either -p NAME|PID or -a"),
-        ("-a -p app", 2, "either -p NAME|PID or -a"),
+        ("", 2, "either -p PID|NAME or -a"),
+        ("-a -p app", 2, "either -p PID|NAME or -a"),
         ("-p $(pidof nothing)", 2, "-p"),
         ("-p 99999", 1, "there is no process 99999"),
         ("-a --when l2_mpki", 2, "in quotes"),
-        ("-a --when 'ipcc<1'", 2, "ipc"),
+        ("-a --when 'ipcc<1'", 2, "Did you mean ipc? --when takes cpu"),
+        ("-a --when 'mem>80%'", 2, "rss, memory"),
+        ("-a -e l2d_cache_refill", 1, "cpu-clock"),
         ("-a --when 'l2_mpki>20'", 1, "l2_mpki cannot be measured here"),
         ("-a --when 'temperature>80'", 1, "does not show the temperature"),
         ("-a --when 'rss>1G'", 2, "rss needs -p"),

@@ -13,7 +13,7 @@ static const struct option_spec options[] = {
      "json adds what a bug report needs"},
     {'o', "output", OPTION_STRING, offsetof(struct settings, output), "FILE", "write to FILE"},
     {0, "board", OPTION_STRING, offsetof(struct settings, board), "NAME|FILE",
-     "take this for the board, instead of recognising it"},
+     "take this to be the board, whatever the device tree says"},
     {0},
 };
 

@@ -1,6 +1,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "base/file.h"
 #include "cmd/command.h"
 #include "kernel/sysfs.h"
 #include "pmu/result_build.h"
@@ -14,6 +15,7 @@ enum format {
 struct settings {
     enum format format;
     const char *board;
+    const char *output;
     bool shows_missing;
     bool only_names;
 };
@@ -30,6 +32,7 @@ static const struct option_spec options[] = {
      "also show what this board lacks, and why"},
     {0, "raw-dump", OPTION_FLAG, FIELD(only_names), NULL, "print only the names, on one line"},
     {0, "format", OPTION_CHOICE, FIELD(format), "text|json", "the output's form"},
+    {'o', "output", OPTION_STRING, FIELD(output), "FILE", "write to FILE"},
     {0, "board", OPTION_STRING, FIELD(board), "NAME|FILE",
      "take this to be the board, whatever the device tree says"},
     {0},
@@ -128,15 +131,17 @@ static size_t filter(struct catalogue *catalogue, const struct selection *select
 }
 
 static void print_text(const struct catalogue *catalogue, const struct stat_result *board,
-                       bool is_whole, size_t missing)
+                       bool is_whole, size_t missing, FILE *out)
 {
     if (is_whole || (missing && !catalogue->entries.count))
-        event_catalogue_print_board(catalogue->topology, board, stdout);
-    event_catalogue_print(catalogue, stdout);
+        event_catalogue_print_board(catalogue->topology, board, out);
+    event_catalogue_print(catalogue, out);
     if (is_whole)
-        puts("\n`perch list tracepoint` shows the tracepoints, and --all what this board lacks.");
+        fputs("\n`perch list tracepoint` shows the tracepoints, and --all what this board lacks.\n",
+              out);
     else if (!catalogue->entries.count)
-        puts(missing ? "This board has none of these; --all says why." : "Nothing matches.");
+        fputs(missing ? "This board has none of these; --all says why.\n" : "Nothing matches.\n",
+              out);
 }
 
 static int list(struct catalogue *catalogue, const struct invocation *call, struct error *err)
@@ -144,6 +149,7 @@ static int list(struct catalogue *catalogue, const struct invocation *call, stru
     const struct settings *settings = call->settings;
     struct selection selection = {0};
     struct stat_result board;
+    FILE *out;
 
     for (char **word = call->operands; *word; word++)
         select_word(&selection, *word);
@@ -152,18 +158,18 @@ static int list(struct catalogue *catalogue, const struct invocation *call, stru
     size_t missing = filter(catalogue, &selection, settings->shows_missing);
 
     vec_free(&selection.patterns);
-    if (status < 0)
+    if (status < 0 || (status = output_open(settings->output, stdout, &out, err)))
         return status;
     result_start(&board, catalogue->topology);
     result_add_caches(&board, catalogue->topology);
     if (settings->only_names)
-        event_catalogue_print_names(catalogue, stdout);
+        event_catalogue_print_names(catalogue, out);
     else if (settings->format == FORMAT_JSON)
-        event_catalogue_print_json(catalogue, &board, stdout);
+        event_catalogue_print_json(catalogue, &board, out);
     else
-        print_text(catalogue, &board, !call->operand_count, missing);
+        print_text(catalogue, &board, !call->operand_count, missing, out);
     stat_result_free(&board);
-    return 0;
+    return output_close(out, settings->output, err);
 }
 
 static int run(const struct invocation *call, struct error *err)

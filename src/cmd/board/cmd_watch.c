@@ -31,21 +31,21 @@ static const struct settings defaults = {
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec options[] = {
-    {'p', "pid", OPTION_PIDS, FIELD(watch.processes), "NAME|PID",
+    {'p', "pid", OPTION_PIDS, FIELD(watch.processes), "PID|NAME",
      "watch this process, waiting for it and following its restarts"},
     {'a', "all-cpus", OPTION_FLAG, FIELD(all_cpus), NULL, "watch the whole system"},
     {0, "cpu", OPTION_STRING, FIELD(cpu), "PERCENT",
      "capture above this CPU use (default: 80, unless there is --when)"},
     {0, "when", OPTION_STRINGS, FIELD(watch.conditions), "CONDITION",
      "capture when it holds, such as 'l2_mpki>20' or 'rss>200M'; repeatable"},
-    {0, "interval", OPTION_DURATION, FIELD(watch.interval_ns), "SECONDS",
-     "how often the conditions are tested (default: 1)"},
-    {0, "duration", OPTION_DURATION, FIELD(watch.plan.duration_ns), "SECONDS",
-     "how long a capture goes on (default: 10)"},
-    {0, "before", OPTION_DURATION, FIELD(watch.plan.before_ns), "SECONDS",
+    {0, "interval", OPTION_DURATION, FIELD(watch.interval_ns), "TIME",
+     "how often the conditions are tested (default: 1s)"},
+    {0, "duration", OPTION_DURATION, FIELD(watch.plan.duration_ns), "TIME",
+     "how long a capture goes on (default: 10s)"},
+    {0, "before", OPTION_DURATION, FIELD(watch.plan.before_ns), "TIME",
      "sample all the time, so that a capture starts this much earlier"},
-    {0, "cooldown", OPTION_DURATION, FIELD(watch.cooldown_ns), "SECONDS",
-     "the rest after each incident (default: 60)"},
+    {0, "cooldown", OPTION_DURATION, FIELD(watch.cooldown_ns), "TIME",
+     "the rest after each incident (default: 60s)"},
     {'F', "freq", OPTION_U64, FIELD(watch.plan.frequency), "HZ", "samples a second (default: 99)"},
     {'e', "event", OPTION_STRING, FIELD(watch.events), "EVENT", "to sample (default: cpu-clock)"},
     {0, "dir", OPTION_STRING, FIELD(watch.plan.folder), "DIR", "where incidents go (default: .)"},
@@ -53,10 +53,10 @@ static const struct option_spec options[] = {
     {0, "max-total", OPTION_SIZE, FIELD(watch.max_total), "SIZE",
      "the most that they take together (default: 64M)"},
     {'r', "realtime", OPTION_U64, FIELD(watch.priority), "PRIO",
-     "run at this SCHED_FIFO priority, 0 for none, not under SCHED_DEADLINE"},
+     "use this SCHED_FIFO priority instead of SCHED_DEADLINE; 0 for neither"},
     {0, "syslog", OPTION_FLAG, FIELD(watch.plan.to_syslog), NULL, "log to syslog"},
     {0, "board", OPTION_STRING, FIELD(watch.board), "NAME|FILE",
-     "take this for the board, instead of recognising it"},
+     "take this to be the board, whatever the device tree says"},
     {0},
 };
 
@@ -65,7 +65,7 @@ static int check_settings(const struct settings *settings, struct error *err)
     const struct watch_options *watch = &settings->watch;
 
     if (settings->all_cpus == (watch->processes.count > 0))
-        return error_usage(err, "say what to watch: either -p NAME|PID or -a");
+        return error_usage(err, "say what to watch: either -p PID|NAME or -a");
     if (watch->interval_ns < SHORTEST_INTERVAL_NS)
         return error_usage(err, "--interval is 10 ms or more");
     if (!watch->plan.duration_ns && !watch->plan.before_ns)
@@ -80,8 +80,9 @@ static int check_settings(const struct settings *settings, struct error *err)
 
 static int print_report(const void *program, const char *capture_path)
 {
-    const char *words[] = {"perch", "report", "--stdio",    "--percent-limit",
-                           "0.5",   "-i",     capture_path, NULL};
+    const char *words[] = {
+        "perch", "report",     "--stdio", "--no-children", "--percent-limit", "0.5",
+        "-i",    capture_path, NULL};
 
     return program_run(program, COUNT_OF(words) - 1, (char **)words);
 }

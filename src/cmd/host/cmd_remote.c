@@ -29,7 +29,7 @@ static const struct option_spec own_options[] = {
     {0, "perch", OPTION_STRING, FIELD(install.program), "FILE", "use this build of perch"},
     {0, "no-fetch", OPTION_FLAG, FIELD(no_fetch), NULL, "leave the board's binaries there"},
     {0, "link-timeout", OPTION_DURATION, FIELD(link.silence_ns), "TIME",
-     "take the link for dropped after this much silence (default 30s)"},
+     "take the link for dropped after this much silence (default: 30s)"},
     {0},
 };
 

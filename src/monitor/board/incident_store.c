@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "kernel/storage.h"
 #include "kernel/sysfs.h"
 #include "monitor/board/watch_log.h"
 
@@ -42,7 +42,6 @@ static int make_folders(const char *path, struct error *err)
 
 int incident_store_open(struct incident_store *store, struct error *err)
 {
-    struct statfs disk;
     int status = make_folders(store->path, err);
 
     if (status)
@@ -56,8 +55,7 @@ int incident_store_open(struct incident_store *store, struct error *err)
         error_remedy(err, "Give each watch its own --dir.");
         return -EBUSY;
     }
-    if (fstatfs(store->lock_fd, &disk) == 0 &&
-        ((uint32_t)disk.f_type == TMPFS_MAGIC || (uint32_t)disk.f_type == RAMFS_MAGIC))
+    if (storage_is_in_ram(store->path))
         watch_log(store->to_syslog, LOG_WARNING,
                   "%s is in RAM: incidents take up to %s of memory, and a reboot loses them",
                   store->path, format_size(store->max_total).text);

@@ -164,7 +164,7 @@ static const struct column socket_columns[] = {
     LEVEL("send-q", "send_queue", UNIT_COUNT, 1, NULL),
     LEVEL("drops", "drops", UNIT_COUNT, 1, NULL),
     NOTE("pid", "pid", UNIT_ID),
-    NOTE("process", "process", UNIT_COUNT),
+    NOTE("process", "comm", UNIT_COUNT),
 };
 
 static void add_socket(struct sheet *sheet, struct procfs *files, const char *protocol,

@@ -12,10 +12,10 @@ static const struct column process_columns[] = {
     LABEL("tid", "tid", UNIT_ID),
     NOTE("user", "user", UNIT_COUNT),
     NOTE("S", "state", UNIT_COUNT),
-    NOTE("core", "core", UNIT_ID),
+    NOTE("core", "last_cpu", UNIT_ID),
     NOTE("affinity", "affinity", UNIT_COUNT),
     NOTE("policy", "policy", UNIT_COUNT),
-    NOTE("prio", "priority", UNIT_ID),
+    NOTE("prio", "realtime_priority", UNIT_ID),
     NOTE("nice", "nice", UNIT_ID),
     CPU_TIME("cpu%", "cpu"),
     CPU_TIME(NULL, "user_cpu"),
@@ -28,7 +28,7 @@ static const struct column process_columns[] = {
     LEVEL("pss", "pss_bytes", UNIT_BYTES, KIB, NULL),
     BYTES("read/s", "read", 1, NULL),
     BYTES("write/s", "write", 1, NULL),
-    NOTE("name", "name", UNIT_COUNT),
+    NOTE("name", "comm", UNIT_COUNT),
 };
 
 struct scan {

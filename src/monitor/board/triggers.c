@@ -126,6 +126,18 @@ static int parse_limit(struct trigger *trigger, struct error *err)
     return 0;
 }
 
+/* Keeps a suggestion that the error has made. */
+static void offer_names(struct error *err)
+{
+    AUTO_FREE char *guess = string_copy(err->remedy);
+    char *question = strchr(guess, '?');
+
+    error_remedy(err,
+                 "%.*s--when takes cpu, core, rss, memory, available, temperature, or a name from "
+                 "`perch list metric`. && joins conditions, and each --when fires by itself.",
+                 question ? (int)(question - guess) + 2 : 0, guess);
+}
+
 /* Counts on this process, to learn now and not in a month that the board cannot. */
 static int choose_metric(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
@@ -144,9 +156,8 @@ static int choose_metric(struct triggers *triggers, struct trigger *trigger, str
         trigger->unit = arena_string(&triggers->arena, figure->unit);
     else if (!status)
         status = error_usage(err, "'%s' is not the name of one metric", name);
-    if (status && !err->remedy[0])
-        error_remedy(err, "--when takes cpu, core, rss, memory, available, temperature, or a name "
-                          "from `perch list metric`.");
+    if (status && (err->is_usage || !err->remedy[0]))
+        offer_names(err);
     buffer_print(&triggers->metric_names, "%s%s", triggers->metric_names.size ? "," : "", name);
     meter_close(meter);
     target_close(&self);

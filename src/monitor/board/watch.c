@@ -232,8 +232,11 @@ static int try_sampling(struct watch *watch, struct error *err)
     unsigned changes = 0;
 
     vec_each (event, &watch->events.events) {
-        if (event->unsupported)
-            return error_set(err, ENOENT, "%s: %s", event->name, event->unsupported);
+        if (!event->unsupported)
+            continue;
+        error_set(err, ENOENT, "%s: %s", event->name, event->unsupported);
+        error_remedy(err, "Without -e it samples cpu-clock, which needs no PMU.");
+        return -ENOENT;
     }
     watch->trial_fd = perf_event_open(&attr, &request, &changes, err);
     if (watch->trial_fd < 0)

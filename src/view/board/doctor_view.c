@@ -137,7 +137,7 @@ static void print_topology(struct json *json, const struct topology *topology)
     topology_each (cluster, topology) {
         json_object(json, NULL);
         json_string(json, "cpus", cluster->cpus_text);
-        json_string(json, "core", cluster->core.id);
+        json_string(json, "core", cluster->core.name);
         json_string(json, "identity", cluster->identity);
         json_string(json, "pmu", cluster->pmu_name);
         json_end(json);
