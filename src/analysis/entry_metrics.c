@@ -1,5 +1,7 @@
 #include "analysis/entry_metrics.h"
 
+#define ALL_CORES UINT64_MAX
+
 /* A series as a formula sees it. */
 struct operand {
     const char *name; /* NULL if it is none of the core's events */
@@ -24,26 +26,55 @@ static const char *choose_core(const struct profile *profile, const struct captu
     return arch == &arch_arm64 ? "armv8" : arch == &arch_arm ? "armv7" : "generic";
 }
 
+/* A bit for the kind of core that an attribute is limited to; all of them if it does not say. */
+static uint64_t cores_of(const struct capture_event *event, struct intern *kinds)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    uint64_t pmu = is_generic ? attr->config >> 32 : attr->type >= PERF_TYPE_MAX ? attr->type : 0;
+
+    if (event->core)
+        return 1ULL << intern_string(kinds, event->core) % 64;
+    return pmu ? 1ULL << intern_bytes(kinds, &pmu, sizeof(pmu)) % 64 : ALL_CORES;
+}
+
+static struct operand operand_of(const struct core *core, const struct series *series,
+                                 const struct perf_event_attr *attr)
+{
+    const struct core_event *event = core_find_spelling(core, series->canonical ?: series->name);
+
+    return (struct operand){event && series->samples ? event->name : NULL,
+                            (unsigned)attr->exclude_user << 1 | attr->exclude_kernel};
+}
+
+/* An event that was left off a kind of core on which the program ran would give too low a ratio. */
 static struct operand *list_operands(const struct core *core, const struct profile *profile,
                                      const struct capture *capture)
 {
     struct operand *operands = memory_alloc(profile->series.count, sizeof(*operands));
+    AUTO_FREE uint64_t *covered = memory_alloc(profile->series.count, sizeof(*covered));
+    struct intern kinds = {0};
+    uint64_t busy = 0;
 
-    for (size_t i = 0; i < profile->series_of_event.count && i < capture->events.count; i++) {
-        const struct perf_event_attr *attr = &capture->events.items[i]->attr;
-        uint32_t number = profile->series_of_event.items[i];
+    vec_each (entry, &capture->events) {
+        const struct capture_event *event = *entry;
+        uint64_t cores = cores_of(event, &kinds);
+        bool has_samples = event->index < profile->series_of_event.count &&
+                           profile->series_of_event.items[event->index];
 
-        if (!number)
-            continue;
-
-        const struct series *series = &profile->series.items[number - 1];
-        const struct core_event *event =
-            core_find_spelling(core, series->canonical ? series->canonical : series->name);
-
-        if (event && series->samples)
-            operands[number - 1] = (struct operand){event->name, (unsigned)attr->exclude_user << 1 |
-                                                                     attr->exclude_kernel};
+        for (size_t i = 0; i < profile->series.count; i++) {
+            if (strcmp(profile->series.items[i].name, event->name) != 0)
+                continue;
+            operands[i] = operand_of(core, &profile->series.items[i], &event->attr);
+            covered[i] |= cores;
+            busy |= operands[i].name && has_samples && cores != ALL_CORES ? cores : 0;
+        }
     }
+    for (size_t i = 0; i < profile->series.count; i++) {
+        if (busy & ~covered[i])
+            operands[i].name = NULL;
+    }
+    intern_free(&kinds);
     return operands;
 }
 
@@ -91,7 +122,7 @@ void entry_metrics_init(struct entry_metrics *metrics, const struct profile *pro
                         const struct capture *capture)
 {
     *metrics = (struct entry_metrics){0};
-    if (profile->series.count < 2)
+    if (profile->series.count < 2 || capture_fact(capture, FACT_EVENTS_TAKE_TURNS))
         return;
     core_load(&metrics->core, choose_core(profile, capture));
 

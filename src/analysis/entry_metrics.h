@@ -22,7 +22,7 @@ struct entry_metrics {
     VEC(struct sampled_metric) metrics;
 };
 
-/* Finds the metrics that the profile's series can give: none, for one event. */
+/* Finds the metrics that the profile's series can give: none, for one event or for too many. */
 void entry_metrics_init(struct entry_metrics *metrics, const struct profile *profile,
                         const struct capture *capture);
 void entry_metrics_free(struct entry_metrics *metrics);

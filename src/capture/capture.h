@@ -21,6 +21,7 @@
 #define FACT_SAMPLE_CLOCK_NS "sample_clock_ns"
 #define FACT_POINTER_AUTH_MASK "pointer_auth_mask"
 #define FACT_KERNEL_NAMES_HIDDEN "kernel_names_hidden" /* the cause and the remedy */
+#define FACT_EVENTS_TAKE_TURNS "events_take_turns"     /* so their totals cannot be divided */
 #define FACT_REMARK "remark" /* repeated: a fallback that the recorder took */
 
 /* On the samples' clock: every event was on from the first until the second, which comes last. */

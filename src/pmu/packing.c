@@ -40,11 +40,34 @@ static void add_attrs(const struct plan *plan, const plan_group *group, int clus
     }
 }
 
+bool packing_fits(const struct perf_event_attr *attrs, size_t count)
+{
+    VEC(int) fds = {0};
+
+    for (size_t i = 0; count > 1 && i < count && fds.count == i; i++) {
+        struct perf_request request = {
+            .name = "", .place = {.cpu = -1}, .group_fd = i ? fds.items[0] : -1};
+        struct perf_event_attr attr = trial_attr(attrs[i], i == 0);
+        struct error ignored;
+        unsigned changes = 0;
+        int fd = perf_event_open(&attr, &request, &changes, &ignored);
+
+        if (fd >= 0)
+            vec_push(&fds, fd);
+    }
+
+    bool fits = count <= 1 || fds.count == count;
+
+    while (fds.count)
+        close(fds.items[--fds.count]);
+    vec_free(&fds);
+    return fits;
+}
+
 /* Beside all that never leaves the counters. */
 static bool fits_cluster(const struct packer *packer, const plan_group *group, int cluster)
 {
     attr_vec attrs = {0};
-    VEC(int) fds = {0};
 
     add_attrs(packer->plan, group, cluster, &attrs);
     vec_each (other, &packer->plan->groups) {
@@ -59,23 +82,9 @@ static bool fits_cluster(const struct packer *packer, const plan_group *group, i
         vec_push(&attrs, cycles.events.items[0].encodings.items[cluster].attr);
         event_list_free(&cycles);
     }
-    for (size_t i = 0; attrs.count > 1 && i < attrs.count && fds.count == i; i++) {
-        struct perf_request request = {
-            .name = "", .place = {.cpu = -1}, .group_fd = i ? fds.items[0] : -1};
-        struct perf_event_attr attr = trial_attr(attrs.items[i], i == 0);
-        struct error ignored;
-        unsigned changes = 0;
-        int fd = perf_event_open(&attr, &request, &changes, &ignored);
 
-        if (fd >= 0)
-            vec_push(&fds, fd);
-    }
+    bool fits = packing_fits(attrs.items, attrs.count);
 
-    bool fits = attrs.count <= 1 || fds.count == attrs.count;
-
-    while (fds.count)
-        close(fds.items[--fds.count]);
-    vec_free(&fds);
     vec_free(&attrs);
     return fits;
 }

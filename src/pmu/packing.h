@@ -3,6 +3,9 @@
 
 #include "pmu/plan.h"
 
+/* Whether one PMU has a counter for each of these at once. */
+bool packing_fits(const struct perf_event_attr *attrs, size_t count);
+
 /* A metric's events share a group, and so do those in braces: only too many of those are an error.
  */
 int packing_arrange(struct plan *plan, struct error *err);

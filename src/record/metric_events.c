@@ -39,11 +39,10 @@ static bool has_event(const struct event_list *events, const char *name)
 
 /* With the first formula that the cluster can sample. Returns why there is none, or NULL. */
 static const char *add_metric(struct event_list *events, const struct cluster *cluster,
-                              const struct metric *metric)
+                              const struct metric *metric, string_vec *needed)
 {
     const char *obstacle = metric->missing ?: "this core has no formula for it";
     string_vec names = {0};
-    struct error ignored;
 
     vec_each (formula, &metric->formulas) {
         names.count = 0;
@@ -52,14 +51,15 @@ static const char *add_metric(struct event_list *events, const struct cluster *c
             break;
     }
     vec_each (name, &names) {
-        if (!obstacle && !has_event(events, *name))
-            event_list_parse(events, *name, &ignored);
+        if (!obstacle)
+            vec_push(needed, *name);
     }
     vec_free(&names);
     return obstacle;
 }
 
-static int add_word(struct event_list *events, const char *word, struct error *err)
+static int add_word(struct event_list *events, const char *word, string_vec *needed,
+                    struct error *err)
 {
     struct suggestion suggestion = {.typed = word};
     const char *obstacle = NULL;
@@ -69,7 +69,7 @@ static int add_word(struct event_list *events, const char *word, struct error *e
         vec_each (metric, &cluster->core.metrics) {
             suggestion_offer(&suggestion, metric->name);
             if (metric_matches(metric, word)) {
-                const char *cause = add_metric(events, cluster, metric);
+                const char *cause = add_metric(events, cluster, metric, needed);
 
                 has_added |= !cause;
                 obstacle = obstacle ?: cause;
@@ -89,13 +89,33 @@ static int add_word(struct event_list *events, const char *word, struct error *e
     return -EINVAL;
 }
 
-int metric_events_add(struct event_list *events, const char *words, struct error *err)
+static void add_events(struct event_list *events, const string_vec *names, bool only_cycles)
 {
-    AUTO_FREE char *copy = string_copy(words);
-    char *rest = copy;
+    struct error ignored;
+
+    vec_each (name, names) {
+        bool is_cycles = strcmp(*name, "cpu_cycles") == 0 || strcmp(*name, "cycles") == 0;
+
+        if ((is_cycles || !only_cycles) && !has_event(events, *name))
+            event_list_parse(events, *name, &ignored);
+    }
+}
+
+int metric_events_add(struct event_list *events, const string_vec *lists, struct error *err)
+{
+    string_vec needed = {0};
     int status = 0;
 
-    for (char *word; !status && (word = strtok_r(rest, ", ", &rest));)
-        status = add_word(events, word, err);
+    vec_each (list, lists) {
+        AUTO_FREE char *copy = string_copy(*list);
+        char *rest = copy;
+
+        for (char *word; !status && (word = strsep(&rest, ", "));)
+            status = *word ? add_word(events, word, &needed, err) : 0;
+    }
+    /* Views of one event show the first, which had better be time. */
+    add_events(events, &needed, true);
+    add_events(events, &needed, false);
+    vec_free(&needed);
     return status;
 }

@@ -4,7 +4,7 @@
 #include "pmu/event.h"
 
 /*
- * `words` is as for stat -M: names and groups, with commas between. Appends the events that the
- * list still lacks. Fails if a word is unknown, or stands for nothing that this board can give.
+ * Each of `lists` is as for stat -M: names and groups, with commas between. Appends the events that
+ * the list still lacks. Fails if a word is unknown, or stands for nothing that this board can give.
  */
-int metric_events_add(struct event_list *events, const char *words, struct error *err);
+int metric_events_add(struct event_list *events, const string_vec *lists, struct error *err);

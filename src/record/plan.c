@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "kernel/sysfs.h"
+#include "pmu/packing.h"
 #include "record/pmu_check.h"
 
 enum {
@@ -13,6 +14,8 @@ enum {
     ASSUMED_TRACE_RATE = 200000,
     PLAIN_SAMPLE_SIZE = 128,
     CHAIN_SIZE = 1024,
+
+    FEWEST_COUNTERS = 2, /* of any PMU */
 };
 
 /* It holds the caller of a leaf that has made no frame. */
@@ -250,6 +253,46 @@ static int plan_event(struct planner *planner, const struct event *event, struct
     return 0;
 }
 
+static bool fits_counters(const struct event_list *events, const struct cluster *cluster)
+{
+    VEC(struct perf_event_attr) attrs = {0};
+
+    vec_each (event, &events->events) {
+        vec_each (encoding, &event->encodings) {
+            if (event->kind == EVENT_CORE && !encoding->unsupported &&
+                encoding->cluster == cluster - events->topology->clusters)
+                vec_push(&attrs, encoding->attr);
+        }
+    }
+
+    bool fits = attrs.count <= FEWEST_COUNTERS || packing_fits(attrs.items, attrs.count);
+
+    vec_free(&attrs);
+    return fits;
+}
+
+/* The kernel gives events that take turns unequal times, and their samples do not say how long. */
+static int check_counters(const struct planner *planner, const struct event_list *events,
+                          struct error *err)
+{
+    bool fits = true;
+
+    topology_each (cluster, events->topology)
+        fits = fits && fits_counters(events, cluster);
+    if (fits)
+        return 0;
+    if (planner->options->needs_ratios) {
+        error_set(err, ENOSPC, "these metrics need more events than the core has counters");
+        error_remedy(err, "Give -M fewer, and record again for the rest. stat takes any number.");
+        return -ENOSPC;
+    }
+    capture_add_fact(planner->capture, FACT_EVENTS_TAKE_TURNS, "1");
+    capture_add_fact(planner->capture, FACT_REMARK,
+                     "there are more events than counters, so they take turns: their shares hold, "
+                     "but their totals are too low");
+    return 0;
+}
+
 int plan_events(const struct event_list *events, const struct sampling_options *options,
                 struct capture *capture, plan_vec *plan, struct error *err)
 {
@@ -266,7 +309,7 @@ int plan_events(const struct event_list *events, const struct sampling_options *
         if (status)
             return status;
     }
-    return 0;
+    return check_counters(&planner, events, err);
 }
 
 static uint64_t expected_rate(const struct perf_event_attr *attr)

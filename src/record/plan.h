@@ -43,6 +43,7 @@ struct sampling_options {
 
     enum call_graph_mode call_graph;
     uint32_t stack_size;
+    bool needs_ratios; /* refuse events that would have to take turns on the counters */
 
     /*
      * May change each event's last three fields, and its attribute: the period, context_switch.

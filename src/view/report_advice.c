@@ -61,6 +61,10 @@ static void print_metrics(const struct report *report, FILE *out)
     const struct entry_metrics *metrics = &report->metrics;
     double value;
 
+    if (capture_fact(report->capture, FACT_EVENTS_TAKE_TURNS))
+        print_comment("The events took turns on the counters, so their totals are too low, and no\n"
+                      "ratio is given. Record fewer at a time.",
+                      out);
     if (!metrics->metrics.count)
         return;
     fputs("#\n", out);

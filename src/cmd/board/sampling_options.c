@@ -98,6 +98,7 @@ int sampling_request_parse(const struct sampling_request *request, struct source
 {
     int status = parse_rate(request, &options->sampling, err);
 
+    options->sampling.needs_ratios = request->metrics.count;
     if (request->wants_stacks)
         options->sampling.call_graph = CALL_GRAPH_UNWIND;
     if (!status && request->call_graph)
@@ -112,8 +113,8 @@ int sampling_request_events(const struct sampling_request *request, const char *
 {
     int status = event_list_parse_all(events, &request->events, &request->filters, err);
 
-    vec_each (text, &request->metrics)
-        status = status ?: metric_events_add(events, *text, err);
+    if (!status)
+        status = metric_events_add(events, &request->metrics, err);
     if (!status && !events->events.count)
         status = event_list_parse(events, default_events, err);
     return status;
