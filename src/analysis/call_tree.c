@@ -58,11 +58,8 @@ static uint32_t descend(struct call_tree *tree, uint32_t node, uint32_t site)
     size_t count;
     const struct frame *frames = stack_table_frames(tree->stacks, site, &count);
 
-    for (size_t i = 0; i < count; i++) {
-        const struct frame *frame = &frames[tree->is_inverted ? i : count - 1 - i];
-
-        node = find_child(tree, node, frame_key(tree, frame), frame);
-    }
+    while (count--)
+        node = find_child(tree, node, frame_key(tree, &frames[count]), &frames[count]);
     return node;
 }
 
@@ -73,7 +70,7 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t root, uint32_t stack, st
 
     vec_extend(&tree->recent, path.depth);
     for (size_t i = 0; i < path.depth; i++) {
-        uint32_t site = path.sites[tree->is_inverted ? i : path.depth - 1 - i];
+        uint32_t site = path.sites[path.depth - 1 - i];
         struct call_step *step = &tree->recent.items[i];
 
         if (step->from != node || step->site != site)

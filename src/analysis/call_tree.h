@@ -31,11 +31,10 @@ struct call_step {
     uint32_t from, site, to;
 };
 
-/* Set the first three fields and zero the rest. It has no nodes until it has a root. */
+/* Set the first two fields and zero the rest. It has no nodes until it has a root. */
 struct call_tree {
     struct stack_table *stacks;
     bool splits_lines; /* a node is one line of a function */
-    bool is_inverted;  /* leaves come first */
 
     VEC(struct call_node) nodes;
     struct map children; /* by parent and key; most nodes have one child, which is not here */

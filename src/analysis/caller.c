@@ -39,14 +39,18 @@ bool name_has_word(const char *name, const char *words)
     return false;
 }
 
+bool module_is_runtime(const struct module *module)
+{
+    return name_has_word(module->name, runtime_modules);
+}
+
 size_t caller_in_program(const struct stack_table *stacks, const frame_vec *frames)
 {
     vec_each (frame, frames) {
         const struct function *function = &stacks->functions.items[frame->function];
 
         if (!stacks->sites.items[frame->site].in_kernel &&
-            function->module->kind != MODULE_UNKNOWN &&
-            !name_has_word(function->module->name, runtime_modules) &&
+            function->module->kind != MODULE_UNKNOWN && !module_is_runtime(function->module) &&
             !name_has_word(function->name, runtime_functions) &&
             !(frame->is_inlined && frame->file && strstr(frame->file, "/include/c++/")))
             return (size_t)(frame - frames->items);

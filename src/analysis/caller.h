@@ -17,3 +17,6 @@ const char *caller_name(const struct stack_table *stacks, const frame_vec *frame
 
 /* Whether a name holds one of the words, which have spaces between: PART, ^START or ^WHOLE$. */
 bool name_has_word(const char *name, const char *words);
+
+/* Whether it is the C or C++ library, the loader, or code that the kernel lends to programs. */
+bool module_is_runtime(const struct module *module);

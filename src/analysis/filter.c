@@ -91,7 +91,8 @@ static bool list_has(const char *list, const char *name, size_t length)
 {
     for (const char *item = list; item; item = strchr(item, ',')) {
         item += strspn(item, ", ");
-        if (length && strncmp(item, name, length) == 0 && strchr(",", item[length]))
+        if (length && strncmp(item, name, length) == 0 &&
+            strchr(",", item[length + strspn(item + length, " ")]))
             return true;
     }
     return false;

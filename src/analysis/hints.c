@@ -1,11 +1,12 @@
 #include "analysis/hints.h"
 
+#include "analysis/caller.h"
 #include "base/number.h"
 #include "base/text.h"
 
 #define LEAST_SHARE 0.05
 
-/* A routine's name is matched without its leading underscores. A final '*' matches any rest. */
+/* `routines` are words for name_has_word, to match what plain_name gives. */
 static const struct hint_rule {
     struct hint hint;
     const char *routines;
@@ -16,78 +17,62 @@ static const struct hint_rule {
       .subject = "copying or filling memory",
       .meaning = "That usually means large buffers passed by value or cleared in a loop, or\n"
                  "memory that is not cached. Pass pointers, and reuse buffers."},
-     "memcpy*|memmove*|memset*|mempcpy*|aeabi_mem*|pi_memcpy*|pi_memset*|mmiocpy|mmioset",
+     "^memcpy ^memmove ^memset ^mempcpy ^aeabi_mem ^pi_memcpy ^pi_memset ^mmiocpy$ ^mmioset$",
      false,
      false},
     {{.kind = "malloc",
       .subject = "allocating and freeing memory",
       .meaning = "That usually means many short-lived objects. Allocate outside the loop,\n"
                  "reserve containers' room ahead, or use a pool."},
-     "malloc|calloc|realloc|free|cfree|memalign|posix_memalign|aligned_alloc|libc_malloc*|"
-     "libc_calloc|libc_realloc|libc_free|int_malloc|int_free*|int_realloc|malloc_consolidate|"
-     "unlink_chunk|operator new*|operator delete*",
+     "^malloc$ ^calloc$ ^realloc$ ^free$ ^cfree$ ^memalign$ ^posix_memalign$ ^aligned_alloc$ "
+     "^libc_malloc ^libc_calloc$ ^libc_realloc$ ^libc_free$ ^int_malloc$ ^int_free ^int_realloc$ "
+     "^malloc_consolidate$ ^unlink_chunk$ ^operator_new ^operator_delete",
      true,
      false},
     {{.kind = "futex",
       .subject = "futex calls",
       .meaning = "That usually means threads contending for a mutex, or waking each other too\n"
                  "often. `perch lock record` and `perch lock contention` measure the waits."},
-     "futex_*|do_futex|get_futex_key|arm64_sys_futex|x64_sys_futex|sys_futex*|se_sys_futex*|"
-     "lll_lock_wait*|lll_lock_wake*",
+     "^futex_ ^do_futex$ ^get_futex_key$ ^arm64_sys_futex$ ^x64_sys_futex$ ^sys_futex "
+     "^se_sys_futex ^lll_lock_wait ^lll_lock_wake",
      true,
      false},
     {{.kind = "spinlock",
       .subject = "spinlocks",
       .meaning = "That usually means several CPUs after one lock, burning time while they\n"
                  "wait. Hold it more briefly, or split the data that it guards."},
-     "pthread_spin_lock|raw_spin_lock*|do_raw_spin_lock|queued_spin_lock_slowpath|"
-     "native_queued_spin_lock*|pv_queued_spin_lock*|osq_lock|spin_lock|spinlock_lock",
+     "^pthread_spin_lock$ ^raw_spin_lock ^do_raw_spin_lock$ ^queued_spin_lock_slowpath$ "
+     "^native_queued_spin_lock ^pv_queued_spin_lock ^osq_lock$ ^spin_lock$ ^spinlock_lock$",
      false,
      true},
     {{.kind = "masked_interrupts",
       .subject = "releasing spinlocks",
       .meaning = "No sample can be taken while interrupts are off, so this is the time spent\n"
                  "holding the lock, seen at its release. Look at what the callers do under it."},
-     "raw_spin_unlock_irq*",
+     "^raw_spin_unlock_irq",
      false,
      true},
 };
 
-static const char *const system_libraries[] = {
-    "libc.so", "libc-", "ld-musl", "libuClibc", "libpthread", "libstdc++", "libc++",
-};
-
-static bool matches_routine(const char *routines, const char *name)
+/* Without glibc's prefixes or a compiler's suffix, and as one word. The caller frees it. */
+static char *plain_name(const char *name)
 {
     name += strspn(name, "_");
     if (text_starts_with(name, "GI_"))
         name += 2 + strspn(name + 2, "_");
 
-    /* Nearly every name ends here. */
-    if (!memmem(routines, strlen(routines), name, strnlen(name, 4)))
-        return false;
+    char *plain = memory_copy(name, strcspn(name, ".@"));
 
-    /* What follows is a compiler's suffix or a symbol's version. */
-    size_t name_length = strcspn(name, ".@");
-
-    while (*routines) {
-        size_t length = strcspn(routines, "|*");
-        bool takes_rest = routines[length] == '*';
-
-        if ((takes_rest || length == name_length) && strncmp(routines, name, length) == 0)
-            return true;
-        routines += length + strspn(routines + length, "|*");
-    }
-    return false;
+    if (text_starts_with(plain, "operator "))
+        plain[strlen("operator")] = '_';
+    return plain;
 }
 
-static bool is_system_code(const struct function *function)
+/* The first test spares nearly every name a walk through the words. */
+static bool is_among(const char *name, const char *routines)
 {
-    for (size_t i = 0; i < COUNT_OF(system_libraries); i++) {
-        if (text_starts_with(function->module->name, system_libraries[i]))
-            return true;
-    }
-    return matches_routine("pthread_*|syscall|syscall_cp*|timedwait*", function->name);
+    return memmem(routines, strlen(routines), name, strnlen(name, 4)) &&
+           name_has_word(name, routines);
 }
 
 /* Beside a bit for each rule that a function matches. */
@@ -111,10 +96,13 @@ static unsigned traits_of(struct hint_search *search, uint32_t id)
 
     if (!*traits) {
         const struct function *function = &search->stacks->functions.items[id];
+        AUTO_FREE char *name = plain_name(function->name);
+        bool is_system = module_is_runtime(function->module) ||
+                         is_among(name, "^pthread_ ^syscall$ ^syscall_cp ^timedwait");
 
-        *traits = TRAIT_KNOWN | (is_system_code(function) ? TRAIT_SYSTEM : 0);
+        *traits = TRAIT_KNOWN | (is_system ? TRAIT_SYSTEM : 0);
         for (size_t i = 0; function->is_named && i < COUNT_OF(rules); i++)
-            *traits |= matches_routine(rules[i].routines, function->name) << i;
+            *traits |= is_among(name, rules[i].routines) << i;
     }
     return *traits;
 }

@@ -240,6 +240,8 @@ void histogram_build(struct histogram *histogram, struct profile *profile,
         map_put(&histogram->thread_names, (uint32_t)task->tid)->pointer = task;
 
     vec_each (row, &profile->rows) {
+        if (options->ignores_other_series && row->key.series != options->series)
+            continue;
         if (options->has_tid && profile->tasks.items[row->key.task].tid != options->tid)
             continue;
         add_own_samples(histogram, row);

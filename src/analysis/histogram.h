@@ -11,6 +11,7 @@
 struct histogram_options {
     struct sort_order order;
     uint32_t series; /* ranks the entries, and is the one whose stacks are followed */
+    bool ignores_other_series;
     bool follows_stacks;
     bool ranks_by_total; /* with follows_stacks: functions that only call others are ranked too */
 

@@ -227,14 +227,6 @@ void stack_table_expand(struct stack_table *table, uint32_t stack, frame_vec *fr
     }
 }
 
-void stack_table_name_all(struct stack_table *table)
-{
-    size_t count;
-
-    for (uint32_t site = 0; site < table->sites.count; site++)
-        stack_table_frames(table, site, &count);
-}
-
 void stack_table_free(struct stack_table *table)
 {
     vec_each (map, &table->sites_by_offset)

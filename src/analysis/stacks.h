@@ -98,7 +98,4 @@ const struct frame *stack_table_frames(struct stack_table *table, uint32_t site,
 /* Replaces `frames` with all those of a stack, leaf first. */
 void stack_table_expand(struct stack_table *table, uint32_t stack, frame_vec *frames);
 
-/* Names every site, so that `functions` is complete and can size arrays. */
-void stack_table_name_all(struct stack_table *table);
-
 void stack_table_free(struct stack_table *table);

@@ -67,8 +67,15 @@ static void read_build_ids(struct capture *capture, struct cursor *bytes)
 
 static void read_command_line(struct capture *capture, struct cursor *bytes)
 {
+    struct cursor rest = *bytes;
     struct buffer line = {0};
+    uint32_t first_number = cursor_u32(&rest);
 
+    /* hiperf has the whole line as one string, where perf has a count of words. */
+    if (first_number == rest.left) {
+        read_text_fact(capture, FACT_COMMAND_LINE, "", bytes);
+        return;
+    }
     for (uint32_t count = cursor_u32(bytes); count && bytes->left; count--) {
         buffer_put(&line, " ", line.size ? 1 : 0);
         text_append_shell_word(&line, feature_take_string(bytes));
@@ -165,6 +172,7 @@ int feature_read(struct capture *capture, unsigned type, struct cursor bytes, st
         read_text_fact(capture, FACT_ARCH, "", &bytes);
         break;
     case FEATURE_CPU_COUNT:
+        cursor_u32(&bytes); /* those that exist, before those that are online */
         capture_add_fact(capture, FACT_CPU_COUNT, "%u", cursor_u32(&bytes));
         break;
     case FEATURE_CPU_DESCRIPTION:

@@ -35,7 +35,8 @@ struct capture_reader {
 
     /* A group's leader samples the values of all its members: each becomes a sample. */
     struct record group_sample;
-    struct map counter_values; /* by id */
+    struct intern counters;       /* by id, and by thread if the counter is inherited */
+    VEC(uint64_t) counter_values; /* the last of each */
 
     uint64_t lost_in_rings;
     uint64_t lost_by_counters;
@@ -46,6 +47,21 @@ bool capture_has_magic(const void *bytes, size_t size)
 {
     return size >= strlen(CAPTURE_MAGIC) &&
            memcmp(bytes, CAPTURE_MAGIC, strlen(CAPTURE_MAGIC)) == 0;
+}
+
+bool capture_is_at(const char *path)
+{
+    char start[sizeof(CAPTURE_MAGIC)];
+    struct stat file;
+    FILE *in = stat(path, &file) == 0 && S_ISREG(file.st_mode) ? fopen(path, "re") : NULL;
+
+    if (!in)
+        return false;
+
+    size_t size = fread(start, 1, sizeof(start), in);
+
+    fclose(in);
+    return capture_has_magic(start, size);
 }
 
 static void count_loss(struct capture_reader *reader, const struct record *record)
@@ -157,6 +173,26 @@ static int open_input(struct capture_reader *reader, const char *path, struct er
     return 0;
 }
 
+/* A capture that lost its end lost its facts, but the registers that it samples tell this one. */
+static void infer_arch(struct capture *capture)
+{
+    const uint64_t x86_flags_and_segments = 0xfe00, arm64_vector_length = 1ULL << 46;
+
+    vec_each (event, &capture->events) {
+        uint64_t mask = (*event)->attr.sample_regs_user;
+        const char *machine = NULL;
+
+        if ((mask & ~arm64_vector_length) == arch_arm64.sampled_registers)
+            machine = "aarch64";
+        else if (mask == arch_arm.sampled_registers)
+            machine = "arm";
+        else if ((mask & ~x86_flags_and_segments) == arch_x86.sampled_registers)
+            machine = "x86_64";
+        if (machine && !capture_fact(capture, FACT_ARCH))
+            capture_add_fact(capture, FACT_ARCH, "%s", machine);
+    }
+}
+
 /* In a stream, the facts and events are the records before the kernel's first. */
 static int read_preamble(struct capture_reader *reader, struct error *err)
 {
@@ -176,6 +212,8 @@ static int read_preamble(struct capture_reader *reader, struct error *err)
         error_remedy(err, "Save it, and name the file with -i.");
         return -ESPIPE;
     }
+    if (!reader->capture->note_version)
+        infer_arch(reader->capture);
     return 0;
 }
 
@@ -201,6 +239,17 @@ int capture_reader_open(const char *path, struct capture *capture, struct captur
     return status;
 }
 
+/* Since Linux 6.12 a group can be inherited, and then each thread's values count from zero. */
+static uint64_t *last_value_of(struct capture_reader *reader, uint64_t id)
+{
+    const struct record *leader = &reader->group_sample;
+    uint64_t key[] = {id, leader->event->attr.inherit ? (uint32_t)leader->tid : 0};
+    uint32_t index = intern_bytes(&reader->counters, key, sizeof(key));
+
+    vec_extend(&reader->counter_values, (size_t)index + 1);
+    return &reader->counter_values.items[index];
+}
+
 /* The next member of the group whose counter has moved since its last sample. */
 static bool next_group_member(struct capture_reader *reader, struct record *record)
 {
@@ -219,10 +268,10 @@ static bool next_group_member(struct capture_reader *reader, struct record *reco
                                   reader->group_sample.event->attr.sample_regs_user)
             continue;
 
-        struct map_entry *previous = map_put(&reader->counter_values, id);
+        uint64_t *last = last_value_of(reader, id);
 
-        record->sample.period = value > previous->number ? value - previous->number : 0;
-        previous->number = value;
+        record->sample.period = value > *last ? value - *last : 0;
+        *last = value;
         if (record->sample.period)
             return true;
     }
@@ -279,7 +328,8 @@ void capture_reader_close(struct capture_reader *reader)
     stream_deinit(&reader->stream);
     description_reader_free(&reader->descriptions);
     order_free(&reader->order);
-    map_free(&reader->counter_values);
+    intern_free(&reader->counters);
+    vec_free(&reader->counter_values);
     if (reader->fd >= 0)
         close(reader->fd);
     free(reader);

@@ -33,5 +33,8 @@ const struct capture_totals *capture_reader_totals(const struct capture_reader *
 /* Harmless on NULL. */
 void capture_reader_close(struct capture_reader *reader);
 
-/* Whether the file starts as a capture does. */
+/* Whether the bytes start as a capture does. */
 bool capture_has_magic(const void *bytes, size_t size);
+
+/* Whether an ordinary file is there that starts as a capture does. */
+bool capture_is_at(const char *path);

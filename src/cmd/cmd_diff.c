@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <math.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "cmd/destination.h"
@@ -38,19 +39,13 @@ enum file_kind {
 static int find_kind(const char *path, enum file_kind *kind, struct error *err)
 {
     struct stat info;
-    char start[sizeof(CAPTURE_MAGIC)];
 
     *kind = KIND_UNKNOWN;
     if (strcmp(path, "-") == 0 || (stat(path, &info) == 0 && !S_ISREG(info.st_mode)))
         return 0;
-
-    FILE *in = fopen(path, "re");
-
-    if (!in)
+    if (access(path, R_OK) < 0)
         return error_os(err, errno, "open %s", path);
-    *kind =
-        capture_has_magic(start, fread(start, 1, sizeof(start), in)) ? KIND_CAPTURE : KIND_RESULT;
-    fclose(in);
+    *kind = capture_is_at(path) ? KIND_CAPTURE : KIND_RESULT;
     return 0;
 }
 

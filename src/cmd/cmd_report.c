@@ -9,8 +9,14 @@
 #include "view/report_advice.h"
 #include "view/report_json.h"
 #include "view/report_text.h"
+#include "view/script_records.h"
 #include "view/terminal/browser.h"
 #include "view/wait_summary.h"
+
+/* More, as from -e 'syscalls:*', get a table each. */
+enum {
+    MOST_EVENTS_SIDE_BY_SIDE = 12
+};
 
 struct report_settings {
     struct input_options input;
@@ -28,6 +34,8 @@ struct report_settings {
         PERCENTAGE_RELATIVE
     } percentage;
     bool stdio;
+    bool shows_header;
+    bool is_inverted;
     bool no_group;
     bool shows_weight;
     bool wants_latency;
@@ -38,6 +46,7 @@ struct report_plan {
     const struct report_settings *settings;
     struct report_options options;
     bool has_graph_order;
+    bool has_graph_limit;
 };
 
 static int refuse_live_view(const struct report_settings *settings, struct error *err)
@@ -65,14 +74,31 @@ static bool take_graph_word(struct report_plan *plan, const char *word)
             return true;
         }
     }
-    if (number_parse_double(word, &percent) && percent >= 0 && percent <= 100)
+    /* In perf, a second number is not a percentage. */
+    if (!plan->has_graph_limit && number_parse_double(word, &percent)) {
         plan->options.least_graph_share = percent / 100;
-    else if (strcasecmp(word, "fractal") == 0)
+        plan->has_graph_limit = true;
+        return percent >= 0 && percent <= 100;
+    }
+    if (strcasecmp(word, "fractal") == 0) {
         plan->options.is_fractal = true;
-    else /* perf's names for what is the default */
-        return !*word || strcasecmp(word, "graph") == 0 || strcasecmp(word, "function") == 0 ||
-               strcasecmp(word, "percent") == 0;
-    return true;
+        return true;
+    }
+    /* perf's names for what is the default. */
+    return !*word || strcasecmp(word, "graph") == 0 || strcasecmp(word, "function") == 0 ||
+           strcasecmp(word, "percent") == 0;
+}
+
+static int refuse_graph_word(const char *word, struct error *err)
+{
+    int status = error_usage(err, "--call-graph does not take '%s'", word);
+
+    if (strcasecmp(word, "folded") == 0 || strcasecmp(word, "flat") == 0)
+        error_remedy(err, "For whole stacks, one a line, run: perch-host export --format folded");
+    else
+        error_remedy(err, "It takes caller, callee or none, graph or fractal, and the least "
+                          "percentage to show: -g caller,2");
+    return status;
 }
 
 static int plan_report(struct report_plan *plan, const struct program *program, struct error *err)
@@ -89,12 +115,11 @@ static int plan_report(struct report_plan *plan, const struct program *program, 
     int status =
         table_request_apply(&settings->table, "comm,dso,symbol", program, &plan->options, err);
 
+    if (settings->is_inverted)
+        take_graph_word(plan, "caller");
     for (char *word; !status && (word = strsep(&rest, ","));) {
-        if (!take_graph_word(plan, text_trim(word))) {
-            status = error_usage(err, "--call-graph does not know '%s'", word);
-            error_remedy(err, "It takes caller, callee or none, graph or fractal, and the least "
-                              "percentage to show: -g caller,2");
-        }
+        if (!take_graph_word(plan, text_trim(word)))
+            status = refuse_graph_word(word, err);
     }
     plan->options.is_relative = settings->percentage == PERCENTAGE_RELATIVE;
     plan->options.hides_metrics = settings->no_group && settings->format == FORMAT_TEXT;
@@ -111,7 +136,9 @@ static bool asks_for_stacks(const struct report_plan *plan)
 
 static bool is_side_by_side(const struct report_plan *plan, const struct profile *profile)
 {
-    return profile_sampled_series(profile) > 1 && !plan->settings->event &&
+    size_t count = profile_sampled_series(profile);
+
+    return count > 1 && count <= MOST_EVENTS_SIDE_BY_SIDE && !plan->settings->event &&
            !plan->settings->no_group && !asks_for_stacks(plan);
 }
 
@@ -126,7 +153,10 @@ static struct report_options options_for(const struct report_plan *plan,
 
     bool has_stacks = profile->series.items[series].has_stacks && !options.is_side_by_side;
 
+    options.hides_metrics |= settings->format == FORMAT_TEXT &&
+                             profile_sampled_series(profile) > MOST_EVENTS_SIDE_BY_SIDE;
     histogram->series = series;
+    histogram->ignores_other_series = options.hides_metrics;
     histogram->ranks_by_total = has_stacks && !settings->table.no_children;
     if (!has_stacks || (settings->format == FORMAT_JSON && !settings->call_graph))
         options.graph_order = GRAPH_NONE;
@@ -170,6 +200,8 @@ static int print_reports(const struct report_plan *plan, struct input *input, ui
     if (status)
         return status;
     output_buffer_fully(out);
+    if (is_text && settings->shows_header)
+        script_header_print(&input->replay.capture, out);
     if (is_text && !settings->layout.is_quiet) {
         report_print_preamble(&input->replay, out);
         latency_histograms_print(&input->calls, "# ", out);
@@ -281,6 +313,9 @@ static int run(const struct invocation *call, struct error *err)
 static const struct option_spec report_options[] = {
     {'g', "call-graph", OPTION_OPTIONAL, FIELD(call_graph), "caller|callee|none|graph|fractal",
      "how to draw call graphs; add the least percentage: caller,2"},
+    {'G', "inverted", OPTION_FLAG, FIELD(is_inverted), NULL, "the same as -g caller"},
+    {0, "header", OPTION_FLAG, FIELD(shows_header), NULL,
+     "start with comments on the board and the events"},
     {'e', "event", OPTION_STRING, FIELD(event), "EVENT", "show this event alone"},
     {0, "latency", OPTION_FLAG, FIELD(wants_latency), NULL,
      "show only how long probed functions took, from entry to return"},

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/format.h"
+#include "capture/reader.h"
 
 int destination_check_apart(const char *output, const char *input, struct error *err)
 {
@@ -18,6 +18,15 @@ int destination_check_apart(const char *output, const char *input, struct error 
         return 0;
     error_usage(err, "%s is an input, and writing would destroy it", output);
     error_remedy(err, "Give -o another name.");
+    return -EINVAL;
+}
+
+int destination_check_not_capture(const char *output, struct error *err)
+{
+    if (!output || strcmp(output, "-") == 0 || !capture_is_at(output))
+        return 0;
+    error_usage(err, "%s is a capture, and writing would destroy it", output);
+    error_remedy(err, "To read it, name it with -i.");
     return -EINVAL;
 }
 

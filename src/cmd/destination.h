@@ -11,3 +11,6 @@ int destination_check_apart(const char *output, const char *input, struct error 
 
 /* Refuses to fill a terminal unasked; `example` is a file name to suggest. */
 int destination_check_not_terminal(const char *output, const char *example, struct error *err);
+
+/* For an output that is not a capture: -o is easily typed for -i. */
+int destination_check_not_capture(const char *output, struct error *err);

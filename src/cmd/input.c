@@ -118,6 +118,8 @@ int input_open(struct input *input, const struct program *program,
  ?: check_source_maps(&options->source_maps, err)
                      ?: filter_init(&input->filter, &options->filter, err);
 
+    if (!status && !(needs & INPUT_REPLACES_CAPTURE))
+        status = destination_check_not_capture(options->output, err);
     if (!status)
         status = replay_open(&input->replay, replay, err);
     return status ? status : check_cpu_filter(input, err);

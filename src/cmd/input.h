@@ -31,6 +31,7 @@ enum input_needs {
     INPUT_MOMENTS = 2,
     INPUT_ALL_EVENTS = 4, /* also those that only serve --off-cpu */
     INPUT_CALLS = 8,
+    INPUT_REPLACES_CAPTURE = 16, /* the output is a capture, so it may replace one */
 };
 
 /* It must not move while it is open. */

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/reader.h"
 #include "cmd/help.h"
 
 static size_t first_word_length(const char *name)
@@ -105,6 +106,15 @@ static int refuse_command(const struct program *program, char **words, struct er
     return status;
 }
 
+static int refuse_operand(const struct command *command, const char *word, struct error *err)
+{
+    int status = error_usage(err, "%s does not take '%s'", command->name, word);
+
+    if (command->topic == TOPIC_READ && capture_is_at(word))
+        error_remedy(err, "Name a capture with -i.");
+    return status;
+}
+
 /* `words` starts at the last word of the command's name. */
 static int run_command(const struct command *command, struct invocation *call, char **words,
                        int count, struct error *err)
@@ -124,7 +134,7 @@ static int run_command(const struct command *command, struct invocation *call, c
     if (!status && operands.wants_help)
         help_print_command(call->program, command, stdout);
     else if (!status && operands.count && !command->operands)
-        status = error_usage(err, "%s does not take '%s'", command->name, operands.words[0]);
+        status = refuse_operand(command, operands.words[0], err);
     else if (!status)
         status = command->run(call, err);
     if (status < 0 && err->is_usage && !err->remedy[0])

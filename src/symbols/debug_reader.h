@@ -1,4 +1,5 @@
-/* What only perch-host links: DWARF and xz. The symbolizer reaches them through this table. */
+/* What only perch-host links: DWARF and compressed files. The symbolizer reaches them through this
+ * table. */
 #pragma once
 
 #include "symbols/module_files.h"
@@ -18,6 +19,10 @@ struct debug_reader {
     /* An ELF file from xz-compressed bytes. */
     int (*inflate_elf)(const void *bytes, size_t size, const char *path, struct elf_image **image,
                        struct error *err);
+
+    /* The same from a file for which kernel_module_is_compressed holds. `fd` stays the caller's. */
+    int (*inflate_kernel_module)(int fd, const char *path, struct elf_image **image,
+                                 struct error *err);
 
     /* The DWARF of `files->debug`, or NULL. What is missing or damaged becomes a remark. */
     struct debug_info *(*open)(struct module_files *files, struct file_search *search);

@@ -308,3 +308,9 @@ bool elf_image_has_dwarf(const struct elf_image *image)
     return elf_image_section(image, ".debug_info", &section) ||
            elf_image_section(image, ".zdebug_info", &section);
 }
+
+bool kernel_module_is_compressed(const char *path)
+{
+    return text_ends_with(path, ".ko.xz") || text_ends_with(path, ".ko.zst") ||
+           text_ends_with(path, ".ko.gz");
+}

@@ -79,3 +79,6 @@ bool elf_image_section_at(const struct elf_image *image, size_t index, struct el
 bool elf_image_program_header(const struct elf_image *image, unsigned type, GElf_Phdr *header);
 
 bool elf_image_has_dwarf(const struct elf_image *image);
+
+/* Whether the path is that of a kernel module as distributions install them, such as ext4.ko.xz. */
+bool kernel_module_is_compressed(const char *path);

@@ -21,9 +21,16 @@ static bool is_build_input(const char *path)
 
 static void add_file(struct file_index *index, const char *path)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct elf_image *image;
     struct error ignored;
+
+    /* A system has thousands, so only those with the name of a sampled one are ever inflated. */
+    if (kernel_module_is_compressed(path)) {
+        vec_push(&index->files, (struct indexed_file){.path = arena_string(&index->arena, path)});
+        return;
+    }
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
     if (fd < 0)
         return;

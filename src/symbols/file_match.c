@@ -12,6 +12,13 @@
 #include "symbols/elf_symbols.h"
 #include "symbols/rooted_file.h"
 
+/* The bits of a file's richness. */
+enum {
+    HAS_DEBUG_FRAME = 1,
+    HAS_SYMBOLS = 2,
+    HAS_DWARF = 4
+};
+
 static int richness(const struct elf_image *image)
 {
     struct elf_symbols symbols;
@@ -19,8 +26,9 @@ static int richness(const struct elf_image *image)
 
     if (!image)
         return -1;
-    return 4 * elf_image_has_dwarf(image) + 2 * elf_symbols_open(image, SHT_SYMTAB, &symbols) +
-           elf_image_section(image, ".debug_frame", &section);
+    return HAS_DWARF * elf_image_has_dwarf(image) +
+           HAS_SYMBOLS * elf_symbols_open(image, SHT_SYMTAB, &symbols) +
+           HAS_DEBUG_FRAME * elf_image_section(image, ".debug_frame", &section);
 }
 
 const char *file_match_debug_link(const struct file_match *match)
@@ -61,9 +69,9 @@ static int check_claim(const struct file_match *match, enum file_claim claim,
     if (arch && image->arch != arch && image->arch != arch->compat && image->arch->compat != arch)
         return error_set(err, ESTALE, "it is built for %s, not %s", image->arch->name, arch->name);
     if (claim == CLAIM_NONE)
-        return error_set(err, ENODATA, "the capture has no build-id to check it against");
+        return error_set(err, ENOKEY, "the capture has no build-id to check it against");
     if (claim == CLAIM_LOCAL && !predates_capture(match->capture, image->path))
-        return error_set(err, ENODATA,
+        return error_set(err, ENOKEY,
                          "the capture has no build-id for it, and it may have changed since");
     return 0;
 }
@@ -93,11 +101,15 @@ static int check_identity(const struct file_match *match, enum file_claim claim,
     return 0;
 }
 
+/* -ESTALE is for another build, -ENOKEY for want of proof, and -ENOEXEC for an unreadable file. */
 static void refuse(struct file_match *match, const char *path, int status, const struct error *err)
 {
     module_files_note_attempt(match->files, path, status == -ENOENT ? NULL : err->cause);
-    if (status == -ESTALE && match->is_expected && !match->miss.path)
-        match->miss = *vec_last(&match->files->attempts);
+    if (!match->is_expected || match->miss.path ||
+        (status != -ESTALE && status != -ENOKEY && status != -ENOEXEC))
+        return;
+    match->miss = *vec_last(&match->files->attempts);
+    match->miss_lacks_proof = status == -ENOKEY;
 }
 
 static void keep(struct module_files *files, struct elf_image *image)
@@ -142,6 +154,16 @@ static bool was_tried(const struct module_files *files, const char *path)
            (files->debug && strcmp(files->debug->path, path) == 0);
 }
 
+static int open_image(const struct file_match *match, int fd, const char *path,
+                      struct elf_image **image, struct error *err)
+{
+    if (!kernel_module_is_compressed(path))
+        return elf_image_open(fd, path, image, err);
+    if (!match->debug_reader)
+        return error_set(err, ENOTSUP, "it is compressed, which perch-host reads");
+    return match->debug_reader->inflate_kernel_module(fd, path, image, err);
+}
+
 void file_match_try(struct file_match *match, enum file_claim claim, const char *root,
                     const char *path_format, ...)
 {
@@ -164,7 +186,8 @@ void file_match_try(struct file_match *match, enum file_claim claim, const char 
         return;
     int fd = rooted_file_open(root, path, &resolved, &err), status = fd;
     if (fd >= 0) {
-        status = was_tried(match->files, resolved) ? 0 : elf_image_open(fd, resolved, &image, &err);
+        status =
+            was_tried(match->files, resolved) ? 0 : open_image(match, fd, resolved, &image, &err);
         close(fd);
     }
     if (status < 0)
@@ -175,5 +198,10 @@ void file_match_try(struct file_match *match, enum file_claim claim, const char 
 
 bool file_match_is_complete(const struct file_match *match)
 {
-    return match->files->binary && richness(match->files->debug) >= 6;
+    return match->files->binary && richness(match->files->debug) >= HAS_DWARF + HAS_SYMBOLS;
+}
+
+bool file_match_has_names(const struct file_match *match)
+{
+    return richness(match->files->debug) >= HAS_SYMBOLS;
 }

@@ -1,6 +1,8 @@
 #include "symbols/file_search.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -14,7 +16,41 @@
 
 static int check_named(const char *option, const char *path, struct error *err)
 {
-    return path && access(path, R_OK) < 0 ? error_os(err, errno, "read %s %s", option, path) : 0;
+    return access(path, R_OK) < 0 ? error_os(err, errno, "read %s %s", option, path) : 0;
+}
+
+/* Such as the kernel's compressed image, or an archive of debug files. */
+static int check_is_elf(const char *option, const char *path, const char *remedy, struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct elf_image *image;
+
+    if (fd < 0)
+        return error_os(err, errno, "read %s %s", option, path);
+
+    int status = elf_image_open(fd, path, &image, err);
+
+    elf_image_close(image);
+    close(fd);
+    if (status < 0) {
+        error_context(err, "%s %s", option, path);
+        error_remedy(err, "%s", remedy);
+    }
+    return status;
+}
+
+static int check_tree(const char *path, struct error *err)
+{
+    struct stat file;
+    int status = check_named("--symbols", path, err);
+
+    if (status == -ENOENT && !strchr(path, '/'))
+        error_remedy(err, "It takes a folder of unstripped files. To pick a function, use -S %s.",
+                     path);
+    if (status < 0 || kernel_module_is_compressed(path) ||
+        (stat(path, &file) == 0 && S_ISDIR(file.st_mode)))
+        return status;
+    return check_is_elf("--symbols", path, "Unpack an archive, and name its folder.", err);
 }
 
 static const char *copy_root(struct arena *arena, const char *path)
@@ -29,10 +65,15 @@ static const char *copy_root(struct arena *arena, const char *path)
 int file_search_init(struct file_search *search, const struct symbol_sources *sources,
                      const struct capture *capture, struct error *err)
 {
-    int status = check_named("--vmlinux", sources->vmlinux, err);
+    int status = 0;
 
     *search = (struct file_search){.capture = capture, .sources = sources};
     search->is_local = sources->is_live || running_kernel_made(capture);
+    if (sources->vmlinux)
+        status = check_is_elf("--vmlinux", sources->vmlinux,
+                              "Give the vmlinux at the top of the kernel's build, not an Image, "
+                              "zImage or vmlinuz; or give its System.map to --kallsyms.",
+                              err);
     if (status == 0 && sources->sysroot) {
         AUTO_FREE char *folder = string_format("%s/", sources->sysroot);
 
@@ -40,12 +81,8 @@ int file_search_init(struct file_search *search, const struct symbol_sources *so
         search->sysroot = copy_root(&search->arena, sources->sysroot);
     }
     for (size_t i = 0; status == 0 && i < sources->symbol_trees.count; i++) {
-        status = check_named("--symbols", sources->symbol_trees.items[i], err);
+        status = check_tree(sources->symbol_trees.items[i], err);
         vec_push(&search->trees, copy_root(&search->arena, sources->symbol_trees.items[i]));
-        if (status == -ENOENT && !strchr(*vec_last(&search->trees), '/'))
-            error_remedy(err,
-                         "It takes a folder of unstripped files. To pick a function, use -S %s.",
-                         *vec_last(&search->trees));
     }
     return status;
 }
@@ -171,7 +208,8 @@ static bool is_namesake(const struct module *module, const char *path)
 {
     const char *name = path_name(path);
 
-    if (module->kind == MODULE_KERNEL_MODULE && text_ends_with(name, ".ko")) {
+    if (module->kind == MODULE_KERNEL_MODULE &&
+        (text_ends_with(name, ".ko") || kernel_module_is_compressed(name))) {
         AUTO_FREE char *bracketed = string_format("[%.*s]", (int)strcspn(name, "."), name);
 
         return kernel_module_names_equal(bracketed, module->name);
@@ -182,17 +220,21 @@ static bool is_namesake(const struct module *module, const char *path)
 static void try_index(struct file_match *match, const struct file_index *index)
 {
     const struct module *module = match->module;
+    const struct elf_image *binary = match->files->binary;
     struct build_id id = wanted_id(match);
+    uint64_t code_hash = module->code_hash;
 
+    if (!id.size && !code_hash && binary && index->files.count)
+        code_hash = elf_image_code_hash(binary);
     vec_each (file, &index->files) {
         if (id.size ? build_id_equal(&id, &file->build_id)
-                    : module->code_hash && module->code_hash == file->code_hash)
+                    : code_hash && code_hash == file->code_hash)
             file_match_try(match, CLAIM_NONE, "", "%s", file->path);
     }
     /* A namesake tells why nothing matched, or is the debug file of a binary without a build-id. */
     const char *link = file_match_debug_link(match);
     vec_each (file, &index->files) {
-        if ((!match->files->debug && is_namesake(module, file->path)) ||
+        if ((!file_match_has_names(match) && is_namesake(module, file->path)) ||
             (link && !id.size && strcmp(path_name(file->path), link) == 0))
             file_match_try(match, CLAIM_NONE, "", "%s", file->path);
     }
@@ -261,7 +303,10 @@ static void try_local_places(struct file_search *search, struct file_match *matc
 void file_search_find(struct file_search *search, const struct module *module,
                       struct module_files *files)
 {
-    struct file_match match = {.capture = search->capture, .module = module, .files = files};
+    struct file_match match = {.capture = search->capture,
+                               .debug_reader = search->sources->debug_reader,
+                               .module = module,
+                               .files = files};
 
     try_named_places(search, &match);
     bool had_binary = files->binary;
@@ -269,10 +314,15 @@ void file_search_find(struct file_search *search, const struct module *module,
     /* A binary that turned up late can vouch for debug files that could not be told before. */
     if (!had_binary && files->binary && !module->build_id.size) {
         files->attempts.count = 0;
+        match.miss.path = NULL;
         try_named_places(search, &match);
     }
-    if (!files->debug && match.miss.path)
-        warning_print("not using %s for %s: %s", match.miss.path, module->name, match.miss.refusal);
+    if (file_match_has_names(&match) || !match.miss.path)
+        return;
+    warning_print("not using %s for %s: %s%s", match.miss.path, module->name, match.miss.refusal,
+                  match.miss_lacks_proof && module->path[0] == '/'
+                      ? ". A file at its own path in --sysroot DIR is taken on trust."
+                      : "");
 }
 
 /* How much of a path is the sysroot's: 0 for one that does not start there. */

@@ -24,7 +24,7 @@ int file_search_init(struct file_search *search, const struct symbol_sources *so
                      const struct capture *capture, struct error *err);
 void file_search_free(struct file_search *search);
 
-/* Completes `files`, which may have its binary already. Warns if it finds only another build. */
+/* Completes `files`, which may have its binary already. Warns if it had to refuse the names. */
 void file_search_find(struct file_search *search, const struct module *module,
                       struct module_files *files);
 

@@ -47,18 +47,18 @@ void module_files_note_attempt(struct module_files *files, const char *path, con
 
 void module_files_remark(struct module_files *files, const char *format, ...)
 {
-    char text[1024];
     va_list arguments;
 
+    if (files->remarks.count == REMARKS_LIMIT)
+        return;
     va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
+    const char *text = arena_vformat(&files->arena, format, arguments);
     va_end(arguments);
     vec_each (remark, &files->remarks) {
         if (strcmp(*remark, text) == 0)
             return;
     }
-    if (files->remarks.count < REMARKS_LIMIT)
-        vec_push(&files->remarks, arena_string(&files->arena, text));
+    vec_push(&files->remarks, text);
 }
 
 void module_files_close_images(struct module_files *files)

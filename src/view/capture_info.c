@@ -63,7 +63,7 @@ static void add_file(struct table *table, const struct capture_info *info)
                totals->file_size ? format_size(totals->file_size).text : "a stream",
                totals->is_compressed ? ", compressed" : "",
                totals->is_pipe_layout ? ", pipe layout" : "");
-    if (!totals->is_truncated && !totals->damage[0])
+    if (!totals->is_truncated)
         return;
     table_text(table, "Ends early");
     table_cell(table, "%s%s; all before that was read",

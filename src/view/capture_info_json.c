@@ -44,7 +44,7 @@ static void write_totals(struct json *json, const struct capture_info *info)
     json_double(json, "duration_s", (double)(totals->last_time - totals->first_time) / NS_PER_S);
     json_u64(json, "samples", totals->samples);
     json_u64(json, "lost", totals->lost);
-    json_bool(json, "truncated", totals->is_truncated || totals->damage[0]);
+    json_bool(json, "truncated", totals->is_truncated);
     json_string(json, "damage", totals->damage[0] ? totals->damage : NULL);
     write_count_or_null(json, "file_size", totals->file_size);
     json_string(json, "layout", totals->is_pipe_layout ? "pipe" : "file");

@@ -3,6 +3,5 @@
 
 #include "view/report.h"
 
-/* `path` is the capture's, for the commands that it suggests. */
-/* `path` is the capture, or NULL for a live profile. */
+/* `path` is the capture's, for the commands that it suggests; NULL for a live profile. */
 void report_print_advice(const struct report *report, const char *path, FILE *out);

@@ -293,7 +293,7 @@ int script_print(struct replay *replay, struct filter *filter, const struct scri
             script.event_width = MAX(script.event_width, strlen((*event)->name));
     }
     if (options->shows_header)
-        script_header_append(&replay->capture, &script.text);
+        script_header_print(&replay->capture, out);
     do {
         status = replay_next(replay, err);
         if (status > 0 && filter_takes_moment(filter, replay->thread, record->cpu, record->time,

@@ -94,16 +94,16 @@ void script_record_append(const struct record *record, struct buffer *text)
     }
 }
 
-static void append_comment(struct buffer *text, const char *label, const char *value)
+static void print_comment(const char *label, const char *value, FILE *out)
 {
     if (!value)
         return;
-    buffer_print(text, "# %s", label);
-    text_append(text, value);
-    buffer_print(text, "\n");
+    fprintf(out, "# %s", label);
+    text_print(out, value);
+    fputc('\n', out);
 }
 
-void script_header_append(const struct capture *capture, struct buffer *text)
+void script_header_print(const struct capture *capture, FILE *out)
 {
     static const char *const facts[][2] = {
         {"hostname : ", FACT_HOSTNAME},       {"os release : ", FACT_KERNEL},
@@ -112,10 +112,10 @@ void script_header_append(const struct capture *capture, struct buffer *text)
         {"cmdline : ", FACT_COMMAND_LINE},
     };
 
-    buffer_print(text, "# ========\n");
+    fputs("# ========\n", out);
     for (size_t i = 0; i < COUNT_OF(facts); i++)
-        append_comment(text, facts[i][0], capture_fact(capture, facts[i][1]));
+        print_comment(facts[i][0], capture_fact(capture, facts[i][1]), out);
     vec_each (event, &capture->events)
-        append_comment(text, "event : name = ", (*event)->name);
-    buffer_print(text, "# ========\n#\n");
+        print_comment("event : name = ", (*event)->name, out);
+    fputs("# ========\n#\n", out);
 }

@@ -1,6 +1,8 @@
 /* What `script` prints on request besides samples, in perf's words. */
 #pragma once
 
+#include <stdio.h>
+
 #include "capture/record.h"
 
 struct shown_records {
@@ -15,5 +17,5 @@ bool script_record_is_shown(const struct shown_records *shown, const struct reco
 /* Appends one that can be shown, without an end of line. */
 void script_record_append(const struct record *record, struct buffer *text);
 
-/* Appends comment lines about the board and the events. */
-void script_header_append(const struct capture *capture, struct buffer *text);
+/* Comment lines about the board and the events. */
+void script_header_print(const struct capture *capture, FILE *out);

@@ -23,12 +23,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     if (!replay_open(&replay, &options, &err) && !profile_read(&profile, &replay, &filter, &err)) {
         uint64_t samples = 0;
+        frame_vec frames = {0};
 
-        vec_each (row, &profile.rows)
+        vec_each (row, &profile.rows) {
             samples += row->samples;
+            stack_table_expand(&replay.stacks, row->key.stack, &frames);
+        }
         if (samples != replay_totals(&replay)->samples)
             abort();
-        stack_table_name_all(&replay.stacks);
+        vec_free(&frames);
     }
     profile_free(&profile);
     filter_free(&filter);

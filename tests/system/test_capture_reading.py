@@ -123,6 +123,46 @@ def test_a_groups_leader_gives_each_member_that_moved_a_sample(info):
     assert info(made.file_layout(START + data, attrs))["samples"] == 3 + 2
 
 
+def test_an_inherited_group_counts_from_zero_in_each_thread(info):
+    """As perf records {A,B}:S since Linux 6.12."""
+    inherited = bytearray(made.attr(fields=made.FIELDS | made.READ, read_format=8 | 4))
+    inherited[40] |= 2
+    data = b"".join(made.sample(0x10010, tid=tid, counters=struct.pack("<3Q", 1, value, 1))
+                    for tid, value in ((10, 100), (11, 7), (10, 200), (11, 14)))
+    event, = info(made.file_layout(START + data, [bytes(inherited)]))["events"]
+    assert (event["samples"], event["total"]) == (4, 214)
+
+
+@pytest.mark.parametrize("command_line", [
+    made.text_feature("hiperf record"),
+    struct.pack("<I", 2) + made.text_feature("hiperf") + made.text_feature("record")])
+def test_each_recorders_command_line_and_online_cpus(info, command_line):
+    found = info(made.file_layout(START, features={7: struct.pack("<II", 0, 4), 11: command_line}))
+    assert (found["command_line"], found["cpu_count"]) == ("hiperf record", 4)
+
+
+@pytest.mark.parametrize("registers, arch", [
+    (0x1ffffffff, "aarch64"), (0x4001ffffffff, "aarch64"), (0xffff, "arm"), (0xff0fff, "x86_64"),
+    (0, None)])
+def test_a_cut_capture_has_the_architecture_of_its_registers(info, registers, arch):
+    event = bytearray(made.attr())
+    struct.pack_into("<Q", event, 80, registers)
+    assert info(made.file_layout(START + samples(3), [bytes(event)])[:-50])["arch"] == arch
+
+
+def test_a_killed_perfs_stacks_are_unwound_with_files_taken_on_trust(perf, perch_host, workload,
+                                                                     tmp_path):
+    program = workload("bare_calls", flags="-nostdlib -O0 -Wl,--eh-frame-hdr", static=True)
+    perf("record", "-N", "-e", "cpu-clock:u", "-F", 500, "--call-graph", "dwarf",
+         "-o", "perf.data", program)
+    contents = bytearray((tmp_path / "perf.data").read_bytes())
+    start, size = struct.unpack_from("<QQ", contents, 40)
+    struct.pack_into("<Q", contents, 48, 0)
+    (tmp_path / "perf.data").write_bytes(contents[:start + size])
+    result = perch_host("export", "--format", "folded", "--sysroot", "/")
+    assert "_start;outer;inner " in result.stdout and "ends early" in result.stderr
+
+
 def test_losses_are_added_up(info):
     assert info(made.file_layout(START + made.lost(5) + samples(1) + made.lost(7)))["lost"] == 12
 

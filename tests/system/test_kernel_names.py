@@ -7,8 +7,9 @@ import struct
 import made_capture as made
 import pytest
 from elf_cases import (Reader, binutil, build_id, capture, functions, install, kernel_sample,
-                       mapping_with_id)
+                       mapping_with_id, tool)
 from harness.boards import QUICK_PERF_RECORD
+from harness.programs import perch_binary
 from harness.workloads import SOURCES
 
 LINKED = 0xffff800008000000
@@ -128,6 +129,23 @@ def test_a_modules_file_gives_names_and_lines(reader, tmp_path, arch, path):
     addresses = [MODULE + address for address in functions(file)["hidden"][::4]]
     reader.load(kernel_capture(addresses, module_identity=build_id(file), module_path=path))
     assert inlining(reader, "--sysroot", "root") == ["inner", "outer", "hidden"]
+
+
+@pytest.mark.parametrize("packer, suffix", [("xz", "xz"), ("zstd", "zst"), ("gzip", "gz")])
+def test_a_compressed_modules_file(reader, tmp_path, packer, suffix):
+    file = tmp_path / "snd-pcm.ko"
+    binutil("aarch64", "gcc", "-O2", "-g", "-r", "-Wl,--build-id", SOURCES / "naming.c", "-o", file)
+    tool(packer, "-k", file)
+    path = f"/lib/modules/6.1.0/snd-pcm.ko.{suffix}"
+    packed = install(f"{file}.{suffix}", tmp_path / f"root{path}")
+    addresses = [MODULE + address for address in functions(file)["hidden"][::4]]
+    for name in path, "[snd_pcm]":
+        reader.load(kernel_capture(addresses, module_identity=build_id(file), module_path=name))
+        assert inlining(reader, "--sysroot", "root") == ["inner", "outer", "hidden"]
+    on_board = Reader(tmp_path, perch_binary())
+    assert "perch-host reads" in on_board("info", "--sysroot", "root").stdout
+    packed.write_bytes(packed.read_bytes()[:-100])
+    assert "damaged" in reader("report", "--sysroot", "root").stderr
 
 
 def test_hiperfs_kernel_functions_reach_to_the_next(reader):

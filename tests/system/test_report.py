@@ -95,6 +95,7 @@ def test_call_graphs(reader, options, expected):
 def test_a_bare_g_is_the_default_graph(reader):
     result = reader("report", "-g", "-s", "sym")
     assert result.stdout == reader("report", "-s", "sym", "-g", "caller").stdout
+    assert result.stdout == reader("report", "-s", "sym", "-G").stdout
     assert graph_under(result, "draw") == ["draw", "walk"]
     assert "--" not in "".join(
         line for line in reader("report", "-g", "none").stdout.splitlines() if line[:1] != "#")
@@ -105,7 +106,7 @@ def test_a_bare_g_is_the_default_graph(reader):
     (["--comms", "worker"], {"walk": 0.25}),
     (["-c", "worker", "--percentage", "relative"], {"walk": 1}),
     (["--tid", "11"], {"walk": 0.25}), (["--pid", "20"], {"walk": 0.15}),
-    (["-S", "main,walk"], {"walk": 0.4, "main": 0.1}),
+    (["-S", "main , walk"], {"walk": 0.4, "main": 0.1}),
     (["--dsos", "app", "--cpu", "1"], {"walk": 0.25, "parse": 0.2}),
     (["--time", "1.5,3"], {"walk": 0.25, "parse": 0.2}),
 ])
@@ -129,10 +130,22 @@ def test_the_json_document(reader):
     (["--sort", "colour"], 2, "srcline"), (["-g", "caller,sideways"], 2, "sideways"),
     (["-p", "10"], 2, "top -p 10"), (["--percent-limit", "101"], 2, "0 to 100"),
     (["--time", "5"], 2, "START,END"), (["-e", "cycles"], 1, "It has: cpu-clock"),
-    (["--comms", "nobody"], 1, "no samples pass"),
+    (["--comms", "nobody"], 1, "no samples pass"), (["perf.data"], 2, "with -i"),
+    (["-gfolded"], 2, "export --format folded"), (["-g", "graph,0.5,2"], 2, "take '2'"),
 ])
 def test_mistakes_are_named(reader, options, status, cause):
     assert cause in reader("report", *options, status=status).stderr
+
+
+def test_the_header_describes_the_capture(reader):
+    assert reader("report", "--header").stdout.startswith("# ========\n# arch : aarch64\n")
+
+
+@pytest.mark.parametrize("command", ["report", "script", "info"])
+def test_o_typed_for_i_spares_the_other_capture(reader, command):
+    other = install(reader.path, reader.path.with_name("spike.data"))
+    assert "name it with -i" in reader(command, "-o", "spike.data", status=2).stderr
+    assert other.read_bytes() == reader.path.read_bytes()
 
 
 def test_names_stay_text(reader):
@@ -221,6 +234,41 @@ def test_no_ratio_across_scopes(reader):
     assert reader("report", "--format", "json").json()["metrics"] == {}
 
 
+@pytest.mark.parametrize("sampled, has_ratio", [
+    ((1, 2), True), ((3, 4), True), ((1, 4), False), ((1, 2, 3), False)])
+def test_no_ratio_from_events_that_miss_a_busy_cluster(reader, sampled, has_ratio):
+    """perf opens cycles and instructions on each of two PMUs, and names the four apart."""
+    names = [f"{pmu}/{event}/" for pmu in ("little", "big") for event in ("cycles", "instructions")]
+    naming = b"".join(made.record(78, struct.pack("<QQ", 2, number + 1)
+                                  + made.padded(name.encode() + b"\0"))
+                      for number, name in enumerate(names))
+    data = b"".join(stack("main", event_id=number) for number in sampled) * 30
+    reader.load(named_capture(naming + data, attrs=[
+        made.attr(0, pmu << 32 | config) for pmu in (8, 9) for config in (0, 1)]))
+    assert ("ipc" in reader("report", "--format", "json").json()["metrics"]) == has_ratio
+
+
+def test_too_many_events_for_one_table_get_a_table_each(reader):
+    reader.load(named_capture(
+        b"".join(stack(FUNCTIONS[n % 4], event_id=n + 1) for n in range(13)),
+        attrs=[made.attr(4, code) for code in range(13)]))
+    assert rows(reader("report", "--no-children", "-s", "sym")) == [
+        ["100.00%", "[.]", FUNCTIONS[n % 4]] for n in range(13)]
+
+
+def test_events_that_would_take_turns_give_no_ratios(boards, workload):
+    board = boards("cache")
+    board.put(workload("two_loops", "aarch64"))
+    refusal = board.run("perch record -M ipc,l2_hit_rate,l1d_miss_rate,access_per_instruction,"
+                        "bus_access_pki true", status=1)
+    assert "more events than the core has counters" in refusal.stderr
+    recording = board.run("perch record -F 200 -e cycles,instructions,r03,r04,r13,r16,r17,r19 "
+                          "./two_loops")
+    assert "take turns" in recording.stderr
+    assert board.run("perch report --format json").json()["metrics"] == {}
+    assert "no\n# ratio is given" in board.run("perch report").stdout
+
+
 def test_metrics_for_each_function_and_line(boards, workload, tmp_path):
     board, program = boards("cache"), workload("two_loops", "aarch64")
     board.put(program.stripped)
@@ -233,6 +281,7 @@ def test_metrics_for_each_function_and_line(boards, workload, tmp_path):
                 reader(*report, "--format", "json", "--sort", key).json()["entries"]}
 
     # A round of stride has 48 nops, two loads and some arithmetic; its miss costs 110 cycles.
+    assert reader(*report, "--format", "json").json()["event"] == "cpu_cycles"
     functions_found = entries("symbol")
     stride, compute = functions_found["stride"], functions_found["compute"]
     instructions = stride["events"]["inst_retired"]["weight"] / (32768 * 30)

@@ -199,6 +199,31 @@ def test_a_rebuilt_binary_is_refused_aloud(reader, app, workload, tmp_path, opti
     assert f"refused  root/usr/bin/app: {cause}" in reader("info", option, "root").stdout
 
 
+def test_a_stripped_match_does_not_hide_that_the_names_are_of_another_build(
+        reader, app, workload, tmp_path):
+    install(app.stripped, tmp_path / "root/usr/bin/app")
+    install(workload("naming", "aarch64", "-DSEED=65"), tmp_path / "build/app")
+    result = load_hidden(reader, app)("report", "--sysroot", "root", "--symbols", "build")
+    assert "not using build/app for app: its build-id is" in result.stderr
+
+
+def test_without_any_identity_the_sysroots_file_vouches_for_its_twin(reader, workload, tmp_path):
+    """A Buildroot program, recorded by perf."""
+    program = workload("naming", "aarch64", "-Wl,--build-id=none")
+    install(program.stripped, tmp_path / "target/usr/bin/app")
+    install(program, tmp_path / "staging/app")
+    alone = load_hidden(reader, program)("report", "--symbols", "staging")
+    assert "hidden" not in alone.stdout and "--sysroot DIR is taken on trust" in alone.stderr
+    assert deepest(reader, "--sysroot", "target", "--symbols", "staging") == INLINED
+
+
+@pytest.mark.parametrize("option, remedy", [("--vmlinux", "zImage"), ("--symbols", "Unpack")])
+def test_a_named_file_that_is_no_elf_file_is_an_error(reader, app, tmp_path, option, remedy):
+    (tmp_path / "packed").write_bytes(b"\x1f\x8b" + bytes(200))
+    refusal = load_hidden(reader, app)("report", option, "packed", status=1).stderr
+    assert "not an ELF file" in refusal and remedy in refusal
+
+
 @pytest.mark.parametrize("identity", ["ab" * 20, ""])
 def test_this_machines_library_never_names_a_boards(reader, identity):
     libc = os.path.realpath(tool("gcc", "-print-file-name=libc.so.6").strip())

@@ -73,7 +73,10 @@ static const struct export_format formats[] = {
      .write = export_firefox,
      .usual_file = "profile.json"},
     {.name = "trace", .play = write_timeline, .usual_file = "trace.json"},
-    {.name = "perf", .play = write_capture, .usual_file = "plain.data"},
+    {.name = "perf",
+     .needs = INPUT_REPLACES_CAPTURE,
+     .play = write_capture,
+     .usual_file = "plain.data"},
 };
 
 static const struct export_format *find_format(const char *name)
@@ -122,7 +125,7 @@ static int run(const struct invocation *call, struct error *err)
         status = input_load(&input, call->program, &settings->input, format->needs, err)
                      ?: write_export(settings, format, &input, err);
     else
-        status = input_open(&input, call->program, &settings->input, 0, err)
+        status = input_open(&input, call->program, &settings->input, format->needs, err)
                      ?: format->play(settings, &input, err);
     input_close(&input);
     return status;

@@ -10,21 +10,6 @@
 #include "base/file.h"
 #include "base/number.h"
 
-static bool starts_as_capture(const char *path)
-{
-    char start[8];
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-    /* The capture reader knows the remedies for a file that cannot be opened. */
-    if (fd < 0)
-        return true;
-
-    ssize_t size = read(fd, start, sizeof(start));
-
-    close(fd);
-    return size > 0 && capture_has_magic(start, (size_t)size);
-}
-
 int flame_source_open(struct flame_source *source, const char *path, struct error *err)
 {
     struct stat file;
@@ -32,7 +17,9 @@ int flame_source_open(struct flame_source *source, const char *path, struct erro
     *source = (struct flame_source){.path = path ?: CAPTURE_DEFAULT_PATH, .description = ""};
     source->is_stream = strcmp(source->path, "-") == 0 ||
                         (stat(source->path, &file) == 0 && !S_ISREG(file.st_mode));
-    source->is_capture = !source->is_stream && starts_as_capture(source->path);
+    /* The capture reader knows the remedies for a file that cannot be opened. */
+    source->is_capture =
+        !source->is_stream && (access(source->path, R_OK) < 0 || capture_is_at(source->path));
     if (source->is_capture)
         return 0;
 

@@ -84,7 +84,10 @@ struct debug_info *debug_info_open(struct module_files *files, struct file_searc
 {
     struct error err;
 
-    if (!files->debug || files->debug->copy || !elf_image_has_dwarf(files->debug))
+    if (!files->debug || !elf_image_has_dwarf(files->debug))
+        return NULL;
+    /* An image that a capture carries must not name files to open. */
+    if (files->debug->copy && !kernel_module_is_compressed(files->debug->path))
         return NULL;
 
     struct debug_info *info = memory_alloc(1, sizeof(*info));

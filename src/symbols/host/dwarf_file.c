@@ -146,6 +146,12 @@ static int begin_dwarf(struct dwarf_file *file, const struct elf_image *image, s
 
 int dwarf_file_open(struct dwarf_file *file, const struct elf_image *image, struct error *err)
 {
+    if (image->copy) {
+        file->copy = memory_copy(image->bytes, image->size);
+        file->elf = elf_memory(file->copy, image->size);
+        return begin_dwarf(file, image, err);
+    }
+
     /* libdw learns from the descriptor where to look for split DWARF. */
     int fd = rooted_file_open("", image->path, NULL, err);
 
@@ -162,5 +168,6 @@ void dwarf_file_close(struct dwarf_file *file)
 {
     dwarf_end(file->dwarf);
     elf_end(file->elf);
+    free(file->copy);
     *file = (struct dwarf_file){0};
 }

@@ -6,7 +6,8 @@
 #include "symbols/elf_image.h"
 
 struct dwarf_file {
-    Elf *elf; /* a mapping of its own, in which sections are inflated and relocated */
+    Elf *elf;   /* a mapping of its own, in which sections are inflated and relocated */
+    char *copy; /* instead of a mapping, for an image that is not a file */
     Dwarf *dwarf;
     struct cursor lines; /* .debug_line */
     uint64_t code_start; /* the lowest address of any code */
