@@ -21,7 +21,7 @@ static uint64_t settled_time(const struct gap_guard *guard)
     return oldest == UINT64_MAX ? 0 : oldest;
 }
 
-static void add_gap(struct gap_guard *guard, struct interval gap)
+void gap_guard_add_gap(struct gap_guard *guard, struct interval gap)
 {
     while (guard->gaps.count && vec_last(&guard->gaps)->end >= gap.start) {
         gap.start = MIN(gap.start, vec_last(&guard->gaps)->start);
@@ -40,9 +40,10 @@ void gap_guard_see(struct gap_guard *guard, const struct record *record)
 
     /* Without a CPU, it sums up what was still unannounced at the end. */
     if (record->type == PERF_RECORD_LOST && record->lost && has_cpu)
-        add_gap(guard, (struct interval){guard->last_times.items[record->cpu], record->time});
+        gap_guard_add_gap(guard,
+                          (struct interval){guard->last_times.items[record->cpu], record->time});
     else if (record->type == PERF_RECORD_LOST && record->lost)
-        add_gap(guard, (struct interval){settled_time(guard), UINT64_MAX});
+        gap_guard_add_gap(guard, (struct interval){settled_time(guard), UINT64_MAX});
 
     /* Mappings, forks and the like may have come through another ring. */
     if (has_cpu && (record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_SWITCH ||

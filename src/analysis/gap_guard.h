@@ -33,6 +33,9 @@ struct gap_guard {
 /* Call it for every record, before putting what the record ends. */
 void gap_guard_see(struct gap_guard *guard, const struct record *record);
 
+/* For events that are found to be missing, although no loss was announced. It ends now. */
+void gap_guard_add_gap(struct gap_guard *guard, struct interval gap);
+
 void gap_guard_put(struct gap_guard *guard, const void *item);
 
 /* Releases all that is held. */

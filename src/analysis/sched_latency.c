@@ -17,21 +17,29 @@ static struct cpu_history *history_of(struct sched_latency *latency, int16_t cpu
     return &latency->cpus.items[cpu];
 }
 
+static void add_turn(struct cpu_history *history, struct cpu_holder turn)
+{
+    if (history->turns.count == (size_t)2 * TURNS_KEPT) {
+        memcpy(history->turns.items, history->turns.items + TURNS_KEPT,
+               TURNS_KEPT * sizeof(struct cpu_holder));
+        history->turns.count = TURNS_KEPT;
+    }
+    vec_push(&history->turns, turn);
+}
+
 static void note_turn(struct sched_latency *latency, const struct span *span)
 {
     struct cpu_history *history = history_of(latency, span->cpu);
 
     if (span->kind == SPAN_LOST_RUN && history->turns.count)
         vec_last(&history->turns)->thread = NULL;
-    if (span->kind != MARK_SWITCH && (span->kind != SPAN_RUNNING || history->turns.count))
-        return;
-    if (history->turns.count == (size_t)2 * TURNS_KEPT) {
-        memcpy(history->turns.items, history->turns.items + TURNS_KEPT,
-               TURNS_KEPT * sizeof(struct cpu_holder));
-        history->turns.count = TURNS_KEPT;
-    }
-    vec_push(&history->turns,
-             (struct cpu_holder){span->thread, span->comm, span->priority, span->time.start});
+    if (span->kind == MARK_SWITCH || (span->kind == SPAN_RUNNING && !history->turns.count))
+        add_turn(history,
+                 (struct cpu_holder){span->thread, span->comm, span->priority, span->time.start});
+
+    /* Switch records do not say who came next, which may be a thread that they do not follow. */
+    if (span->kind == SPAN_RUNNING && !span->other && !span->is_open)
+        add_turn(history, (struct cpu_holder){.time = span->time.end});
 }
 
 /* A thread may change its name or its priority while it runs. */

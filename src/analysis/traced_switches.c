@@ -33,6 +33,13 @@ void traced_switches_add(struct schedule *schedule, const struct sched_event *ev
     bool is_matched = cpu->has_switched ? cpu->running == previous && previous->cpu == record->cpu
                                         : previous->last_run_cpu == -1;
 
+    /*
+     * Anything may have run in between, as in a recording of one process. But some kernels just do
+     * not trace the idle task's leaving.
+     */
+    if (!is_matched && cpu->has_switched && cpu->running->thread.tid)
+        gap_guard_add_gap(&schedule->state->threads.guard,
+                          (struct interval){cpu->since, record->time});
     if (cpu->running && cpu->running != previous && cpu->running->phase == PHASE_RUNNING &&
         cpu->running->cpu == record->cpu)
         cpu->running->phase = PHASE_UNKNOWN;
