@@ -36,6 +36,8 @@ static uint32_t series_for(struct profile *profile, const struct capture_event *
     if (!series->canonical)
         series->canonical = event->canonical;
     series->is_time = capture_event_is_clock(event);
+    series->is_traced =
+        event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT;
     series->has_stacks |=
         event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
     return index;

@@ -11,6 +11,7 @@ struct series {
     const char *core;      /* NULL if unknown, or if samples came from more than one kind */
     bool is_time;          /* weights are nanoseconds */
     bool is_derived;       /* made of waits, so its weights mean something and its samples do not */
+    bool is_traced; /* hits of a tracepoint, probe or watchpoint: a share is not one of the cost */
     bool has_stacks;
 
     uint64_t samples;
