@@ -8,7 +8,8 @@
 #include "view/wait_words.h"
 
 enum {
-    ROWS_SHOWN = 15
+    ROWS_SHOWN = 15,
+    DORMANT_ROWS_SHOWN = 3, /* a whole board has dozens of threads that never run */
 };
 
 /* Equal names are one pointer. */
@@ -71,11 +72,18 @@ static void add_label_cell(struct table *table, const char *label, size_t start)
     table_cell(table, "%.*s", (int)(strlen(label) - start - 1), label + start);
 }
 
+static bool is_dormant(const struct wait_key *key)
+{
+    return strcmp(key->caller, LABEL_UNKNOWN_STACK) == 0 && !key->waker &&
+           strcmp(key->reason, LABEL_BLOCKED) == 0;
+}
+
 static void print_rows(const struct wait_row *rows, size_t count, const struct series *series,
                        FILE *out)
 {
     struct table table = {.indent = "#   "};
     struct buffer text = {0};
+    size_t shown = 0, dormant = 0;
 
     table_column(&table, "Time", TABLE_RIGHT);
     table_column(&table, "Share", TABLE_RIGHT);
@@ -84,7 +92,10 @@ static void print_rows(const struct wait_row *rows, size_t count, const struct s
     table_column(&table, "Why", TABLE_LEFT);
     table_column(&table, "Woken by", TABLE_LEFT);
     table_column(&table, "In", TABLE_LEFT);
-    for (const struct wait_row *row = rows; row < rows + count && row < rows + ROWS_SHOWN; row++) {
+    for (const struct wait_row *row = rows; row < rows + count && shown < ROWS_SHOWN; row++) {
+        if (row->count == 1 && is_dormant(&row->key) && ++dormant > DORMANT_ROWS_SHOWN)
+            continue;
+        shown++;
         table_text(&table, format_duration(row->time).text);
         table_cell(&table, "%.1f%%", 100 * share_of(row->time, series->weight));
         table_text(&table, is_reason(row->key.reason) ? format_count(row->count).text : "");
@@ -94,8 +105,8 @@ static void print_rows(const struct wait_row *rows, size_t count, const struct s
         table_text(&table, format_caller(row->key.caller, &text));
     }
     table_print(&table, out);
-    if (count > ROWS_SHOWN)
-        fprintf(out, "#   and %zu more\n", count - ROWS_SHOWN);
+    if (count > shown)
+        fprintf(out, "#   and %zu more\n", count - shown);
     fputs("#\n", out);
     table_free(&table);
     buffer_free(&text);

@@ -126,7 +126,8 @@ static void add_walks(struct outline *outline, const struct outline_row *row, bo
     }
 }
 
-static void add_entry(struct outline *outline, const struct entry *entry, const char *search)
+static void add_entry(struct outline *outline, const struct entry *entry, const char *search,
+                      bool searches_all_columns)
 {
     const struct report *report = outline->report;
     const struct sort_order *order = &report->options.histogram.order;
@@ -139,7 +140,8 @@ static void add_entry(struct outline *outline, const struct entry *entry, const 
         outline->text.size = 0;
         entry_append_label(&report->histogram, entry, order->keys[i], &outline->text);
         row.id = extend_id(row.id, buffer_text(&outline->text));
-        is_found = is_found || strcasestr(buffer_text(&outline->text), search);
+        is_found = is_found || ((searches_all_columns || order->keys[i] == SORT_SYMBOL) &&
+                                strcasestr(buffer_text(&outline->text), search));
     }
     if (sort_order_has(order, SORT_SYMBOL) || sort_order_has(order, SORT_MODULE))
         row.id = add_module_to_id(outline, row.id, row.frame);
@@ -157,7 +159,13 @@ void outline_build(struct outline *outline, const struct report *report, const c
     outline->graph.histogram = &report->histogram;
     outline->rows.count = 0;
     vec_each (entry, &report->histogram.ranked)
-        add_entry(outline, *entry, search);
+        add_entry(outline, *entry, search, false);
+
+    /* Only then, or a search for parse would keep every row of a program called parser. */
+    if (!outline->rows.count) {
+        vec_each (entry, &report->histogram.ranked)
+            add_entry(outline, *entry, search, true);
+    }
     outline->unfolding = 0;
 }
 
