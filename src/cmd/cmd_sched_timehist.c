@@ -3,6 +3,7 @@
 struct settings {
     struct sched_request request;
     struct history_options history;
+    bool summarises;
 };
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -18,6 +19,8 @@ static const struct option_spec own_options[] = {
     {0, "no-call-graph", OPTION_FLAG, FIELD(history.hides_stacks), NULL, "leave them out"},
     {0, "max-stack", OPTION_U64, FIELD(history.depth_limit), "N",
      "show at most N calls of a stack (default 5)"},
+    {'s', "summary", OPTION_FLAG, FIELD(summarises), NULL,
+     "show only each thread's totals, as `sched latency --sort runtime`"},
     {0},
 };
 
@@ -27,6 +30,8 @@ static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
 
+    if (settings->summarises)
+        return sched_latency_run(&settings->request, "runtime", call->program, err);
     return sched_history_run(&settings->request, settings->history, call->program, err);
 }
 

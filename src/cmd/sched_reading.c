@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/file.h"
+#include "view/sched_latency_view.h"
 
 #define FIELD(name) offsetof(struct sched_request, name)
 
@@ -20,8 +21,9 @@ const struct option_spec sched_reading_options[] = {
     {0},
 };
 
-int sched_input_open(struct input *input, const struct program *program,
-                     const struct sched_request *request, struct error *err)
+/* Opens a capture that has a schedule, narrowed as its recording asked. Close it in any case. */
+static int open_schedule(struct input *input, const struct program *program,
+                         const struct sched_request *request, struct error *err)
 {
     const struct filter_options *asked = &request->input.filter;
     int status = input_open(input, program, &request->input, 0, err);
@@ -78,9 +80,57 @@ int sched_history_run(const struct sched_request *request, struct history_option
 
     options.is_json = request->format == SCHED_FORMAT_JSON;
 
-    int status = sched_input_open(&input, program, request, err)
+    int status = open_schedule(&input, program, request, err)
                      ?: print_history(&input, &options, request->input.output, err);
 
+    input_close(&input);
+    return status;
+}
+
+static int print_latency(const struct sched_latency *latency, const struct schedule *schedule,
+                         const struct sched_request *request, struct error *err)
+{
+    FILE *out;
+
+    if (!latency->threads.count) {
+        error_set(err, ENODATA, "no thread that is asked for ran in %s", latency->replay->path);
+        error_remedy(err, "`sched latency --all` shows those that did.");
+        return -ENODATA;
+    }
+
+    int status = output_open(request->input.output, stdout, &out, err);
+
+    if (status)
+        return status;
+    if (request->format == SCHED_FORMAT_JSON)
+        sched_latency_write_json(latency, &schedule->totals, out);
+    else
+        sched_latency_print(latency, &schedule->totals, out);
+    return output_close(out, request->input.output, err);
+}
+
+int sched_latency_run(const struct sched_request *request, const char *sort,
+                      const struct program *program, struct error *err)
+{
+    struct sched_order order = {0};
+    struct input input;
+    struct sched_latency latency = {.replay = &input.replay, .filter = &input.filter};
+    struct schedule schedule = {
+        .replay = &input.replay, .take = sched_latency_take, .context = &latency};
+    int status = sched_order_parse(sort, &order, err);
+
+    if (status)
+        return status;
+    status = open_schedule(&input, program, request, err) ?: schedule_read(&schedule, err);
+    if (!status) {
+        replay_warn_if_cut(&input.replay);
+        schedule_warn_of_gaps(&schedule);
+        sched_latency_finish(&latency);
+        sched_latency_sort(&latency, &order);
+        status = print_latency(&latency, &schedule, request, err);
+    }
+    sched_latency_free(&latency);
+    schedule_free(&schedule);
     input_close(&input);
     return status;
 }

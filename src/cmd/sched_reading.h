@@ -23,9 +23,9 @@ extern const struct option_spec sched_reading_options[];
         input_symbol_options, 0                                                     \
     }
 
-/* Opens a capture that has a schedule, narrowed as its recording asked. Close it in any case. */
-int sched_input_open(struct input *input, const struct program *program,
-                     const struct sched_request *request, struct error *err);
+/* Prints the table of threads. `sort` is a list of SCHED_SORT_KEYS. */
+int sched_latency_run(const struct sched_request *request, const char *sort,
+                      const struct program *program, struct error *err);
 
 /* All of `sched map` or `sched timehist`. */
 int sched_history_run(const struct sched_request *request, struct history_options options,

@@ -333,6 +333,27 @@ static int add_numbered(struct probe *probe, bool may_number, struct arena *aren
     return status;
 }
 
+/* The kernel takes any NAME:NAME, as a function of a module that is yet to be loaded. */
+static int place_in_kernel(const struct point *point, struct arena *arena, struct probe *probe,
+                           struct error *err)
+{
+    const char *colon = strchr(point->function, ':');
+
+    if (colon && access(arena_format(arena, "/sys/module/%.*s", (int)(colon - point->function),
+                                     point->function),
+                        F_OK) != 0) {
+        error_set(err, ENOENT, "%s is not a function of a loaded module", point->function);
+        error_remedy(
+            err,
+            "Give FUNCTION, MODULE:FUNCTION or FUNCTION+OFFSET. Source lines cannot be probed.");
+        return -ENOENT;
+    }
+    probe->place = point->offset
+                       ? arena_format(arena, "%s+%" PRIu64, point->function, point->offset)
+                       : point->function;
+    return 0;
+}
+
 static int add_point(struct probe_group *group, const char *path, const char *text,
                      struct arena *arena, struct probe *probe, struct error *err)
 {
@@ -349,10 +370,8 @@ static int add_point(struct probe_group *group, const char *path, const char *te
     if (path)
         status =
             binary_open(&binary, path, err) ?: place_in_binary(&binary, &point, arena, probe, err);
-    else if (point.offset)
-        probe->place = arena_format(arena, "%s+%" PRIu64, point.function, point.offset);
     else
-        probe->place = point.function;
+        status = place_in_kernel(&point, arena, probe, err);
     if (!status && group) {
         status = probe_group_open(group, err);
         probe->group = group->name;

@@ -61,6 +61,13 @@ def test_sorting(read, key, first):
     assert next(iter(threads(read, trace, "--sort", key))) == first
 
 
+def test_the_summary_of_timehist_is_the_table_by_runtime(read):
+    trace = Trace()
+    turn(trace, 0, 5, delay=2)
+    assert (read(trace, "sched", "timehist", "-s").stdout
+            == read(trace, "sched", "latency", "--sort", "runtime").stdout)
+
+
 def test_the_culprit_is_on_the_cpu_where_the_thread_queued(read):
     trace = Trace()
     trace.switch(0, 0, 9, state=0)
@@ -113,6 +120,19 @@ def test_events_that_vanish_without_a_word_invent_no_delay(read):
     trace.switch(90, 5, 0)
     assert threads(read, trace)[5]["max_delay_ms"] == 0.5
     assert "not seen to get" in read(trace, "sched", "latency").stderr
+
+
+def test_a_recording_of_one_process_invents_no_delay_for_the_others(read):
+    """Only the events of threads 5 and 6 were taken. Thread 9 ran unseen after thread 8."""
+    trace = Trace()
+    trace.switch(0, 6, 5)
+    trace.wake(1, 9, by=5)
+    trace.switch(2, 5, 8)
+    trace.switch(50, 6, 5)
+    trace.switch(51, 5, 9)
+    trace.switch(52, 6, 5)
+    trace.switch(53, 5, 6)
+    assert all(thread["max_delay_ms"] == 0 for thread in threads(read, trace).values())
 
 
 def test_a_wake_up_that_overtakes_the_sleep_counts_from_the_switch(read):

@@ -50,6 +50,13 @@ def test_the_boards_report_names_the_function_the_reason_and_the_waker(recorded)
                      recorded.report)
 
 
+def test_the_interactive_report_shows_time_and_the_longest_waits(recorded, perch_host, terminal):
+    terminal.enter([perch_host, "report", "--off-cpu", "-i", recorded.sleeps])
+    terminal.wait(re.compile(r"off-cpu: [\d.]+ ms in "), "i waits")
+    terminal.press("i")
+    terminal.wait("Woken by", "sleep_long")
+
+
 def test_wall_time_is_waiting_and_running(recorded, perch_host):
     stacks = folded(perch_host, recorded.sleeps, *recorded.files, "--wall")
     assert time_in(stacks, "sleeper", "spin_until") == approx(recorded.times[2], rel=0.1)
@@ -102,6 +109,13 @@ def test_without_the_flag_only_the_samples_show(recorded, perch_host):
 def test_every_view_shows_the_waits(recorded, perch_host, tmp_path, command):
     perch_host(*command.split(), "--off-cpu", "-i", recorded.sleeps, "-o", "view")
     assert "[woken by an interrupt]" in (tmp_path / "view").read_text()
+
+
+def test_threads_that_never_run_do_not_fill_the_summary_of_a_whole_board(boards, workload):
+    board = boards("a53")
+    board.put(workload("waits", board.arch))
+    report = board.run("perch record --off-cpu -a -F 99 ./waits sleeps 2 && perch report --off-cpu")
+    assert re.search(r"^# .* sleeper +blocked .* sleep_long$", report.stdout, re.M)
 
 
 def test_counting_switches_points_to_off_cpu(boards, workload):

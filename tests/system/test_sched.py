@@ -116,6 +116,18 @@ def test_p_narrows_what_is_shown_but_not_who_is_blamed(boards, workload):
     assert {"sleeper", "hog"} < {thread["comm"] for thread in everything}
 
 
+def test_a_thread_that_was_not_followed_is_not_blamed_on_one_that_was(boards, workload):
+    board = boards("a53")
+    board.put(workload("waits", board.arch))
+    board.run("./waits delay 1000 >/dev/null 2>&1 & sleep 0.1; "
+              "control=$(grep -l control /proc/$!/task/*/comm | cut -d/ -f5); "
+              "worker=$(grep -l worker /proc/$!/task/*/comm | cut -d/ -f5); "
+              "perch record --off-cpu -F 99 -t $control,$worker -- sleep 0.2")
+    [control] = board.run("perch sched latency --comms control --format json").json()["threads"]
+    assert control["max_delay_ms"] == approx(8, rel=0.05)
+    assert control["worst_delay"]["held_by"] == []
+
+
 def test_migrations(boards, workload, perch_host):
     board = boards("a53", cpus=2)
     board.put(workload("waits", board.arch))

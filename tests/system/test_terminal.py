@@ -116,6 +116,13 @@ def test_search_narrows_as_it_is_typed(report):
     report.wait(FOOTER, "[.] main", without="names with")
 
 
+@pytest.mark.parametrize("text, functions", [("work", {"work"}), ("worker", {"work", "blend"})])
+def test_search_takes_functions_before_threads(report, text, functions):
+    report.type(f"/{text}")
+    screen = report.wait(f"Search: {text}_", f"1/{len(functions)}")
+    assert set(re.findall(r"\[\.\] (\w+)", screen)) == functions
+
+
 def test_zoom_into_a_thread_and_a_module(terminal):
     start(terminal, "-e", "cycles", "--sort", "dso,symbol",
           extra=made.sample(0x10, time=scene.START_NS, period=scene.CYCLES)).wait("[unknown]")

@@ -72,6 +72,7 @@ def test_slips_get_their_remedies(boards):
             ("stat -e uprobe:/bin/busybox true", 2, "uprobe:PATH:FUNCTION"),
             ("stat -e mem:0x1001:w true", 2, "aligned"),
             ("probe 'vfs_read %zz'", 1, "Invalid register name"),
+            ("probe vfs_read:12", 1, "Source lines cannot be probed"),
             ("probe vfs_read count", 2, "$arg1"),
             ("probe --add vfs_read --add vfs_read", 1, "already an event probe:vfs_read"),
             ("probe --del absent", 1, "no probe absent")]:
@@ -120,7 +121,7 @@ def test_named_probes_with_arguments(arm_board, calls, perch_host):
         ("probe_calls:parse__return", "parse%return")]
     assert counts(arm_board, "-e probe:w --filter 'size == 7'", WRITES) == {"probe:w": 25}
     arm_board.run("perch record -e 'probe_calls:*' ./calls 6")
-    arm_board.run("perch probe --del w --del 'probe_calls:*'")
+    arm_board.run("perch probe --del w,parse%return --del 'probe_calls:*'")
     script = perch_host("script", "-i", arm_board.get("perf.data")).stdout
     assert sorted(re.findall(r'n=(\d) word="word"', script)) == list("012345")
     assert sorted(map(int, re.findall(r"retval=(\d+)", script))) == [ord("w") + n for n in range(6)]
@@ -137,6 +138,14 @@ def test_entry_and_return_give_a_histogram(arm_board, calls, perch_host):
         assert (function["calls"], function["histogram"][-1]["calls"]) == (11, 1)
         assert (function["median_ms"], function["max_ms"]) == approx((2, 20), rel=0.06)
     assert "# Latency of uprobe:./calls:nap: 11 calls" in arm_board.run("perch report").stdout
+
+
+def test_hits_of_a_probe_are_not_taken_for_a_cost(boards, workload):
+    board = boards("a53")
+    board.put(workload("locked_lambda", board.arch))
+    board.run("perch record -e uprobe:/lib/aarch64-linux-gnu/libc.so.6:malloc ./locked_lambda")
+    report = board.run("perch report").stdout
+    assert "[.] malloc" in report and "Hint" not in report
 
 
 def test_a_stripped_program_in_an_odd_folder_is_probed_by_address(boards, workload):

@@ -21,7 +21,7 @@ static const struct option_spec own_options[] = {
     {'a', "add", OPTION_STRINGS, FIELD(additions), "PROBE", "add it; the same as an operand"},
     {'x', "exec", OPTION_STRING, FIELD(binary), "FILE",
      "probe this program or library, not the kernel"},
-    {'d', "del", OPTION_STRINGS, FIELD(deletions), "[GROUP:]NAME",
+    {'d', "del", OPTION_STRINGS, FIELD(deletions), "[GROUP:]NAME,...",
      "delete the probes that match; globs work"},
     {'l', "list", OPTION_FLAG, FIELD(lists_probes), NULL, "list the probes that there are"},
     {'F', "funcs", OPTION_FLAG, FIELD(lists_functions), NULL, "list the functions of -x FILE"},
@@ -138,6 +138,21 @@ static int add_probes(const struct settings *settings, struct arena *arena, stru
     return status;
 }
 
+/* A list with commas. FUNCTION%return stands for the event that it made. */
+static int delete_listed(const char *list, bool is_quiet, struct arena *arena, struct error *err)
+{
+    char *rest = arena_string(arena, list);
+    int status = 0;
+
+    for (char *word; !status && (word = strsep(&rest, ","));) {
+        const char *name = strsep(&word, "%");
+
+        status = delete_matching(word ? arena_format(arena, "%s__%s", name, word) : name, is_quiet,
+                                 arena, err);
+    }
+    return status;
+}
+
 /* As in perf, the operands are one probe: a function, then its arguments. */
 static void take_operands(const struct invocation *call, struct arena *arena, string_vec *additions)
 {
@@ -162,7 +177,7 @@ static int run(const struct invocation *call, struct error *err)
         return error_usage(err, "name a function to probe, or give --list or --del");
     take_operands(call, &arena, &settings->additions);
     vec_each (pattern, &settings->deletions)
-        status = status ?: delete_matching(*pattern, settings->is_quiet, &arena, err);
+        status = status ?: delete_listed(*pattern, settings->is_quiet, &arena, err);
     status = status ?: add_probes(settings, &arena, err);
     if (!status && settings->lists_probes)
         status = list_probes(&arena, err);
