@@ -104,6 +104,17 @@ def test_a_differential_shows_what_grew_shrank_came_and_went(draw, source, tmp_p
     assert shares.share("work") == .25
 
 
+def test_a_rebuilt_stripped_library_does_not_split_a_differential(draw, source, tmp_path):
+    library = 0x7000000
+    for name, offsets in ("before.data", [0x100, 0x200]), ("perf.data", [0x340]):
+        leaf, *callers = scene.addresses("work;blend")
+        sample = made.sample(leaf, time=scene.START_NS,
+                             callers=callers + [library + offset for offset in offsets])
+        (tmp_path / name).write_bytes(
+            scene.capture([], extra=made.mapping("/lib/libold.so", library, 0x1000) + sample))
+    assert draw("--diff", "before.data", *source).hue("[libold.so];work;blend") == "grey"
+
+
 def test_folded_text_comes_from_a_file_or_a_pipe_and_equals_its_capture(draw, source, tmp_path):
     (tmp_path / "out.folded").write_text(scene.folded())
     graph = draw("out.folded")

@@ -52,6 +52,8 @@ def test_the_headline_has_the_cache_where_it_is_counted(boards, workload):
     assert document["entries"][0]["symbol"] == "read_lines"
     assert headline["l2_mpki"]["rating"] == "severe" and headline["ipc"]["rating"] == "stalled"
     assert headline["l2_hit_rate"]["value"] < 0.5
+    line = board.run("perch top --duration 0.1").stdout.splitlines()[1]
+    assert re.fullmatch(r"# ipc .* l2_mpki .* l2_hit_rate .* GHz", line) and len(line) <= 80
 
 
 def test_without_a_pmu_it_uses_the_clock(boards, workload):

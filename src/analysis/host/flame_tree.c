@@ -93,17 +93,49 @@ struct row_cache {
     frame_vec frames;
 };
 
+/* The index of the innermost frame outside the kernel that has a name; or the count. */
+static size_t first_named_frame(const struct stack_table *stacks, const frame_vec *frames)
+{
+    vec_each (frame, frames) {
+        const struct function *function = &stacks->functions.items[frame->function];
+
+        if (function->is_named && function->module->kind != MODULE_UNKNOWN &&
+            !stacks->sites.items[frame->site].in_kernel)
+            return (size_t)(frame - frames->items);
+    }
+    return frames->count;
+}
+
+/* A run of frames in one module is one step. */
+static void push_module(struct flame_tree *tree, const struct module *module)
+{
+    AUTO_FREE char *name = string_format(*module->name == '[' ? "%s" : "[%s]", module->name);
+    uint32_t label = flame_tree_label(tree, (struct flame_label){name, "", CODE_LIBRARY});
+
+    if (!tree->path.count || *vec_last(&tree->path) >> STEP_LABEL_SHIFT != label)
+        flame_tree_push(tree, label, 0);
+}
+
 static void push_stack(struct flame_tree *tree, struct row_cache *cache, struct stack_table *stacks,
                        uint32_t stack)
 {
     stack_table_expand(stacks, stack, &cache->frames);
     vec_extend(&cache->label_of_function, stacks->functions.count);
+
+    size_t named =
+        tree->options.merges_unnamed_callers ? first_named_frame(stacks, &cache->frames) : SIZE_MAX;
+
     for (size_t i = cache->frames.count; i-- > 0;) {
         const struct frame *frame = &cache->frames.items[i];
+        const struct function *function = &stacks->functions.items[frame->function];
         uint32_t *label = &cache->label_of_function.items[frame->function];
 
+        if (i > named && !function->is_named) {
+            push_module(tree, function->module);
+            continue;
+        }
         if (!*label)
-            *label = flame_tree_function_label(tree, &stacks->functions.items[frame->function]) + 1;
+            *label = flame_tree_function_label(tree, function) + 1;
         flame_tree_push(tree, *label - 1,
                         (frame->is_inlined ? STEP_INLINED : 0) |
                             (frame->is_guess ? STEP_GUESSED : 0));

@@ -53,6 +53,7 @@ struct flame_options {
     bool is_inverted;   /* leaves come first */
     bool ignores_marks; /* frames are told apart by name alone, as across two builds */
     bool omits_threads;
+    bool merges_unnamed_callers; /* into their module: in another build their offsets differ */
 };
 
 struct flame_tree {

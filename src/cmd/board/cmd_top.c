@@ -15,10 +15,6 @@
 #include "view/board/top_view.h"
 #include "view/terminal/browser.h"
 
-/* These and the sampled event fit in the five counters of a Cortex-A7, so none has to take turns.
- */
-#define HEADLINE_METRICS "ipc,l2_mpki,l2_hit_rate"
-
 #define SHORTEST_DELAY_NS (100 * NS_PER_MS)
 #define FIRST_PICTURE_NS (500 * NS_PER_MS)
 #define LOOK_INTERVAL_NS (200 * NS_PER_MS)

@@ -125,6 +125,7 @@ static int draw(const struct invocation *call, struct flame_source *current,
 {
     const struct settings *settings = call->settings;
     bool has_capture = current->is_capture || base->is_capture;
+    bool has_two_captures = current->is_capture && base->is_capture;
     struct flame_request request = {
         .program = call->program,
         .options = &settings->input,
@@ -134,10 +135,10 @@ static int draw(const struct invocation *call, struct flame_source *current,
     struct flame_tree tree;
 
     /* Two builds often differ in the program's name, and so in their threads'. */
-    flame_tree_init(
-        &tree, (struct flame_options){.is_inverted = settings->is_inverted,
-                                      .ignores_marks = base->path,
-                                      .omits_threads = current->is_capture && base->is_capture});
+    flame_tree_init(&tree, (struct flame_options){.is_inverted = settings->is_inverted,
+                                                  .ignores_marks = base->path,
+                                                  .omits_threads = has_two_captures,
+                                                  .merges_unnamed_callers = has_two_captures});
 
     int status = check_filters(settings, current, has_capture, err)
                  ?: check_filters(settings, base, has_capture, err)

@@ -18,7 +18,9 @@ struct listing_line top_headline(const struct figures *figures, struct arena *ar
     vec_each (figure, &figures->metrics) {
         const char *rating = figure->rating.word;
 
-        if (figure->status == FIGURE_UNSUPPORTED || span == line.spans + LINE_SPANS)
+        /* The same counts give other metrics, for which 80 columns have no room. */
+        if (figure->status == FIGURE_UNSUPPORTED ||
+            !strstr(HEADLINE_METRICS ",ghz", figure->name) || span == line.spans + LINE_SPANS)
             continue;
 
         const char *gap = span == line.spans ? "" : "   ";

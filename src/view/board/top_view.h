@@ -9,6 +9,9 @@
 /* A line of the metrics that this board can give; without spans if there are none. */
 struct listing_line top_headline(const struct figures *figures, struct arena *arena);
 
+/* With the sampled event, these fit in the five counters of a Cortex-A7 without taking turns. */
+#define HEADLINE_METRICS "ipc,l2_mpki,l2_hit_rate"
+
 struct top_snapshot {
     const struct report *report;
     const struct source *source;
