@@ -264,7 +264,8 @@ void schedule_warn_of_gaps(const struct schedule *schedule)
                       "Record with larger rings (-m), or with -r 1.",
                       format_count(lost).text, format_count(totals->unsound_spans).text);
     else if (totals->unmatched_switches)
-        warning_print("%s threads left a CPU that they were not seen to get, so the runs and waits "
-                      "around that are left out. `perch sched record` takes every switch.",
-                      format_count(totals->unmatched_switches).text);
+        warning_print(
+            "in %s of %s switches, a thread left a CPU that it was not seen to get. The "
+            "runs and waits around them are left out; `perch sched record` takes every switch.",
+            format_count(totals->unmatched_switches).text, format_count(totals->switches).text);
 }

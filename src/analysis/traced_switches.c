@@ -57,7 +57,9 @@ void traced_switches_add(struct schedule *schedule, const struct sched_event *ev
     run.other_comm = next->thread.comm;
     schedule_put(schedule, run);
     schedule->totals.switches++;
-    schedule->totals.unmatched_switches += !is_matched;
+
+    /* The CPUs start one by one, so a thread may have moved to one that was not yet recording. */
+    schedule->totals.unmatched_switches += !is_matched && cpu->has_switched;
     thread_state_leave(previous, record->time);
     schedule_mark_switch(schedule, next, previous);
     thread_state_run(&schedule->state->threads, next, record->cpu, record->time);

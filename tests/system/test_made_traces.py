@@ -122,6 +122,13 @@ def test_events_that_vanish_without_a_word_invent_no_delay(read):
     assert "not seen to get" in read(trace, "sched", "latency").stderr
 
 
+def test_a_cpu_that_starts_recording_late_is_no_cause_for_a_warning(read):
+    trace = Trace()
+    trace.switch(0, 5, 0, state=0)
+    trace.switch(1, 5, 0, cpu=1)
+    assert not read(trace, "sched", "latency").stderr
+
+
 def test_a_recording_of_one_process_invents_no_delay_for_the_others(read):
     """Only the events of threads 5 and 6 were taken. Thread 9 ran unseen after thread 8."""
     trace = Trace()
