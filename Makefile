@@ -23,7 +23,7 @@ show = $(if $(V),,@printf '  %-8s %s\n' $1 $2)
 LIBC := linux-headers musl
 COMMON_LIBRARIES := zlib zstd elfutils elfutils-backend cjson inih libunwind libiberty \
     libtraceevent ncurses
-HOST_LIBRARIES := liblzma capstone
+HOST_LIBRARIES := liblzma libdeflate capstone
 
 # These apply to the libraries too. The page size suits arm64 kernels with 64 KiB pages.
 # musl ignores RELRO in a static program, where it would only pad the file to such a page.

@@ -355,6 +355,14 @@ static void append_thread(const struct histogram *histogram, const struct task *
     buffer_print(text, "%7d:%s", tid, (latest ? latest : task)->comm);
 }
 
+static void append_symbol(const struct site *site, const struct frame *frame, const char *function,
+                          struct buffer *text)
+{
+    buffer_put_text(text, site->in_kernel ? "[k] " : "[.] ");
+    buffer_put_text(text, function);
+    buffer_put_text(text, frame->is_inlined ? " (inlined)" : "");
+}
+
 void entry_append_label(const struct histogram *histogram, const struct entry *entry,
                         enum sort_key key, struct buffer *text)
 {
@@ -372,8 +380,7 @@ void entry_append_label(const struct histogram *histogram, const struct entry *e
     else if (key == SORT_MODULE)
         text_append(text, site->module->name);
     else if (key == SORT_SYMBOL)
-        buffer_print(text, "[%c] %s%s", site->in_kernel ? 'k' : '.', function,
-                     frame->is_inlined ? " (inlined)" : "");
+        append_symbol(site, frame, function, text);
     else if (frame->file)
         buffer_print(text, "%s:%u", path_name(frame->file), frame->line);
     else

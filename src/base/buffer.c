@@ -37,6 +37,11 @@ void buffer_put_string(struct buffer *buffer, const char *text)
     buffer_put(buffer, text, strlen(text) + 1);
 }
 
+void buffer_put_text(struct buffer *buffer, const char *text)
+{
+    buffer_put(buffer, text, strlen(text));
+}
+
 void buffer_print(struct buffer *buffer, const char *format, ...)
 {
     va_list arguments;

@@ -23,6 +23,7 @@ void buffer_put_u64(struct buffer *buffer, uint64_t value);
 void buffer_put_string(struct buffer *buffer, const char *text);
 
 /* Without a NUL. */
+void buffer_put_text(struct buffer *buffer, const char *text);
 void buffer_print(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 /* Appends zeros up to a multiple of `alignment`, a power of two. */

@@ -47,7 +47,7 @@ void demangle_append(struct buffer *text, const char *raw_name)
     /* Rust's older scheme is valid C++ too, so it goes first. */
     if (name[0] != '_' || !(try_demangler(rust_demangle_callback, name, text) ||
                             try_demangler(cplus_demangle_v3_callback, name, text)))
-        buffer_put(text, name, strlen(name));
+        buffer_put_text(text, name);
     if (!name[0] || strcmp(suffix, "@plt") == 0)
-        buffer_put(text, suffix, strlen(suffix));
+        buffer_put_text(text, suffix);
 }

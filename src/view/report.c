@@ -96,9 +96,7 @@ double report_share(const struct report *report, uint32_t series, uint64_t weigh
 
 static enum colour append_share(double share, struct buffer *text)
 {
-    struct number_text number = format_share(share);
-
-    buffer_put(text, number.text, strlen(number.text));
+    buffer_put_text(text, format_share(share).text);
     return share_colour(share);
 }
 
@@ -168,13 +166,11 @@ const struct module *report_frame_module(const struct report *report, const stru
 void report_append_frame(const struct report *report, const struct frame *frame,
                          struct buffer *text)
 {
-    const char *name = report->profile->stacks->functions.items[frame->function].name;
-
-    buffer_put(text, name, strlen(name));
+    buffer_put_text(text, report->profile->stacks->functions.items[frame->function].name);
     if (frame->is_inlined)
-        buffer_print(text, " (inlined)");
+        buffer_put_text(text, " (inlined)");
     if (frame->is_guess)
-        buffer_print(text, " (guessed)");
+        buffer_put_text(text, " (guessed)");
 }
 
 struct number_text format_share(double share)

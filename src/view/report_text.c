@@ -88,15 +88,17 @@ static void print_below(struct graph_printer *printer, struct branch *branch)
     }
     for (size_t i = 0, shown = count_shown(printer, branch); i < shown; i++) {
         struct branch *child = &branch->children[i];
-        char stem = i + 1 < shown ? '|' : ' ';
+        bool is_last = i + 1 == shown;
 
-        buffer_put(line, "|", 1);
+        buffer_put_text(line, "|");
         end_line(printer, margin);
-        buffer_print(line, "%c--%s--", stem,
-                     format_share(report_branch_share(printer->report, branch, child)).text);
+        buffer_put_text(line, is_last ? " --" : "|--");
+        buffer_put_text(line,
+                        format_share(report_branch_share(printer->report, branch, child)).text);
+        buffer_put_text(line, "--");
         report_append_frame(printer->report, child->frame, line);
         end_line(printer, margin);
-        buffer_print(line, "%-11c", stem);
+        buffer_put_text(line, is_last ? "           " : "|          ");
         print_below(printer, child);
         line->size = margin;
     }
@@ -124,7 +126,7 @@ static void print_graph(struct graph_printer *printer, const struct entry *entry
         buffer_print(line, "|\n%12s---", "");
         report_append_frame(report, branch->frame, line);
         end_line(printer, margin);
-        buffer_put(line, "   ", 3);
+        buffer_put_text(line, "   ");
     }
     print_below(printer, branch);
     if (is_shown)

@@ -32,11 +32,6 @@ struct script {
     struct arena arena;
 };
 
-static void put_text(struct buffer *text, const char *part)
-{
-    buffer_put(text, part, strlen(part));
-}
-
 static void put_filling(struct buffer *text, char filling, size_t used, size_t width)
 {
     if (used < width)
@@ -77,9 +72,9 @@ static void put_ids(struct script *script)
         buffer_print(&script->text, "%5d ",
                      script->fields & SCRIPT_PID ? record->pid : record->tid);
     if (script->fields & SCRIPT_CPU && record->cpu >= 0) {
-        put_text(&script->text, "[");
+        buffer_put_text(&script->text, "[");
         put_number(&script->text, (uint64_t)record->cpu, 10, '0', 3);
-        put_text(&script->text, "] ");
+        buffer_put_text(&script->text, "] ");
     }
 }
 
@@ -93,12 +88,12 @@ static void put_time(struct script *script)
     if (options->counts_from_first || options->counts_from_previous)
         time -= MIN(origin, time);
     put_number(&script->text, time / NS_PER_S, 10, ' ', 5);
-    put_text(&script->text, ".");
+    buffer_put_text(&script->text, ".");
     if (options->shows_nanoseconds)
         put_number(&script->text, time % NS_PER_S, 10, '0', 9);
     else
         put_number(&script->text, time % NS_PER_S / NS_PER_US, 10, '0', 6);
-    put_text(&script->text, ": ");
+    buffer_put_text(&script->text, ": ");
 }
 
 /* Who, where and when. Scripts know the start of a stack by a name in the first column. */
@@ -106,7 +101,7 @@ static void put_moment(struct script *script, bool shows_stack)
 {
     if (script->fields & SCRIPT_COMM) {
         put_name(script, script->replay->thread->comm, shows_stack ? 0 : 16);
-        put_text(&script->text, " ");
+        buffer_put_text(&script->text, " ");
     }
     put_ids(script);
     if (script->fields & SCRIPT_TIME)
@@ -119,11 +114,11 @@ static void put_event(struct script *script)
 
     if (script->fields & SCRIPT_PERIOD) {
         put_number(&script->text, record->sample.period, 10, ' ', 10);
-        put_text(&script->text, " ");
+        buffer_put_text(&script->text, " ");
     }
     if (script->fields & SCRIPT_EVENT) {
         put_name(script, record->event->name, script->event_width);
-        put_text(&script->text, ": ");
+        buffer_put_text(&script->text, ": ");
     }
     if (script->fields & SCRIPT_TRACE)
         trace_text_append(&script->tracepoints, &script->text);
@@ -162,27 +157,28 @@ static void put_symbol(struct script *script, const struct frame *frame, uint64_
     const struct function *function = &script->replay->stacks.functions.items[frame->function];
     const struct site_symbol *symbol = symbol_of(script, frame->site);
 
-    put_text(&script->text, " ");
-    put_text(&script->text, symbol->is_known || function->is_named ? function->name : "[unknown]");
+    buffer_put_text(&script->text, " ");
+    buffer_put_text(&script->text,
+                    symbol->is_known || function->is_named ? function->name : "[unknown]");
     if (script->fields & SCRIPT_SYMOFF && symbol->is_known) {
-        put_text(&script->text, "+0x");
+        buffer_put_text(&script->text, "+0x");
         put_number(&script->text, offset - symbol->start, 16, ' ', 0);
     }
 }
 
 static void put_line(struct script *script, const struct frame *frame, const struct site *site)
 {
-    put_text(&script->text, "\n  ");
+    buffer_put_text(&script->text, "\n  ");
     if (frame->file) {
-        put_text(&script->text,
-                 script->options->shows_source_paths ? frame->file : path_name(frame->file));
-        put_text(&script->text, ":");
+        buffer_put_text(&script->text,
+                        script->options->shows_source_paths ? frame->file : path_name(frame->file));
+        buffer_put_text(&script->text, ":");
         put_number(&script->text, frame->line, 10, ' ', 0);
     } else {
-        put_text(&script->text, site->module->name);
-        put_text(&script->text, "[");
+        buffer_put_text(&script->text, site->module->name);
+        buffer_put_text(&script->text, "[");
         put_number(&script->text, site->offset, 16, ' ', 0);
-        put_text(&script->text, "]");
+        buffer_put_text(&script->text, "]");
     }
 }
 
@@ -197,14 +193,14 @@ static void put_place(struct script *script, const struct frame *frame, uint64_t
     if (script->fields & SCRIPT_SYM)
         put_symbol(script, frame, offset);
     if (script->fields & SCRIPT_DSO && !frame->is_inlined) {
-        put_text(&script->text, " (");
-        put_text(&script->text, module_path(script, site->module));
-        put_text(&script->text, ")");
+        buffer_put_text(&script->text, " (");
+        buffer_put_text(&script->text, module_path(script, site->module));
+        buffer_put_text(&script->text, ")");
     }
     if (script->fields & SCRIPT_SRCLINE)
         put_line(script, frame, site);
     if (frame->is_inlined)
-        put_text(&script->text, " (inlined)");
+        buffer_put_text(&script->text, " (inlined)");
 }
 
 /* The symbol that holds the code, with the line of the code itself. */
@@ -217,7 +213,7 @@ static void put_leaf(struct script *script, const struct call_frame *leaf, uint3
 
     frame.file = frames[0].file;
     frame.line = frames[0].line;
-    put_text(&script->text, " ");
+    buffer_put_text(&script->text, " ");
     put_place(script, &frame, leaf->address,
               stacks->sites.items[site].offset + leaf->is_return_address);
 }
@@ -232,7 +228,7 @@ static void put_stack(struct script *script, const struct call_stack *calls, con
     bool is_unwound = script->replay->record.event->attr.sample_type & PERF_SAMPLE_STACK_USER;
     uint64_t depth = MIN(calls->depth, script->options->depth_limit ?: UINT64_MAX);
 
-    put_text(&script->text, "\n");
+    buffer_put_text(&script->text, "\n");
     for (size_t i = 0; i < depth; i++) {
         const struct call_frame *call = &calls->frames[i];
         uint64_t offset = stacks->sites.items[sites[i]].offset +
@@ -241,9 +237,9 @@ static void put_stack(struct script *script, const struct call_stack *calls, con
         const struct frame *frames = stack_table_frames(stacks, sites[i], &count);
 
         for (size_t j = 0; j < count; j++) {
-            put_text(&script->text, "\t");
+            buffer_put_text(&script->text, "\t");
             put_place(script, &frames[j], call->in_kernel ? call->address : offset, offset);
-            put_text(&script->text, "\n");
+            buffer_put_text(&script->text, "\n");
         }
     }
 }
@@ -268,7 +264,7 @@ static void put_sample(struct script *script, struct filter *filter)
         put_stack(script, &calls, sites);
     else if (script->fields & PLACE_FIELDS)
         put_leaf(script, calls.frames, sites[0]);
-    put_text(&script->text, "\n");
+    buffer_put_text(&script->text, "\n");
 }
 
 static void put_other_record(struct script *script)
@@ -278,7 +274,7 @@ static void put_other_record(struct script *script)
     script->fields = script_fields_of(&script->options->fields, record->event, false);
     put_moment(script, false);
     script_record_append(record, &script->text);
-    put_text(&script->text, "\n");
+    buffer_put_text(&script->text, "\n");
 }
 
 int script_print(struct replay *replay, struct filter *filter, const struct script_options *options,

@@ -134,7 +134,8 @@ def test_a_modules_file_gives_names_and_lines(reader, tmp_path, arch, path):
 @pytest.mark.parametrize("packer, suffix", [("xz", "xz"), ("zstd", "zst"), ("gzip", "gz")])
 def test_a_compressed_modules_file(reader, tmp_path, packer, suffix):
     file = tmp_path / "snd-pcm.ko"
-    binutil("aarch64", "gcc", "-O2", "-g", "-r", "-Wl,--build-id", SOURCES / "naming.c", "-o", file)
+    binutil("aarch64", "gcc", "-O2", "-g", "-gz", "-r", "-Wl,--build-id", SOURCES / "naming.c",
+            "-o", file)
     tool(packer, "-k", file)
     path = f"/lib/modules/6.1.0/snd-pcm.ko.{suffix}"
     packed = install(f"{file}.{suffix}", tmp_path / f"root{path}")

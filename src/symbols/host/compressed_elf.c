@@ -1,11 +1,10 @@
 #include "symbols/host/compressed_elf.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <lzma.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#define ZLIB_CONST
-#include <zlib.h>
 #include <zstd.h>
 
 #include "base/number.h"
@@ -37,16 +36,13 @@ static size_t inflate_zstd(const void *bytes, size_t size, void *out)
 
 static size_t inflate_gzip(const void *bytes, size_t size, void *out)
 {
-    const int with_gzip_header = 16;
-    z_stream stream = {.next_in = bytes,
-                       .avail_in = (uInt)size,
-                       .next_out = out,
-                       .avail_out = INFLATED_SIZE_LIMIT};
-    bool is_whole = inflateInit2(&stream, with_gzip_header + MAX_WBITS) == Z_OK &&
-                    inflate(&stream, Z_FINISH) == Z_STREAM_END;
+    struct libdeflate_decompressor *state = memory_check(libdeflate_alloc_decompressor());
+    size_t written;
+    bool is_whole = libdeflate_gzip_decompress(state, bytes, size, out, INFLATED_SIZE_LIMIT,
+                                               &written) == LIBDEFLATE_SUCCESS;
 
-    inflateEnd(&stream);
-    return is_whole ? stream.total_out : 0;
+    libdeflate_free_decompressor(state);
+    return is_whole ? written : 0;
 }
 
 static int inflate_elf(inflater *inflate_into, const void *bytes, size_t size, const char *path,

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <libdeflate.h>
 #include <unistd.h>
 
 #include "symbols/elf_symbols.h"
@@ -9,6 +10,9 @@
 
 /* Where the parts of a kernel module go that have no known place: far from those that have one. */
 #define UNPLACED_ADDRESS 0x70000000
+
+/* The most that the format can shrink anything by. */
+#define DEFLATE_RATIO_LIMIT 1032
 
 /* "info" for .debug_info or .zdebug_info; NULL for a section that is not DWARF. */
 static const char *dwarf_part(const char *name)
@@ -88,8 +92,36 @@ static void relocate_sections(Elf *elf, const struct elf_image *image)
             elf_image_section_at(image, section.header.sh_info, &target) &&
             is_needed(dwarf_part(target.name)))
             relocate(&symbols, &section,
-                     elf_getdata(elf_getscn(elf, section.header.sh_info), NULL));
+                     elf_rawdata(elf_getscn(elf, section.header.sh_info), NULL));
     }
+}
+
+/* For zlib's format, with which libelf would take a sixth of a report's time. */
+static bool inflate_section(struct dwarf_file *file, Elf_Scn *own, struct elf_section *section)
+{
+    struct cursor packed = cursor_over(section->bytes, section->size);
+    Elf_Data *data = elf_rawdata(own, NULL);
+    GElf_Chdr header;
+
+    if (!data || !gelf_getchdr(own, &header) || header.ch_type != ELFCOMPRESS_ZLIB ||
+        header.ch_size / DEFLATE_RATIO_LIMIT > section->size)
+        return false;
+    cursor_take(&packed, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
+
+    struct libdeflate_decompressor *state = memory_check(libdeflate_alloc_decompressor());
+    void *bytes = *vec_push(&file->inflated, malloc(header.ch_size));
+    bool is_whole = bytes && libdeflate_zlib_decompress(state, packed.next, packed.left, bytes,
+                                                        header.ch_size, NULL) == LIBDEFLATE_SUCCESS;
+
+    libdeflate_free_decompressor(state);
+    if (!is_whole)
+        return false;
+    /* libdw reads raw data, as does all else here. */
+    data->d_buf = bytes;
+    data->d_type = ELF_T_BYTE;
+    data->d_size = section->header.sh_size = header.ch_size;
+    section->header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    return gelf_update_shdr(own, &section->header);
 }
 
 /* libdw would inflate every section that it knows, and variables' locations are the largest. */
@@ -105,7 +137,7 @@ static void prepare_section(struct dwarf_file *file, struct elf_section *section
     if (!is_needed(part)) {
         section->header.sh_type = SHT_NOBITS;
         gelf_update_shdr(own, &section->header);
-    } else if (section->header.sh_flags & SHF_COMPRESSED) {
+    } else if (section->header.sh_flags & SHF_COMPRESSED && !inflate_section(file, own, section)) {
         elf_compress(own, 0, 0);
     }
 }
@@ -117,7 +149,7 @@ static struct cursor find_lines(Elf *elf, const struct elf_image *image)
 
     if (elf_image_section(image, ".debug_line", &section) ||
         elf_image_section(image, ".zdebug_line", &section))
-        data = elf_getdata(elf_getscn(elf, elf_ndxscn(section.handle)), NULL);
+        data = elf_rawdata(elf_getscn(elf, elf_ndxscn(section.handle)), NULL);
     return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
 
@@ -169,5 +201,8 @@ void dwarf_file_close(struct dwarf_file *file)
     dwarf_end(file->dwarf);
     elf_end(file->elf);
     free(file->copy);
+    vec_each (bytes, &file->inflated)
+        free(*bytes);
+    vec_free(&file->inflated);
     *file = (struct dwarf_file){0};
 }

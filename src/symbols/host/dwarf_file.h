@@ -6,8 +6,9 @@
 #include "symbols/elf_image.h"
 
 struct dwarf_file {
-    Elf *elf;   /* a mapping of its own, in which sections are inflated and relocated */
-    char *copy; /* instead of a mapping, for an image that is not a file */
+    Elf *elf;             /* a mapping of its own, in which sections are inflated and relocated */
+    char *copy;           /* instead of a mapping, for an image that is not a file */
+    VEC(void *) inflated; /* sections */
     Dwarf *dwarf;
     struct cursor lines; /* .debug_line */
     uint64_t code_start; /* the lowest address of any code */
