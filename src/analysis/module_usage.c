@@ -21,8 +21,8 @@ static bool is_listed(const struct module_usage *usage)
 {
     enum module_kind kind = usage->module->kind;
 
-    return usage->is_in_stacks ||
-           (kind != MODULE_UNKNOWN && kind != MODULE_SPECIAL && kind != MODULE_JIT);
+    return usage->is_in_stacks || kind == MODULE_KERNEL || kind == MODULE_KERNEL_MODULE ||
+           ((kind == MODULE_FILE || kind == MODULE_VDSO) && usage->module->is_mapped_as_code);
 }
 
 void module_usage_list(const struct profile *profile, struct module_table *modules,
@@ -44,13 +44,16 @@ void module_usage_list(const struct profile *profile, struct module_table *modul
         usage->samples += row->samples;
         usage->named_samples += site_is_named(stacks, leaf) ? row->samples : 0;
     }
+    /* Those that are left have no samples. */
+    symbolizer_stop_warning(stacks->symbolizer);
     vec_each (module, &modules->modules) {
         struct module_usage usage = by_id[(*module)->id];
 
         usage.module = *module;
+        if (!is_listed(&usage))
+            continue;
         usage.files = symbolizer_files(stacks->symbolizer, *module);
-        if (is_listed(&usage))
-            vec_push(usages, usage);
+        vec_push(usages, usage);
     }
     vec_sort(usages, compare_usages);
 }

@@ -269,6 +269,7 @@ static void map_in_process(struct machine *machine, const struct record *record,
     struct mapping mapping = span_of(&record->mapping, module);
 
     mapping.is_code = maps_code(record);
+    module->is_mapped_as_code |= mapping.is_code;
     if (module->kind == MODULE_JIT && machine->modules->defers_jit)
         mapping.deferred_pid = record->pid;
     if (record->mapping.protection & PROTECTION_JIT_SYMBOLS) {

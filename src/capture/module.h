@@ -57,8 +57,9 @@ struct module {
     const char *anchor_symbol;
     uint64_t anchor_address;
 
-    uint64_t load_address; /* for a kernel module */
-    struct buffer image;   /* the whole ELF file, if the capture carries it */
+    bool is_mapped_as_code; /* in a process; some recorders list data files too */
+    uint64_t load_address;  /* for a kernel module */
+    struct buffer image;    /* the whole ELF file, if the capture carries it */
 
     VEC(struct carried_symbol) symbols;
     size_t sorted_symbols;

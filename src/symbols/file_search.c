@@ -317,7 +317,7 @@ void file_search_find(struct file_search *search, const struct module *module,
         match.miss.path = NULL;
         try_named_places(search, &match);
     }
-    if (file_match_has_names(&match) || !match.miss.path)
+    if (search->is_quiet || file_match_has_names(&match) || !match.miss.path)
         return;
     warning_print("not using %s for %s: %s%s", match.miss.path, module->name, match.miss.refusal,
                   match.miss_lacks_proof && module->path[0] == '/'

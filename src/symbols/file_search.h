@@ -8,6 +8,7 @@ struct file_search {
     const struct capture *capture;
     const struct symbol_sources *sources;
     bool is_local; /* the capture was made on this machine */
+    bool is_quiet;
 
     /* As the user gave them, without a closing slash. */
     const char *sysroot; /* or NULL */

@@ -82,6 +82,11 @@ const struct symbol_sources *symbolizer_sources(const struct symbolizer *symboli
     return symbolizer->sources;
 }
 
+void symbolizer_stop_warning(struct symbolizer *symbolizer)
+{
+    symbolizer->search.is_quiet = true;
+}
+
 static struct module_state *state_of(struct symbolizer *symbolizer, const struct module *module)
 {
     vec_extend(&symbolizer->states, (size_t)module->id + 1);

@@ -42,6 +42,15 @@ def comparable(frames):
             for depth, (function, file, line) in enumerate(frames)]
 
 
+def without_added_classes(ours, theirs):
+    """LLVM leaves a method that has no mangled name without its class."""
+    bare = {function for function, _, _ in theirs if "::" not in function.split("<")[0]}
+    return [frame._replace(function=frame.function if frame.function in bare else next(
+        (name for name in bare if frame.function.endswith(f"::{name}")
+         and all(frame.function != other[0] for other in theirs)), frame.function))
+        for frame in ours]
+
+
 def check_against_llvm(folder, elf, arch, count):
     """Returns how many addresses had a line, and how many of them were in inlined code."""
     addresses = some_addresses(elf, count)
@@ -49,7 +58,7 @@ def check_against_llvm(folder, elf, arch, count):
     theirs = llvm_frames(elf, addresses)
     differences = [(hex(address), own, other)
                    for address, own, other in zip(addresses, ours, theirs, strict=True)
-                   if comparable(own) != comparable(other)]
+                   if comparable(without_added_classes(own, other)) != comparable(other)]
     assert differences[:3] == [], f"{len(differences)} of {len(addresses)} differ"
     return sum(own[0].line > 0 for own in ours), sum(len(own) > 1 for own in ours)
 
@@ -105,6 +114,22 @@ def test_discarded_code_lends_no_lines(tmp_path, compiler):
     assert sum(len(frames) > 1 for frames in samples) > 500
     assert [frames for frames in samples if any("long*" in f.function for f in frames)] == []
     assert {frames[-1].file for frames in samples if frames[-1].function == "_start"} == {None}
+
+
+@pytest.mark.parametrize("flags", [["-gdwarf-4"], ["-gdwarf-5"], ["-g", "-gsplit-dwarf"]])
+def test_gccs_private_methods_and_lambdas_are_told_apart(tmp_path, flags):
+    (tmp_path / "app.cpp").write_text(
+        "volatile int n; namespace { struct Meter { void tick() const { n = n * 3; } }; }\n"
+        "int main() { Meter().tick();\n"
+        "  [] { n = n + 1; }();\n"
+        "  [](auto step) { n = n - step; }(5); }\n")
+    tool("g++", "-O2", *flags, "app.cpp", "-o", "app", cwd=tmp_path)
+    app = tmp_path / "app"
+    reader = Reader(tmp_path).load(capture_of(app, functions(app)["main"]))
+    samples = reader.frames("--symbols", app)
+    assert {frames[0].function for frames in samples} == {
+        "main", "Meter::tick", "{lambda at app.cpp:3}::operator()",
+        "{lambda at app.cpp:4}::operator()<int>"}
 
 
 def test_rust(tmp_path):

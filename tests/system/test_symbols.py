@@ -232,6 +232,16 @@ def test_this_machines_library_never_names_a_boards(reader, identity):
     assert "build-id" in reasons(reader.module(name="libc.so.6"))[libc]
 
 
+def test_info_leaves_out_data_and_does_not_warn_of_idle_modules(reader, app, tmp_path):
+    install(app, tmp_path / "root/lib/idle.so")
+    font = bytearray(made.mapping("/font", 0x30000, 0x1000))
+    font[5] |= 0x20  # PERF_RECORD_MISC_MMAP_DATA
+    reader.load(capture(mapping_with_id("/lib/idle.so", 0x10000, 0x1000, 0, "ab" * 20) + font))
+    result = reader("info", "--format", "json", "--sysroot", "root")
+    idle, = result.json()["modules"]
+    assert "its build-id is" in reasons(idle)["root/lib/idle.so"] and not result.stderr
+
+
 def test_info_lists_each_place_that_was_tried(reader, app, tmp_path):
     (tmp_path / "root").mkdir()
     text = load_hidden(reader, app)("info", "--sysroot", "root").stdout

@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 
+#include "base/file.h"
+#include "base/text.h"
+
 enum {
     DEPTH_LIMIT = 256
 };
@@ -23,18 +26,55 @@ static void find_functions(struct inline_tree *tree, Dwarf_Die *parent, bool is_
     }
 }
 
-static const char *callee_name(Dwarf_Die *die)
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
 {
-    static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     Dwarf_Attribute attribute;
 
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *name = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
 
-        if (name)
-            return name;
-    }
-    return NULL;
+static bool follow_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), die) != NULL;
+}
+
+/* From a method to the type that `this` points to. */
+static bool find_class(Dwarf_Die *die)
+{
+    return follow_attribute(die, DW_AT_object_pointer) && follow_attribute(die, DW_AT_type) &&
+           dwarf_peel_type(die, die) == 0 && follow_attribute(die, DW_AT_type) &&
+           dwarf_peel_type(die, die) == 0;
+}
+
+/* GCC mangles no name that is private to a file, and then every lambda is just operator(). */
+static const char *qualify(struct inline_tree *tree, Dwarf_Die die, const char *name)
+{
+    int line;
+
+    if (!find_class(&die))
+        return name;
+
+    const char *class_name = text_attribute(&die, DW_AT_name);
+
+    if (class_name)
+        return arena_format(&tree->arena, "%s::%s", class_name, name);
+
+    const char *file = dwarf_decl_file(&die);
+
+    if (!file || dwarf_decl_line(&die, &line) < 0 || !text_starts_with(name, "operator()"))
+        return name;
+    return arena_format(&tree->arena, "{lambda at %s:%d}::%s", path_name(file), line, name);
+}
+
+static const char *callee_name(struct inline_tree *tree, Dwarf_Die *die)
+{
+    const char *mangled =
+        text_attribute(die, DW_AT_linkage_name) ?: text_attribute(die, DW_AT_MIPS_linkage_name);
+    const char *name = mangled ? NULL : text_attribute(die, DW_AT_name);
+
+    return name ? qualify(tree, *die, name) : mangled;
 }
 
 static uint32_t number_attribute(Dwarf_Die *die, unsigned name, uint32_t absent)
@@ -53,7 +93,7 @@ static const struct inlined_call *add_call(struct inline_tree *tree, struct tree
     Dwarf_Addr base, start, end;
 
     *call = (struct inlined_call){caller,
-                                  callee_name(die),
+                                  callee_name(tree, die),
                                   {number_attribute(die, DW_AT_call_file, UINT32_MAX),
                                    number_attribute(die, DW_AT_call_line, 0)}};
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
