@@ -1,5 +1,6 @@
 /* Starts, stops and reads the open counters. */
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "kernel/proc_cpu.h"
@@ -140,8 +141,9 @@ static uint64_t span_of(const struct counters *counters, const struct counter *c
 
     for (size_t i = 0; i < counter->clock_count; i++)
         span += counters->items.items[counter->first_clock + i].now.count.running;
+    /* It is read after its clocks, and the next interval must not miss what it gained meanwhile. */
     if (counter->clock_count)
-        return span;
+        return MAX(span, count->running);
 
     /* The others never wait for a counter: enabled but not running means on another CPU. */
     enum event_kind kind = counter->event == TALLY_CLOCK
@@ -214,6 +216,8 @@ static void tally_since(const struct counters *counters, bool since_mark, tally_
             .wall = (double)(counter->now.wall - from.wall),
         };
 
+        /* A task that exits can lose its counters some time before its clocks. */
+        tally.span = MIN(tally.span, (double)(counter->now.count.enabled - from.count.enabled));
         if (counter->clock_count && !counters->takes_turns &&
             tally.running >= tally.span * (1 - SKEW_SHARE) - SKEW_NS && tally.running > 0)
             tally.span = tally.running;

@@ -260,7 +260,8 @@ static struct outcome sum_metric_on(const struct summary *summary, const struct 
     struct figure *figure = &outcome.figure;
     AUTO_FREE struct named_count *counts = memory_alloc(formula->inputs.count + 2, sizeof(*counts));
     size_t count = 0;
-    struct sum sum = {0};
+    struct sum lead = {0};
+    bool have_all_run = true;
 
     set_missing(figure, formula->status, formula->reason);
     if (formula->metric) {
@@ -275,10 +276,13 @@ static struct outcome sum_metric_on(const struct summary *summary, const struct 
         const struct event_encoding *encoding = plan_encoding(plan, *input, cluster);
         enum figure_status status;
         const char *failure = failure_of(encoding, &status);
+        const struct sum *sum =
+            sum_at(summary, *input, encoding->cluster, metric->is_global ? 0 : metric->group);
 
-        sum = *sum_at(summary, *input, encoding->cluster, metric->is_global ? 0 : metric->group);
-        if (!figure->lead_event)
+        if (!count) {
             figure->lead_event = event->name;
+            lead = *sum;
+        }
         figure->is_user_only |= leaves_kernel_out(encoding);
         if (failure) {
             set_missing(figure, status,
@@ -287,17 +291,20 @@ static struct outcome sum_metric_on(const struct summary *summary, const struct 
         }
         if (!count || strcmp(counts[count - 1].name, encoding->canonical) != 0)
             counts[count++].name = encoding->canonical;
-        counts[count - 1].value += sum_value(&sum) * event->scale;
+        /* Running counters are read one by one, and a delay between two must not bend a ratio. */
+        counts[count - 1].value +=
+            sum_value(sum) * event->scale * (sum->span > 0 ? lead.span / sum->span : 1);
+        have_all_run &= sum->running > 0;
     }
-    counts[count++] = (struct named_count){METRIC_SECONDS, sum.wall / NS_PER_S};
-    counts[count++] = (struct named_count){METRIC_CPU_SECONDS, sum.span / NS_PER_S};
-    outcome.span = sum.span;
-    figure->running_ns = sum.running;
+    counts[count++] = (struct named_count){METRIC_SECONDS, lead.wall / NS_PER_S};
+    counts[count++] = (struct named_count){METRIC_CPU_SECONDS, lead.span / NS_PER_S};
+    outcome.span = lead.span;
+    figure->running_ns = lead.running;
     figure->note = metric_note(core, formula->metric);
-    if (sum.running > 0 || (metric->is_global && sum.is_open && sum.span <= 0))
+    if (have_all_run || (metric->is_global && lead.is_open && lead.span <= 0))
         evaluate(core, formula, counts, count, &outcome);
     else
-        set_missing(figure, FIGURE_NOT_COUNTED, sum.span > 0 ? NO_TURN : NOT_THERE);
+        set_missing(figure, FIGURE_NOT_COUNTED, lead.span > 0 ? NO_TURN : NOT_THERE);
     return outcome;
 }
 

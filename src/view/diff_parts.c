@@ -41,7 +41,8 @@ struct number_text diff_format_fraction(double fraction)
     double size = fabs(fraction);
 
     if (size > 0 && size < 0.00005)
-        snprintf(result.text, sizeof(result.text), "%+.1g%%", 100 * fraction);
+        snprintf(result.text, sizeof(result.text), "%+.*f%%",
+                 (int)fmin(ceil(-log10(100 * size)), 12), 100 * fraction);
     else if (!isinf(fraction))
         snprintf(result.text, sizeof(result.text), "%+.*f%%", (size < 1) + (size < 0.01),
                  100 * fraction);

@@ -54,6 +54,10 @@ def test_equal_scatter_gives_students_interval(diff, freedom):
     assert change["significant"]
 
 
+def test_a_tiny_change_is_written_out(diff):
+    assert "+0.00008%" in diff(result({"x": figure(1e7)}), result({"x": figure(1e7 + 8)})).stdout
+
+
 def test_with_unequal_scatter_the_noisy_side_sets_the_freedom(diff):
     change = change_of(diff, [100] * 20, [104, 106])
     assert change["change_high"] == pytest.approx((5 + STUDENT[1]) / 100, rel=5e-5)

@@ -263,6 +263,16 @@ def test_a_task_that_moves_between_clusters_is_counted_on_both(board_for):
         assert split(result, name) == pytest.approx([2 * INSTRUCTIONS, 3 * INSTRUCTIONS], rel=0.01)
 
 
+def test_a_delay_between_two_readings_bends_no_ratio(board_for):
+    """These CPUs take turns, so reading another one's counter can take many milliseconds."""
+    result = stat(board_for("big-little"), f"-I 10 -e instructions,cycles {WANDER}")
+    intervals = result["intervals"]
+    assert [interval for interval in intervals if statuses(interval) != {"counted"}] == []
+    assert sum(values(interval)["cycles"] for interval in intervals) == values(result)["cycles"]
+    ratios = [ipc for interval in intervals if (ipc := values(interval, "metrics")["ipc"])]
+    assert ratios and ratios == pytest.approx([1] * len(ratios), rel=0.02)
+
+
 def test_a_task_that_stays_on_one_cluster_is_exact(board_for):
     result = stat(board_for("big-little"), f"-e instructions:u {LOOP}", before="taskset -c 3")
     assert statuses(result) == {"counted"}
