@@ -20,8 +20,15 @@
 #define COMMIT_DELAY_NS (5 * NS_PER_MS)
 
 enum {
-    IDLE_MS = 100,
-    NOTIFY_SIZE = 256 * 1024,
+    /*
+     * The consumer finds the CPU's caches cold at each turn, so its turns are few and long. The
+     * first ones come sooner: they show which pages of the stack need touching.
+     */
+    FIRST_PAUSE_MS = 30,
+    LONGEST_PAUSE_MS = 240,
+    LARGEST_BATCH = 1024 * 1024,
+    BATCH_SHARE_OF_QUEUE = 8,
+
     SHORTENED_COPY = 2048,
 
     /* Where COMMON_SAMPLE_FIELDS lie: from a sample's start, and from another record's end. */
@@ -228,7 +235,7 @@ static void empty_ring(struct drain *drain, struct cpu_ring *source)
  * Whatever came before a record of the last round was in a ring by the start of this one. So was
  * whatever precedes this round's newest record by more than the round took.
  */
-static bool read_round(struct drain *drain, bool is_last)
+static bool read_round(struct drain *drain, bool is_due, bool is_last)
 {
     pthread_mutex_lock(&drain->lock);
 
@@ -239,31 +246,32 @@ static bool read_round(struct drain *drain, bool is_last)
         empty_ring(drain, source);
 
     uint64_t margin = clock_ns(CLOCK_MONOTONIC) - start_ns + COMMIT_DELAY_NS;
-    bool is_worth_waking = drain->unannounced_size >= NOTIFY_SIZE;
+    bool is_worth_waking =
+        drain->unannounced_size >= MIN(LARGEST_BATCH, drain->queue_limit / BATCH_SHARE_OF_QUEUE);
 
     drain->ready_time =
         is_last ? UINT64_MAX : MAX(last_newest + margin, drain->newest_time) - margin;
-    if (is_worth_waking)
+    if (is_worth_waking || is_due)
         drain->unannounced_size = 0;
     pthread_mutex_unlock(&drain->lock);
-    return is_worth_waking;
+    return is_worth_waking || is_due;
 }
 
 static void *read_until_stopped(void *context)
 {
     struct drain *drain = context;
-    uint64_t notified_ms = 0;
+    uint64_t due_ms = 0, pause_ms = FIRST_PAUSE_MS;
 
     priority_raise_reader();
     while (!drain->watched.items[0].revents) {
-        bool is_worth_waking = read_round(drain, false);
         uint64_t now_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
 
-        if (is_worth_waking || now_ms >= notified_ms + IDLE_MS) {
+        if (read_round(drain, now_ms >= due_ms, false)) {
             drain_notify(drain);
-            notified_ms = now_ms;
+            due_ms = now_ms + pause_ms;
+            pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS);
         }
-        poll(drain->watched.items, drain->watched.count, (int)(notified_ms + IDLE_MS - now_ms));
+        poll(drain->watched.items, drain->watched.count, (int)(due_ms - now_ms));
     }
     return NULL;
 }
@@ -335,7 +343,7 @@ int drain_start(struct drain *drain, struct error *err)
 void drain_finish(struct drain *drain)
 {
     stop_thread(drain);
-    read_round(drain, true);
+    read_round(drain, true, true);
 }
 
 int drain_fd(const struct drain *drain)

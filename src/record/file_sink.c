@@ -7,7 +7,8 @@
 #include "record/names.h"
 #include "record/syncer.h"
 
-#define FLUSH_INTERVAL_NS (700 * NS_PER_MS)
+/* With a pause between two ticks, it stays under the promised second. */
+#define FLUSH_INTERVAL_NS (650 * NS_PER_MS)
 
 struct file_sink {
     struct sink sink;

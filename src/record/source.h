@@ -60,7 +60,7 @@ void source_close(struct source *source);
 /* Sampling begins; for a command, at its exec. */
 void source_start(struct source *source);
 
-/* Readable when there is work for source_pump, and about ten times a second anyway. */
+/* Readable when there is work for source_pump, and about four times a second anyway. */
 int source_fd(const struct source *source);
 
 /*

@@ -13,10 +13,14 @@ build() {
     # Only the two fast compressors are kept, and higher levels fall back to them.
     local flags=(-DZSTD_LEGACY_SUPPORT=0 -DZSTD_TRACE=0
         -DZSTD_EXCLUDE_{GREEDY,LAZY,LAZY2,BTLAZY2,BTOPT,BTULTRA}_BLOCK_COMPRESSOR)
+    # What the recorder runs is built for speed on the boards too.
+    local recorders=(lib/compress/{zstd_fast,zstd_compress_sequences,huf_compress,hist}.c)
     if [ "$TARGET_KIND" != host ]; then
         flags+=(-DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT
             -DDYNAMIC_BMI2=0 -DZSTD_DISABLE_ASM)
     fi
+    compile_archive zstd "${flags[@]}" -O2 -- "${recorders[@]}"
+    rm "${recorders[@]}"
     compile_archive zstd "${flags[@]}" -- lib/{common,compress,decompress}/*.c lib/decompress/*.S
     install_headers . lib/zstd.h lib/zstd_errors.h
 }

@@ -192,7 +192,8 @@ static int sample_until_done(struct recording *recording, struct error *err)
     }
     summary->elapsed_ns = clock_ns(CLOCK_MONOTONIC) - start;
     recording_summary_hide_progress(summary);
-    return status ?: source_stop(&recording->source, sink, err) ?: note_moment(recording, FACT_STOP_NS, start + summary->elapsed_ns, err);
+    status = status ?: source_stop(&recording->source, sink, err);
+    return status ?: note_moment(recording, FACT_STOP_NS, start + summary->elapsed_ns, err);
 }
 
 /* A command that perch ends for its own reasons has not failed. */
@@ -226,8 +227,9 @@ static int record(struct recording *recording, struct error *err)
         return recording->child.exit_status;
     }
 
-    int status = note_moment(recording, FACT_START_NS, all_on_ns, err) ?: file_sink_commit(recording->file, err) ?: sample_until_done(recording, err);
+    int status = note_moment(recording, FACT_START_NS, all_on_ns, err);
 
+    status = status ?: file_sink_commit(recording->file, err) ?: sample_until_done(recording, err);
     summary->has_reached_limit = status == SINK_FULL;
     if (status >= 0)
         status =
