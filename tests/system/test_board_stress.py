@@ -76,10 +76,11 @@ def test_64_mb_of_free_memory_is_enough(crowded, perch_host):
     board.run("""
         free=$(awk '/MemAvailable/ {print int($2 / 1024)}' /proc/meminfo)
         mount -o remount,size=100% /tmp; fallocate -l $((free - 64))M /tmp/ballast""")
-    board.run(f"{RECORD} -a ./crowd spin 100000000")
+    # The emulated CPUs take long turns, so a recorder on another one would be late at random.
+    board.run(f"taskset 1 {RECORD} -a ./crowd spin 100000000")
     assert "crowd" in board.run("perch report --stdio").stdout
     board.run("perch stat ./crowd spin 1000")
-    # The CPUs share one clock, so the recorder's work on another one makes the loop last longer.
+    # They share one clock too, so work on the other ones makes the loop last longer.
     assert samples_in(folded(perch_host, board, program), "main;spin") >= 195
     assert board.run("perch info --format json").json()["lost"] == 0
     assert "Out of memory" not in board.run("dmesg").stdout

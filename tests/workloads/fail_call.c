@@ -16,6 +16,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -46,14 +47,17 @@ static int listen_for(const struct kind *kind)
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter);
 }
 
-/* Only files can fill up: a pipe or an eventfd between the command's own threads cannot. */
+/* Files and the output can fill up: a pipe or an eventfd between the command's threads cannot. */
 static int writes_a_file(pid_t command, unsigned fd)
 {
     char path[64], target[2] = "";
+    struct stat written, output;
 
     snprintf(path, sizeof(path), "/proc/%d/fd/%u", command, fd);
-    return fd == STDOUT_FILENO ||
-           (fd != STDERR_FILENO && readlink(path, target, 1) == 1 && target[0] == '/');
+    if (stat(path, &written) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+        written.st_dev == output.st_dev && written.st_ino == output.st_ino)
+        return fd != STDERR_FILENO;
+    return fd != STDERR_FILENO && readlink(path, target, 1) == 1 && target[0] == '/';
 }
 
 /* Returns how many calls there were. */

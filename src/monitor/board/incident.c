@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -62,13 +63,14 @@ static int start_sampling(struct incident *incident, const struct subject *subje
 }
 
 /* Waits for work, or for `other_fd` unless it is -1, and delivers it. Results as a sink's. */
-static int pump(struct incident *incident, struct sink *sink, int other_fd, struct error *err)
+static int pump(struct incident *incident, struct sink *sink, int other_fd, int wait_ms,
+                struct error *err)
 {
     struct pollfd sources[] = {{.fd = source_fd(&incident->source), .events = POLLIN},
                                {.fd = incident->signals->fd, .events = POLLIN},
                                {.fd = other_fd, .events = POLLIN}};
 
-    poll(sources, COUNT_OF(sources), POLL_MS);
+    poll(sources, COUNT_OF(sources), wait_ms);
     if (sources[1].revents && (signals_take(incident->signals) & SIGNAL_STOP))
         incident->cut_short = "perch was stopped";
     return source_pump(&incident->source, sink, err);
@@ -87,7 +89,7 @@ static int await_order(struct incident *incident, int order_fd, struct error *er
         incident->has_order = got == (ssize_t)sizeof(*order);
         if (got >= 0 || incident->cut_short || modules->modules.count > module_limit)
             break;
-        status = pump(incident, &incident->history.sink, order_fd, err);
+        status = pump(incident, &incident->history.sink, order_fd, POLL_MS, err);
     }
     return status;
 }
@@ -164,8 +166,13 @@ static int sample_until(struct incident *incident, uint64_t end_ns, struct error
 {
     int status = 0;
 
-    while (!status && !incident->cut_short && clock_ns(CLOCK_MONOTONIC) < end_ns) {
-        status = pump(incident, file_sink_as_sink(incident->file), -1, err);
+    while (!status && !incident->cut_short) {
+        uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+        if (now >= end_ns)
+            break;
+        status = pump(incident, file_sink_as_sink(incident->file), -1,
+                      (int)MIN((end_ns - now) / NS_PER_MS + 1, POLL_MS), err);
         if (!target_is_alive(&incident->target))
             incident->cut_short = "the process ended";
     }
