@@ -10,6 +10,7 @@ enum {
     ENTRY_FUNCTION_SIZE = 64, /* of _start, if no symbol says */
     LOADER_ENTRY_SIZE = 96,
     THREAD_EXIT_REACH = 4, /* bytes from the call of a thread's function to the exit after it */
+    CLONE_TAIL_SIZE = 48,  /* bytes from the system call that makes a thread to that exit */
     X86_PLT_AFTER_PUSH = 11,
     ARM_PLT_HEADER_SIZE = 20,
     ARM64_PLT_HEADER_SIZE = 32,
@@ -145,6 +146,15 @@ static bool find_thread_start(struct inquiry *inquiry, struct frame_rule *rule)
 {
     return is_near_landmark(inquiry, LANDMARK_THREAD_START, THREAD_EXIT_REACH, false) &&
            give_kind(rule, RULE_ROOT);
+}
+
+bool site_is_in_clone(struct symbolizer *symbolizer, const struct frame_site *site)
+{
+    struct inquiry inquiry = {.site = site};
+
+    inquiry.start.code = module_code_at(symbolizer_files(symbolizer, site->module), site->offset,
+                                        &inquiry.start.offset);
+    return is_near_landmark(&inquiry, LANDMARK_THREAD_START, CLONE_TAIL_SIZE, false);
 }
 
 /* Older linkers give a library an entry point too, at whichever function comes first. */

@@ -31,5 +31,8 @@ struct code module_code_at(const struct module_files *files, uint64_t offset, si
 bool site_distance_from_start(struct symbolizer *symbolizer, const struct frame_site *site,
                               uint64_t *distance);
 
+/* Whether the code leads on to the call of a new thread's function, and the exit after it. */
+bool site_is_in_clone(struct symbolizer *symbolizer, const struct frame_site *site);
+
 /* The rule at a function's first instruction. */
 struct frame_rule rule_at_entry(const struct arch_ops *arch, enum rule_origin origin);

@@ -1,5 +1,7 @@
 #include "unwind/unwinder.h"
 
+#include <sys/param.h>
+
 #include "capture/limits.h"
 #include "unwind/frame_pointers.h"
 #include "unwind/registers.h"
@@ -16,6 +18,7 @@ enum {
     KERNEL_CHAIN_LIMIT = 127, /* the default of kernel.perf_event_max_stack */
     SMALLEST_PAGE_SIZE = 4096,
     COPY_SHORTFALL = 256,   /* the kernel copies in blocks, and may end that far before a fault */
+    RESULT_REGISTER = 0,    /* x0, r0 and rax, as DWARF numbers them */
     EXEC_MAPPING_LIMIT = 5, /* the program, the loader, the vDSO and the kernel's other pages */
 };
 
@@ -165,6 +168,27 @@ static size_t first_user_frame(const call_frame_vec *frames)
     return index;
 }
 
+/* Rather than a return address of 0, which also completes a stack. */
+static bool has_met_root(const struct walk *walk, enum stack_end end)
+{
+    return end == STACK_COMPLETE && walk->end == STACK_COMPLETE && walk->at.rule->kind == RULE_ROOT;
+}
+
+/*
+ * A new thread leaves the kernel in its creator's call of clone, with a result of 0 and an empty
+ * stack. The tables there describe the creator.
+ */
+static bool is_newborn(const struct walk_input *input, const struct frame_state *sampled)
+{
+    struct resolved_site at = {0};
+
+    if (!(sampled->known & REGISTER_BIT(RESULT_REGISTER)) || sampled->values[RESULT_REGISTER])
+        return false;
+    walk_resolve(input, sampled->values[input->arch->frames->program_counter], false, &at);
+    return at.rule && at.site.module->kind == MODULE_FILE &&
+           site_is_in_clone(input->cache->symbolizer, &at.site);
+}
+
 /* The frames so far are the sample's chain. Unless that is perch's, its user part is set aside. */
 static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_input *input,
                                   const struct frame_state *sampled, const struct record *sample,
@@ -188,6 +212,11 @@ static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_i
 
     enum stack_end end = walk_to_end(unwinder);
 
+    if (!has_met_root(walk, end) && !is_reduced && is_newborn(input, sampled)) {
+        frames->count = MIN(frames->count, kept + 1);
+        unwinder->resumption.is_set = false;
+        return STACK_COMPLETE;
+    }
     note_untouched_range(unwinder, sample);
     if (end == STACK_COPY_ENDED)
         end = frame_pointers_continue(walk, sampled, chain->items, chain->count, frames);
@@ -334,8 +363,7 @@ static void keep_remnant(struct unwinder *unwinder, enum stack_end end, struct r
 {
     const struct walk *walk = &unwinder->walk;
     struct frame_state *frame = &unwinder->resumption.frame;
-    bool is_top_known = end == STACK_COMPLETE && walk->end == STACK_COMPLETE &&
-                        walk->at.rule->kind == RULE_ROOT && !walk->frame.is_stack_pointer_low;
+    bool is_top_known = has_met_root(walk, end) && !walk->frame.is_stack_pointer_low;
 
     remnant_take(&walk->input, frame, is_top_known ? walk_stack_pointer(walk) : 0,
                  &unwinder->kept_stack);

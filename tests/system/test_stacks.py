@@ -1,6 +1,7 @@
 """Programs whose call chains are known, stripped where they run, in many compilers' modes."""
 
 import platform
+import re
 import shutil
 
 import pytest
@@ -195,3 +196,12 @@ def test_stacks_pass_the_lazy_binder(arm_board, perch_host):
     verdict = judge(perch_host, capture, "--sysroot", arm_board.sysroot, *build.symbol_options())
     assert verdict.with_frame("^ld-linux").total() > verdict.total / 2
     verdict.assert_true(["plt"])
+
+
+def test_a_new_thread_does_not_show_its_creators_frames(arm_board, perch_host, workload):
+    arm_board.put(workload("crowd", arm_board.arch))
+    arm_board.run("perch record -g -c 20011 ./crowd threads 100 100 </dev/null")
+    folded = perch_host("export", "--format", "folded", "-i", arm_board.get("perf.data"),
+                        "--sysroot", arm_board.sysroot).stdout
+    births = re.findall(r"^worker-\d+;(.*);ret_from_fork;schedule_tail", folded, re.M)
+    assert set(births) == {"__clone"}
