@@ -35,6 +35,45 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     return &space->mappings.items[index];
 }
 
+/* Puts a copy of the mappings in a new room, with `slack` free places at each end. */
+static void space_fill(struct address_space *space, const struct address_space *model, size_t slack)
+{
+    size_t count = model->mappings.count, size = count + 2 * slack;
+    struct mapping *room = memory_resize(NULL, size, sizeof(*room));
+
+    if (count)
+        memcpy(room + slack, model->mappings.items, count * sizeof(*room));
+    free(space->room);
+    space->room = room;
+    space->room_size = size;
+    space->mappings.items = room + slack;
+    space->mappings.count = count;
+}
+
+/*
+ * Makes those from `first` up to `last` into `wanted` places, at most two more. It moves the
+ * shorter side, since the kernel hands out addresses from the top down.
+ */
+static void space_splice(struct address_space *space, size_t first, size_t last, size_t wanted)
+{
+    size_t count = space->mappings.count, after = count - last;
+    size_t free_before = space->room ? (size_t)(space->mappings.items - space->room) : 0;
+    ptrdiff_t growth = (ptrdiff_t)wanted - (ptrdiff_t)(last - first);
+
+    if (free_before < 2 || space->room_size - free_before - count < 2)
+        space_fill(space, space, count / 8 + 8);
+
+    struct mapping *items = space->mappings.items;
+
+    if (first < after) {
+        space->mappings.items -= growth;
+        memmove(space->mappings.items, items, first * sizeof(*items));
+    } else {
+        memmove(items + first + wanted, items + last, after * sizeof(*items));
+    }
+    space->mappings.count = first + wanted + after;
+}
+
 /* As with mmap, the new mapping replaces whatever it overlaps. */
 static void space_map(struct machine *machine, struct address_space *space, struct mapping added)
 {
@@ -43,10 +82,7 @@ static void space_map(struct machine *machine, struct address_space *space, stru
     size_t last = first;
     struct mapping pieces[3];
     size_t piece_count = 0;
-
-    vec_reserve(&space->mappings, count + 2);
-
-    struct mapping *mappings = space->mappings.items;
+    const struct mapping *mappings = space->mappings.items;
 
     while (last < count && mappings[last].start < added.end)
         last++;
@@ -60,11 +96,21 @@ static void space_map(struct machine *machine, struct address_space *space, stru
         pieces[piece_count].offset += added.end - mappings[last - 1].start;
         pieces[piece_count++].start = added.end;
     }
-    memmove(mappings + first + piece_count, mappings + last, (count - last) * sizeof(added));
-    memcpy(mappings + first, pieces, piece_count * sizeof(added));
-    space->mappings.count = count - (last - first) + piece_count;
+    space_splice(space, first, last, piece_count);
+    memcpy(space->mappings.items + first, pieces, piece_count * sizeof(added));
     machine->mapping_count += space->mappings.count - count;
     space->generation = ++machine->generations;
+}
+
+void machine_copy_space(struct machine *machine, struct address_space *space,
+                        const struct address_space *model)
+{
+    if (space->mappings.count || !model->mappings.count)
+        return;
+    space_fill(space, model, 0);
+    space->program = model->program;
+    space->generation = ++machine->generations;
+    machine->mapping_count += model->mappings.count;
 }
 
 /* With no user yet. `model` may be NULL. */
@@ -74,13 +120,8 @@ static struct address_space *space_create(struct machine *machine,
     struct address_space *space = memory_alloc(1, sizeof(*space));
 
     space->generation = ++machine->generations;
-    if (model && model->mappings.count) {
-        vec_extend(&space->mappings, model->mappings.count);
-        memcpy(space->mappings.items, model->mappings.items,
-               model->mappings.count * sizeof(struct mapping));
-        space->program = model->program;
-        machine->mapping_count += model->mappings.count;
-    }
+    if (model)
+        machine_copy_space(machine, space, model);
     return space;
 }
 
@@ -94,7 +135,7 @@ static void thread_set_space(struct machine *machine, struct thread *thread,
     thread->space = space;
     if (old && --old->users == 0) {
         machine->mapping_count -= old->mappings.count;
-        vec_free(&old->mappings);
+        free(old->room);
         free(old);
     }
 }
@@ -362,5 +403,5 @@ void machine_free(struct machine *machine)
     map_each (entry, &machine->threads)
         thread_destroy(machine, entry->pointer);
     map_free(&machine->threads);
-    vec_free(&machine->kernel.mappings);
+    free(machine->kernel.room);
 }

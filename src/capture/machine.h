@@ -14,7 +14,13 @@ struct mapping {
 
 /* Shared by a process's threads. */
 struct address_space {
-    VEC(struct mapping) mappings; /* sorted and disjoint */
+    struct {
+        struct mapping *items; /* sorted and disjoint; somewhere inside `room` */
+        size_t count;
+    } mappings;
+    struct mapping *room;
+    size_t room_size;
+
     uint64_t generation;    /* changes with the mappings, and is never used again: a cache key */
     struct module *program; /* the first file mapped since exec, or NULL */
     bool is_from_exec;      /* so all of its mappings were seen */
@@ -57,6 +63,10 @@ struct module *machine_module_of(struct machine *machine, const struct record *r
 
 /* Finds or adds it; `pid` may be -1. Good until the next record is applied. */
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid) NEVER_NULL;
+
+/* Gives one of the machine's spaces the mappings of another, unless it has some. */
+void machine_copy_space(struct machine *machine, struct address_space *space,
+                        const struct address_space *model);
 
 /* NULL if nothing is mapped there. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);

@@ -1,6 +1,7 @@
 """The reader, on other recorders' real files and on files made by hand."""
 
 import csv
+import random
 import struct
 
 import made_capture as made
@@ -100,6 +101,17 @@ def test_a_mapping_replaces_only_what_it_overlaps(folded):
             + b"".join(made.sample(ip) for ip in (0x103fe, 0x10400, 0x104fe, 0x10500)))
     assert folded(made.file_layout(data)) == [
         "app;app+0x3fe 1", "app;app+0x500 1", "app;inner+0x0 1", "app;inner+0xfe 1"]
+
+
+def test_overlapping_mappings_in_any_order_match_a_map_of_pages(read):
+    chance, pages, data = random.Random(1), {}, b""
+    for number in range(3000):
+        first, count = chance.randrange(1, 2000), chance.choice([1, 1, 2, 3, 40])
+        data += made.mapping(f"/no/{number}", first << 12, count << 12)
+        pages |= {first + n: f"{n << 12:x} (/no/{number})" for n in range(count)}
+    data += b"".join(made.sample(page << 12) for page in pages)
+    text = read(made.file_layout(data), "script", "-F", "ip,dso").stdout
+    assert [line.strip() for line in text.splitlines() if line] == list(pages.values())
 
 
 def test_fork_copies_mappings_threads_share_them_and_exec_drops_them(folded):

@@ -60,6 +60,12 @@ def test_a_huge_section_of_the_header_is_refused(perch_host, tmp_path):
     assert "512.0 MiB" in perch_host("report", "--stdio", status=1, preexec_fn=cap).stderr
 
 
+def test_mappings_from_the_top_down_cost_no_more_than_others(perch_host, tmp_path):
+    data = b"".join(made.mapping("/no/lib", (1 << 40) - (n << 13), 0x1000) for n in range(200_000))
+    (tmp_path / "perf.data").write_bytes(made.file_layout(START + data + made.sample(1 << 40)))
+    assert "lib+0x0" in perch_host("report", "--stdio", preexec_fn=cap).stdout
+
+
 def test_the_deepest_stack_that_a_record_holds_is_cut_at_the_limit(perch_host, tmp_path):
     callers = [0x10010 + n % 4000 for n in range(1, 8000)]
     (tmp_path / "perf.data").write_bytes(

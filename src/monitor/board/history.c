@@ -78,30 +78,19 @@ static int take(struct sink *sink, const struct delivery *delivery, struct error
     return history->size > HISTORY_BUDGET ? trim(sink, err) : 0;
 }
 
-static void copy_space(struct machine *machine, struct address_space *space,
-                       const struct address_space *model)
-{
-    if (space->mappings.count)
-        return;
-    vec_each (mapping, &model->mappings)
-        vec_push(&space->mappings, *mapping);
-    space->program = model->program;
-    machine->mapping_count += space->mappings.count;
-}
-
 void history_open(struct history *history, struct source *source, uint64_t span_ns)
 {
     *history = (struct history){.sink = {take, trim},
                                 .source = source,
                                 .span_ns = span_ns,
                                 .machine.modules = source->machine.modules};
-    copy_space(&history->machine, &history->machine.kernel, &source->machine.kernel);
+    machine_copy_space(&history->machine, &history->machine.kernel, &source->machine.kernel);
     map_each (entry, &source->machine.threads) {
         const struct thread *model = entry->pointer;
         struct thread *thread = machine_thread(&history->machine, model->pid, model->tid);
 
         memcpy(thread->comm, model->comm, sizeof(thread->comm));
-        copy_space(&history->machine, thread->space, model->space);
+        machine_copy_space(&history->machine, thread->space, model->space);
     }
 }
 
