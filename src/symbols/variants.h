@@ -7,8 +7,8 @@
 #include "symbols/unwind_ranges.h"
 
 /*
- * Fills an empty table with each of `ranges` whose address a resolver takes, under the resolver's
- * name in `exported`. 32-bit ARM gets none: its tables do not show where assembly code ends.
+ * Fills an empty table with each function whose address a resolver takes, under the resolver's name
+ * in `exported`. Variants in Thumb code get none: nothing shows where they end.
  */
 void variants_read(struct symbol_table *table, struct unwind_ranges *ranges,
                    const struct symbol_table *exported);

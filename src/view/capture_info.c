@@ -260,7 +260,7 @@ static void print_advice(const struct capture_info *info, FILE *out)
         return;
     fprintf(out, "%s samples in %s have no name.\n", format_count(most_unnamed).text,
             worst->module->name);
-    quality_print_naming_remedy(out, "", &info->replay->capture, worst->module);
+    quality_print_naming_remedy(out, "", &info->replay->capture, worst->module, worst->files);
 }
 
 void capture_info_print(const struct capture_info *info, bool verbose, FILE *out)

@@ -73,7 +73,8 @@ void quality_write_stacks(struct json *json, const struct stack_quality *quality
     json_end(json);
 }
 
-const char *quality_naming_remedy(const struct capture *capture, const struct module *module)
+const char *quality_naming_remedy(const struct capture *capture, const struct module *module,
+                                  const struct module_files *files)
 {
     switch (module->kind) {
     case MODULE_KERNEL:
@@ -86,6 +87,8 @@ const char *quality_naming_remedy(const struct capture *capture, const struct mo
     case MODULE_JIT:
         return "Make the runtime write /tmp/perf-PID.map, and record again.";
     case MODULE_FILE:
+        if (files->debug)
+            return "Its file is stripped. Give the unstripped or debug file with --symbols DIR.";
         return "Give the board's root with --sysroot DIR, and unstripped files with --symbols DIR.";
     default:
         return NULL;
@@ -93,9 +96,9 @@ const char *quality_naming_remedy(const struct capture *capture, const struct mo
 }
 
 void quality_print_naming_remedy(FILE *out, const char *prefix, const struct capture *capture,
-                                 const struct module *module)
+                                 const struct module *module, const struct module_files *files)
 {
-    const char *remedy = quality_naming_remedy(capture, module);
+    const char *remedy = quality_naming_remedy(capture, module, files);
 
     if (!remedy)
         return;

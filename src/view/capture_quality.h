@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "capture/capture.h"
+#include "symbols/module_files.h"
 #include "unwind/quality.h"
 
 /*
@@ -18,6 +19,7 @@ void quality_write_stacks(struct json *json, const struct stack_quality *quality
                           const struct module_table *modules);
 
 /* How to get the names that a module lacks; NULL, or no line, if there is no way. */
-const char *quality_naming_remedy(const struct capture *capture, const struct module *module);
+const char *quality_naming_remedy(const struct capture *capture, const struct module *module,
+                                  const struct module_files *files);
 void quality_print_naming_remedy(FILE *out, const char *prefix, const struct capture *capture,
-                                 const struct module *module);
+                                 const struct module *module, const struct module_files *files);

@@ -131,10 +131,14 @@ static bool print_unnamed(const struct report *report, const char *path, FILE *o
     }
     if (share_of(unnamed, histogram->totals[series].weight) < NOTABLE_SHARE)
         return false;
+
+    struct module *module = modules->modules.items[worst];
+
     fprintf(out, "#\n# %s is in code without names, %s in %s.\n",
             series_share(report, unnamed).text, series_share(report, by_module[worst]).text,
-            modules->modules.items[worst]->name);
-    quality_print_naming_remedy(out, "# ", report->capture, modules->modules.items[worst]);
+            module->name);
+    quality_print_naming_remedy(out, "# ", report->capture, module,
+                                symbolizer_files(report->profile->stacks->symbolizer, module));
     print_comment("To see what each module lacks:", out);
     print_command(report, "perch-host info", path, NULL, out);
     return true;

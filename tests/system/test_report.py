@@ -173,9 +173,9 @@ def test_a_hot_routine_gets_a_hint_with_its_callers(reader, path, kind, words):
     assert "Hint" not in reader.load(named_capture(hot + stack("main", 960)))("report").stdout
 
 
-def test_memcpy_is_known_in_a_boards_stripped_c_library(boards, workload):
-    board = boards("a53")
-    board.put(workload("copy_blocks", "aarch64"))
+def test_memcpy_is_known_in_a_boards_stripped_c_library(arm_board, workload):
+    board = arm_board
+    board.put(workload("copy_blocks", board.arch))
     board.run("perch record -g ./copy_blocks")
     hint = board.run("perch report --format json").json()["hints"][0]
     assert (hint["kind"], hint["callers"][0]["symbol"]) == ("memcpy", "copy_frame")

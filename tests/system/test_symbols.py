@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import made_capture as made
 import pytest
@@ -96,6 +97,33 @@ def test_hidden_variants_take_their_indirect_functions_name(reader, workload, ar
         "plain_variant", "wide_variant", "hidden")], arch))
     assert reader.names("--symbols", library.stripped) == [
         "indirect", "indirect", f"app+{spans['hidden'][0]:#x}"]
+
+
+@pytest.mark.parametrize("mode", ["-marm", "-mthumb"])
+def test_32_bit_variants_end_where_their_code_does(reader, workload, mode):
+    library = workload("naming", "armv7", f"-shared -fPIC -DINDIRECT {mode}")
+    spans = functions(library)
+    variants = [address for name in ("plain_variant", "wide_variant") for address in spans[name]]
+    reader.load(capture_of(library, [*spans["hidden"], *variants], "armv7"))
+    names = reader.names("--symbols", library.stripped)
+    assert "indirect" not in names[:-len(variants)]
+    assert set(names[-len(variants):]) == {"indirect" if mode == "-marm" else "[unknown]"}
+
+
+def test_memcpy_in_a_stripped_32_bit_glibc(reader, tmp_path):
+    """The static library has the same code, with its name and size."""
+    shared, static = (binutil("armv7", "gcc", f"-print-file-name={name}").strip()
+                      for name in ("libc.so.6", "libc.a"))
+    tool("ar", "x", static, "memcpy_neon.o", cwd=tmp_path)
+    binutil("armv7", "objcopy", "-O", "binary", "-j", ".text", tmp_path / "memcpy_neon.o",
+            tmp_path / "code")
+    code = (tmp_path / "code").read_bytes()
+    start = Path(shared).read_bytes().index(code)
+    end = start + code.rindex(bytes.fromhex("1eff2fe1")) + 4  # its last return
+    reader.load(capture_of(shared, [start - 4, *range(start, end, 4), start + len(code)], "armv7"))
+    before, *inside, after = reader.names("--symbols", shared)
+    assert set(inside) == {"memcpy"} and before != "memcpy"
+    assert after != "memcpy" or Path(shared).read_bytes()[start + len(code):][:4] == code[:4]
 
 
 def test_without_unwind_tables_a_hidden_function_is_offsets(reader, workload):
@@ -205,6 +233,7 @@ def test_a_stripped_match_does_not_hide_that_the_names_are_of_another_build(
     install(workload("naming", "aarch64", "-DSEED=65"), tmp_path / "build/app")
     result = load_hidden(reader, app)("report", "--sysroot", "root", "--symbols", "build")
     assert "not using build/app for app: its build-id is" in result.stderr
+    assert "Its file is stripped" in result.stdout
 
 
 def test_without_any_identity_the_sysroots_file_vouches_for_its_twin(reader, workload, tmp_path):

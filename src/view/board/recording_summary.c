@@ -171,7 +171,9 @@ static void print_next_step(const struct recording_summary *summary,
         buffer_print(line, " -i ");
         text_append_shell_word(line, summary->path);
     }
-    buffer_print(line, ", or on the workstation: perch-host %s --symbols DIR", summary->reader);
+    /* Finishing a stack takes the code of every library in it. */
+    buffer_print(line, ", or on the workstation: perch-host %s%s --symbols DIR", summary->reader,
+                 totals->kept_stacks ? " --sysroot ROOT" : "");
     print_line(line);
 }
 

@@ -38,7 +38,8 @@ static void write_naming(const struct capture_info *info, struct json *json)
     if (worst) {
         json_string(json, "worst_module", worst->module->name);
         json_u64(json, "worst_unnamed", worst->samples - worst->named_samples);
-        json_string(json, "remedy", quality_naming_remedy(&info->replay->capture, worst->module));
+        json_string(json, "remedy",
+                    quality_naming_remedy(&info->replay->capture, worst->module, worst->files));
     }
     json_end(json);
 }
