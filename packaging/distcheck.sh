@@ -51,7 +51,8 @@ mkdir -p sdk/usr
 ln -s /usr/arm-linux-gnueabihf/{include,lib} sdk/usr
 CROSS_COMPILE=arm-linux-gnueabihf- CFLAGS='-O2 -pipe' LDFLAGS=-Wl,-O1 PERCH_CACHE=$work/cache \
     CC="arm-linux-gnueabihf-gcc -mthumb -mfpu=neon -mfloat-abi=hard -mcpu=cortex-a9 \
--fstack-protector-strong -O2 -D_FORTIFY_SOURCE=2 -Werror=format-security --sysroot=$work/sdk" \
+-fstack-protector-strong -O2 -D_FORTIFY_SOURCE=2 -Wformat -Wformat-security \
+-Werror=format-security --sysroot=$work/sdk" \
     build -C source armv7
 readelf -A source/build/armv7/perch >attributes
 ! grep SIMD attributes || die "the SDK's NEON reached perch"

@@ -211,7 +211,7 @@ static void print_sheet(const struct sheet *sheet, bool shows_idle, FILE *out)
     bool hides_idle = spec->hides_idle && !shows_idle;
 
     if (!sheet->now.rows.count) {
-        fprintf(out, "%s: none shown by this kernel\n", spec->heading);
+        fprintf(out, "%s: none, or none that this kernel shows\n", spec->heading);
         return;
     }
     if (spec->spreads_cpus)
