@@ -18,7 +18,7 @@ static const struct runner {
     {{"record"}, "report", "aghqz"},
     {{"sched", "record"}, "sched latency", "aghqz"},
     {{"lock", "record"}, "lock contention", "aghqz"},
-    {{"lock", "contention"}, NULL, "ah"},
+    {{"lock", "contention"}, NULL, "abh"},
 };
 
 static const char *const flag_names[] = {
