@@ -146,9 +146,12 @@ void text_print_wrapped(FILE *out, const char *text, size_t column)
     enum {
         PAGE_WIDTH = 80
     };
-    struct arena arena = {0};
-    char *rest = text_clean(&arena, text);
+    struct buffer clean = {0};
     size_t used = 0;
+
+    text_append(&clean, text);
+
+    char *rest = buffer_text(&clean);
 
     for (const char *word; (word = strsep(&rest, " ")); used += text_width(word)) {
         if (used && column + used + 1 + text_width(word) > PAGE_WIDTH) {
@@ -161,7 +164,7 @@ void text_print_wrapped(FILE *out, const char *text, size_t column)
         fputs(word, out);
     }
     fputc('\n', out);
-    arena_free(&arena);
+    buffer_free(&clean);
 }
 
 void text_print_csv(FILE *out, const char *text, const char *separator)
