@@ -26,7 +26,7 @@ static const char *const flag_names[] = {
     "help",        "idle",       "inline",    "json-output",     "no-aggr",      "no-children",
     "no-compress", "no-inherit", "no-inline", "no-metrics",      "no-multiplex", "null",
     "off-cpu",     "per-thread", "quiet",     "show-nr-samples", "stacks",       "stdio",
-    "tui",         "zero",
+    "tui",         "use-bpf",    "zero",
 };
 
 static const struct runner *find_runner(char *const *words)
