@@ -1,81 +1,101 @@
 #include "symbols/kallsyms.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
 #define STRINGS_SIZE_LIMIT (256 * MIB)
 
 enum {
-    LINE_SIZE = 1024,
+    BLOCK_SIZE = 32 * 1024,
     /* The list has no sizes: the last function of a stretch of code is taken to end in its page. */
     PAGE = 4096,
     FUNCTION_SIZE_LIMIT = 256 * 1024
 };
 
-/* While the list is read, an entry's `size` tells who owns it. */
+/* While the list is read, an entry's `size` tells who owns it, and how long its preamble is. */
+enum {
+    PREAMBLE_LIMIT = 128
+};
+
 enum {
     OWNER_NONE, /* not a function: it only ends the one before */
     OWNER_KERNEL,
     OWNER_FIRST_MODULE
 };
 
-static char *cut_word(char **text)
+/*
+ * Reading the list is a quarter of a short recording's cost, so each line is passed over once,
+ * without fgets and strtoull.
+ */
+static bool ends_line(char letter)
 {
-    char *word = *text;
-
-    while (*word && (unsigned char)*word <= ' ')
-        word++;
-    char *end = word;
-    while ((unsigned char)*end > ' ')
-        end++;
-    *text = *end ? end + 1 : end;
-    *end = '\0';
-    return word;
+    return letter == '\n' || !letter;
 }
 
-/* strtoull would take a third of the time of reading the list. */
-static bool parse_address(const char *digits, uint64_t *address)
+static char *skip_blanks(char *text)
 {
+    while ((unsigned char)*text <= ' ' && !ends_line(*text))
+        text++;
+    return text;
+}
+
+static char *skip_word(char *text)
+{
+    while ((unsigned char)*text > ' ')
+        text++;
+    return text;
+}
+
+static char *skip_address(char *digits, uint64_t *address)
+{
+    const uint64_t hexadecimal = 0x7e0000007e03ff; /* a bit for each digit, from '0' on */
+    uint64_t value = 0;
+
     if (digits[0] == '0' && digits[1] == 'x')
         digits += 2;
-    for (*address = 0; *digits; digits++) {
-        unsigned decimal = (unsigned)*digits - '0', letter = ((unsigned)*digits | 0x20) - 'a';
-
-        if (decimal > 9 && letter > 5)
-            return false;
-        *address = *address << 4 | (decimal <= 9 ? decimal : letter + 10);
-    }
-    return true;
+    for (; (unsigned)*digits - '0' < 64 && hexadecimal >> (*digits - '0') & 1; digits++)
+        value = value << 4 | (unsigned)((*digits & 15) + (*digits >> 6) * 9);
+    *address = value;
+    return digits;
 }
 
 bool kallsyms_parse_line(char *text, struct kallsyms_line *line)
 {
     if (text[0] == '\xef' && text_starts_with(text, "\xef\xbb\xbf"))
         text += 3;
-    char *address = cut_word(&text), *type = cut_word(&text);
+    char *address_end = skip_address(skip_blanks(text), &line->address);
+    char *type = skip_blanks(address_end), *type_end = skip_word(type);
+    char *name = skip_blanks(type_end), *name_end = skip_word(name);
+    char *module = skip_blanks(name_end), *module_end = skip_word(module), *end = module_end;
 
-    line->type = type[0];
-    line->name = cut_word(&text);
-    line->module = cut_word(&text);
-    return parse_address(address, &line->address) && line->name[0] && !type[1] &&
-           (!line->module[0] || line->module[0] == '[');
+    while (!ends_line(*end))
+        end++;
+    *name_end = *module_end = '\0';
+    line->type = *type;
+    line->name = name;
+    line->module = module;
+    line->next = end + 1;
+    return type != address_end && type_end == type + 1 && *name && (!*module || *module == '[');
+}
+
+static bool is_named(const struct kallsyms_line *line, const char *name)
+{
+    return line->name[0] == name[0] && line->name[1] == name[1] && strcmp(line->name, name) == 0;
 }
 
 static bool is_code(const struct kallsyms_line *line)
 {
     char type = (char)(line->type | 0x20);
 
-    return (type == 't' || type == 'w') && line->name[0] != '$' && line->name[0] != '.' &&
-           !text_starts_with(line->name, "__pfx_");
+    return (type == 't' || type == 'w') && line->name[0] != '$' && line->name[0] != '.';
 }
 
 static uint32_t note_owner(struct kallsyms *list, const struct kallsyms_line *line)
 {
     if (!line->module[0])
-        return strcmp(line->name, "_etext") == 0 || strcmp(line->name, "_einittext") == 0
-                   ? OWNER_NONE
-                   : OWNER_KERNEL;
+        return is_named(line, "_etext") || is_named(line, "_einittext") ? OWNER_NONE : OWNER_KERNEL;
     if (!list->modules.count || strcmp(vec_last(&list->modules)->name, line->module) != 0)
         vec_push(&list->modules,
                  (struct kallsyms_module){arena_string(&list->arena, line->module), UINT64_MAX, 0});
@@ -108,10 +128,13 @@ static void settle_sizes(struct symbol_table *table)
             if (is_boundary(symbol_table_name(table, &entry)))
                 entry = entries[next];
         }
-        uint32_t owner = entry.size;
+        uint32_t owner = entry.size / PREAMBLE_LIMIT;
+        uint32_t marks = next < count ? entries[next].size : 0, next_owner = marks / PREAMBLE_LIMIT;
         uint64_t gap = next < count ? entries[next].start - entry.start : UINT64_MAX;
-        bool is_last = gap > FUNCTION_SIZE_LIMIT ||
-                       (entries[next].size != owner && entries[next].size != OWNER_NONE);
+        bool is_last =
+            gap > FUNCTION_SIZE_LIMIT || (next_owner != owner && next_owner != OWNER_NONE);
+
+        gap -= MIN(gap, marks % PREAMBLE_LIMIT);
         entry.size = (uint32_t)(is_last && gap > PAGE ? PAGE : gap);
         if (owner != OWNER_NONE)
             entries[kept++] = entry;
@@ -126,23 +149,70 @@ int kallsyms_error_hidden(struct error *err)
     return -EACCES;
 }
 
-int kallsyms_read(struct kallsyms *list, FILE *in, struct error *err)
+/*
+ * Some kernels put __pfx_NAME or __cfi_NAME, a few bytes of padding and checks, before each
+ * function. Those would double the table, so they stay nameless. Returns the size of this one's.
+ */
+static uint32_t drop_preamble(struct symbol_table *table, const struct kallsyms_line *line)
 {
-    char text[LINE_SIZE];
+    const size_t prefix = strlen("__pfx_");
+
+    if (!table->entries.count)
+        return 0;
+
+    const struct symbol_entry *last = vec_last(&table->entries);
+    const char *name = symbol_table_name(table, last);
+    uint64_t size = line->address - last->start;
+
+    if (size >= PREAMBLE_LIMIT || table->strings.size - last->name <= prefix ||
+        (memcmp(name, "__pfx_", prefix) != 0 && memcmp(name, "__cfi_", prefix) != 0) ||
+        strcmp(name + prefix, line->name) != 0)
+        return 0;
+    table->strings.size = last->name;
+    table->entries.count--;
+    return (uint32_t)size;
+}
+
+/* Whether they name any code, even at a hidden address. */
+static bool add_lines(struct kallsyms *list, char *text, const char *end)
+{
     struct kallsyms_line line;
     bool has_code = false;
 
-    while (fgets(text, sizeof(text), in) && list->table.strings.size < STRINGS_SIZE_LIMIT) {
+    for (; text < end; text = line.next) {
         if (!kallsyms_parse_line(text, &line) || !is_code(&line))
             continue;
         has_code = true;
         if (!line.address)
             continue;
-        if (strcmp(line.name, "_text") == 0)
+        if (is_named(&line, "_text"))
             list->text = line.address;
-        if (strcmp(line.name, "_stext") == 0)
+        if (is_named(&line, "_stext"))
             list->stext = line.address;
-        symbol_table_add(&list->table, line.address, note_owner(list, &line), line.name);
+
+        uint32_t marks =
+            note_owner(list, &line) * PREAMBLE_LIMIT + drop_preamble(&list->table, &line);
+
+        symbol_table_add(&list->table, line.address, marks, line.name);
+    }
+    return has_code;
+}
+
+int kallsyms_read(struct kallsyms *list, FILE *in, struct error *err)
+{
+    char text[BLOCK_SIZE + 1];
+    size_t size = 0;
+    bool has_code = false;
+
+    while ((size += fread(text + size, 1, BLOCK_SIZE - size, in)) &&
+           list->table.strings.size < STRINGS_SIZE_LIMIT) {
+        const char *last_end = memrchr(text, '\n', size);
+        size_t whole = last_end ? (size_t)(last_end + 1 - text) : size;
+
+        text[size] = '\0';
+        has_code |= add_lines(list, text, text + whole);
+        size -= whole;
+        memmove(text, text + whole, size);
     }
     if (ferror(in))
         return error_os(err, errno, "read it");

@@ -25,9 +25,10 @@ struct kallsyms_line {
     char type;
     const char *name;
     const char *module; /* "" for the kernel itself */
+    char *next;         /* past the newline or the NUL, even if the line is refused */
 };
 
-/* Cuts `text` into its fields. False if it is not a line of the list. */
+/* Cuts the first line of `text` into its fields. False if it is not a line of the list. */
 bool kallsyms_parse_line(char *text, struct kallsyms_line *line);
 
 /* Fails, with the remedy, if it has no functions or hides their addresses. */

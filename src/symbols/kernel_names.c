@@ -13,9 +13,6 @@ enum {
 
 static int read_list(struct kernel_names *names, FILE *in, const char *path, struct error *err)
 {
-    char buffer[16 * KIB]; /* musl's own is 1 KiB */
-
-    setvbuf(in, buffer, _IOFBF, sizeof(buffer));
     int status = kallsyms_read(&names->list, in, err);
 
     fclose(in);

@@ -53,6 +53,18 @@ def test_kallsyms(reader, tmp_path, text, in_module):
         "handle_irq", "schedule", "[unknown]", in_module]
 
 
+@pytest.mark.parametrize("prefix", ["__pfx_", "__cfi_"])
+def test_a_preamble_is_no_part_of_the_function_before_it(reader, tmp_path, prefix):
+    # Long enough for lines to straddle the blocks in which it is read.
+    rows = [(0, "_text"), (0, "__cfi_check")] + [
+        row for n in range(1, 3000) for row in ((64 * n - 16, f"{prefix}f{n}"), (64 * n, f"f{n}"))]
+    (tmp_path / "kallsyms").write_text("".join(f"{LOADED + at:x} T {name}\n" for at, name in rows))
+    places = [8, 64 + 47, 64 + 48, *(64 * n for n in range(1, 3000))]
+    assert reader.load(kernel_capture([LOADED + at for at in places])).names(
+        "--kallsyms", "kallsyms") == ["__cfi_check", "f1", "[unknown]",
+                                      *(f"f{n}" for n in range(1, 3000))]
+
+
 def test_kallsyms_of_another_kernel_is_refused(reader, tmp_path):
     (tmp_path / "kallsyms").write_text(listing(LINKED + 0x40))
     result = reader.load(kernel_capture(PLACES))("script", "-GF", "sym", "--kallsyms", "kallsyms")
