@@ -67,6 +67,13 @@ uint32_t replay_stack(struct replay *replay)
     return stack_table_add(&replay->stacks, replay->thread, &stack);
 }
 
+void replay_finish(struct replay *replay)
+{
+    unwinder_destroy(replay->unwinder);
+    replay->unwinder = NULL;
+    symbolizer_release_pages(replay->symbolizer);
+}
+
 uint64_t replay_wall_clock_start(const struct replay *replay)
 {
     const struct capture *capture = &replay->capture;

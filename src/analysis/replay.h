@@ -47,6 +47,9 @@ struct call_stack replay_unwind(struct replay *replay);
 /* The same, giving the stack's id in `stacks`. */
 uint32_t replay_stack(struct replay *replay);
 
+/* After the last record: frees what only unwinding needs, before naming takes its own memory. */
+void replay_finish(struct replay *replay);
+
 static inline const struct capture_totals *replay_totals(const struct replay *replay)
 {
     return capture_reader_totals(replay->reader);

@@ -146,6 +146,7 @@ int input_load(struct input *input, const struct program *program,
     else
         status = profile_read(&input->profile, &input->replay, &input->filter, err);
     probed_calls_finish(&input->calls);
+    replay_finish(&input->replay);
     if (!status)
         replay_warn_if_cut(&input->replay);
     return status;

@@ -184,6 +184,13 @@ void elf_image_close(struct elf_image *image)
     free(image);
 }
 
+void elf_image_release_pages(const struct elf_image *image)
+{
+    /* If libelf could not map the file, its copy does not start on a page, and this fails. */
+    if (image && !image->copy)
+        madvise((void *)image->bytes, image->size, MADV_DONTNEED);
+}
+
 /* Captures store this hash, so it must never change. */
 uint64_t elf_image_code_hash(const struct elf_image *image)
 {

@@ -45,6 +45,9 @@ int elf_image_from_memory(const void *bytes, size_t size, const char *path,
 /* Harmless on NULL. */
 void elf_image_close(struct elf_image *image);
 
+/* Gives back the memory that reading has touched; it comes again when needed. Harmless on NULL. */
+void elf_image_release_pages(const struct elf_image *image);
+
 /* Identifies the code, and survives strip. It reads all of the code; 0 if there is none. */
 uint64_t elf_image_code_hash(const struct elf_image *image);
 

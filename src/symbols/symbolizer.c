@@ -87,6 +87,16 @@ void symbolizer_stop_warning(struct symbolizer *symbolizer)
     symbolizer->search.is_quiet = true;
 }
 
+void symbolizer_release_pages(struct symbolizer *symbolizer)
+{
+    vec_each (state, &symbolizer->states) {
+        if (*state) {
+            elf_image_release_pages((*state)->files.binary);
+            elf_image_release_pages((*state)->files.debug);
+        }
+    }
+}
+
 static struct module_state *state_of(struct symbolizer *symbolizer, const struct module *module)
 {
     vec_extend(&symbolizer->states, (size_t)module->id + 1);

@@ -34,6 +34,9 @@ const struct symbol_sources *symbolizer_sources(const struct symbolizer *symboli
 /* From now on, only the module's files tell of one that was refused. */
 void symbolizer_stop_warning(struct symbolizer *symbolizer);
 
+/* Calls elf_image_release_pages for each file. */
+void symbolizer_release_pages(struct symbolizer *symbolizer);
+
 struct symbol {
     const char *name;     /* clean and demangled; never NULL: module+0x1234 if it has none */
     const char *raw_name; /* as the symbol table has it; NULL if it has none */

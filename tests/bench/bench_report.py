@@ -54,8 +54,11 @@ def against_perf(figures, capture):
     """perf is spared inlining, which slows it down. perch-host is not."""
     report = "report", "-i", capture, "--stdio"
     ours = cost(PERCH_HOST, *report, runs=9)
-    compare(figures, "report", ours,
-            cost("perf", *report, "--no-inline", runs=3), 1 / 10, 1 / 4)
+    spared = cost("perf", *report, "--no-inline", runs=3)
+    compare(figures, "report", ours, spared, 1 / 10, 1 / 4)
+    compare(figures, "report, both with inlining", ours, cost("perf", *report, runs=1))
+    compare(figures, "report, both without", cost(PERCH_HOST, *report, "--no-inline", runs=9),
+            spared)
     compare(figures, "script", cost(PERCH_HOST, "script", "-i", capture),
             cost("perf", "script", "-i", capture, "--no-inline", runs=3), 1 / 3)
     if shutil.which("samply"):

@@ -75,6 +75,8 @@ def elf(tools):
     yield tools.workload("naming", "aarch64", small).path.read_bytes()
     yield tools.workload("naming", "armv7", f"{small} -gdwarf-4 -funwind-tables").path.read_bytes()
     yield tools.workload("naming", "native", f"{small} -shared -fPIC").stripped.read_bytes()
+    indirect = f"{small} -shared -fPIC -DINDIRECT -marm"
+    yield tools.workload("naming", "armv7", indirect).stripped.read_bytes()
     yield tools.workload("naming", "aarch64", "-r -gz").path.read_bytes()
 
 

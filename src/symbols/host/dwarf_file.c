@@ -167,6 +167,7 @@ static int begin_dwarf(struct dwarf_file *file, const struct elf_image *image, s
     file->code_start = UINT64_MAX;
     while (elf_image_next_section(image, &section))
         prepare_section(file, &section);
+    elf_image_release_pages(image);
     if (image->type == ET_REL)
         relocate_sections(file->elf, image);
     file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
