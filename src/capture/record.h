@@ -25,6 +25,11 @@ struct record_sample {
 
     const uint8_t *stack; /* only the bytes that the kernel filled, from the stack pointer up */
     size_t stack_size;
+
+    /* The whole words of the copy's room that follow those bytes. Only perch gives them a meaning.
+     */
+    const void *after_stack;
+    size_t after_stack_count;
 };
 
 /* PERF_RECORD_MMAP and PERF_RECORD_MMAP2; also PERF_RECORD_KSYMBOL, whose name is the path. */

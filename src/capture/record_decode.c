@@ -109,6 +109,10 @@ static void take_user_state(struct cursor *body, const struct perf_event_attr *a
         uint64_t filled = cursor_u64(body);
 
         sample->stack_size = (size_t)MIN(filled, room);
+        if (sample->stack && ALIGN_UP(sample->stack_size, 8) < room) {
+            sample->after_stack = sample->stack + ALIGN_UP(sample->stack_size, 8);
+            sample->after_stack_count = (size_t)(room - ALIGN_UP(sample->stack_size, 8)) / 8;
+        }
     }
 }
 

@@ -88,11 +88,15 @@ static void put_stack(struct buffer *out, size_t start, const struct record *rec
 {
     size_t room = room_left(out, start, 16 + empty_tail_size(record->event->attr.sample_type));
     size_t size = MIN(record->sample.stack_size, room);
+    size_t after = 8 * record->sample.after_stack_count;
 
-    buffer_put_u64(out, ALIGN_UP(size, 8));
+    if (ALIGN_UP(size, 8) + after > room)
+        after = 0;
+    buffer_put_u64(out, ALIGN_UP(size, 8) + after);
     buffer_put(out, record->sample.stack, size);
     pad_from(out, start);
-    put_if(out, size, size);
+    buffer_put(out, record->sample.after_stack, after);
+    put_if(out, size + after, size);
 }
 
 static void put_sample(struct buffer *out, size_t start, const struct record *record, uint64_t id)

@@ -4,6 +4,7 @@
 
 #include "capture/limits.h"
 #include "unwind/frame_pointers.h"
+#include "unwind/guessed_tail.h"
 #include "unwind/registers.h"
 #include "unwind/remnant.h"
 
@@ -44,6 +45,7 @@ struct unwinder {
 
     call_frame_vec kernels_chain;
     chain_vec kept_chain;
+    chain_vec kept_tail;
     struct buffer kept_stack;
     uint64_t kept_registers[64];
 };
@@ -65,6 +67,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     vec_free(&unwinder->frames);
     vec_free(&unwinder->kernels_chain);
     vec_free(&unwinder->kept_chain);
+    vec_free(&unwinder->kept_tail);
     buffer_free(&unwinder->kept_stack);
     free(unwinder);
 }
@@ -127,8 +130,10 @@ static bool may_be_finished_later(const struct walk *walk)
            !walk->frame.is_stack_pointer_low;
 }
 
-static enum stack_end walk_to_end(struct unwinder *unwinder)
+/* `reduced` is the sample if the board has walked it already, or else NULL. */
+static enum stack_end walk_to_end(struct unwinder *unwinder, const struct record *reduced)
 {
+    const size_t first = unwinder->frames.count;
     struct walk *walk = &unwinder->walk;
     struct resumption *resumption = &unwinder->resumption;
 
@@ -140,6 +145,12 @@ static enum stack_end walk_to_end(struct unwinder *unwinder)
         if (!resumption->is_set && may_be_finished_later(walk))
             *resumption =
                 (struct resumption){true, unwinder->frames.count - 1, walk->end, walk->frame};
+
+        enum stack_end boards_end;
+
+        if (reduced && walk->end == STACK_NO_FILE &&
+            guessed_tail_continue(reduced, first, &unwinder->frames, &boards_end))
+            return boards_end;
         if (!walk_guess(walk))
             return walk->end;
     }
@@ -210,7 +221,7 @@ static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_i
     walk->input.stack_size = sample->sample.stack_size;
     walk->input.stack_start = walk_stack_pointer(walk);
 
-    enum stack_end end = walk_to_end(unwinder);
+    enum stack_end end = walk_to_end(unwinder, is_reduced ? sample : NULL);
 
     if (!has_met_root(walk, end) && !is_reduced && is_newborn(input, sampled)) {
         frames->count = MIN(frames->count, kept + 1);
@@ -218,7 +229,7 @@ static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_i
         return STACK_COMPLETE;
     }
     note_untouched_range(unwinder, sample);
-    if (end == STACK_COPY_ENDED)
+    if (end == STACK_COPY_ENDED && walk->end == end)
         end = frame_pointers_continue(walk, sampled, chain->items, chain->count, frames);
     return end;
 }
@@ -385,6 +396,7 @@ void unwinder_flatten(struct unwinder *unwinder, const struct call_stack *stack,
     sample->sample.registers_abi = PERF_SAMPLE_REGS_ABI_NONE;
     sample->sample.registers = NULL;
     sample->sample.stack_size = 0;
+    sample->sample.after_stack_count = 0;
     sample->misc &= ~(MISC_END_MASK | MISC_AT_RETURN_ADDRESS);
     sample->misc |= stack->end << MISC_END_SHIFT;
 }
@@ -404,6 +416,9 @@ struct call_stack unwinder_reduce(struct unwinder *unwinder, const struct thread
                          sample);
         sample->sample.registers_abi = abi;
         keep_remnant(unwinder, stack.end, sample);
+        guessed_tail_write(&(struct call_stack){stack.frames + resumption->depth,
+                                                stack.depth - resumption->depth, stack.end},
+                           &unwinder->kept_tail, sample);
     } else {
         unwinder_flatten(unwinder, &stack, sample);
     }

@@ -73,3 +73,10 @@ def test_a_version_1_capture_is_still_read(perch, perch_host):
         assert (info["arch"], info["samples"], info["truncated"]) == ("armv7l", 19, False)
     assert stacks_of(perch_host, VERSION_1) == {
         ("recorded", "_start", "__libc_start_main", "libc.so.6+0x1e2c4", "main", "hot_loop"): 19}
+
+
+def test_a_version_1_capture_with_kept_bytes_still_gives_the_boards_guesses(perch_host):
+    """From the a7 board: `perch record -g -c 1000003 ./crowd spin 10000000`, stripped."""
+    callers = ("crowd", "crowd+0x977", "__libc_start_main", "libc.so.6+0x1e2c4", "crowd+0x795")
+    assert stacks_of(perch_host, VERSION_1.with_name("capture-1-kept.data")) == {
+        (*callers, "crowd+0xa4e"): 10, (*callers, "crowd+0xa50"): 10}

@@ -54,7 +54,7 @@ def record_on(board, build, scenes, recorder="perch record -g -e cycles:u -c 200
     return board.get("perf.data"), result
 
 
-def record_here(recorder, build, scenes, options="-g", time=20):
+def record_here(recorder, build, scenes, options="-g", time=80):
     for name, path in build.files().items():
         shutil.copy(path, recorder.folder / name)
     result = recorder("record", "-e", "cpu-clock:u", "-F", 2999, *options.split(), "--",
@@ -68,6 +68,8 @@ def test_board_stacks_are_true(boards, perch_host, name, build):
     capture, _ = record_on(board, build, build.scenes)
     verdict = judge(perch_host, capture, "--sysroot", board.sysroot, *build.symbol_options())
     verdict.assert_true(build.scenes)
+    # Without the board's root, the board's own guesses pass the C library.
+    judge(perch_host, capture, *build.symbol_options()).assert_true(build.scenes)
 
 
 @on_x86
@@ -92,6 +94,8 @@ def test_perfs_stack_copies_from_a_board_are_unwound(boards, perch_host, name, b
                            "--call-graph dwarf,32768 -m 16M -e cycles:u -c 200003")
     verdict = judge(perch_host, capture, "--sysroot", board.sysroot, *build.symbol_options())
     verdict.assert_true(scenes)
+    stop = judge(perch_host, capture).quality["worst_stop"]
+    assert stop["module"] in ("known_chains", "libc.so.6") and "--symbols" in stop["remedy"]
 
 
 @on_x86
@@ -112,7 +116,7 @@ def test_frame_pointers_give_a_leafs_caller_once(boards, perch_host, leaf):
     assert not verdict.wrong and verdict.reaching("calls") > 30
 
 
-def test_the_board_says_where_its_stacks_stop_and_the_host_finishes_them(boards, perch_host):
+def test_kept_bytes_hold_no_environment_and_the_boards_guesses_stand_in(boards, perch_host):
     board = boards("a7")
     build = Build("armv7", "-mthumb -O2")
     capture, result = record_on(board, build, ["secret"],
@@ -122,8 +126,8 @@ def test_the_board_says_where_its_stacks_stop_and_the_host_finishes_them(boards,
     assert b"sesame" not in capture.read_bytes()
 
     alone = judge(perch_host, capture)
-    assert alone.quality["worst_stop"]["module"] == "known_chains"
-    assert "--symbols" in alone.quality["worst_stop"]["remedy"]
+    assert alone.quality["complete"] == alone.total
+    assert alone.quality["guessed"] >= 0.9 * alone.total
     judge(perch_host, capture, "--sysroot", board.sysroot,
           *build.symbol_options()).assert_true(["secret"])
 

@@ -72,8 +72,11 @@ static struct record sample_at(const struct recipe *recipe, const struct capture
         sample->raw_size = 4 + 8 * (pick(recipe, index, 5) % recipe->largest_part);
     if (fields & PERF_SAMPLE_REGS_USER)
         sample->registers_abi = pick(recipe, index, 6) % 3;
-    if (fields & PERF_SAMPLE_STACK_USER)
+    if (fields & PERF_SAMPLE_STACK_USER) {
         sample->stack_size = 4 * (pick(recipe, index, 7) % (2 * recipe->largest_part));
+        sample->after_stack = words;
+        sample->after_stack_count = pick(recipe, index, 8) % 3;
+    }
     return record;
 }
 
@@ -165,6 +168,8 @@ static void assert_same_sample(const struct record *read, const struct record *w
                       8 * right->callchain_length);
     assert_same_bytes(left->raw, left->raw_size, right->raw, right->raw_size);
     assert_same_bytes(left->stack, left->stack_size, right->stack, right->stack_size);
+    assert_same_bytes(left->after_stack, 8 * left->after_stack_count, right->after_stack,
+                      8 * right->after_stack_count);
 }
 
 /* Checks each sample. The totals are zero, and "truncated", if the file was refused. */
