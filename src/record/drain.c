@@ -30,8 +30,10 @@ enum {
     BATCH_SHARE_OF_QUEUE = 8,
 
     SHORTENED_COPY = 2048,
+    STACK_TOP_COUNT = 256,
 
     /* Where COMMON_SAMPLE_FIELDS lie: from a sample's start, and from another record's end. */
+    SAMPLE_THREAD = 16,
     SAMPLE_TIME = 24,
     SAMPLE_ID = 32,
     SAMPLE_COMMON_SIZE = 48,
@@ -60,6 +62,7 @@ struct drain {
     uint64_t ready_time;
     size_t unannounced_size;
     struct drain_losses losses;
+    struct stack_top tops[STACK_TOP_COUNT]; /* by tid. Each is checked before use */
 };
 
 static struct queued_record *enqueue(struct drain *drain, uint64_t time, size_t size)
@@ -117,11 +120,27 @@ static size_t stack_offset(const struct ring *ring, const struct perf_event_attr
     return offset + 8;
 }
 
+/* How much of the `filled` bytes after `offset` can hold frames. The registers come before. */
+static size_t useful_size(const struct drain *drain, const struct ring *ring, uint64_t registers,
+                          size_t offset, size_t filled)
+{
+    const struct stack_top *top =
+        &drain->tops[(ring_word(ring, SAMPLE_THREAD) >> 32) % STACK_TOP_COUNT];
+    size_t from_end = (size_t)__builtin_popcountll(registers >> top->stack_pointer_index);
+    uint64_t start = ring_word(ring, offset - 8 * from_end), word;
+
+    if (start > top->address || top->end - start >= filled || !top->end)
+        return filled;
+    ring_copy(ring, offset + 8 + (size_t)(top->address - start), sizeof(word), &word);
+    return word == top->word ? (size_t)(top->end - start) : filled;
+}
+
 /* The ring holds the whole copy that was asked for, then how much of it the kernel filled. */
 static struct queued_record *take_live_stack(struct drain *drain, const struct ring *ring,
-                                             size_t size, size_t offset)
+                                             uint64_t registers, size_t size, size_t offset)
 {
-    size_t live = (size_t)MIN(ring_word(ring, size - 8), size - offset - 16);
+    size_t filled = (size_t)MIN(ring_word(ring, size - 8), size - offset - 16);
+    size_t live = useful_size(drain, ring, registers, offset, filled);
 
     if (live > SHORTENED_COPY && drain->queue.held_size > drain->queue_limit / 4 * 3) {
         live = SHORTENED_COPY;
@@ -155,7 +174,7 @@ static void take_sample(struct drain *drain, struct cpu_ring *source, size_t siz
     struct queued_record *queued;
 
     if (offset + 16 < size) {
-        queued = take_live_stack(drain, ring, size, offset);
+        queued = take_live_stack(drain, ring, attr->sample_regs_user, size, offset);
     } else {
         queued = enqueue(drain, ring_word(ring, SAMPLE_TIME), size);
         ring_copy(ring, 0, size, &queued->header);
@@ -371,6 +390,13 @@ const struct queued_record *drain_next(struct drain *drain)
 
     pthread_mutex_unlock(&drain->lock);
     return queued;
+}
+
+void drain_set_stack_top(struct drain *drain, int tid, const struct stack_top *top)
+{
+    pthread_mutex_lock(&drain->lock);
+    drain->tops[(unsigned)tid % STACK_TOP_COUNT] = *top;
+    pthread_mutex_unlock(&drain->lock);
 }
 
 struct drain_losses drain_losses(struct drain *drain)

@@ -6,6 +6,7 @@
 
 #include "record/mapped_files.h"
 #include "record/ring_set.h"
+#include "unwind/stack_top.h"
 
 /* A kernel record whose event id has become capture_id_of(its index in the plan). */
 struct queued_record {
@@ -46,7 +47,7 @@ int drain_start(struct drain *drain, struct error *err);
 /* Ends the thread, if any, and empties the rings in this one. All that is queued is then ready. */
 void drain_finish(struct drain *drain);
 
-/* Readable when records are ready, and at least ten times a second. */
+/* Readable when records are ready, and at least four times a second. */
 int drain_fd(const struct drain *drain);
 
 /* Makes the descriptor unreadable, or readable again. */
@@ -55,5 +56,8 @@ void drain_notify(struct drain *drain);
 
 /* The oldest record that nothing older can follow, or NULL. Good until the next call. */
 const struct queued_record *drain_next(struct drain *drain);
+
+/* Later copies of that thread's stack may leave out what lies above its frames. */
+void drain_set_stack_top(struct drain *drain, int tid, const struct stack_top *top);
 
 struct drain_losses drain_losses(struct drain *drain);

@@ -78,9 +78,13 @@ static void fill_stack_gap(struct source *source, int tid)
 
 static void reduce_sample(struct source *source, struct record *sample, struct delivery *delivery)
 {
+    struct stack_top top;
+
     delivery->thread = machine_thread(&source->machine, sample->pid, sample->tid);
     delivery->stack = unwinder_reduce(source->unwinder, delivery->thread, sample);
     fill_stack_gap(source, sample->tid);
+    if (unwinder_stack_top(source->unwinder, &top))
+        drain_set_stack_top(source->parts->drain, sample->tid, &top);
     stack_quality_add(&source->quality, &source->machine, delivery->thread, &delivery->stack);
     source->totals.samples++;
 }

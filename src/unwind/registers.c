@@ -1,6 +1,6 @@
 #include "unwind/registers.h"
 
-static unsigned sample_index(const struct frame_ops *ops, unsigned number)
+unsigned registers_sample_index(const struct frame_ops *ops, unsigned number)
 {
     return ops->sample_index ? ops->sample_index[number] : number;
 }
@@ -13,11 +13,12 @@ void registers_from_sample(const struct record *sample, const struct arch_ops *k
     for (unsigned number = 0; number < ops->register_count; number++) {
         uint64_t *value = &frame->values[number];
 
-        if (record_register(sample, sample_index(ops, number), value))
+        if (record_register(sample, registers_sample_index(ops, number), value))
             frame->known |= REGISTER_BIT(number);
         /* Older 64-bit kernels give a 32-bit program's address only under their own index. */
         if (number == ops->program_counter && arch != kernel)
-            record_register(sample, sample_index(kernel->frames, kernel->frames->program_counter),
+            record_register(sample,
+                            registers_sample_index(kernel->frames, kernel->frames->program_counter),
                             value);
         if (arch->word_size == 4)
             *value = (uint32_t)*value;
@@ -32,7 +33,7 @@ void registers_to_sample(const struct frame_state *frame, const struct arch_ops 
 
     for (unsigned number = 0; number < ops->register_count; number++) {
         if (frame->known & REGISTER_BIT(number))
-            by_index[sample_index(ops, number)] = frame->values[number];
+            by_index[registers_sample_index(ops, number)] = frame->values[number];
     }
     if (arch != kernel) {
         by_index[kernel->frames->stack_pointer] = by_index[ops->stack_pointer];

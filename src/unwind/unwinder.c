@@ -18,6 +18,8 @@ enum {
 enum {
     KERNEL_CHAIN_LIMIT = 127, /* the default of kernel.perf_event_max_stack */
     SMALLEST_PAGE_SIZE = 4096,
+    CACHE_LINE_SIZE = 64,
+    PREFETCHED_SIZE = 4096,
     COPY_SHORTFALL = 256,   /* the kernel copies in blocks, and may end that far before a fault */
     RESULT_REGISTER = 0,    /* x0, r0 and rax, as DWARF numbers them */
     EXEC_MAPPING_LIMIT = 5, /* the program, the loader, the vDSO and the kernel's other pages */
@@ -42,6 +44,7 @@ struct unwinder {
     struct walk walk;
     struct resumption resumption;
     uint64_t untouched_start, untouched_end;
+    bool is_exact_to_root;
 
     call_frame_vec kernels_chain;
     chain_vec kept_chain;
@@ -220,6 +223,9 @@ static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_i
     walk->input.stack = sample->sample.stack;
     walk->input.stack_size = sample->sample.stack_size;
     walk->input.stack_start = walk_stack_pointer(walk);
+    /* Each frame's place depends on the last, so the walk would miss the cache once a frame. */
+    for (size_t i = 0; i < MIN(walk->input.stack_size, PREFETCHED_SIZE); i += CACHE_LINE_SIZE)
+        __builtin_prefetch(walk->input.stack + i);
 
     enum stack_end end = walk_to_end(unwinder, is_reduced ? sample : NULL);
 
@@ -228,6 +234,7 @@ static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_i
         unwinder->resumption.is_set = false;
         return STACK_COMPLETE;
     }
+    unwinder->is_exact_to_root = has_met_root(walk, end) && !unwinder->resumption.is_set;
     note_untouched_range(unwinder, sample);
     if (end == STACK_COPY_ENDED && walk->end == end)
         end = frame_pointers_continue(walk, sampled, chain->items, chain->count, frames);
@@ -360,6 +367,7 @@ struct call_stack unwinder_unwind(struct unwinder *unwinder, const struct thread
     unwinder->frames.count = 0;
     unwinder->resumption.is_set = false;
     unwinder->untouched_end = 0;
+    unwinder->is_exact_to_root = false;
 
     enum stack_end end = find_frames(unwinder, thread, sample);
     struct call_frame *leaf = unwinder->frames.items;
@@ -430,4 +438,9 @@ bool unwinder_untouched_range(const struct unwinder *unwinder, uint64_t *start, 
     *start = unwinder->untouched_start;
     *end = unwinder->untouched_end;
     return unwinder->untouched_end;
+}
+
+bool unwinder_stack_top(const struct unwinder *unwinder, struct stack_top *top)
+{
+    return unwinder->is_exact_to_root && stack_top_find(&unwinder->walk, top);
 }

@@ -3,6 +3,7 @@
 
 #include "capture/machine.h"
 #include "symbols/symbolizer.h"
+#include "unwind/stack_top.h"
 
 /* Why a stack ends where it does. Captures store these numbers. */
 enum stack_end {
@@ -60,3 +61,6 @@ void unwinder_flatten(struct unwinder *unwinder, const struct call_stack *stack,
  * next frame. Once something has read them, the thread's later samples are copied past them.
  */
 bool unwinder_untouched_range(const struct unwinder *unwinder, uint64_t *start, uint64_t *end);
+
+/* True if tables alone led the last stack to its root, and its copy went well past that. */
+bool unwinder_stack_top(const struct unwinder *unwinder, struct stack_top *top);
