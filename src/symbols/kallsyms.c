@@ -75,6 +75,7 @@ bool kallsyms_parse_line(char *text, struct kallsyms_line *line)
     *name_end = *module_end = '\0';
     line->type = *type;
     line->name = name;
+    line->name_size = (size_t)(name_end - name);
     line->module = module;
     line->next = end + 1;
     return type != address_end && type_end == type + 1 && *name && (!*module || *module == '[');
@@ -149,52 +150,59 @@ int kallsyms_error_hidden(struct error *err)
     return -EACCES;
 }
 
+/* With a loop of its own, since musl's strlen and memcpy are slow to start. */
+static void add_line(struct kallsyms *list, const struct kallsyms_line *line, uint32_t preamble)
+{
+    struct symbol_table *table = &list->table;
+    uint32_t marks = note_owner(list, line) * PREAMBLE_LIMIT + preamble;
+
+    if (is_named(line, "_text"))
+        list->text = line->address;
+    if (is_named(line, "_stext"))
+        list->stext = line->address;
+    vec_push(&table->entries,
+             (struct symbol_entry){line->address, marks, (uint32_t)table->strings.size});
+
+    char *copy = buffer_extend(&table->strings, line->name_size + 1);
+
+    for (const char *letter = line->name; (*copy++ = *letter); letter++)
+        continue;
+}
+
 /*
  * Some kernels put __pfx_NAME or __cfi_NAME, a few bytes of padding and checks, before each
- * function. Those would double the table, so they stay nameless. Returns the size of this one's.
+ * function. Those would double the table, so they stay nameless.
  */
-static uint32_t drop_preamble(struct symbol_table *table, const struct kallsyms_line *line)
+static bool is_preamble(const struct kallsyms_line *line, const struct kallsyms_line *next)
 {
     const size_t prefix = strlen("__pfx_");
 
-    if (!table->entries.count)
-        return 0;
-
-    const struct symbol_entry *last = vec_last(&table->entries);
-    const char *name = symbol_table_name(table, last);
-    uint64_t size = line->address - last->start;
-
-    if (size >= PREAMBLE_LIMIT || table->strings.size - last->name <= prefix ||
-        (memcmp(name, "__pfx_", prefix) != 0 && memcmp(name, "__cfi_", prefix) != 0) ||
-        strcmp(name + prefix, line->name) != 0)
-        return 0;
-    table->strings.size = last->name;
-    table->entries.count--;
-    return (uint32_t)size;
+    return line->name_size == prefix + next->name_size &&
+           next->address - line->address < PREAMBLE_LIMIT &&
+           (memcmp(line->name, "__pfx_", prefix) == 0 || memcmp(line->name, "__cfi_", prefix) == 0);
 }
 
 /* Whether they name any code, even at a hidden address. */
 static bool add_lines(struct kallsyms *list, char *text, const char *end)
 {
-    struct kallsyms_line line;
+    struct kallsyms_line line, held = {0};
+    uint32_t preamble = 0;
     bool has_code = false;
 
     for (; text < end; text = line.next) {
         if (!kallsyms_parse_line(text, &line) || !is_code(&line))
             continue;
         has_code = true;
-        if (!line.address)
-            continue;
-        if (is_named(&line, "_text"))
-            list->text = line.address;
-        if (is_named(&line, "_stext"))
-            list->stext = line.address;
 
-        uint32_t marks =
-            note_owner(list, &line) * PREAMBLE_LIMIT + drop_preamble(&list->table, &line);
+        bool is_dropped = is_preamble(&held, &line);
 
-        symbol_table_add(&list->table, line.address, marks, line.name);
+        if (held.address && !is_dropped)
+            add_line(list, &held, preamble);
+        preamble = is_dropped ? (uint32_t)(line.address - held.address) : 0;
+        held = line;
     }
+    if (held.address)
+        add_line(list, &held, preamble);
     return has_code;
 }
 

@@ -24,6 +24,7 @@ struct kallsyms_line {
     uint64_t address;
     char type;
     const char *name;
+    size_t name_size;
     const char *module; /* "" for the kernel itself */
     char *next;         /* past the newline or the NUL, even if the line is refused */
 };
