@@ -9,7 +9,7 @@ from measure import (CHECKOUT, COMPILE, MB, PERCH, PERCH_HOST, Figures, record_c
                      require_programs, run, scratch_folder)
 from known_chains import Build
 
-RUNS = 3
+RUNS = 5
 # perf's report is the judge of its own stacks: these names are at the root of every thread here.
 ROOTS = ("__libc_start_", "_dl_start")
 

@@ -22,7 +22,7 @@ from harness.programs import PERCH_HOST, perch_binary  # noqa: E402, F401
 PERCH = perch_binary()
 MB = 1e6
 LOOK_INTERVAL_S = 0.05
-# Some seconds in a large C++ program with deep stacks and no frame pointers.
+# About ten seconds in a large C++ program with deep stacks and no frame pointers.
 COMPILE = ["g++", "-std=c++17", "-O2", "-c", CHECKOUT / "tests/workloads/compile_me.cpp",
            "-o", "/dev/null"]
 # A compiler cache would leave nothing to measure.

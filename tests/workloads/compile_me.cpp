@@ -58,6 +58,9 @@ template <typename Char> class LogIndex
     std::unordered_map<Text, std::vector<Field>> fields;
 };
 
+// With a second kind of character, the compile takes about ten seconds.
+template LogIndex<wchar_t>::LogIndex(const std::wstring &);
+
 int main()
 {
     LogIndex<char> index("([a-z]+)=([^ ]+)");
