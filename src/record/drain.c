@@ -29,6 +29,10 @@ enum {
     LARGEST_BATCH = 1024 * 1024,
     BATCH_SHARE_OF_QUEUE = 8,
 
+    /* A burst of deep stacks waits in its ring, while that has room, and is queued in portions. */
+    PORTION_SIZE = 384 * 1024,
+    PORTION_PAUSE_MS = 2,
+
     SHORTENED_COPY = 2048,
     STACK_TOP_COUNT = 256,
 
@@ -60,6 +64,7 @@ struct drain {
     struct order queue;
     uint64_t newest_time;
     uint64_t ready_time;
+    uint64_t oldest_left_time; /* of the samples that this round left in rings, or UINT64_MAX */
     size_t unannounced_size;
     struct drain_losses losses;
     struct stack_top tops[STACK_TOP_COUNT]; /* by tid. Each is checked before use */
@@ -230,12 +235,23 @@ static void take_other(struct drain *drain, struct cpu_ring *source, size_t size
         queued->file = open_mapped_file(drain, &queued->header);
 }
 
-static void empty_ring(struct drain *drain, struct cpu_ring *source)
+static bool has_room(const struct ring *ring)
 {
+    return ring->head - ring->tail < ring->size / 8 * 3;
+}
+
+static void empty_ring(struct drain *drain, struct cpu_ring *source, bool is_last)
+{
+    const size_t portion_end = is_last ? SIZE_MAX : drain->unannounced_size + PORTION_SIZE;
     struct ring *ring = &source->ring;
     struct perf_event_header header;
 
     for (ring_refresh(ring); ring_peek(ring, &header); ring_consume(ring, header.size)) {
+        if (header.type == PERF_RECORD_SAMPLE && drain->unannounced_size > portion_end &&
+            has_room(ring)) {
+            drain->oldest_left_time = MIN(drain->oldest_left_time, ring_word(ring, SAMPLE_TIME));
+            return;
+        }
         if (header.type == PERF_RECORD_SAMPLE)
             take_sample(drain, source, header.size);
         else if (header.type == PERF_RECORD_LOST && source->is_tracking)
@@ -252,7 +268,8 @@ static void empty_ring(struct drain *drain, struct cpu_ring *source)
 
 /*
  * Whatever came before a record of the last round was in a ring by the start of this one. So was
- * whatever precedes this round's newest record by more than the round took.
+ * whatever precedes this round's newest record by more than the round took. True if the consumer
+ * should be woken.
  */
 static bool read_round(struct drain *drain, bool is_due, bool is_last)
 {
@@ -261,19 +278,21 @@ static bool read_round(struct drain *drain, bool is_due, bool is_last)
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t last_newest = drain->newest_time;
 
+    drain->oldest_left_time = UINT64_MAX;
     vec_each (source, &drain->rings->rings)
-        empty_ring(drain, source);
+        empty_ring(drain, source, is_last);
 
     uint64_t margin = clock_ns(CLOCK_MONOTONIC) - start_ns + COMMIT_DELAY_NS;
-    bool is_worth_waking =
-        drain->unannounced_size >= MIN(LARGEST_BATCH, drain->queue_limit / BATCH_SHARE_OF_QUEUE);
+    uint64_t newest = MIN(MAX(last_newest + margin, drain->newest_time), drain->oldest_left_time);
 
-    drain->ready_time =
-        is_last ? UINT64_MAX : MAX(last_newest + margin, drain->newest_time) - margin;
-    if (is_worth_waking || is_due)
+    is_due |=
+        drain->oldest_left_time != UINT64_MAX ||
+        drain->unannounced_size >= MIN(LARGEST_BATCH, drain->queue_limit / BATCH_SHARE_OF_QUEUE);
+    drain->ready_time = is_last ? UINT64_MAX : MAX(newest, margin) - margin;
+    if (is_due)
         drain->unannounced_size = 0;
     pthread_mutex_unlock(&drain->lock);
-    return is_worth_waking || is_due;
+    return is_due;
 }
 
 static void *read_until_stopped(void *context)
@@ -290,7 +309,8 @@ static void *read_until_stopped(void *context)
             due_ms = now_ms + pause_ms;
             pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS);
         }
-        poll(drain->watched.items, drain->watched.count, (int)(due_ms - now_ms));
+        poll(drain->watched.items, drain->watched.count,
+             drain->oldest_left_time == UINT64_MAX ? (int)(due_ms - now_ms) : PORTION_PAUSE_MS);
     }
     return NULL;
 }

@@ -185,7 +185,7 @@ static bool is_preamble(const struct kallsyms_line *line, const struct kallsyms_
 /* Whether they name any code, even at a hidden address. */
 static bool add_lines(struct kallsyms *list, char *text, const char *end)
 {
-    struct kallsyms_line line, held = {0};
+    struct kallsyms_line line, held = {.name = ""};
     uint32_t preamble = 0;
     bool has_code = false;
 
