@@ -1,5 +1,4 @@
-/* The ARM and Thumb instruction sets. Encodings: ARMv7-A Architecture Reference Manual, A5 and A6.
- */
+/* The ARM and Thumb instruction sets, from the ARMv7-A Reference Manual, A5 and A6. */
 #pragma once
 
 #include "arch/instruction.h"

@@ -5,8 +5,7 @@
 
 #include "cmd/command.h"
 
-/* Writes PROGRAM.1 and PROGRAM-COMMAND.1 into the current folder. Returns false, having said why.
- */
+/* Writes PROGRAM.1 and PROGRAM-COMMAND.1 into the current folder. False, having said why. */
 bool manual_write_pages(const struct program *program);
 
 void completion_print(const struct program *program, FILE *out);

@@ -1,5 +1,4 @@
-/* One set-associative, write-back, write-allocate cache that evicts the least recently used line.
- */
+/* A set-associative, write-back, write-allocate cache that evicts its least recently used. */
 #ifndef PERCH_QEMU_CACHE_H
 #define PERCH_QEMU_CACHE_H
 

@@ -1,5 +1,4 @@
-/* Each wait for a lock: in the futex system call, or between the kernel's contention tracepoints.
- */
+/* Each wait for a lock: in the futex call, or between the kernel's contention tracepoints. */
 #pragma once
 
 #include "analysis/filter.h"

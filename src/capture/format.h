@@ -1,5 +1,4 @@
-/* The constants of perf.data that the kernel's header lacks. docs/capture-format.md has the rest.
- */
+/* The constants of perf.data that the kernel's header lacks: see docs/capture-format.md. */
 #pragma once
 
 #include <linux/perf_event.h>

@@ -26,8 +26,7 @@ struct record_sample {
     const uint8_t *stack; /* only the bytes that the kernel filled, from the stack pointer up */
     size_t stack_size;
 
-    /* The whole words of the copy's room that follow those bytes. Only perch gives them a meaning.
-     */
+    /* The words of the copy's room that follow those bytes. Only perch gives them a meaning. */
     const void *after_stack;
     size_t after_stack_count;
 };

@@ -20,8 +20,7 @@ static size_t trailer_size(const struct perf_event_attr *attr)
     return attr->sample_id_all ? 8 * count_bits(attr->sample_type & fields) : 0;
 }
 
-/* All of a capture's events keep the id in one place, so the first tells where. 0 if it has none.
- */
+/* All of a capture's events keep the id in one place, so the first tells where. 0 if none. */
 static uint64_t find_id(const struct perf_event_attr *first, uint32_t type, struct cursor body)
 {
     uint64_t fields = first->sample_type;

@@ -1,5 +1,4 @@
-/* What the commands that read a capture share: their options, and capture to profile in one call.
- */
+/* What the reading commands share: their options, and capture to profile in one call. */
 #pragma once
 
 #include "analysis/probed_calls.h"

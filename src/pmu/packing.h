@@ -6,6 +6,5 @@
 /* Whether one PMU has a counter for each of these at once. */
 bool packing_fits(const struct perf_event_attr *attrs, size_t count);
 
-/* A metric's events share a group, and so do those in braces: only too many of those are an error.
- */
+/* A metric's events share a group, as do those in braces: only too many of those is an error. */
 int packing_arrange(struct plan *plan, struct error *err);

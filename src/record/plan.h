@@ -53,8 +53,7 @@ struct sampling_options {
     void *tune_context;
 };
 
-/* Where cycles cannot be sampled the clock stands in. Such fallbacks become remarks in `capture`.
- */
+/* Where cycles cannot be sampled the clock stands in. Fallbacks become remarks in `capture`. */
 int plan_events(const struct event_list *events, const struct sampling_options *options,
                 struct capture *capture, plan_vec *plan, struct error *err);
 

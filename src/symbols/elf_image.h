@@ -1,5 +1,4 @@
-/* A little-endian ELF file for one of our architectures, mapped read-only. No descriptor is kept.
- */
+/* A little-endian ELF file for one of our architectures, mapped read-only, with no descriptor. */
 #pragma once
 
 #include <gelf.h>

@@ -21,6 +21,5 @@ int rooted_file_open(const char *root, const char *path, char **resolved, struct
 /* The same as a stream; or NULL with errno set. */
 FILE *rooted_file_open_text(const char *root, const char *path, struct error *err);
 
-/* Whether a library that opens `root` + `path` by itself finds nothing, or the file that we would.
- */
+/* Whether a library that opens `root` + `path` itself finds nothing, or the file that we would. */
 bool rooted_file_is_harmless(const char *root, const char *path);

@@ -5,7 +5,6 @@
 
 #include "unwind/rule.h"
 
-/* `address` is an ELF address. False if `cfi` is NULL or says nothing of it that a rule can hold.
- */
+/* `address` is an ELF address. False if `cfi` is NULL or has nothing that a rule can hold. */
 bool cfi_find_rule(Dwarf_CFI *cfi, const struct arch_ops *arch, uint64_t address,
                    struct frame_rule *rule);

@@ -16,8 +16,7 @@ static uint64_t word_at(const struct walk_input *input, uint64_t address)
     return word;
 }
 
-/* The kernel puts these two entries side by side in every auxiliary vector. 0 if they are absent.
- */
+/* The kernel puts these two entries side by side in every auxiliary vector. 0 if absent. */
 static uint64_t find_auxiliary_vector(const struct walk_input *input, uint64_t start, uint64_t end)
 {
     const unsigned size = input->arch->word_size;

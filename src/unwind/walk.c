@@ -90,8 +90,7 @@ static inline bool value_of(struct walk *walk, struct place place, uint64_t cfa,
     return !place.is_loaded || walk_read(&walk->input, *value, value) || stop_at_word(walk, *value);
 }
 
-/* The frame pointer shows where the frame's record is, and the rule how far up the frame that is.
- */
+/* The frame pointer shows where the frame's record is, and the rule how far up the frame. */
 static bool mend_stack_pointer(struct walk *walk, const struct frame_rule *rule)
 {
     const struct arch_ops *arch = walk->input.arch;

@@ -1,5 +1,4 @@
-/* Every switch in turn, in the layouts of `perf sched timehist` and `perf sched map`, or as JSON.
- */
+/* Every switch in turn, laid out as `perf sched timehist` or `perf sched map`, or as JSON. */
 #pragma once
 
 #include "analysis/schedule.h"

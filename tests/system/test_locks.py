@@ -30,8 +30,6 @@ def test_the_wait_is_blamed_on_its_caller_and_idle_waits_are_set_aside(
     board.put(workload("waits", arch, static=static))
     board.run("perch lock record ./waits mutex 5")
     command = ["lock", "contention", "--format", "json", "-i", board.get("perf.data")]
-    if arch == "armv7":
-        command += ["--sysroot", board.sysroot]
     document = perch_host(*command).json()
     [lock] = futexes(document)
     assert_blames_look_up(lock)

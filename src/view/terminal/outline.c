@@ -55,8 +55,7 @@ static struct outline_row branch_row(struct outline *outline, const struct outli
                                 .depth = parent->depth + 1};
 }
 
-/* Frames that all of a branch's samples go through follow it without a share, and then its forks.
- */
+/* Frames that all of a branch's samples pass follow it without a share, and then its forks. */
 // NOLINTNEXTLINE(misc-no-recursion): once for each fork, and stacks have a depth limit
 static void add_below(struct outline *outline, struct outline_row parent, struct branch *branch,
                       bool is_unfolding)
