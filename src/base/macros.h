@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stddef.h>
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
@@ -11,3 +13,11 @@
 #define NS_PER_S 1000000000ULL
 #define KIB 1024ULL
 #define MIB (1024ULL * 1024)
+#define CACHE_LINE_SIZE 64
+
+/* Starts to load what will be read soon. Any address will do. */
+static inline void prefetch(const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)bytes + i);
+}

@@ -2,9 +2,10 @@
 
 #include "base/memory.h"
 
-/* Records are packed in chunks that are used again: musl's malloc is too slow for each one. */
 enum {
-    CHUNK_SIZE = 256 * 1024
+    /* Records are packed in chunks that are used again: musl's malloc is too slow for each one. */
+    CHUNK_SIZE = 256 * 1024,
+    PREFETCHED_SIZE = 1024, /* of the next record, which has left the caches while it waited */
 };
 
 struct order_chunk {
@@ -95,6 +96,7 @@ const void *order_pop(struct order *order, uint64_t limit)
     }
     heap[place] = heap[count];
     order->last_popped = oldest.chunk;
+    prefetch(heap[0].bytes, PREFETCHED_SIZE);
     return oldest.bytes;
 }
 

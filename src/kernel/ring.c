@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/macros.h"
+
 size_t ring_page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -60,6 +62,14 @@ void ring_copy(const struct ring *ring, size_t offset, size_t size, void *out)
     memcpy(out, ring->data + start, before_wrap);
     if (before_wrap < size)
         memcpy((uint8_t *)out + before_wrap, ring->data, size - before_wrap);
+}
+
+void ring_prefetch(const struct ring *ring, size_t offset, size_t size)
+{
+    if (offset + size > ring->head - ring->tail)
+        return;
+    for (size_t end = offset + size; offset < end; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(ring->data + ((ring->tail + offset) & (ring->size - 1)));
 }
 
 void ring_consume(struct ring *ring, size_t size)

@@ -33,5 +33,8 @@ bool ring_peek(struct ring *ring, struct perf_event_header *header);
 uint64_t ring_word(const struct ring *ring, size_t offset);
 void ring_copy(const struct ring *ring, size_t offset, size_t size, void *out);
 
+/* Starts to load visible bytes, which may lie past that record. */
+void ring_prefetch(const struct ring *ring, size_t offset, size_t size);
+
 /* Gives the record's room back to the kernel. */
 void ring_consume(struct ring *ring, size_t size);

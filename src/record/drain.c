@@ -25,14 +25,14 @@ enum {
      * first ones come sooner: they show which pages of the stack need touching.
      */
     FIRST_PAUSE_MS = 30,
-    LONGEST_PAUSE_MS = 240,
-    LARGEST_BATCH = 1024 * 1024,
+    LARGEST_BATCH = 2 * 1024 * 1024,
     BATCH_SHARE_OF_QUEUE = 8,
 
     /* A burst of deep stacks waits in its ring, while that has room, and is queued in portions. */
     PORTION_SIZE = 384 * 1024,
     PORTION_PAUSE_MS = 2,
 
+    PREFETCHED_SIZE = 2048,
     SHORTENED_COPY = 2048,
     STACK_TOP_COUNT = 256,
 
@@ -53,6 +53,7 @@ struct drain {
     const plan_vec *plan;
     struct mapped_files *files;
     size_t queue_limit;
+    unsigned longest_pause_ms;
     int ready_fd;
     int stop_fd;
     VEC(struct pollfd) watched;
@@ -179,6 +180,9 @@ static void take_sample(struct drain *drain, struct cpu_ring *source, size_t siz
     struct queued_record *queued;
 
     if (offset + 16 < size) {
+        /* Another CPU wrote the ring, and the next sample is most likely as large as this one. */
+        ring_prefetch(ring, 2 * size - 8, 8);
+        ring_prefetch(ring, size, PREFETCHED_SIZE);
         queued = take_live_stack(drain, ring, attr->sample_regs_user, size, offset);
     } else {
         queued = enqueue(drain, ring_word(ring, SAMPLE_TIME), size);
@@ -307,7 +311,7 @@ static void *read_until_stopped(void *context)
         if (read_round(drain, now_ms >= due_ms, false)) {
             drain_notify(drain);
             due_ms = now_ms + pause_ms;
-            pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS);
+            pause_ms = MIN(2 * pause_ms, drain->longest_pause_ms);
         }
         poll(drain->watched.items, drain->watched.count,
              drain->oldest_left_time == UINT64_MAX ? (int)(due_ms - now_ms) : PORTION_PAUSE_MS);
@@ -369,8 +373,9 @@ void drain_add_id(struct drain *drain, uint64_t kernel_id, size_t plan_index)
     pthread_mutex_unlock(&drain->lock);
 }
 
-int drain_start(struct drain *drain, struct error *err)
+int drain_start(struct drain *drain, unsigned longest_pause_ms, struct error *err)
 {
+    drain->longest_pause_ms = longest_pause_ms;
     drain->ready_time = 0;
 
     int code = pthread_create(&drain->thread, NULL, read_until_stopped, drain);

@@ -42,12 +42,12 @@ void drain_destroy(struct drain *drain);
 /* Before the event is enabled. */
 void drain_add_id(struct drain *drain, uint64_t kernel_id, size_t plan_index);
 
-int drain_start(struct drain *drain, struct error *err);
+int drain_start(struct drain *drain, unsigned longest_pause_ms, struct error *err);
 
 /* Ends the thread, if any, and empties the rings in this one. All that is queued is then ready. */
 void drain_finish(struct drain *drain);
 
-/* Readable when records are ready, and at least four times a second. */
+/* Readable when records are ready, and after the longest pause anyway. */
 int drain_fd(const struct drain *drain);
 
 /* Makes the descriptor unreadable, or readable again. */

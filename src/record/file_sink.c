@@ -8,7 +8,7 @@
 #include "record/syncer.h"
 
 /* With a pause between two ticks, it stays under the promised second. */
-#define FLUSH_INTERVAL_NS (650 * NS_PER_MS)
+#define FLUSH_INTERVAL_NS (520 * NS_PER_MS)
 
 struct file_sink {
     struct sink sink;

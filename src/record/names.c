@@ -8,6 +8,7 @@ enum {
     GRANULE_SIZE = 16,
     GRANULES_PER_ENTRY = 64,
     COVERED_SIZE_LIMIT = 256 * 1024,
+    PREFETCHED_FRAMES = 24, /* those further out seldom change, and stay in the CPU's caches */
 };
 
 static bool is_covered(const struct named_module *named, uint64_t offset)
@@ -78,12 +79,18 @@ static bool need_symbol(struct names *names, struct location location, struct bu
     return true;
 }
 
+static inline uint64_t hash_of(const struct delivery *sample, uint64_t address, bool in_kernel)
+{
+    const struct address_space *space =
+        in_kernel ? &sample->machine->kernel : sample->thread->space;
+
+    return hash_mix(address + hash_mix(space->generation));
+}
+
 static void need_address(struct names *names, const struct delivery *sample, uint64_t address,
                          bool in_kernel, struct buffer *out)
 {
-    uint64_t generation =
-        (in_kernel ? &sample->machine->kernel : sample->thread->space)->generation;
-    uint64_t hash = hash_mix(address + hash_mix(generation));
+    uint64_t hash = hash_of(sample, address, in_kernel);
     uint64_t *recent = &names->recent[hash % NAMES_RECENT_COUNT];
 
     if (*recent != hash &&
@@ -118,10 +125,22 @@ static void need_fields(struct names *names, const struct delivery *sample, stru
     }
 }
 
+static void prefetch_recent(const struct names *names, const struct delivery *sample)
+{
+    for (size_t i = 0; i < MIN(sample->stack.depth, PREFETCHED_FRAMES); i++) {
+        const struct call_frame *frame = &sample->stack.frames[i];
+        uint64_t address = frame->address - frame->is_return_address;
+
+        __builtin_prefetch(
+            &names->recent[hash_of(sample, address, frame->in_kernel) % NAMES_RECENT_COUNT]);
+    }
+}
+
 void names_encode_new(struct names *names, const struct delivery *sample, struct buffer *out)
 {
     const struct record *record = sample->record;
 
+    prefetch_recent(names, sample);
     need_address(names, sample, record->sample.ip, record_in_kernel(record), out);
     for (size_t i = 0; i < sample->stack.depth; i++) {
         const struct call_frame *frame = &sample->stack.frames[i];

@@ -15,7 +15,9 @@
 
 enum {
     RECORDS_PER_CLOCK_LOOK = 64,
-    ATTACH_ROUNDS = 16
+    ATTACH_ROUNDS = 16,
+    PAUSE_MS = 240,
+    PATIENT_PAUSE_MS = 400,
 };
 
 struct source_parts {
@@ -355,7 +357,8 @@ int source_open(struct source *source, const struct source_options *options, str
         add_all_processes(parts);
     vec_each (thread, &parts->target->threads)
         add_target_thread(source, thread);
-    return add_missed_threads(source, err) ?: drain_start(parts->drain, err);
+    return add_missed_threads(source, err)
+               ?: drain_start(parts->drain, options->is_patient ? PATIENT_PAUSE_MS : PAUSE_MS, err);
 }
 
 void source_close(struct source *source)

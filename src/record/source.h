@@ -25,6 +25,9 @@ struct source_options {
 
     /* Start soonest, at a low rate: the kernel's names are read when a sample first needs one. */
     bool is_urgent;
+
+    /* Nothing shows the samples as they come: deliver them in fewer turns, which costs less. */
+    bool is_patient;
 };
 
 struct source_totals {
@@ -60,7 +63,7 @@ void source_close(struct source *source);
 /* Sampling begins; for a command, at its exec. */
 void source_start(struct source *source);
 
-/* Readable when there is work for source_pump, and about four times a second anyway. */
+/* Readable when there is work for source_pump, and two to four times a second anyway. */
 int source_fd(const struct source *source);
 
 /*

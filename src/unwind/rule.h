@@ -69,6 +69,9 @@ struct frame_rule {
     uint8_t unused : 6;
     uint8_t restored_count;
 
+    /* If not 0, every listed register lies whole within so many bytes below the CFA. */
+    uint32_t pushed_size;
+
     int32_t cfa_addend; /* added after any load */
     struct place cfa;
     struct place return_address;

@@ -1,5 +1,7 @@
 #include "unwind/rule_cache.h"
 
+#include <sys/param.h>
+
 /* With these it stays near 2 MiB, apart from what libdw holds for the open modules. */
 enum {
     SET_BITS = 13,
@@ -32,6 +34,20 @@ static const struct frame_rule *kernel_page_rule(const struct frame_site *site)
     return NULL;
 }
 
+static uint32_t pushed_size_of(const struct frame_rule *rule, unsigned word_size)
+{
+    int64_t lowest = -1;
+
+    for (unsigned i = 0; i < rule->restored_count; i++) {
+        struct place place = rule->restored[i];
+
+        if (place.base != CFA || !place.is_loaded || place.offset > -(int32_t)word_size)
+            return 0;
+        lowest = MIN(lowest, place.offset);
+    }
+    return (uint32_t)-lowest;
+}
+
 static const struct frame_rule *make_rule(struct rule_cache *cache, const struct frame_site *site)
 {
     struct map_entry *entry = map_put(&cache->tables, site->module->id);
@@ -40,6 +56,7 @@ static const struct frame_rule *make_rule(struct rule_cache *cache, const struct
     if (!entry->pointer)
         entry->pointer = module_tables_open(cache->symbolizer, site->module);
     module_tables_find_rule(entry->pointer, site, &rule);
+    rule.pushed_size = pushed_size_of(&rule, site->arch->word_size);
 
     size_t size =
         offsetof(struct frame_rule, restored) + rule.restored_count * sizeof(struct place);
@@ -84,12 +101,13 @@ const struct frame_rule *rule_cache_find(struct rule_cache *cache, const struct 
                        (site->arch->word_size == 4) << 3;
     uint64_t key = ((uint64_t)site->module->id << 4 | variant) << OFFSET_BITS | site->offset;
     struct site_set *set = set_of(cache, key);
+    size_t way = 0;
 
-    for (size_t i = 0; i < SET_SIZE; i++) {
-        if (set->keys[i] == key && set->rules[i])
-            return set->rules[i];
-    }
-    return add_site(cache, site, set, key);
+    /* Without a branch, which the CPU could not predict. */
+    for (size_t i = 1; i < SET_SIZE; i++)
+        way |= set->keys[i] == key ? i : 0;
+    return set->keys[way] == key && set->rules[way] ? set->rules[way]
+                                                    : add_site(cache, site, set, key);
 }
 
 void rule_cache_trim(struct rule_cache *cache)

@@ -31,6 +31,7 @@ struct inquiry {
     const struct frame_site *site;
     uint64_t address; /* an ELF address inside the instruction that the frame is at */
     struct trace_start start;
+    const struct frame_rule *eh_frame_rule; /* or NULL */
 };
 
 struct module_tables *module_tables_open(struct symbolizer *symbolizer, struct module *module)
@@ -245,8 +246,10 @@ static bool refine_by_instructions(const struct inquiry *inquiry, struct frame_r
 
 static bool find_in_eh_frame(struct inquiry *inquiry, struct frame_rule *rule)
 {
-    return cfi_find_rule(inquiry->tables->eh_frame, inquiry->site->arch, inquiry->address, rule) &&
-           refine_by_instructions(inquiry, rule);
+    if (!inquiry->eh_frame_rule)
+        return false;
+    *rule = *inquiry->eh_frame_rule;
+    return refine_by_instructions(inquiry, rule);
 }
 
 static bool find_in_debug_frame(struct inquiry *inquiry, struct frame_rule *rule)
@@ -363,6 +366,7 @@ void module_tables_find_rule(struct module_tables *tables, const struct frame_si
     };
     struct trace_start *start = &inquiry.start;
     uint64_t inside = site->offset - site->is_return_address;
+    struct frame_rule eh_frame_rule;
 
     if (!tables->image || tables->image->arch != site->arch ||
         !module_files_address(tables->files, inside, &inquiry.address)) {
@@ -372,6 +376,12 @@ void module_tables_find_rule(struct module_tables *tables, const struct frame_si
     }
     start->code = module_code_at(tables->files, inside, &start->offset);
     start->offset += site->is_return_address;
+
+    /* The code is in no cache, and arrives while the table is read. */
+    if (start->code.bytes)
+        __builtin_prefetch(start->code.bytes + start->offset);
+    if (cfi_find_rule(tables->eh_frame, site->arch, inquiry.address, &eh_frame_rule))
+        inquiry.eh_frame_rule = &eh_frame_rule;
     if (ops->infer_mode && !site->is_return_address)
         start->mode = ops->infer_mode(&start->code, start->offset);
 

@@ -18,7 +18,6 @@ enum {
 enum {
     KERNEL_CHAIN_LIMIT = 127, /* the default of kernel.perf_event_max_stack */
     SMALLEST_PAGE_SIZE = 4096,
-    CACHE_LINE_SIZE = 64,
     PREFETCHED_SIZE = 4096,
     COPY_SHORTFALL = 256,   /* the kernel copies in blocks, and may end that far before a fault */
     RESULT_REGISTER = 0,    /* x0, r0 and rax, as DWARF numbers them */
@@ -224,8 +223,7 @@ static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_i
     walk->input.stack_size = sample->sample.stack_size;
     walk->input.stack_start = walk_stack_pointer(walk);
     /* Each frame's place depends on the last, so the walk would miss the cache once a frame. */
-    for (size_t i = 0; i < MIN(walk->input.stack_size, PREFETCHED_SIZE); i += CACHE_LINE_SIZE)
-        __builtin_prefetch(walk->input.stack + i);
+    prefetch(walk->input.stack, MIN(walk->input.stack_size, PREFETCHED_SIZE));
 
     enum stack_end end = walk_to_end(unwinder, is_reduced ? sample : NULL);
 

@@ -110,6 +110,33 @@ static bool mend_stack_pointer(struct walk *walk, const struct frame_rule *rule)
     return true;
 }
 
+/* The usual frame: it only holds pushed registers, and lies whole in the copy. */
+static bool pop_registers(struct walk *walk, const struct frame_rule *rule, uint64_t cfa)
+{
+    const struct frame_ops *ops = walk->input.arch->frames;
+    const bool is_wide = walk->input.arch->word_size == sizeof(uint64_t);
+    struct frame_state *frame = &walk->frame;
+    uint64_t height = cfa - walk->input.stack_start;
+
+    if (!rule->pushed_size || height > walk->input.stack_size ||
+        cfa - walk_stack_pointer(walk) < rule->pushed_size || height < rule->pushed_size)
+        return false;
+
+    const uint8_t *top = walk->input.stack + height;
+    uint64_t known = (frame->known & ops->preserved) | REGISTER_BIT(ops->stack_pointer) |
+                     REGISTER_BIT(ops->program_counter);
+
+    frame->values[ops->stack_pointer] = cfa;
+    for (unsigned i = 0, count = rule->restored_count; i < count; i++) {
+        struct place place = rule->restored[i];
+
+        frame->values[place.target] = stack_word(top + place.offset, is_wide);
+        known |= REGISTER_BIT(place.target);
+    }
+    frame->known = known;
+    return true;
+}
+
 static void restore_registers(struct walk *walk, const struct frame_rule *rule, uint64_t cfa)
 {
     const struct frame_ops *ops = walk->input.arch->frames;
@@ -169,7 +196,8 @@ bool walk_apply(struct walk *walk, const struct frame_rule *rule, bool is_doubte
     walk_resolve(&walk->input, address, true, &caller);
     if (caller.rule ? is_doubted && !caller.rule->is_return_site : is_doubted || caller.mapping)
         return stop(walk, STACK_BAD_FRAME);
-    restore_registers(walk, rule, cfa);
+    if (!pop_registers(walk, rule, cfa))
+        restore_registers(walk, rule, cfa);
     walk->frame.is_return_address = true;
     walk->frame.is_stack_pointer_low = false;
     enter(walk, address, &caller);

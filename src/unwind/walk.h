@@ -57,20 +57,27 @@ static inline uint64_t walk_stack_pointer(const struct walk *walk)
     return walk->frame.values[walk->input.arch->frames->stack_pointer];
 }
 
+static inline uint64_t stack_word(const uint8_t *bytes, bool is_wide)
+{
+    uint64_t wide;
+    uint32_t narrow;
+
+    if (is_wide) {
+        __builtin_memcpy(&wide, bytes, sizeof(wide));
+        return wide;
+    }
+    __builtin_memcpy(&narrow, bytes, sizeof(narrow));
+    return narrow;
+}
+
 /* False outside the copy. */
 static inline bool walk_read(const struct walk_input *input, uint64_t address, uint64_t *word)
 {
     uint64_t offset = address - input->stack_start;
-    uint32_t narrow;
 
     if (offset >= input->stack_size || input->stack_size - offset < input->arch->word_size)
         return false;
-    if (input->arch->word_size == sizeof(*word)) {
-        __builtin_memcpy(word, input->stack + offset, sizeof(*word));
-    } else {
-        __builtin_memcpy(&narrow, input->stack + offset, sizeof(narrow));
-        *word = narrow;
-    }
+    *word = stack_word(input->stack + offset, input->arch->word_size == sizeof(*word));
     return true;
 }
 

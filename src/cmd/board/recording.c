@@ -95,6 +95,7 @@ static int open_recording(struct recording *recording, const struct invocation *
         .target = &recording->target,
         .sampling = {.tune = style->tune, .tune_context = style->context},
         .command_line = call->command_line,
+        .is_patient = !style->observe,
     };
     int status;
 
