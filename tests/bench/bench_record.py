@@ -1,15 +1,19 @@
 """`perch record -g` beside perf's DWARF modes: complete stacks, size, CPU time, memory, losses."""
 
 import json
+import math
 import os
 import shlex
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
-from measure import (CHECKOUT, COMPILE, MB, PERCH, PERCH_HOST, Figures, record_compile,
-                     require_programs, run, scratch_folder)
+from measure import (CHECKOUT, COMPILE, ENVIRONMENT, MB, PERCH, PERCH_HOST, Figures,
+                     record_compile, require_programs, run, scratch_folder)
 from known_chains import Build
 
 RUNS = 5
+ATTACH_S = 3
 # perf's report is the judge of its own stacks: these names are at the root of every thread here.
 ROOTS = ("__libc_start_", "_dl_start")
 
@@ -29,18 +33,35 @@ def perf_complete_percent(capture):
     return 100 * sum(any(root in sample for root in ROOTS) for sample in samples) / len(samples)
 
 
+def compare_stacks(figures, folder):
+    """Both sample one process: the share of stacks too deep for any copy differs between runs."""
+    ours, theirs = folder / "together.data", folder / "together-perf.data"
+    workload = subprocess.Popen(["sh", "-c", f'sleep {ATTACH_S}; exec "$@"', "sh", *COMPILE],
+                                env=ENVIRONMENT)
+    record = ["record", "-e", "cpu-clock", "-F", 999, "-p", workload.pid]
+    with ThreadPoolExecutor() as pool:
+        recorders = [pool.submit(run, PERCH, *record, "-g", "-o", ours),
+                     pool.submit(run, "perf", "--buildid-dir", folder / "build-ids", *record, "-z",
+                                 "--call-graph", "dwarf,65528", "-o", theirs)]
+        workload.wait()
+        for recorder in recorders:
+            recorder.result()
+    facts = facts_of(ours)
+    if not math.isclose(facts["samples"], facts_of(theirs)["samples"], rel_tol=0.05):
+        sys.exit("the recorders did not both sample the whole compile: use an idle machine")
+    peer = perf_complete_percent(theirs)
+    figures.show("complete stacks, against dwarf,65528",
+                 100 * facts["stacks"]["complete"] / facts["samples"], "%", peer=peer,
+                 at_least=peer)
+
+
 def compare_on_compile(figures, folder):
     ours, theirs, deepest = (folder / name for name in ("perch.data", "perf.data", "deepest.data"))
     rounds = [(run(*COMPILE), record_compile(PERCH, ours, "-g"),
                record_compile("perf", theirs, "--call-graph", "dwarf")) for _ in range(RUNS)]
     deepest_cost = record_compile("perf", deepest, "-z", "--call-graph", "dwarf,65528")
     alone, perch, perf = zip(*rounds)
-    stacks = facts_of(ours)
 
-    peer = perf_complete_percent(deepest)
-    figures.show("complete stacks, against dwarf,65528",
-                 100 * stacks["stacks"]["complete"] / stacks["samples"], "%", peer=peer,
-                 at_least=peer)
     figures.show("bytes a sample", bytes_a_sample(ours), peer=bytes_a_sample(theirs), at_most=60)
     cpu_ms, peer = (1000 * min(cost.own_cpu_s for cost in costs) for costs in (perch, perf))
     figures.show("recorder's CPU time", cpu_ms, "ms", peer=peer, at_most=peer / 2)
@@ -82,7 +103,7 @@ def main():
     require_programs("perf", "g++")
     figures = Figures()
     with scratch_folder() as folder:
-        for measure in compare_on_compile, count_losses, compare_on_stripped_armv7:
+        for measure in compare_stacks, compare_on_compile, count_losses, compare_on_stripped_armv7:
             measure(figures, folder)
     return figures.status
 
