@@ -269,10 +269,11 @@ def test_memory_does_not_follow_the_processes_that_have_gone(perch, program):
         resume(recorder)
         return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
 
-    with perch.start("record", *CLOCK, "-g", program, "storm=600", "wait", "storm=3000",
+    # The queue and the compressor's window fill during the first few thousand.
+    with perch.start("record", *CLOCK, "-g", program, "storm=6000", "wait", "storm=12000",
                      "wait") as recorder:
         early, late = private_kib_after(recorder), private_kib_after(recorder)
-    assert late - early < 1000  # the compressor's window may still be filling
+    assert late - early < 1000
 
 
 def test_a_program_that_was_replaced_keeps_its_own_names(perch, perch_host, program, workload,
