@@ -137,7 +137,8 @@ static void settle_sizes(struct symbol_table *table)
 
         gap -= MIN(gap, marks % PREAMBLE_LIMIT);
         entry.size = (uint32_t)(is_last && gap > PAGE ? PAGE : gap);
-        if (owner != OWNER_NONE)
+        /* A label on the next function's preamble has no bytes of its own. */
+        if (owner != OWNER_NONE && entry.size)
             entries[kept++] = entry;
     }
     table->entries.count = kept;
