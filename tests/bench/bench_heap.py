@@ -1,8 +1,10 @@
 """What `heap record` costs, beside heaptrack, in CPU time of the whole process tree."""
 
+import shutil
 import sys
 from statistics import median
 
+from bench_record_crowds import LOADER, build
 from measure import (CHECKOUT, MB, PERCH, Figures, cheapest, require_programs, run,
                      scratch_folder)
 
@@ -15,6 +17,8 @@ SAMPLED_SLOWDOWN_PERCENT = 15
 TURNS = 41
 BYTES_PER_BLOCK, FIXED_MB = 32, 16
 HOARD = "local all = {{}} for i = 1, {} do all[i] = {{}} end"
+LIBRARY = "#include <stdlib.h>\nvoid *block; void spin(void) { block = malloc(10); }"
+LIBRARIES, LARGEST_GROWTH = 300, 15
 
 
 def time_workload(figures, name, command, folder):
@@ -35,12 +39,23 @@ def time_workload(figures, name, command, folder):
                  at_most=theirs)
 
 
+def time_libraries(figures, folder):
+    library = build(folder / "library", LIBRARY, "-shared", "-fPIC", "-Wl,--build-id=none")
+    copies = [shutil.copy(library, folder / f"lib{i}.so") for i in range(10 * LIBRARIES)]
+    record = [PERCH, "heap", "record", build(folder / "loader", LOADER)]
+    few, many = (cheapest(*record, *paths, cwd=folder).cpu_s
+                 for paths in (copies[:LIBRARIES], copies))
+    figures.show(f"{LIBRARIES} libraries, loaded one by one", few, "s")
+    figures.show("ten times the libraries", many, "s", at_most=LARGEST_GROWTH * few)
+
+
 def main():
     require_programs("heaptrack", "lua5.4", "sqlite3")
     figures = Figures()
     with scratch_folder() as folder:
         for name, command in WORKLOADS.items():
             time_workload(figures, name, command, folder)
+        time_libraries(figures, folder)
         for blocks in 400_000, 4_000_000:
             cost = run(PERCH, "heap", "record", "lua5.4", "-e",
                        HOARD.format(blocks) + " os.exit(true, false)", cwd=folder)

@@ -3,15 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/arena.h"
 #include "base/text.h"
-#include "base/vec.h"
 #include "kernel/proc/loaded_elf.h"
 #include "kernel/proc/procfs.h"
 
@@ -36,19 +32,20 @@ static bool parse_line(char *line, struct maps_entry *entry)
     return entry->start < entry->end;
 }
 
-int maps_each(int tid, void (*visit)(void *context, const struct maps_entry *entry), void *context)
+const struct maps_entry *maps_next(struct maps_reader *maps)
 {
-    char line[PATH_MAX + 128];
-    struct maps_entry entry = {0};
-    FILE *maps = fopen(procfs_path("/proc/%d/maps", tid).text, "re");
+    maps->file = maps->file ?: fopen(procfs_path("/proc/%d/maps", maps->tid).text, "re");
+    while (maps->file && fgets(maps->line, sizeof(maps->line), maps->file)) {
+        if (parse_line(maps->line, &maps->entry))
+            return &maps->entry;
+    }
+    return NULL;
+}
 
-    if (!maps)
-        return -errno;
-    while (fgets(line, sizeof(line), maps))
-        if (parse_line(line, &entry))
-            visit(context, &entry);
-    fclose(maps);
-    return 0;
+void maps_close(struct maps_reader *maps)
+{
+    if (maps->file)
+        fclose(maps->file);
 }
 
 unsigned maps_path_length(const char *path)
@@ -110,37 +107,25 @@ static int open_descriptor(int tid, const struct maps_entry *entry)
     return fd;
 }
 
-struct file_start_search {
-    const struct maps_entry *wanted;
-    struct maps_entry found; /* its path is not kept */
-};
-
 static bool is_same_file(const struct maps_entry *left, const struct maps_entry *right)
 {
     return left->inode == right->inode && left->device_major == right->device_major &&
            left->device_minor == right->device_minor;
 }
 
-/* A small file's other segments may start at offset 0 too, but they come later. */
-static void find_file_start(void *context, const struct maps_entry *entry)
-{
-    struct file_start_search *search = context;
-
-    if (!search->found.end && is_same_file(entry, search->wanted) && !entry->file_offset)
-        search->found = *entry;
-}
-
 /* The loader first maps a library whole, then piece by piece: the record's range may be gone. */
 static int open_without_path(int tid, const struct maps_entry *entry)
 {
-    struct file_start_search search = {.wanted = entry};
+    AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = tid};
+    const struct maps_entry *first;
     int fd;
 
-    maps_each(tid, find_file_start, &search);
-    if ((search.found.end && (fd = open_range(tid, &search.found)) >= 0) ||
-        (fd = open_descriptor(tid, entry)) >= 0)
+    /* A small file's other segments may start at offset 0 too, but they come later. */
+    while ((first = maps_next(&maps)) && (!is_same_file(first, entry) || first->file_offset))
+        continue;
+    if ((first && (fd = open_range(tid, first)) >= 0) || (fd = open_descriptor(tid, entry)) >= 0)
         return fd;
-    return search.found.end ? loaded_elf_copy(tid, search.found.start) : fd;
+    return first ? loaded_elf_copy(tid, first->start) : fd;
 }
 
 int maps_open_file(int tid, const struct maps_entry *entry)
@@ -159,19 +144,6 @@ int maps_open_file(int tid, const struct maps_entry *entry)
     if ((fd = open_if_mapped(entry->path, entry)) >= 0 || entry->flags & MAP_SHARED)
         return fd;
     return open_without_path(tid, entry);
-}
-
-struct maps_list {
-    VEC(struct maps_entry) entries;
-    struct arena paths;
-};
-
-static void list_entry(void *context, const struct maps_entry *entry)
-{
-    struct maps_list *list = context;
-
-    if (entry->protection)
-        vec_push(&list->entries, *entry)->path = arena_string(&list->paths, entry->path);
 }
 
 static bool may_be_copy(const struct maps_entry *entry)
@@ -205,22 +177,27 @@ static bool restore_from(int tid, const struct maps_entry *neighbour, struct map
     return true;
 }
 
-int maps_each_code(int tid, void (*visit)(void *context, const struct maps_entry *entry),
-                   void *context)
+void maps_list_code(int tid, uint64_t limit, struct maps_list *list)
 {
-    struct maps_list list = {0};
-    int status = maps_each(tid, list_entry, &list);
+    AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = tid};
+    AUTO_FREE VEC(struct maps_entry) all = {0};
 
-    vec_each (entry, &list.entries) {
+    for (const struct maps_entry *entry; (entry = maps_next(&maps)) && entry->start < limit;) {
+        if (entry->protection)
+            vec_push(&all, *entry)->path = arena_string(&list->paths, entry->path);
+    }
+    vec_each (entry, &all) {
         if (!(entry->protection & PROT_EXEC))
             continue;
-        if (may_be_copy(entry) &&
-            (entry == list.entries.items || !restore_from(tid, entry - 1, entry)) &&
-            entry != vec_last(&list.entries))
+        if (may_be_copy(entry) && (entry == all.items || !restore_from(tid, entry - 1, entry)) &&
+            entry != vec_last(&all))
             restore_from(tid, entry + 1, entry);
-        visit(context, entry);
+        vec_push(&list->entries, *entry);
     }
-    vec_free(&list.entries);
-    arena_free(&list.paths);
-    return status;
+}
+
+void maps_list_free(struct maps_list *list)
+{
+    vec_free(&list->entries);
+    arena_free(&list->paths);
 }

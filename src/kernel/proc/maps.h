@@ -1,8 +1,13 @@
 /* A live process's mappings, from /proc/PID/maps, and the files behind them. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "base/vec.h"
 
 struct maps_entry {
     uint64_t start;
@@ -16,15 +21,30 @@ struct maps_entry {
     bool is_copy;        /* memory that has replaced the code of this file */
 };
 
-/* Visits each mapping of the thread's process. Returns 0 or -errno. */
-int maps_each(int tid, void (*visit)(void *context, const struct maps_entry *entry), void *context);
+/* Reads the mappings of a thread's process, from the lowest. Set `tid`, and zero the rest. */
+struct maps_reader {
+    int tid;
+    FILE *file;
+    struct maps_entry entry;
+    char line[PATH_MAX + 128];
+};
+
+/* NULL after the last, and if the process may not be read. It is good until the next call. */
+const struct maps_entry *maps_next(struct maps_reader *maps);
+void maps_close(struct maps_reader *maps);
+
+/* A zeroed one is empty. */
+struct maps_list {
+    VEC(struct maps_entry) entries;
+    struct arena paths;
+};
 
 /*
- * As maps_each, but for executable mappings only. Memory that replaced a file's code at the same
- * address, such as huge pages, is reported as a mapping of that file, with `is_copy` set.
+ * Lists the executable mappings that start below `limit`. Memory that replaced a file's code at the
+ * same address, such as huge pages, is listed as a mapping of that file, with `is_copy` set.
  */
-int maps_each_code(int tid, void (*visit)(void *context, const struct maps_entry *entry),
-                   void *context);
+void maps_list_code(int tid, uint64_t limit, struct maps_list *list);
+void maps_list_free(struct maps_list *list);
 
 /*
  * Opens the regular file behind a mapping, even if it was replaced or is in another mount

@@ -74,11 +74,10 @@ bool agent_reuse(struct agent *agent, uint64_t address)
     struct code image = agent_image(agent->arch);
     AUTO_FREE void *found = memory_alloc(1, image.size);
 
-    if (!image.size || !tracee_read(agent->memory, address, found, image.size) ||
-        memcmp(found, image.bytes, image.size) != 0)
-        return false;
-    agent->address = address;
-    return true;
+    if (!agent->address && image.size && tracee_read(agent->memory, address, found, image.size) &&
+        memcmp(found, image.bytes, image.size) == 0)
+        agent->address = address;
+    return agent->address && agent->address == address;
 }
 
 /* The bytes from the end of a file's code to the page's end never run. Other code will do. */

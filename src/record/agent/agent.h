@@ -30,7 +30,7 @@ static inline uint64_t agent_spare_code(const struct agent *agent)
     return agent->address + AGENT_CODE_SIZE - 256;
 }
 
-/* Whether an earlier attachment has left this very agent at `address`. If so, it is taken over. */
+/* Whether the agent is at `address`. Until it is loaded, an earlier attachment's is taken over. */
 bool agent_reuse(struct agent *agent, uint64_t address);
 
 /* Maps the agent, switched off, through a stopped thread whose mappings `space` has. */

@@ -5,30 +5,10 @@
 #include "record/agent/patches.h"
 #include "symbols/elf/elf_symbols.h"
 
-struct code_list {
-    const struct address_space *space;
-    VEC(struct loaded_code) found;
-};
-
-static void list_code(void *context, const struct maps_entry *entry)
-{
-    struct code_list *list = context;
-    const struct mapping *mapping = address_space_find(list->space, entry->start);
-
-    if (mapping && mapping->module->kind == MODULE_FILE)
-        vec_push(&list->found,
-                 (struct loaded_code){entry->start, entry->end, mapping->start - mapping->offset,
-                                      mapping->module});
-}
-
 /* mprotect may split a mapping, so where it starts and ends does not tell. */
-static bool is_among(const struct loaded_code *code, const struct loaded_code *others, size_t count)
+static uint64_t key_of(const struct loaded_code *code)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (others[i].module == code->module && others[i].bias == code->bias)
-            return true;
-    }
-    return false;
+    return hash_mix(code->module->id) + code->bias;
 }
 
 const struct elf_image *agent_module_binary(const struct agent_process *process,
@@ -104,8 +84,16 @@ static int hook_module(struct agent_process *process, int tid, const struct load
 
     bool is_program = mapping->module == space->program;
     bool is_static = is_program && !elf_image_program_header(binary, PT_INTERP, &(GElf_Phdr){0});
-    struct module_to_hook module = {&process->hooks, &process->agent, tid,      mapping,
-                                    binary,          is_program,      is_static};
+    struct module_to_hook module = {&process->hooks, &process->agent, tid,       mapping,
+                                    binary,          is_program,      is_static, 0};
+    GElf_Phdr dynamic;
+
+    vec_each (segment, &binary->segments) {
+        if (segment->is_code)
+            module.bias = code->bias + segment->offset - segment->address;
+    }
+    if (is_program && elf_image_program_header(binary, PT_DYNAMIC, &dynamic))
+        process->loader.dynamic = module.bias + dynamic.p_vaddr;
     int status = hook_notices(&module, SHT_DYNSYM, err) ?: hook_notices(&module, SHT_SYMTAB, err);
 
     status = status ?: process->recorder->client->module_loaded(process, &module, err);
@@ -114,30 +102,58 @@ static int hook_module(struct agent_process *process, int tid, const struct load
     return status;
 }
 
-int agent_modules_update(struct agent_process *process, int tid, struct error *err)
+/* Tells the tracker of the code below `limit`, and appends that of files. */
+static void read_code(const struct agent_process *process, int tid, uint64_t limit,
+                      loaded_code_vec *found)
 {
-    struct code_list list = {0};
+    AUTO_FREE_WITH(maps_list_free) struct maps_list list = {0};
+
+    maps_list_code(tid, limit, &list);
+    vec_each (entry, &list.entries) {
+        tracker_add_mapping(process->recorder->writer.source->tracker, process->traced->pid, tid,
+                            entry);
+
+        const struct mapping *mapping =
+            address_space_find(agent_process_leader(process)->space, entry->start);
+
+        if (mapping && mapping->module->kind == MODULE_FILE)
+            vec_push(found,
+                     (struct loaded_code){entry->start, entry->end,
+                                          mapping->start - mapping->offset, mapping->module});
+    }
+}
+
+int agent_modules_update(struct agent_process *process, int tid, uint64_t highest,
+                         struct error *err)
+{
+    AUTO_FREE_WITH(map_free) struct map present = {0}, known = {0};
+    AUTO_FREE loaded_code_vec found = {0};
+    loaded_code_vec *all = &process->code;
+    const size_t unchanged = lower_bound(i, all->count, all->items[i].start > highest);
     bool has_unloaded = false;
     int status = 0;
 
-    tracker_add_mappings(process->recorder->writer.source->tracker, process->traced->pid, tid);
-    list.space = agent_process_leader(process)->space;
-    maps_each_code(tid, list_code, &list);
-    vec_each (old, &process->code) {
-        if (is_among(old, list.found.items, list.found.count))
+    read_code(process, tid, unchanged ? all->items[unchanged - 1].start : UINT64_MAX, &found);
+    vec_each (code, &found)
+        map_put(&present, key_of(code));
+    for (size_t i = unchanged; i < all->count; i++) {
+        const struct loaded_code *code = &all->items[i];
+
+        map_put(&known, key_of(code));
+        if (map_find(&present, key_of(code)))
             continue;
-        hooks_forget(&process->hooks, old->start, old->end);
-        patches_forget(process, old->start, old->end);
-        process->recorder->client->module_unloaded(process, old);
+        hooks_forget(&process->hooks, code->start, code->end);
+        patches_forget(process, code->start, code->end);
+        process->recorder->client->module_unloaded(process, code);
         has_unloaded = true;
     }
-    vec_each (code, &list.found) {
-        if (!is_among(code, process->code.items, process->code.count))
+    vec_each (code, &found) {
+        if (!map_find(&known, key_of(code)))
             status = hook_module(process, tid, code, err) ?: status;
     }
-    process->code.count = 0;
-    vec_append(&process->code, &list.found);
-    vec_free(&list.found);
+    all->count = unchanged;
+    while (found.count)
+        vec_push(all, found.items[--found.count]);
     return status ?: has_unloaded;
 }
 

@@ -8,6 +8,7 @@
 #include "record/agent/agent_stacks.h"
 #include "record/agent/agent_writer.h"
 #include "record/agent/hooks.h"
+#include "record/agent/loader_list.h"
 #include "record/agent/sandbox.h"
 #include "record/loop.h"
 
@@ -16,6 +17,8 @@ struct loaded_code {
     uint64_t bias; /* an address minus its offset */
     const struct module *module;
 };
+
+typedef VEC(struct loaded_code) loaded_code_vec;
 
 /* See patches.h. */
 struct patch_area {
@@ -31,7 +34,8 @@ struct agent_process {
     struct agent agent;
     struct hooks hooks;
     VEC(struct patch_area) patches;
-    VEC(struct loaded_code) code;
+    loaded_code_vec code; /* the highest first */
+    struct loader_list loader;
     bool is_attached;
     bool is_measured;  /* the client has hooked something in it */
     bool is_sandboxed; /* the agent is off for good, since a seccomp filter forbids its calls */
@@ -45,6 +49,7 @@ struct module_to_hook {
     const struct mapping *mapping;
     const struct elf_image *binary;
     bool is_program, is_static_program;
+    uint64_t bias; /* an address minus its ELF address */
 };
 
 /* The process, or at least the given thread, is stopped for each call but `flush`. */
@@ -58,6 +63,7 @@ struct agent_client {
                   struct error *err);
     int (*module_loaded)(struct agent_process *process, const struct module_to_hook *module,
                          struct error *err);
+    void (*before_unloading)(struct agent_process *process); /* may be NULL */
     void (*module_unloaded)(struct agent_process *process, const struct loaded_code *code);
 
     /* The first modules are hooked, and the agent is about to be switched on. */
@@ -118,9 +124,11 @@ int agent_process_attach(struct agent_recorder *recorder, struct traced_process 
 
 /*
  * agent_modules.c. Prepares hooks in the modules that are new, through a stopped thread, and
- * forgets those that have gone. Returns whether any have, or -errno.
+ * forgets those that have gone. `highest` is as from loader_list_read. Returns whether any have
+ * gone, or -errno.
  */
-int agent_modules_update(struct agent_process *process, int tid, struct error *err);
+int agent_modules_update(struct agent_process *process, int tid, uint64_t highest,
+                         struct error *err);
 
 /* NULL if the module is NULL, or its file cannot be read. */
 const struct elf_image *agent_module_binary(const struct agent_process *process,

@@ -2,10 +2,12 @@
 
 #include <fnmatch.h>
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "kernel/child.h"
 #include "kernel/privileged_exec.h"
+#include "kernel/ring.h"
 #include "kernel/sysfs.h"
 #include "record/agent/patches.h"
 
@@ -79,6 +81,22 @@ static int check_sandbox(const struct agent_recorder *recorder, const struct age
     return 0;
 }
 
+/* An earlier perch may have left its agent, and one that was killed its jumps too. */
+static void recover(struct agent_process *process, int tid)
+{
+    AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = tid};
+
+    for (const struct maps_entry *entry; (entry = maps_next(&maps));) {
+        if (*entry->path || entry->protection != (PROT_READ | PROT_EXEC) ||
+            entry->end - entry->start > LARGEST_MERGED_AREAS)
+            continue;
+        for (uint64_t page = entry->start; page < entry->end; page += ring_page_size()) {
+            hooks_recover(&process->hooks, &process->agent, page);
+            patches_recover(process, page);
+        }
+    }
+}
+
 static int hook_program(struct agent_recorder *recorder, const struct traced_thread *thread,
                         bool is_attached, struct error *err)
 {
@@ -97,15 +115,13 @@ static int hook_program(struct agent_recorder *recorder, const struct traced_thr
     else
         agent->arch = registers.arch;
     status = status ?: check_sandbox(recorder, process, err);
-    if (!status && is_attached) {
-        hooks_recover(&process->hooks, agent, thread->tid);
-        patches_recover(process, thread->tid);
-    }
+    if (!status && is_attached)
+        recover(process, thread->tid);
     if (!status && !agent->address)
         status = agent_load(agent, thread->tid, agent_process_leader(process)->space,
                             source->symbolizer, err);
     status = status ?: recorder->client->create(process, NULL, err);
-    status = status ?: agent_modules_update(process, thread->tid, err);
+    status = status ?: agent_modules_update(process, thread->tid, ANY_MODULE, err);
     return start_process(process, NULL, status, err);
 }
 
@@ -160,6 +176,7 @@ static void begin_fork(struct agent_recorder *recorder, const struct traced_thre
     process->agent = parent->agent;
     process->agent.memory = thread->process->memory;
     process->is_measured = parent->is_measured;
+    process->loader = parent->loader;
     hooks_copy(&process->hooks, &parent->hooks);
     vec_append(&process->patches, &parent->patches);
     vec_append(&process->code, &parent->code);
@@ -206,7 +223,12 @@ static void take_loader_notice(struct agent_recorder *recorder, struct agent_pro
                                int tid, struct agent_answer *answer)
 {
     struct error err = {0};
-    int status = agent_modules_update(process, tid, &err);
+    uint64_t highest = loader_list_read(&process->loader, &process->agent);
+
+    if (highest == ANY_MODULE && recorder->client->before_unloading)
+        recorder->client->before_unloading(process);
+
+    int status = highest ? agent_modules_update(process, tid, highest, &err) : 0;
 
     if (status < 0)
         take_failure(recorder, process->traced->pid, process->is_measured, status, &err);

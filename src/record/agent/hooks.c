@@ -31,19 +31,20 @@ static void remove_jump(const struct agent *agent, const struct stub_header *hea
         tracee_write(agent->memory, header->jump_address, header->replaced, size);
 }
 
-struct recovery {
-    struct hooks *hooks;
-    struct agent *agent;
-};
-
-static void recover_area(struct hooks *hooks, struct agent *agent, uint64_t address, bool is_ours)
+void hooks_recover(struct hooks *hooks, struct agent *agent, uint64_t page)
 {
-    struct stub_area area = {address, STUB_SIZE};
+    struct stub_area area = {page, STUB_SIZE};
+    struct area_header header;
     struct hook hook = {0};
 
+    if (!tracee_read(agent->memory, page, &header, sizeof(header)) || header.magic != AREA_MAGIC)
+        return;
+
+    const bool is_ours = agent_reuse(agent, header.agent);
+
     for (; area.used < AREA_SIZE; area.used += STUB_SIZE) {
-        if (!tracee_read(agent->memory, address + area.used, &hook.header, sizeof(hook.header)) ||
-            hook.header.self != address + area.used)
+        if (!tracee_read(agent->memory, page + area.used, &hook.header, sizeof(hook.header)) ||
+            hook.header.self != page + area.used)
             break;
         remove_jump(agent, &hook.header);
         hook.function = hook.header.jump_address;
@@ -55,60 +56,37 @@ static void recover_area(struct hooks *hooks, struct agent *agent, uint64_t addr
         vec_push(&hooks->areas, area);
 }
 
-static void recover_mapping(void *context, const struct maps_entry *entry)
-{
-    struct recovery *recovery = context;
-    struct agent *agent = recovery->agent;
-    struct area_header header;
-
-    if (*entry->path || entry->protection != (PROT_READ | PROT_EXEC) ||
-        entry->end - entry->start > LARGEST_MERGED_AREAS)
-        return;
-    for (uint64_t page = entry->start; page < entry->end; page += ring_page_size()) {
-        if (tracee_read(agent->memory, page, &header, sizeof(header)) && header.magic == AREA_MAGIC)
-            recover_area(recovery->hooks, agent, page,
-                         agent->address ? agent->address == header.agent
-                                        : agent_reuse(agent, header.agent));
-    }
-}
-
-void hooks_recover(struct hooks *hooks, struct agent *agent, int tid)
-{
-    maps_each(tid, recover_mapping, &(struct recovery){hooks, agent});
-}
-
 static bool is_within(uint64_t area, uint64_t size, uint64_t place, uint64_t reach)
 {
     return area - place + reach <= 2 * reach - size;
 }
 
-struct gap_search {
-    uint64_t place, reach, size;
-    uint64_t gap_start;
-    uint64_t below, above; /* free addresses, or 0 */
-};
-
-/* The far end of a gap leaves the heap the most room to grow, and the near end the stack. */
-static void consider_gap(void *context, const struct maps_entry *entry)
+/*
+ * The last free address within reach, either below `place` or not; or 0. The far end of a gap
+ * leaves the heap the most room to grow, and the near end the stack.
+ */
+static uint64_t find_gap(int tid, uint64_t place, uint64_t reach, uint64_t size, bool is_below)
 {
-    struct gap_search *search = context;
-    uint64_t end = MIN(entry->start, (search->place + search->reach) & -(uint64_t)ring_page_size());
-    uint64_t start = strcmp(entry->path, "[stack]") == 0 ? search->gap_start : end - search->size;
+    AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = tid};
+    uint64_t found = 0;
 
-    if (end >= search->gap_start + search->size &&
-        is_within(start, search->size, search->place, search->reach))
-        *(start < search->place ? &search->below : &search->above) = start;
-    search->gap_start = entry->end;
+    for (uint64_t gap = LOWEST_AREA; gap < place + (is_below ? 0 : reach) && maps_next(&maps);
+         gap = maps.entry.end) {
+        uint64_t end = MIN(maps.entry.start, (place + reach) & -(uint64_t)ring_page_size());
+        uint64_t start = strcmp(maps.entry.path, "[stack]") == 0 ? gap : end - size;
+
+        if (end >= gap + size && is_within(start, size, place, reach) &&
+            (start < place) == is_below)
+            found = start;
+    }
+    return found;
 }
 
 uint64_t hooks_map_near(const struct agent *agent, int tid, uint64_t place, uint64_t reach,
                         size_t size)
 {
-    struct gap_search search = {place, reach, size, LOWEST_AREA, 0, 0};
-
-    maps_each(tid, consider_gap, &search);
     for (int i = 0; i < 2; i++) {
-        uint64_t hint = i ? search.above : search.below;
+        uint64_t hint = find_gap(tid, place, reach, size, i == 0);
         uint64_t address = hint ? agent_map(agent, tid, hint, size, PROT_READ | PROT_EXEC) : 0;
 
         if (address && is_within(address, size, place, reach))

@@ -8,8 +8,6 @@
 #include "kernel/ptrace/tracer.h"
 #include "record/agent/agent.h"
 
-#define LARGEST_MERGED_AREAS (128 * MIB) /* a larger mapping of anonymous code is a JIT's */
-
 struct stub_header {
     struct agent_hook hook;
     uint64_t first, thunk, self; /* addresses that the stub loads: see arch/hooking.h */
@@ -40,8 +38,8 @@ struct hooks {
     VEC(struct stub_area) areas;
 };
 
-/* For a frozen process: finds an earlier agent, for agent_reuse, and takes its jumps out. */
-void hooks_recover(struct hooks *hooks, struct agent *agent, int tid);
+/* For a page of a frozen process. If it starts an earlier agent's stubs, takes their jumps out. */
+void hooks_recover(struct hooks *hooks, struct agent *agent, uint64_t page);
 
 /*
  * Writes the stub for a function, through a stopped thread. `site.stub` is filled in here, as is

@@ -1,10 +1,8 @@
 #include "record/agent/patches.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "arch/patching.h"
-#include "kernel/proc/maps.h"
 #include "kernel/ring.h"
 
 #define AREA_MAGIC 0x3168637461706370ULL
@@ -133,28 +131,16 @@ static void remove_jumps(const struct agent_process *process, uint64_t address)
     }
 }
 
-static void recover_mapping(void *context, const struct maps_entry *entry)
+void patches_recover(struct agent_process *process, uint64_t page)
 {
-    struct agent_process *process = context;
-    struct agent *agent = &process->agent;
     struct area_header header;
 
-    if (*entry->path || entry->protection != (PROT_READ | PROT_EXEC) ||
-        entry->end - entry->start > LARGEST_MERGED_AREAS)
+    if (!tracee_read(process->agent.memory, page, &header, sizeof(header)) ||
+        header.magic != AREA_MAGIC)
         return;
-    for (uint64_t page = entry->start; page < entry->end; page += ring_page_size()) {
-        if (!tracee_read(agent->memory, page, &header, sizeof(header)) ||
-            header.magic != AREA_MAGIC)
-            continue;
-        remove_jumps(process, page);
-        if (agent->address ? agent->address == header.agent : agent_reuse(agent, header.agent))
-            vec_push(&process->patches, (struct patch_area){page, header.hash, 0});
-    }
-}
-
-void patches_recover(struct agent_process *process, int tid)
-{
-    maps_each(tid, recover_mapping, process);
+    remove_jumps(process, page);
+    if (agent_reuse(&process->agent, header.agent))
+        vec_push(&process->patches, (struct patch_area){page, header.hash, 0});
 }
 
 void patches_remove(struct agent_process *process)

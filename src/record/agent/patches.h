@@ -8,6 +8,8 @@
 #include "arch/binaries.h"
 #include "record/agent/agent_process.h"
 
+#define LARGEST_MERGED_AREAS (128 * MIB) /* a larger mapping of anonymous code is a JIT's */
+
 /* The order in which jumps are written, so that the code is whole at every moment. */
 enum patch_order {
     PATCH_IS_PLAIN,
@@ -43,8 +45,8 @@ typedef void patch_writer(void *context, uint64_t address, struct patch_set *set
 bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
                    patch_writer *write, void *context);
 
-/* For a frozen process. The first also finds an earlier agent, and takes its jumps out. */
-void patches_recover(struct agent_process *process, int tid);
+/* For a frozen process. The first is as hooks_recover. */
+void patches_recover(struct agent_process *process, uint64_t page);
 void patches_remove(struct agent_process *process);
 
 /* For code that was unmapped. */

@@ -21,22 +21,11 @@ static int create(struct agent_process *base, const struct agent_process *parent
     return 0;
 }
 
-static void find_main_arena(struct heap_process *process, const struct mapping *mapping,
-                            const struct elf_image *binary)
-{
-    uint64_t arena;
-
-    vec_each (segment, &binary->segments) {
-        if (segment->is_code && elf_symbols_address_of(binary, "main_arena", &arena))
-            process->main_arena =
-                arena - segment->address + segment->offset + mapping->start - mapping->offset;
-    }
-}
-
 static int module_loaded(struct agent_process *base, const struct module_to_hook *module,
                          struct error *err)
 {
     struct heap_process *process = (struct heap_process *)base;
+    uint64_t arena;
 
     /* Before 2.32, it exports a small malloc, which it uses before threads can be told apart. */
     int found = module_is_glibc_loader(module->mapping->module)
@@ -46,8 +35,8 @@ static int module_loaded(struct agent_process *base, const struct module_to_hook
     if (found < 0)
         return found;
     observers_call(process->recorder->observers, module_loaded, process, module);
-    if (found)
-        find_main_arena(process, module->mapping, module->binary);
+    if (found && elf_symbols_address_of(module->binary, "main_arena", &arena))
+        process->main_arena = module->bias + arena;
     if (module->binary->is_go)
         agent_writer_remark(
             &base->recorder->writer,

@@ -160,9 +160,8 @@ static bool is_device(const char *path)
            !text_starts_with(path, "/dev/shm/") && !text_starts_with(path, "/dev/hugepages/");
 }
 
-static void follow_mapping(void *context, const struct maps_entry *entry)
+static void follow_mapping(struct marker *marker, const struct maps_entry *entry)
 {
-    struct marker *marker = context;
     const struct maps_entry last = marker->last_mapping;
     bool is_break = strcmp(entry->path, "[heap]") == 0;
     uint64_t start = entry->start, end = entry->end, lowest = marker->ledger->lowest_address;
@@ -193,6 +192,7 @@ static void follow_mapping(void *context, const struct maps_entry *entry)
 
 static void mark_all(struct marker *marker)
 {
+    AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = marker->scan->tid};
     size_t count = marker->blocks->count;
 
     for (size_t i = 0; i < count; i++) {
@@ -203,7 +203,8 @@ static void mark_all(struct marker *marker)
     vec_each (value, &marker->scan->registers)
         follow(marker, *value);
     follow_pending(marker);
-    maps_each(marker->scan->tid, follow_mapping, marker);
+    while (maps_next(&maps))
+        follow_mapping(marker, &maps.entry);
 
     /* Of blocks that point to each other in a circle, one counts as leaked. */
     marker->mark = INDIRECT;

@@ -7,29 +7,20 @@
 #include "kernel/proc/touched_pages.h"
 #include "kernel/ptrace/tracee.h"
 
-struct stack_search {
-    uint64_t stack_pointer;
-    uint64_t guard_end;
-    struct thread_stack found;
-};
-
-static void consider(void *context, const struct maps_entry *entry)
-{
-    struct stack_search *search = context;
-    bool is_main = strcmp(entry->path, "[stack]") == 0;
-
-    if (entry->start <= search->stack_pointer && search->stack_pointer < entry->end)
-        search->found = (struct thread_stack){entry->start, entry->end, is_main,
-                                              is_main || search->guard_end == entry->start};
-    search->guard_end = entry->protection || entry->inode ? 0 : entry->end;
-}
-
 struct thread_stack thread_stack_find(int tid, uint64_t stack_pointer)
 {
-    struct stack_search search = {.stack_pointer = stack_pointer};
+    AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = tid};
+    uint64_t guard_end = 0;
 
-    maps_each(tid, consider, &search);
-    return search.found;
+    for (const struct maps_entry *entry; (entry = maps_next(&maps));) {
+        bool is_main = strcmp(entry->path, "[stack]") == 0;
+
+        if (entry->start <= stack_pointer && stack_pointer < entry->end)
+            return (struct thread_stack){entry->start, entry->end, is_main,
+                                         is_main || guard_end == entry->start};
+        guard_end = entry->protection || entry->inode ? 0 : entry->end;
+    }
+    return (struct thread_stack){0};
 }
 
 static uint64_t first_used(int memory, uint64_t address, uint64_t end)

@@ -192,14 +192,8 @@ void tracker_add_thread(struct tracker *tracker, int pid, int tid)
         tracker_make_up(tracker, record);
 }
 
-struct mapping_scan {
-    struct tracker *tracker;
-    int pid, tid;
-};
-
-static bool is_known(const struct mapping_scan *scan, const struct maps_entry *entry)
+static bool is_known(const struct thread *thread, const struct maps_entry *entry)
 {
-    const struct thread *thread = machine_thread(scan->tracker->machine, scan->pid, scan->tid);
     const struct mapping *known = address_space_find(thread->space, entry->start);
 
     if (!known || known->end < entry->end)
@@ -211,14 +205,13 @@ static bool is_known(const struct mapping_scan *scan, const struct maps_entry *e
                : known->module->kind == module_kind_of(entry->path, false);
 }
 
-static void add_mapping(void *context, const struct maps_entry *entry)
+void tracker_add_mapping(struct tracker *tracker, int pid, int tid, const struct maps_entry *entry)
 {
-    const struct mapping_scan *scan = context;
     struct record record = {
         .type = PERF_RECORD_MMAP2,
         .misc = PERF_RECORD_MISC_USER,
-        .pid = scan->pid,
-        .tid = scan->tid,
+        .pid = pid,
+        .tid = tid,
         .mapping = {.start = entry->start,
                     .length = entry->end - entry->start,
                     .file_offset = entry->file_offset,
@@ -230,11 +223,15 @@ static void add_mapping(void *context, const struct maps_entry *entry)
                     .flags = entry->flags},
     };
 
-    if (!is_known(scan, entry))
-        tracker_make_up(scan->tracker, record);
+    if (!is_known(machine_thread(tracker->machine, pid, tid), entry))
+        tracker_make_up(tracker, record);
 }
 
 void tracker_add_mappings(struct tracker *tracker, int pid, int tid)
 {
-    maps_each_code(tid, add_mapping, &(struct mapping_scan){tracker, pid, tid});
+    AUTO_FREE_WITH(maps_list_free) struct maps_list code = {0};
+
+    maps_list_code(tid, UINT64_MAX, &code);
+    vec_each (entry, &code.entries)
+        tracker_add_mapping(tracker, pid, tid, entry);
 }

@@ -32,6 +32,9 @@ void tracker_add_kernel(struct tracker *tracker, bool wants_names);
 void tracker_add_thread(struct tracker *tracker, int pid, int tid);
 void tracker_add_mappings(struct tracker *tracker, int pid, int tid);
 
+/* One entry of maps_list_code, unless it is known already. */
+void tracker_add_mapping(struct tracker *tracker, int pid, int tid, const struct maps_entry *entry);
+
 /* Applies a synthesized record, and passes it to `announce`. */
 void tracker_make_up(struct tracker *tracker, struct record record);
 

@@ -72,11 +72,9 @@ static void try_futex(struct search *search, const uint32_t *words, uint64_t add
     }
 }
 
-/* It leaves out what may be a device's memory, and the stacks, which are large and mostly unused.
- */
-static void search_mapping(void *context, const struct maps_entry *entry)
+/* It leaves out what may be a device's memory, and the stacks, which are mostly unused. */
+static void search_mapping(struct search *search, const struct maps_entry *entry)
 {
-    struct search *search = context;
     uint32_t words[CHUNK_WORDS];
 
     if (!(entry->protection & PROT_WRITE) || entry->flags != MAP_PRIVATE ||
@@ -109,7 +107,11 @@ void refused_locks_find(const struct thread_waits *waits)
             owner->address - owner->stack_pointer >= MUSL_FRAMES_SIZE ||
             map_put(&tried, (uint32_t)owner->tid)->number++)
             continue;
-        maps_each(owner->tid, search_mapping, &search);
+
+        AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = owner->tid};
+
+        while (maps_next(&maps))
+            search_mapping(&search, &maps.entry);
         if (search.count == 1)
             *owner = search.found;
     }

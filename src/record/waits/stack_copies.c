@@ -30,13 +30,15 @@ enum {
     TRACER_PRIORITY = 99
 };
 
-static void add_bounds(void *context, const struct maps_entry *entry)
+static void read_bounds(struct stack_copies *copies, int tid)
 {
-    struct stack_copies *copies = context;
+    AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = tid};
 
-    if (entry->protection & PROT_WRITE) {
-        vec_push(&copies->bounds, entry->start);
-        vec_push(&copies->bounds, entry->end);
+    while (maps_next(&maps)) {
+        if (maps.entry.protection & PROT_WRITE) {
+            vec_push(&copies->bounds, maps.entry.start);
+            vec_push(&copies->bounds, maps.entry.end);
+        }
     }
 }
 
@@ -61,7 +63,7 @@ void stack_copies_open(struct stack_copies *copies, const struct thread_waits *w
 
         /* A leader that has ended has no mappings. */
         if (!copies->bounds.count)
-            maps_each(thread->tid, add_bounds, copies);
+            read_bounds(copies, thread->tid);
     }
 }
 

@@ -1,7 +1,7 @@
 """Counts and times of planted calls, on every kind of build."""
 
 import pytest
-from known_chains import Build
+from known_chains import MUSL_LOADER, Build
 from places import only
 from planted_calls import PlantedCalls, functions_of
 from planted_heap import BUILDS, HERE
@@ -144,6 +144,25 @@ def test_a_library_that_is_loaded_later_is_patched(place, workload):
     assert functions["to_own_export"]["callers"] == {"main": 3}
     assert functions["to_libc"]["callers"] == {"to_own_export": 3}
     assert functions["to_libc"]["timed_calls"] == 3 and functions["to_libc"]["min_ms"] > 3.9
+
+
+@pytest.mark.parametrize("place, musl", [("here", False), ("here", True), ("a7", False)],
+                         indirect=["place"])
+def test_each_of_many_libraries_is_patched(place, musl):
+    build = Build(HERE if place.is_here else place.arch, "-O2", musl=musl)
+    loader = [f"-Wl,--dynamic-linker=./{MUSL_LOADER}"] if musl else []
+    names = [f"lib{number}.so" for number in range(10)]
+    place.put(build.compile("loads_in_turn", *loader))
+    place.put(build.compile("loads_in_turn", "-DLIBRARY", "-shared", "-fPIC",
+                            "-Wl,--build-id=none", output="model.so"))
+    if musl:
+        place.put(build.musl_folder("lib/*-musl*/") / "libc.so", MUSL_LOADER)
+    place.machine.run(" && ".join(f"cp model.so {name}" for name in names) +
+                      " && perch calls record -f visit ./loads_in_turn ./" + " ./".join(names))
+    report = place.reader("calls", "report", "--format", "json",
+                          "-i", place.machine.get("perf.data")).json()
+    assert {each["module"]: each["callers"] for each in report["functions"]} == {
+        name: {"main": 1} for name in names}
 
 
 @only("here")

@@ -166,8 +166,6 @@ static void take_request(struct agent_process *base, struct traced_thread *threa
 
     if (pending->request.kind == REQUEST_CHECK)
         call_times_take_report(process, thread->tid, pending);
-    else if (hook && hook->header.hook.kind == HOOK_LOADER)
-        call_process_flush(process);
     else if (hook && hook->header.hook.kind == HOOK_EXEC && thread->pid == base->traced->pid)
         process->is_complete = true;
 }
@@ -238,6 +236,7 @@ const struct agent_client call_client = {
     .process_size = sizeof(struct call_process),
     .create = create,
     .module_loaded = module_loaded,
+    .before_unloading = flush,
     .module_unloaded = module_unloaded,
     .begin = begin,
     .flush = flush,

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "feature/check/board/checks.h"
 #include "feature/check/board/race_updates.h"
 #include "kernel/proc/maps.h"
@@ -109,27 +110,17 @@ static bool is_on_own_stack(const struct visit *visit, uint64_t address)
            address < heap_thread_stack(visit->process, visit->stepper.thread->tid, pointer)->end;
 }
 
-struct mapping_search {
-    uint64_t address;
-    bool is_plain;
-};
-
-static void judge_mapping(void *context, const struct maps_entry *entry)
-{
-    struct mapping_search *search = context;
-
-    if (entry->start <= search->address && search->address < entry->end)
-        search->is_plain = entry->flags == MAP_PRIVATE && entry->protection & PROT_WRITE &&
-                           strncmp(entry->path, "/dev/", strlen("/dev/")) != 0;
-}
-
 /* Reading a device's registers could change them. */
 static bool is_plain_memory(int tid, uint64_t address)
 {
-    struct mapping_search search = {address, false};
+    AUTO_FREE_WITH(maps_close) struct maps_reader maps = {.tid = tid};
 
-    maps_each(tid, judge_mapping, &search);
-    return search.is_plain;
+    for (const struct maps_entry *entry; (entry = maps_next(&maps)) && entry->start <= address;) {
+        if (address < entry->end)
+            return entry->flags == MAP_PRIVATE && entry->protection & PROT_WRITE &&
+                   !text_starts_with(entry->path, "/dev/");
+    }
+    return false;
 }
 
 static uint8_t *tries_at(struct race_check *check, const struct stepper *stepper)

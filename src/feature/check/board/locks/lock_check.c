@@ -101,18 +101,12 @@ static void module_loaded(struct heap_observer *self, struct heap_process *heap,
                           const struct module_to_hook *module)
 {
     struct lock_process *process = process_of(self, heap);
-    uint64_t bias = 0;
     GElf_Phdr header;
 
-    vec_each (segment, &module->binary->segments) {
-        if (segment->is_code)
-            bias = module->mapping->start - module->mapping->offset + segment->offset -
-                   segment->address;
-    }
     for (int i = 0; process && gelf_getphdr(module->binary->elf, i, &header); i++) {
         if (header.p_type == PT_LOAD)
-            lock_events_forget(process, bias + header.p_vaddr,
-                               bias + header.p_vaddr + header.p_memsz);
+            lock_events_forget(process, module->bias + header.p_vaddr,
+                               module->bias + header.p_vaddr + header.p_memsz);
     }
 }
 
