@@ -106,6 +106,19 @@ int next_command_remedy(struct error *err, const char *lead, const char *command
     return error_remedy(err, "%s%s", lead, buffer_text(&line));
 }
 
+void next_command_print_measurement(FILE *out, const char *lead, const char *line)
+{
+    const char *remote = getenv(NEXT_COMMAND_REMOTE_VARIABLE);
+
+    fputs(lead, out);
+    if (remote && text_starts_with(line, "perch ")) {
+        text_print(out, remote);
+        line += strlen("perch");
+    }
+    text_print(out, line);
+    fputc('\n', out);
+}
+
 const char *next_command_reader(const struct replay *replay)
 {
     if (capture_is_of_calls(&replay->capture))

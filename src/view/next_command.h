@@ -33,6 +33,15 @@ void next_command_print(FILE *out, const char *lead, const char *command,
 int next_command_remedy(struct error *err, const char *lead, const char *command,
                         const struct replay *replay);
 
+/* `remote` sets this on the board: what its user types in place of `perch`. */
+#define NEXT_COMMAND_REMOTE_VARIABLE "PERCH_TYPED_AS"
+
+/*
+ * Prints `lead`, a `line` that measures on the board ("perch record ..."), and a newline. Under
+ * `remote` the user sits at the workstation, so the line goes through `remote` too.
+ */
+void next_command_print_measurement(FILE *out, const char *lead, const char *line);
+
 /* The command that reads this kind of capture: "report", "heap report" and so on. */
 const char *next_command_reader(const struct replay *replay);
 

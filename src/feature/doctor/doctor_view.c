@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "kernel/sysfs.h"
 #include "version.h"
+#include "view/next_command.h"
 
 enum {
     SCHEMA = 1,
@@ -82,10 +83,11 @@ void doctor_print_text(const struct doctor *doctor, FILE *out)
     fprintf(out, "\n%zu passed, %zu limited, %zu failed, %zu not tried.\n",
             doctor_count(doctor, CHECK_PASS), doctor_count(doctor, CHECK_WARN),
             doctor_count(doctor, CHECK_FAIL), doctor_count(doctor, CHECK_SKIP));
-    fputs(doctor_count(doctor, CHECK_FAIL)
-              ? "For a bug report, attach the output of: perch doctor --format json\n"
-              : "Next: perch stat -- COMMAND\n",
-          out);
+    if (doctor_count(doctor, CHECK_FAIL))
+        next_command_print_measurement(
+            out, "For a bug report, attach the output of: ", "perch doctor --format json");
+    else
+        next_command_print_measurement(out, "Next: ", "perch stat -- COMMAND");
 }
 
 static void print_system(struct json *json)

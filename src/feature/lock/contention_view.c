@@ -5,6 +5,7 @@
 #include "base/io/table.h"
 #include "profile/timing/caller.h"
 #include "view/capture_quality.h"
+#include "view/next_command.h"
 #include "view/wait_words.h"
 
 enum {
@@ -227,7 +228,7 @@ static void print_advice(const struct contention *contention, const struct lock_
             "  could prolong the wait. To shorten it, hold the lock for less time.\n",
             out);
     if (waits->has_deadlock)
-        fputs("! Threads were in a deadlock before the recording: `perch stack` names the cycle.\n",
+        fputs("! A deadlock began before the recording: `perch stack -p PID` names the cycle.\n",
               out);
     if (idle.count && !shows_idle)
         fprintf(out,
@@ -241,8 +242,8 @@ static void print_advice(const struct contention *contention, const struct lock_
               out);
     if (!waits->has_futexes)
         fputs("Programs' own locks were not recorded: `perch lock record` takes them.\n", out);
-    fputs("For what the holders were doing meanwhile: perch record --off-cpu -a -- sleep 10\n",
-          out);
+    next_command_print_measurement(out, "For what the holders were doing meanwhile: ",
+                                   "perch record --off-cpu -a -- sleep 10");
 }
 
 void contention_print(struct contention *contention, const struct lock_waits *waits,

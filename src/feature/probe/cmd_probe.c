@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "event/probe/probe_point.h"
+#include "view/next_command.h"
 
 struct settings {
     string_vec additions;
@@ -99,12 +100,16 @@ static int delete_matching(const char *pattern, bool is_quiet, struct arena *are
 
 static void print_added(const probe_vec *added, struct arena *arena)
 {
+    AUTO_FREE struct buffer line = {0};
+
     fprintf(stderr, "Added new event%s:\n", plural(added->count));
     print_probes(added, arena, stderr);
-    fputs("\nNext: perch record", stderr);
+    buffer_put_text(&line, "perch record");
     vec_each (probe, added)
-        fprintf(stderr, " -e %s:%s", probe->group, probe->name);
-    fputs(" -a -- sleep 1\nProbes stay until `perch probe --del`, or the next boot.\n", stderr);
+        buffer_print(&line, " -e %s:%s", probe->group, probe->name);
+    buffer_put_text(&line, " -a -- sleep 1");
+    next_command_print_measurement(stderr, "\nNext: ", buffer_text(&line));
+    fputs("Probes stay until `perch probe --del EVENT`, or the next boot.\n", stderr);
 }
 
 /* All or none. */

@@ -4,6 +4,7 @@
 
 #include "base/io/table.h"
 #include "base/text.h"
+#include "view/next_command.h"
 #include "view/report.h"
 #include "view/text/stat_brief.h"
 
@@ -387,11 +388,8 @@ static void print_verdict(const struct verdict *verdict, FILE *out)
         text_print_labelled(out, INDENT "- ", *evidence);
     if (verdict->advice)
         text_print_labelled(out, "What helps: ", verdict->advice);
-    if (verdict->command) {
-        fputs("Next: ", out);
-        text_print(out, verdict->command);
-        fputc('\n', out);
-    }
+    if (verdict->command)
+        next_command_print_measurement(out, "Next: ", verdict->command);
 }
 
 static void print_result(const struct stat_result *result, enum stat_detail detail, FILE *out)

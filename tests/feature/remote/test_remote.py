@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 from pathlib import Path
 
@@ -100,6 +101,23 @@ def test_a_check_comes_home_with_its_status(remote, workload):
 
     remote("check", "threads", "--error-exitcode", "9", "./planted_heap", "_exit", status=3)
     assert remote.read("check", "report").stdout.startswith("No findings.")
+
+
+@pytest.mark.slow
+def test_a_check_names_a_stripped_program_from_the_symbols_here(remote, workload):
+    program = workload("planted_heap", remote.board.arch)
+    remote.board.put(program.stripped)
+    check = "check", "memory", "./planted_heap"
+    assert "leak_ten" not in remote(*check).stderr
+    result = remote(*check, options=["--symbols", program.symbols])
+    assert "leak_ten" in result.stderr and "planted_heap+0x" not in result.stderr
+    follow = shlex.split(result.stderr.partition("Next: perch-host ")[2])
+    assert "leak_ten (planted_heap.c:" in remote.read(*follow).stdout
+
+    remote.board.write("known", "leak function=leak_ten\n")
+    assert "leak_ten" not in (text := remote(
+        *check[:2], "--suppressions", "known", check[2],
+        options=["--symbols", program.symbols]).stderr) and "4,000 bytes" not in text
 
 
 def test_a_failed_start_keeps_the_previous_capture(remote):

@@ -10,7 +10,7 @@ import sys
 
 import made_capture as made
 import pytest
-from harness.programs import perch_binary
+from harness.programs import PERCH_HOST, perch_binary
 
 RESULT, EXIT, FILE, FILE_END, SYMBOL_REQUEST, SYMBOLS = 13, 14, 15, 16, 17, 18
 GREETING = b"perch-remote x86_64\nperch-remote ready\nperch-remote tethered\n"
@@ -134,7 +134,16 @@ def test_heap_records_there_and_reports_here(remote, workload, tmp_path):
 
 
 def test_a_failed_login_says_what_to_check(remote):
-    assert "`ssh board sh`" in remote("#!/bin/sh\nexit 255\n", "version", status=1).stderr
+    result = remote("#!/bin/sh\nexit 255\n", "version", options=["-p2222", "-F", "a b"], status=1)
+    assert "`ssh -T -p 2222 -F 'a b' board sh`" in result.stderr
+
+
+def test_the_next_measurement_goes_through_remote_too(remote, quick, tmp_path):
+    counts = remote(SHELL, "stat", "sleep", "0.1", options=quick).stderr
+    program, *words = shlex.split(counts.partition("\nNext: ")[2])
+    assert program == str(PERCH_HOST) and words == [
+        "remote", "--place", f"{tmp_path}/board", *map(str, quick), "board", "--",
+        "record", "--off-cpu", "--", "sleep", "0.1"]
 
 
 def test_a_talkative_login_is_no_trouble(remote, perch):

@@ -226,7 +226,7 @@ def test_off_cpu_and_lock_have_the_threads_that_were_already_blocked(place):
         perch record --off-cpu -q -p $pid -o hang.data --duration 50ms; settle
         perch lock contention -p $pid --duration 50ms""")
     assert re.search(r"mutex +journal +transfer\n", text) and text.startswith("2 waits")
-    assert "since before" in text and "`perch stack` names the cycle" in text
+    assert "since before" in text and "`perch stack -p PID` names the cycle" in text
     folded = hangs.read("export", "--format", "folded", "--off-cpu").stdout
     assert len(folded.splitlines()) == 3 and "[unknown stack]" not in folded
     assert int(re.search(r";teller;transfer;.*\[blocked\] (\d+)", folded)[1]) >= 50_000

@@ -131,7 +131,28 @@ static void insert_word(struct board_command *command, size_t index, const char 
     command->words.items[index] = word;
 }
 
-void board_command_parse(struct board_command *command, char *const *typed)
+static size_t count_words(char *const *words)
+{
+    size_t count = 0;
+
+    while (words[count])
+        count++;
+    return count;
+}
+
+static const char *spell_start(struct arena *arena, char *const *line, char *const *typed)
+{
+    AUTO_FREE struct buffer text = {0};
+    size_t count = count_words(line) - count_words(typed);
+
+    for (size_t i = 0; i < count; i++) {
+        buffer_put_text(&text, i ? " " : "");
+        text_append_shell_word(&text, line[i]);
+    }
+    return arena_string(arena, buffer_text(&text));
+}
+
+void board_command_parse(struct board_command *command, char *const *line, char *const *typed)
 {
     struct parser parser = {.command = command, .next = (const char *const *)typed};
 
@@ -142,6 +163,7 @@ void board_command_parse(struct board_command *command, char *const *typed)
 
     *command =
         (struct board_command){.reports_here = recorder && recorder->use == CAPTURE_REPORTED};
+    command->typed_as = spell_start(&command->arena, line, typed);
     while (command->words.count < parser.typed_syntax.name_words)
         vec_push(&command->words, *parser.next++);
     if (command->reports_here) {
@@ -162,8 +184,10 @@ void board_command_parse(struct board_command *command, char *const *typed)
     command->reader = command->is_capture ? recorder->reader : NULL;
     command->is_live = (command->is_capture && strcmp(name, "stack") != 0) ||
                        strcmp(typed[0], "stat") == 0 || strcmp(name, "sys") == 0;
+    /* A check prints each finding as it happens, and matches its suppressions by name. */
     command->prints_names =
-        !command->is_capture && text_is_one_of(name, live_views, COUNT_OF(live_views));
+        text_starts_with(name, "check ") ||
+        (!command->is_capture && text_is_one_of(name, live_views, COUNT_OF(live_views)));
     board_syntax_free(&parser.typed_syntax);
     board_syntax_free(&parser.record_syntax);
 }

@@ -11,8 +11,9 @@
 #include "base/vec.h"
 
 struct board_command {
-    string_vec words;   /* as typed, with RESULT_PATH as the value of -o */
-    const char *output; /* the file for MESSAGE_RESULT, or NULL */
+    string_vec words;     /* as typed, with RESULT_PATH as the value of -o */
+    const char *typed_as; /* the words before those: `perch-host remote root@board --` */
+    const char *output;   /* the file for MESSAGE_RESULT, or NULL */
     bool appends;
     bool is_capture;
     bool is_live;         /* partial output is worth keeping if the link drops */
@@ -26,6 +27,9 @@ struct board_command {
     struct arena arena;
 };
 
-/* `typed` ends with NULL, has at least one word, and outlives the command. */
-void board_command_parse(struct board_command *command, char *const *typed);
+/*
+ * `line` is perch-host's whole command line, and `typed` has its last words, one at least. Both end
+ * with NULL, and outlive the command.
+ */
+void board_command_parse(struct board_command *command, char *const *line, char *const *typed);
 void board_command_free(struct board_command *command);

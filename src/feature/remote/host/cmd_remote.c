@@ -134,7 +134,7 @@ static int run(const struct invocation *call, struct error *err)
     if (settings->link.timeout_ns < SHORTEST_TIMEOUT_NS)
         return error_usage(err, "--link-timeout must be at least 2s");
     settings->link.destination = call->operands[0];
-    board_command_parse(&command, typed);
+    board_command_parse(&command, call->command_line, typed);
     stall_set_deadline(command.duration_ns);
     settings->sources.debug_reader = call->program->debug_reader;
     status = symbol_server_open(&symbols, &settings->sources, may_ask(&command, &settings->sources),

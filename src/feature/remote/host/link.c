@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "kernel/thread.h"
 
 _Static_assert(MESSAGE_HEADER_SIZE + MESSAGE_CHUNK_SIZE <= PIPE_BUF,
@@ -140,12 +141,19 @@ void link_close(struct link *link)
 static int report_closed(struct link *link, struct error *err)
 {
     const char *destination = link->options->destination;
+    AUTO_FREE string_vec words = {0};
+    AUTO_FREE struct buffer line = {0};
 
     link->is_broken = true;
     if (link->has_answered)
         return error_set(err, ECONNRESET, "the link to %s dropped", destination);
     error_set(err, ECONNREFUSED, "cannot get a shell on %s", destination);
-    return error_remedy(err, "Check that `ssh %s sh` works.", destination);
+    list_arguments(link->options, &words);
+    for (const char **word = words.items; *word; word++) {
+        buffer_put_text(&line, line.size ? " " : "");
+        text_append_shell_word(&line, *word);
+    }
+    return error_remedy(err, "Check that `%s` works.", buffer_text(&line));
 }
 
 static int report_silence(struct link *link, struct error *err)

@@ -7,6 +7,7 @@
 #include "base/io/file.h"
 #include "base/io/stall.h"
 #include "base/memory.h"
+#include "view/next_command.h"
 
 enum {
     /* This many stop signals are passed on to the board. At the next, we stop waiting for it. */
@@ -84,7 +85,10 @@ static int send_variable(struct link *link, const char *name, struct error *err)
 static int start(struct session *session, const char *directory, struct error *err)
 {
     struct link *link = session->link;
-    int status = send_text(link, MESSAGE_ARGUMENT, "perch", err);
+    AUTO_FREE char *typed_as =
+        string_format(NEXT_COMMAND_REMOTE_VARIABLE "=%s", session->command->typed_as);
+    int status = send_text(link, MESSAGE_VARIABLE, typed_as, err)
+                     ?: send_text(link, MESSAGE_ARGUMENT, "perch", err);
 
     vec_each (word, &session->command->words)
         status = status ?: send_text(link, MESSAGE_ARGUMENT, *word, err);
