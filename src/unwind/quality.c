@@ -9,10 +9,10 @@ static const struct {
     [STACK_NOT_RECORDED] = {"not_recorded", "no stacks were recorded", "Record with -g.", NULL},
     [STACK_COMPLETE] = {"complete", "", "", NULL},
     [STACK_NO_TABLE] = {"no_table", "it has no unwind tables there",
-                        "Read the capture with its unstripped or debug file (perch-host report "
-                        "--symbols DIR), or build it with -fasynchronous-unwind-tables.",
-                        "That code is not Go's own. Read the capture with the unstripped file "
-                        "(perch-host report --symbols DIR)."},
+                        "Give perch-host its unstripped or debug file with --symbols DIR, "
+                        "or build it with -fasynchronous-unwind-tables.",
+                        "That code is not Go's own. Give perch-host the unstripped file with "
+                        "--symbols DIR."},
     [STACK_NO_FILE] = {"no_file", "its file was not found",
                        "Give the board's root file system with --sysroot DIR, or the file with "
                        "--symbols DIR.",
@@ -21,17 +21,17 @@ static const struct {
                           "If it is compiled at run time, have it keep frame pointers.", NULL},
     [STACK_COPY_ENDED] =
         {"copy_ended", "the copy of the stack ran out",
-         "perch record -g copies up to 64 KiB, the kernel's limit, if the rings "
+         "`perch record -g` copies up to 64 KiB, the kernel's limit, if the rings "
          "allow (-m). To get past that, build with -fno-omit-frame-pointer.",
-         "perch record -g copies up to 64 KiB, the kernel's limit, if the rings allow (-m)."},
+         "`perch record -g` copies up to 64 KiB, the kernel's limit, if the rings allow (-m)."},
     [STACK_BAD_FRAME] = {"bad_frame", "its unwind table does not fit the stack",
-                         "Read the capture with its debug file (perch-host report --symbols DIR); "
+                         "Give perch-host its debug file with --symbols DIR; "
                          "assembly code needs .cfi directives.",
                          ""},
     [STACK_TOO_DEEP] = {"too_deep", "they are deeper than the limit of 4096 frames",
                         "Look for runaway recursion in the frames that were kept.", NULL},
     [STACK_CHAIN_ENDED] = {"chain_ended", "the chain of frame pointers ends there",
-                           "Record with perch record -g, which needs no frame pointers.", NULL},
+                           "Record with `perch record -g`, which needs no frame pointers.", NULL},
     [STACK_SWITCHED] = {"stack_switched", "Go's runtime left the goroutine's stack there", "",
                         NULL},
 };

@@ -33,8 +33,8 @@ static int choose_series(const struct input *input, const char *event, uint32_t 
     if (series_has_accesses(series))
         return 0;
     error_set(err, EINVAL, "%s does not tell which instructions ran", series->name);
-    return error_remedy(err, "Sample cache misses or time: perch record -e l2d_cache_refill, or "
-                             "plain perch record.");
+    return error_remedy(err, "Sample cache misses with `perch record -e l2d_cache_refill`, or "
+                             "time with `perch record`.");
 }
 
 static int check_debug_info(const struct data_profile *data, const struct replay *replay,

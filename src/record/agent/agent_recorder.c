@@ -14,7 +14,8 @@ static int freeze(struct tracer *tracer, struct error *err)
     if (tracer_freeze(tracer))
         return 0;
     error_set(err, ETIMEDOUT, "a thread has not stopped in 10 seconds");
-    return error_remedy(err, "It is stuck in the kernel: `perch sys` shows threads in state D.");
+    return error_remedy(err,
+                        "It is stuck in the kernel: `perch sys threads -a` shows it in state D.");
 }
 
 /* Thaws and freezes again until `is_ready` holds for every process, FREEZE_TRIES times at most. */
