@@ -19,7 +19,7 @@ void text_print(FILE *out, const char *text);
 /* Appends `text` as clean text. */
 void text_append(struct buffer *buffer, const char *text);
 
-/* Appends a formatted sentence as clean text, after a space unless the buffer is empty. */
+/* Appends a formatted sentence, cut at 2 KiB, as clean text. A space parts it from earlier text. */
 void text_add_sentence(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 /* A clean copy. */
@@ -40,7 +40,7 @@ void text_print_wrapped(FILE *out, const char *text, size_t column);
 /* Prints the label, then the text wrapped beside it. */
 void text_print_labelled(FILE *out, const char *label, const char *text);
 
-/* One CSV field, quoted where it has to be, and never a spreadsheet formula. */
+/* One CSV field of clean text, quoted if needed. A ' goes before what looks like a formula. */
 void text_print_csv(FILE *out, const char *text, const char *separator);
 
 /* Appends `text` as one POSIX shell word, quoted if needed. It is not made clean. */

@@ -1,4 +1,4 @@
-/* What `check` has found, as a capture stores it beside the figures of a heap. */
+/* The kinds of error that `check` finds, and the keys of the facts that hold them in a capture. */
 #pragma once
 
 #include "capture/capture.h"
@@ -32,21 +32,21 @@ const char *finding_kind_name(enum finding_kind kind);
 #define FACT_SUPPRESSED_FINDINGS "check_suppressed"
 #define FACT_UNLISTED_FINDINGS "check_unlisted" /* those past FINDING_LIMIT */
 #define FACT_CHECKED_PROCESSES "check_processes"
-#define FACT_CHECK_GAP                                                         \
-    "check_gap" /* repeated: a sentence on a part of the run that was not seen \
-                 */
+#define FACT_CHECK_GAP "check_gap" /* repeated: a sentence on what was not seen */
 
 /* In a summary, MODULE+0xADDRESS follows this where the board lacks a variable's name. */
 #define UNNAMED_VARIABLE "the variable at "
 
 enum {
-    FINDING_LIMIT = 1000,
-    FINDING_STACK_LIMIT = 16,
+    FINDING_LIMIT = 1000,     /* listed findings of one check */
+    FINDING_STACK_LIMIT = 16, /* call stacks of one finding, not frames of a stack */
 };
 
 /* Facts that say how much of the program a check has seen. Each is a number. */
 #define FACT_CHECKED_BLOCKS "check_blocks"
 #define FACT_GUARDED_BLOCKS "check_guarded_blocks"
-#define FACT_WATCHED_THROUGHOUT "check_watched_throughout" /* 1 or 0 */
 #define FACT_LOCK_CALLS "check_lock_calls"
-#define FACT_TRIED_ACCESSES "check_tried_accesses"
+#define FACT_TRIED_ACCESSES "check_tried_accesses" /* single-stepped in search of a race */
+
+/* 1 if the mode for small programs, which checks each access, lasted to the end; or 0. */
+#define FACT_WATCHED_THROUGHOUT "check_watched_throughout"

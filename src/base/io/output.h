@@ -14,7 +14,10 @@ int output_open(const char *path, FILE *fallback, FILE **out, struct error *err)
 /* Gives `out` a large buffer, for long output. Call it before writing, and for one stream only. */
 void output_buffer_fully(FILE *out);
 
-/* Reports any write that has failed so far. If none has, the file appears under its name. */
+/*
+ * Reports any write that has failed so far. If none has, the file appears under its name. Here and
+ * below, `path` serves only the error's text, and may be NULL.
+ */
 int output_flush(FILE *out, const char *path, struct error *err);
 
 /* Does output_flush, then closes `out` unless it is stdout or stderr. */

@@ -6,5 +6,8 @@
 
 #define TRACING_DATA_MAGIC "\027\010Dtracing"
 
-/* Gives each tracepoint event its format and, if unnamed, its name. Keeps the printk strings. */
+/*
+ * Gives each tracepoint event of `capture` its format, and renames it unless its name is already
+ * SYSTEM:NAME. Keeps the printk strings as facts. Damage is no error: events then lack a format.
+ */
 void tracing_data_read(struct capture *capture, struct cursor bytes);

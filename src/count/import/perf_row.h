@@ -20,19 +20,20 @@ enum perf_form {
 
 struct perf_row {
     enum perf_form form;
-    size_t line;
+    size_t line; /* the caller sets it: the parsers leave 0 */
     const char *name;
     const char *unit;
-    const char *number; /* as written; NULL if `status` says that there is none */
-    enum figure_status status;
-    const char *place;     /* the CPU, core or thread that it is for, or "" */
-    double interval_s;     /* with -I, when its interval ended; or NAN */
-    double share;          /* the fraction of the time for which it was on a counter */
-    double spread;         /* with -r, the standard error as a fraction; or NAN */
-    double cpus_utilized;  /* as perf worked it out, or NAN */
-    bool has_running_time; /* has that column, so it is unlikely to be a program's own output */
-    bool has_words_before; /* words precede the count: a log's prefix, or the line is prose */
-    bool has_word_after;   /* a word follows the name: a cgroup, or the line is prose */
+    const char
+        *number; /* as written, and perhaps damaged; NULL if `status` says that there is none */
+    enum figure_status status; /* never "estimated": see `share` */
+    const char *place;         /* the CPU, core or thread that it is for, or "" */
+    double interval_s;         /* with -I, when its interval ended; or NAN */
+    double share;              /* the fraction of the time for which it was on a counter */
+    double spread;             /* with -r, the standard error as a fraction; or NAN */
+    double cpus_utilized;      /* as perf worked it out, or NAN */
+    bool has_running_time;     /* has that column, so it is unlikely to be a program's own output */
+    bool has_words_before;     /* words precede the count: a log's prefix, or the line is prose */
+    bool has_word_after;       /* a word follows the name: a cgroup, or the line is prose */
 };
 
 /* Parse text, -x and -j. Each returns false if its input is no count. Strings go in `arena`. */

@@ -1,4 +1,4 @@
-/* Chooses system calls by name, by duration and by failure. */
+/* The options that choose system calls. Callers compare the duration and the failure themselves. */
 #pragma once
 
 #include "cli/options.h"
@@ -17,18 +17,20 @@ struct syscall_choice {
 extern const struct option_spec syscall_name_options[];    /* -e */
 extern const struct option_spec syscall_outcome_options[]; /* --min-duration, --failure */
 
-/* Fails if a pattern matches no call under that kernel, which may be NULL. */
+/*
+ * Parses `least_time`, which needs a unit. Fails too if a pattern matches no call of the kernel's
+ * architecture; with a NULL `kernel`, any pattern passes.
+ */
 int syscall_choice_check(struct syscall_choice *choice, const struct arch_ops *kernel,
                          struct error *err);
 
 bool syscall_choice_takes_name(const struct syscall_choice *choice, const char *name);
 
-/* Numbers from here to SYSCALL_NUMBER_COUNT stand for ARM's private calls, which are far higher. */
+/* An index is the call's number, except that ARM's private calls (0xf0000 and up) start here. */
 enum {
     SYSCALL_FIRST_PRIVATE = 1024,
     SYSCALL_NUMBER_COUNT = SYSCALL_FIRST_PRIVATE + 8,
 };
 
-/* For going through all calls: the name of the one at `index`, below SYSCALL_NUMBER_COUNT; or NULL.
- */
+/* For going through all calls: the name at an `index` below SYSCALL_NUMBER_COUNT, or NULL. */
 const char *syscall_name_at(const struct arch_ops *kernel, bool is_compat, uint32_t index);

@@ -1,7 +1,7 @@
 /*
- * A stop ends a blocking write or the like early, with the count of the bytes so far. Without a
- * signal handler, a program need not expect that. So the thread is sent to move the rest, and goes
- * back with the sum. It does so by itself, and thus survives a killed perch.
+ * A ptrace stop makes a blocking write or the like return early, with a short count. A program
+ * without a signal handler need not expect that. So perch points the thread at injected code, which
+ * repeats the call for the remaining bytes and returns the total. That code runs without perch.
  */
 #pragma once
 
@@ -19,9 +19,14 @@ struct short_transfer {
     uint64_t arguments[6];
 };
 
-/* For a thread that has stopped for `signal`, or for PTRACE_INTERRUPT if that is 0. */
+/*
+ * Sets `is_pending` if the stop has cut a transfer short. The thread has stopped for `signal`, or
+ * for PTRACE_INTERRUPT if that is 0. `memory` is a descriptor from tracee_open_memory.
+ */
 void short_transfer_find(struct short_transfer *transfer, int tid, int memory, int signal);
 
-/* Before the thread goes on. `code` is executable room that stays mapped; with 0, nothing is done.
+/*
+ * Call it before resuming the thread; it does not wait for the transfer. `code` is the address of
+ * SHORT_TRANSFER_CODE_SIZE executable bytes in the process that stay mapped, or 0 to do nothing.
  */
 void short_transfer_complete(struct short_transfer *transfer, int tid, int memory, uint64_t code);

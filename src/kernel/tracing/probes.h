@@ -10,13 +10,17 @@ struct probe {
     const char *group;
     const char *name;
     bool is_user;
-    bool is_return;    /* for a uprobe, perch probes each exit: see event/probe/function_exits.h */
-    const char *place; /* FUNCTION[+OFFSET], or for a program PATH:OFFSET */
+    bool is_return;        /* see probes_add for a uprobe */
+    const char *place;     /* FUNCTION[+OFFSET], or for a program PATH:OFFSET */
     const char *arguments; /* with spaces between; or "" */
 };
 
 typedef VEC(struct probe) probe_vec;
 
+/*
+ * Defines the event GROUP:NAME at one place. A uprobe is always an ordinary one here, whatever
+ * `is_return` says: the caller finds the function's exits, as event/probe/return_probe.c does.
+ */
 int probes_add(const struct probe *probe, struct error *err);
 
 /* Deletes the probe's event and its companion events. */
@@ -48,9 +52,9 @@ int probes_list(struct arena *arena, probe_vec *probes, struct error *err);
  * cannot fork. A zeroed group is closed.
  */
 struct probe_group {
-    char name[32];
+    char name[32]; /* give it to probes_add as the probes' `group` */
     pid_t remover;
-    int lifeline_fd;
+    int lifeline_fd; /* a pipe to the helper, which acts when this end closes */
 };
 
 /* Harmless if it is open. */

@@ -58,7 +58,9 @@ struct flame_node {
 struct flame_options {
     bool is_inverted; /* paths start at the leaf function, not at the root */
     bool omits_threads;
-    bool tells_builds_apart; /* labels get their `build` */
+
+    /* For a comparison: labels get their `build`, and parameters count only for overloads. */
+    bool tells_builds_apart;
 };
 
 struct flame_tree {
@@ -80,7 +82,10 @@ void flame_tree_free(struct flame_tree *tree);
 /* Finds or adds a label. Its texts are copied. */
 uint32_t flame_tree_label(struct flame_tree *tree, struct flame_label label);
 
-/* Push a path's steps, root first. flame_tree_end_path returns its node and starts a new path. */
+/*
+ * Push a path's steps, root first, also for an inverted tree. flame_tree_end_path returns its node
+ * and starts a new path. An inverted path starts at the leaf that is not inlined.
+ */
 void flame_tree_push(struct flame_tree *tree, uint32_t label, unsigned marks);
 uint32_t flame_tree_end_path(struct flame_tree *tree);
 
@@ -88,7 +93,10 @@ enum {
     EVERY_SERIES = UINT32_MAX
 };
 
-/* Adds the paths of a series' rows, but no amounts. Returns each row's node. Free the result. */
+/*
+ * Adds the paths of a series' rows, but no amounts. Returns a node for each of the profile's rows,
+ * 0 for those of other series. Free the result.
+ */
 uint32_t *flame_tree_add_rows(struct flame_tree *tree, const struct profile *profile,
                               uint32_t series);
 

@@ -12,7 +12,7 @@ enum {
 
 struct arrow_row {
     uint32_t landing[ARROW_LANES]; /* by lane: the arrow's target row plus one, or 0 if free */
-    uint8_t strokes[ARROW_LANES];
+    uint8_t strokes[ARROW_LANES];  /* by lane: bits for the sides of the cell that lines touch */
 };
 
 struct jump_arrows {
@@ -21,7 +21,10 @@ struct jump_arrows {
     size_t lane_count;
 };
 
-/* Assigns lanes: backward jumps first, shortest first. A jump that finds no lane gets no arrow. */
+/*
+ * Assigns lanes: backward jumps first, shortest first. Jumps to one target may share a lane. A jump
+ * gets no arrow if it is very long, or finds no lane.
+ */
 void jump_arrows_init(struct jump_arrows *arrows, const struct annotation *annotation);
 
 /* Appends a row's part of the margin, which is `lane_count` + 1 columns wide. */
