@@ -10,14 +10,18 @@ hot=yes
 variant=${TARGET_KIND:-}
 
 build() {
-    # Only the fastest compressor is kept, and higher levels fall back to it.
+    # Only the two fastest compressors are kept, and higher levels fall back to them.
     local flags=(-DZSTD_LEGACY_SUPPORT=0 -DZSTD_TRACE=0
-        -DZSTD_EXCLUDE_{DFAST,GREEDY,LAZY,LAZY2,BTLAZY2,BTOPT,BTULTRA}_BLOCK_COMPRESSOR)
+        -DZSTD_EXCLUDE_{GREEDY,LAZY,LAZY2,BTLAZY2,BTOPT,BTULTRA}_BLOCK_COMPRESSOR)
     # What the recorder runs is built for speed on the boards too.
-    local recorders=(lib/compress/{zstd_fast,zstd_compress_sequences,huf_compress,hist}.c)
+    local recorders=(lib/compress/{zstd_double_fast,zstd_compress_sequences,huf_compress,hist}.c)
     if [ "$TARGET_KIND" != host ]; then
         flags+=(-DHUF_FORCE_DECOMPRESS_X1 -DZSTD_FORCE_DECOMPRESS_SEQUENCES_SHORT
             -DDYNAMIC_BMI2=0 -DZSTD_DISABLE_ASM)
+        # perch uses one strategy, one shortest match and no dictionary. zstd has no flags for that.
+        sed -Ei 's/\bZSTD_(compressBlock_fast\w*|COMPRESSBLOCK_DOUBLEFAST_DICTMATCHSTATE)/NULL/' \
+            lib/compress/zstd_compress.c
+        sed -i 's/ms->cParams.minMatch/5/' lib/compress/zstd_double_fast.c
     fi
     compile_archive zstd "${flags[@]}" -O2 -- "${recorders[@]}"
     rm "${recorders[@]}"

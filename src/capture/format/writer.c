@@ -22,8 +22,9 @@ enum {
     ENDING_SIZE = 128 + SLICE_OVERHEAD,
     CLOSING_SIZE = 1024, /* and for the facts that close a recording */
 
-    COMPRESSION_LEVEL = 1,
+    COMPRESSION_LEVEL = 3,
     COMPRESSION_WINDOW_LOG = 19,
+    COMPRESSION_HASH_LOG = 15,
 };
 
 struct capture_writer {
@@ -228,7 +229,11 @@ static ZSTD_CCtx *compressor_create(void)
     ZSTD_CCtx *compressor = memory_check(ZSTD_createCCtx());
 
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    /* It looks for long matches first, and so beats ZSTD_fast on call chains in speed too. */
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_strategy, ZSTD_dfast);
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_windowLog, COMPRESSION_WINDOW_LOG);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, COMPRESSION_HASH_LOG);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_chainLog, COMPRESSION_HASH_LOG - 1);
     return compressor;
 }
 
