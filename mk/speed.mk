@@ -5,7 +5,7 @@ HOT_SOURCES := $(addprefix src/,base/buffer.c base/intern.c base/map.c kernel/ri
     $(addprefix record/,drain.c names.c queue.c) \
     $(addprefix symbols/,kallsyms.c symbol_table.c) \
     $(addprefix symbols/elf/,elf_symbols.c function_table.c unwind_ranges.c) \
-    $(addprefix unwind/,chain.c registers.c residual_stack.c unwinder.c walk.c) \
+    $(addprefix unwind/,chain.c quality.c registers.c residual_stack.c shared_frames.c unwinder.c walk.c) \
     $(addprefix unwind/rules/,cfi.c rule_cache.c tables.c))
 
 # Each allocation of a program under `heap record` passes through these.

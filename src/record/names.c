@@ -6,7 +6,6 @@ enum {
     GRANULE_SIZE = 16,
     GRANULES_PER_ENTRY = 64,
     COVERED_SIZE_LIMIT = 256 * 1024,
-    PREFETCHED_FRAMES = 24, /* those further out seldom change, and stay in the CPU's caches */
 };
 
 static bool is_covered(const struct named_module *named, uint64_t offset)
@@ -96,6 +95,11 @@ static bool need_symbol(struct names *names, struct location location, struct bu
     return true;
 }
 
+static uint64_t call_address(const struct call_frame *frame)
+{
+    return frame->address - frame->is_return_address;
+}
+
 static inline uint64_t hash_of(const struct delivery *sample, uint64_t address, bool in_kernel)
 {
     const struct address_space *space =
@@ -104,7 +108,8 @@ static inline uint64_t hash_of(const struct delivery *sample, uint64_t address, 
     return hash_mix(address + hash_mix(space->generation));
 }
 
-static void need_address(struct names *names, const struct delivery *sample, uint64_t address,
+/* Returns as need_symbol does. */
+static bool need_address(struct names *names, const struct delivery *sample, uint64_t address,
                          bool in_kernel, struct buffer *out)
 {
     uint64_t hash = hash_of(sample, address, in_kernel);
@@ -114,6 +119,7 @@ static void need_address(struct names *names, const struct delivery *sample, uin
         need_symbol(names, machine_locate(sample->machine, sample->thread, address, in_kernel),
                     out))
         *recent = hash;
+    return *recent == hash;
 }
 
 /* The workstation finishes such a stack, perhaps in modules that no frame has led to. */
@@ -142,29 +148,29 @@ static void need_fields(struct names *names, const struct delivery *sample, stru
     }
 }
 
-static void prefetch_recent(const struct names *names, const struct delivery *sample)
-{
-    for (size_t i = 0; i < MIN(sample->stack.depth, PREFETCHED_FRAMES); i++) {
-        const struct call_frame *frame = &sample->stack.frames[i];
-        uint64_t address = frame->address - frame->is_return_address;
-
-        __builtin_prefetch(
-            &names->recent[hash_of(sample, address, frame->in_kernel) % NAMES_RECENT_COUNT]);
-    }
-}
-
+/* From the root down, since the outer frames are most often those of the last sample. */
 static void need_frames(struct names *names, const struct delivery *sample, struct buffer *out)
 {
     const struct record *record = sample->record;
+    const struct call_frame *frames = sample->stack.frames;
+    const size_t depth = sample->stack.depth;
+    size_t shared = 0;
 
-    prefetch_recent(names, sample);
-    need_address(names, sample, record->sample.ip, record_in_kernel(record), out);
-    for (size_t i = 0; i < sample->stack.depth; i++) {
-        const struct call_frame *frame = &sample->stack.frames[i];
+    if (names->outer_generation != sample->thread->space->generation)
+        names->outer.count = 0;
+    names->outer_generation = sample->thread->space->generation;
+    while (shared < MIN(depth, names->outer.count) &&
+           names->outer.items[shared] == call_address(&frames[depth - 1 - shared]))
+        shared++;
+    names->outer.count = shared;
+    for (size_t i = depth - shared; i--;) {
+        uint64_t address = call_address(&frames[i]);
 
-        need_address(names, sample, frame->address - frame->is_return_address, frame->in_kernel,
-                     out);
+        if (need_address(names, sample, address, frames[i].in_kernel, out) &&
+            !frames[i].in_kernel && names->outer.count == depth - 1 - i)
+            vec_push(&names->outer, address);
     }
+    need_address(names, sample, record->sample.ip, record_in_kernel(record), out);
 }
 
 void names_encode_new(struct names *names, const struct delivery *sample, struct buffer *out)
@@ -188,5 +194,6 @@ void names_free(struct names *names)
         map_free(&module->covered);
     }
     vec_free(&names->modules);
+    vec_free(&names->outer);
     trace_formats_free(&names->formats);
 }

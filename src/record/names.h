@@ -25,6 +25,9 @@ struct names {
     struct trace_formats formats;
     struct module_table *carrier;
 
+    VEC(uint64_t) outer; /* the last sample's named frames, from its root down */
+    uint64_t outer_generation;
+
     /* Hashes of the frames seen lately: most come again, and need no look-up. */
     uint64_t recent[NAMES_RECENT_COUNT];
 };

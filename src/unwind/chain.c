@@ -17,7 +17,7 @@ static bool repeats_first_frame(const struct record *sample, const call_frame_ve
             (attr->type == PERF_TYPE_SOFTWARE && !capture_event_is_clock(sample->event)));
 }
 
-void chain_read(const struct record *sample, uint64_t mode_bits, bool is_ours,
+void chain_read(const struct record *sample, uint64_t mode_bits, enum chain_kind kind,
                 call_frame_vec *frames)
 {
     const uint64_t *entries = sample->sample.callchain;
@@ -31,15 +31,18 @@ void chain_read(const struct record *sample, uint64_t mode_bits, bool is_ours,
             in_kernel = entries[i] != (uint64_t)PERF_CONTEXT_USER &&
                         entries[i] != (uint64_t)PERF_CONTEXT_GUEST_USER;
             marks++;
+        } else if (kind == (in_kernel ? CHAIN_USER_PART : CHAIN_KERNEL_PART)) {
+            if (!in_kernel)
+                return;
         } else if (entries[i] && frames->count < LIMIT_STACK_DEPTH &&
                    !repeats_first_frame(sample, frames, entries[i])) {
             /* After one mark an address is exact; a second and a third say that it is a guess. */
-            unsigned kind = is_ours ? marks : marks || is_first;
+            unsigned meaning = kind == CHAIN_OURS ? marks : marks || is_first;
 
             vec_push(frames, (struct call_frame){.address = entries[i] & ~mode_bits,
                                                  .in_kernel = in_kernel,
-                                                 .is_return_address = kind % 2 == 0,
-                                                 .is_guess = kind >= 2});
+                                                 .is_return_address = meaning % 2 == 0,
+                                                 .is_guess = meaning >= 2});
             is_first = false;
             marks = 0;
         }

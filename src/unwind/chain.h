@@ -7,11 +7,15 @@
 typedef VEC(struct call_frame) call_frame_vec;
 typedef VEC(uint64_t) chain_vec;
 
-/*
- * Appends the chain's frames, with `mode_bits` cleared. `is_ours` says that perch wrote the chain,
- * so that repeated marks flag guessed frames.
- */
-void chain_read(const struct record *sample, uint64_t mode_bits, bool is_ours,
+enum chain_kind {
+    CHAIN_OURS, /* perch wrote it, so repeated marks flag guessed frames */
+    CHAIN_WHOLE,
+    CHAIN_KERNEL_PART, /* up to the first frame in user code */
+    CHAIN_USER_PART,   /* from there on */
+};
+
+/* Appends the chain's frames, with `mode_bits` cleared. */
+void chain_read(const struct record *sample, uint64_t mode_bits, enum chain_kind kind,
                 call_frame_vec *frames);
 
 /* Encodes the frames into `chain`, replacing its contents. */

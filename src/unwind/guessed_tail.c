@@ -22,7 +22,7 @@ static enum stack_end read_tail(const struct record *sample, call_frame_vec *tai
 
     /* A damaged file may leave them unaligned. */
     memcpy(words, sample->sample.after_stack, count * sizeof(*words));
-    chain_read(&chain, 0, true, tail);
+    chain_read(&chain, 0, CHAIN_OURS, tail);
     return words[count - 1] && words[count - 1] < STACK_END_COUNT ? (enum stack_end)words[count - 1]
                                                                   : STACK_CHAIN_ENDED;
 }

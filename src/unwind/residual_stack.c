@@ -47,20 +47,54 @@ static uint64_t find_arguments(const struct walk_input *input, uint64_t start, u
     return address + size;
 }
 
-/* A frame pointer may lead a little past the copy's end, or below its own frame. */
-static inline bool is_useful(const struct walk_input *input, uint64_t word, uint64_t start,
-                             uint64_t end, const struct mapping *first)
+/* The part of the stack that is kept. */
+struct residue {
+    const struct walk_input *input;
+    uint64_t start, end;
+    uint64_t first_mapped;
+    uint64_t data_start, data_end; /* holds no code; most pointers lead to one such place */
+};
+
+static bool is_code_address(struct residue *residue, uint64_t address)
 {
-    uint64_t address = word & ~input->signature_mask;
+    const struct mapping *next = address_space_from(residue->input->space, address);
+    bool is_mapped = next && next->start <= address;
 
-    if (word >= start && word <= end + 64 * KIB)
+    if (is_mapped && next->is_code)
         return true;
-    if (!first || address < first->start)
-        return false;
+    residue->data_start = is_mapped ? next->start : address;
+    residue->data_end = !next ? UINT64_MAX : is_mapped ? next->end : next->start;
+    return false;
+}
 
-    const struct mapping *mapping = address_space_find(input->space, address);
+/* A frame pointer may lead a little past the copy's end, or below its own frame. */
+static inline bool is_useful(struct residue *residue, uint64_t word)
+{
+    uint64_t address = word & ~residue->input->signature_mask;
 
-    return (mapping && mapping->is_code) || word == input->arch->frames->signal_mark;
+    if (word >= residue->start && word <= residue->end + 64 * KIB)
+        return true;
+    return address >= residue->first_mapped &&
+           (word == residue->input->arch->frames->signal_mark ||
+            ((address < residue->data_start || address >= residue->data_end) &&
+             is_code_address(residue, address)));
+}
+
+/* Inlined for each size of word, since it is most of the cost of a stack that is kept. */
+static inline __attribute__((always_inline)) void copy_useful_words(struct residue *residue,
+                                                                    uint8_t *to, size_t size)
+{
+    const uint8_t *from = residue->input->stack + (residue->start - residue->input->stack_start);
+
+    for (size_t left = (size_t)(residue->end - residue->start); left; left -= size) {
+        uint64_t word = stack_word(from, size == sizeof(word));
+
+        if (word ? !is_useful(residue, word) : left > ROOT_FRAME_REACH)
+            word = BLANK;
+        __builtin_memcpy(to, &word, size);
+        from += size;
+        to += size;
+    }
 }
 
 void residual_stack_take(const struct walk_input *input, struct frame_state *frame, uint64_t top,
@@ -75,20 +109,17 @@ void residual_stack_take(const struct walk_input *input, struct frame_state *fra
     uint64_t end = start + available - available % size;
 
     end = top >= start && top ? MIN(top, end) : MIN(find_arguments(input, start, end), end);
+
+    struct residue residue = {input, start, start + ALIGN_UP(MAX(end, start) - start, size),
+                              .first_mapped = first ? first->start : UINT64_MAX};
+
     bytes->size = 0;
-    for (uint64_t address = start; address < end; address += size) {
-        uint64_t word = word_at(input, address);
-
-        if (word ? !is_useful(input, word, start, end, first) : end - address > ROOT_FRAME_REACH)
-            word = BLANK;
-
-        /* The whole word, since a copy of a fixed size needs no call. */
-        __builtin_memcpy(buffer_extend(bytes, sizeof(word)), &word, sizeof(word));
-        bytes->size -= sizeof(word) - size;
-    }
+    if (end > start && size == sizeof(uint64_t))
+        copy_useful_words(&residue, buffer_extend(bytes, residue.end - start), sizeof(uint64_t));
+    else if (end > start)
+        copy_useful_words(&residue, buffer_extend(bytes, residue.end - start), sizeof(uint32_t));
     for (unsigned number = 0; number < ops->register_count; number++) {
-        if (number != ops->program_counter &&
-            !is_useful(input, frame->values[number], start, end, first))
+        if (number != ops->program_counter && !is_useful(&residue, frame->values[number]))
             frame->known &= ~REGISTER_BIT(number);
     }
 }

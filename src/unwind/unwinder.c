@@ -6,6 +6,7 @@
 #include "unwind/missing_register.h"
 #include "unwind/registers.h"
 #include "unwind/residual_stack.h"
+#include "unwind/shared_frames.h"
 
 /* What perch keeps in a sample's `misc`: see docs/reference/capture-format.md. */
 enum {
@@ -17,7 +18,7 @@ enum {
 enum {
     KERNEL_CHAIN_LIMIT = 127, /* the default of kernel.perf_event_max_stack */
     SMALLEST_PAGE_SIZE = 4096,
-    PREFETCHED_SIZE = 4096,
+    PREFETCHED_SIZE = 512,
     COPY_SHORTFALL = 256,   /* the kernel copies in blocks, and may end that far before a fault */
     RESULT_REGISTER = 0,    /* x0, r0 and rax, as DWARF numbers them */
     EXEC_MAPPING_LIMIT = 5, /* the program, the loader, the vDSO and the kernel's other pages */
@@ -36,6 +37,7 @@ struct unwinder {
     const struct arch_ops *kernel;
     uint64_t signature_mask;
     struct rule_cache cache;
+    struct shared_frames shared;
 
     /* Of the last sample. */
     call_frame_vec frames;
@@ -66,6 +68,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     if (!unwinder)
         return;
     rule_cache_free(&unwinder->cache);
+    shared_frames_free(&unwinder->shared);
     vec_free(&unwinder->frames);
     vec_free(&unwinder->kernels_chain);
     vec_free(&unwinder->kept_chain);
@@ -140,9 +143,11 @@ static enum stack_end walk_to_end(struct unwinder *unwinder, const struct record
 
     walk_start(walk);
     while (unwinder->frames.count < LIMIT_STACK_DEPTH) {
+        shared_frames_skip(&unwinder->shared, walk, &unwinder->frames);
         vec_push(&unwinder->frames, walk_frame(walk));
         if (walk_step(walk))
             continue;
+        shared_frames_note_stop(&unwinder->shared, walk);
         if (!resumption->is_set && may_be_finished_later(walk))
             *resumption =
                 (struct resumption){true, unwinder->frames.count - 1, walk->end, walk->frame};
@@ -201,20 +206,41 @@ static bool is_newborn(const struct walk_input *input, const struct frame_state 
            site_is_in_clone(input->cache->symbolizer, &at.site);
 }
 
-/* The frames so far are the sample's chain. Unless that is perch's, its user part is set aside. */
-static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_input *input,
-                                  const struct frame_state *sampled, const struct record *sample,
-                                  bool is_reduced)
+/* What the recorder found, or STACK_NOT_RECORDED if it was not perch. */
+static enum stack_end stored_end(const struct unwinder *unwinder, const struct record *sample)
+{
+    unsigned end = (sample->misc & MISC_END_MASK) >> MISC_END_SHIFT;
+
+    if (!unwinder->capture->note_version)
+        return STACK_NOT_RECORDED;
+    return end < STACK_END_COUNT ? (enum stack_end)end : STACK_CHAIN_ENDED;
+}
+
+static uint64_t mode_bits_under(const struct arch_ops *kernel)
+{
+    return kernel ? arch_mode_bits_under(kernel) : 0;
+}
+
+/* The user part of the chain that the kernel made from frame pointers. */
+static const call_frame_vec *read_kernels_chain(struct unwinder *unwinder,
+                                                const struct record *sample)
+{
+    unwinder->kernels_chain.count = 0;
+    if (!stored_end(unwinder, sample))
+        chain_read(sample, mode_bits_under(unwinder->kernel), CHAIN_USER_PART,
+                   &unwinder->kernels_chain);
+    return &unwinder->kernels_chain;
+}
+
+/* The frames so far are the kernel's, or those that the board found. */
+static enum stack_end unwind_copy(struct unwinder *unwinder, const struct thread *thread,
+                                  const struct walk_input *input, const struct frame_state *sampled,
+                                  const struct record *sample)
 {
     call_frame_vec *frames = &unwinder->frames;
-    call_frame_vec *chain = &unwinder->kernels_chain;
     struct walk *walk = &unwinder->walk;
-    size_t kept = is_reduced ? frames->count : first_user_frame(frames);
-
-    chain->count = 0;
-    for (size_t i = kept; i < frames->count; i++)
-        vec_push(chain, frames->items[i]);
-    frames->count = kept;
+    const bool is_reduced = stored_end(unwinder, sample);
+    const size_t kept = frames->count;
 
     *walk = (struct walk){.input = *input, .frame = *sampled};
     walk->frame.is_return_address = is_reduced && sample->misc & MISC_AT_RETURN_ADDRESS;
@@ -223,6 +249,7 @@ static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_i
     walk->input.stack_start = walk_stack_pointer(walk);
     /* Each frame's place depends on the last, so the walk would miss the cache once a frame. */
     prefetch(walk->input.stack, MIN(walk->input.stack_size, PREFETCHED_SIZE));
+    shared_frames_begin(&unwinder->shared, thread);
 
     enum stack_end end = walk_to_end(unwinder, is_reduced ? sample : NULL);
 
@@ -236,8 +263,8 @@ static enum stack_end unwind_copy(struct unwinder *unwinder, const struct walk_i
     if (walk->end != end || (end != STACK_COPY_ENDED && end != STACK_SWITCHED))
         return end;
     if (walk->at.rule->is_go)
-        return frame_pointers_continue_go(walk, kept, chain, frames);
-    return frame_pointers_continue(walk, sampled, chain, frames);
+        return frame_pointers_continue_go(walk, kept, read_kernels_chain(unwinder, sample), frames);
+    return frame_pointers_continue(walk, sampled, read_kernels_chain(unwinder, sample), frames);
 }
 
 static bool is_root(struct unwinder *unwinder, const struct thread *thread,
@@ -274,21 +301,6 @@ static enum stack_end end_of_chain(struct unwinder *unwinder, const struct threa
         return unwinder->frames.count < limit && !sample->sample.registers_abi ? STACK_COMPLETE
                                                                                : STACK_CHAIN_ENDED;
     return is_root(unwinder, thread, last) ? STACK_COMPLETE : STACK_CHAIN_ENDED;
-}
-
-/* What the recorder found, or STACK_NOT_RECORDED if it was not perch. */
-static enum stack_end stored_end(const struct unwinder *unwinder, const struct record *sample)
-{
-    unsigned end = (sample->misc & MISC_END_MASK) >> MISC_END_SHIFT;
-
-    if (!unwinder->capture->note_version)
-        return STACK_NOT_RECORDED;
-    return end < STACK_END_COUNT ? (enum stack_end)end : STACK_CHAIN_ENDED;
-}
-
-static uint64_t mode_bits_under(const struct arch_ops *kernel)
-{
-    return kernel ? arch_mode_bits_under(kernel) : 0;
 }
 
 static void add_sampled_address(struct unwinder *unwinder, const struct record *sample)
@@ -341,42 +353,50 @@ static bool is_inside_exec(const struct address_space *space, const struct recor
            (!has_kernel_pages && !sample->sample.stack_size);
 }
 
+/* Returns whether they are enough to start a walk. */
+static bool take_registers(struct unwinder *unwinder, const struct record *sample,
+                           const struct arch_ops *arch, struct frame_state *sampled)
+{
+    const uint64_t needed =
+        REGISTER_BIT(arch->frames->stack_pointer) | REGISTER_BIT(arch->frames->program_counter);
+
+    registers_from_sample(sample, unwinder->kernel, arch, sampled);
+
+    /* perch makes this event's samples itself, and writes 0 for a register that it lacks. */
+    unwinder->may_lack_registers = sample->event->attr.type == PERF_TYPE_SOFTWARE &&
+                                   sample->event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
+    for (unsigned i = 0; unwinder->may_lack_registers && i < REGISTER_LIMIT; i++)
+        sampled->known &= sampled->values[i] ? UINT64_MAX : ~REGISTER_BIT(i);
+    return (sampled->known & needed) == needed;
+}
+
 static enum stack_end find_frames(struct unwinder *unwinder, const struct thread *thread,
                                   const struct record *sample)
 {
     const struct arch_ops *arch = process_arch(unwinder, sample);
     enum stack_end stored = stored_end(unwinder, sample);
     call_frame_vec *frames = &unwinder->frames;
+    struct frame_state sampled = {0};
+    bool has_copy = arch && take_registers(unwinder, sample, arch, &sampled) &&
+                    sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER;
 
-    chain_read(sample, mode_bits_under(unwinder->kernel), stored, frames);
+    chain_read(sample, mode_bits_under(unwinder->kernel),
+               stored     ? CHAIN_OURS
+               : has_copy ? CHAIN_KERNEL_PART
+                          : CHAIN_WHOLE,
+               frames);
     fit_kernel_frames(unwinder, sample);
     if (unwinder->kernel && unwinder->kernel->frames->kernel_entry_jumps &&
         first_user_frame(frames))
         frames->items[first_user_frame(frames) - 1].is_return_address = false;
     if (arch) {
         struct walk_input input = input_for(unwinder, thread, arch);
-        uint64_t needed =
-            REGISTER_BIT(arch->frames->stack_pointer) | REGISTER_BIT(arch->frames->program_counter);
-        struct frame_state sampled = {0};
 
-        registers_from_sample(sample, unwinder->kernel, arch, &sampled);
-
-        /* perch makes this event's samples itself, and writes 0 for a register that it lacks. */
-        unwinder->may_lack_registers = sample->event->attr.type == PERF_TYPE_SOFTWARE &&
-                                       sample->event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
-        for (unsigned i = 0; unwinder->may_lack_registers && i < REGISTER_LIMIT; i++)
-            sampled.known &= sampled.values[i] ? UINT64_MAX : ~REGISTER_BIT(i);
-
-        bool has_copy = sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
-                        (sampled.known & needed) == needed;
-
-        if (has_copy && !stored && first_user_frame(frames) &&
-            is_inside_exec(thread->space, sample, sampled.values[arch->frames->program_counter])) {
-            frames->count = first_user_frame(frames);
+        if (has_copy && !stored && frames->count &&
+            is_inside_exec(thread->space, sample, sampled.values[arch->frames->program_counter]))
             return STACK_COMPLETE;
-        }
         if (has_copy)
-            return unwind_copy(unwinder, &input, &sampled, sample, stored);
+            return unwind_copy(unwinder, thread, &input, &sampled, sample);
         if (!stored && first_user_frame(frames) < frames->count)
             frame_pointers_add_caller(&input, &sampled, frames, first_user_frame(frames));
     }

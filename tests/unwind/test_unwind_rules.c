@@ -25,6 +25,7 @@ enum {
 typedef uint64_t registers[33];
 
 static struct made_process process;
+static struct unwinder *unwinder; /* one for each test, so it remembers the last stack */
 
 /* `wanted` has the functions, leaf first. A question mark follows a guess. */
 static void assert_unwinds(const registers values, const void *stack, size_t size,
@@ -35,7 +36,6 @@ static void assert_unwinds(const registers values, const void *stack, size_t siz
                                                       [STACK_NO_MAPPING] = " (no mapping)",
                                                       [STACK_BAD_FRAME] = " (bad frame)"};
     const struct capture_event *event = process.capture.events.items[0];
-    struct unwinder *unwinder = unwinder_create(process.symbolizer, &process.capture);
     struct buffer sampled = {0}, names = {0};
 
     for (uint64_t mask = event->attr.sample_regs_user; mask; mask &= mask - 1)
@@ -63,7 +63,6 @@ static void assert_unwinds(const registers values, const void *stack, size_t siz
     assert_string_equal(buffer_text(&names), wanted);
     buffer_free(&names);
     buffer_free(&sampled);
-    unwinder_destroy(unwinder);
 }
 
 TEST(cfi_leads_through_frames_with_and_without_a_frame_pointer)
@@ -77,6 +76,34 @@ TEST(cfi_leads_through_frames_with_and_without_a_frame_pointer)
 
     assert_unwinds(values, stack, sizeof(stack), "leaf no_frame_pointer outer _start" COMPLETE);
     assert_unwinds(values, stack, 88, "leaf no_frame_pointer outer (copy ended)");
+}
+
+TEST(frames_of_the_last_stack_are_shared_only_while_the_same_words_lead_to_them)
+{
+    /* outer has called itself. The frame pointer that the inner one saved leads to the other. */
+    uint64_t stack[24] = {
+        [1] = AT("in_outer"), [10] = STACK + 160, AT("in_outer"), [21] = AT("in_start")};
+    registers values = {[ARM64_PC] = AT("leaf"),
+                        [ARM64_LR] = AT("in_no_frame_pointer"),
+                        [ARM64_SP] = STACK,
+                        [ARM64_FP] = STACK + 80};
+    const char *twice = "leaf no_frame_pointer outer outer _start" COMPLETE;
+
+    assert_unwinds(values, stack, sizeof(stack), twice);
+    assert_unwinds(values, stack, sizeof(stack), twice);
+    assert_unwinds(values, stack, 160, "leaf no_frame_pointer outer outer (copy ended)");
+
+    /* Each change leaves the old return addresses where they were. */
+    values[ARM64_FP] = STACK + 160;
+    assert_unwinds(values, stack, sizeof(stack), "leaf no_frame_pointer outer _start" COMPLETE);
+    values[ARM64_FP] = STACK + 80;
+    assert_unwinds(values, stack, sizeof(stack), twice);
+    stack[10] = STACK + 112, stack[14] = STACK + 160, stack[15] = AT("in_outer");
+    assert_unwinds(values, stack, sizeof(stack),
+                   "leaf no_frame_pointer outer outer outer _start" COMPLETE);
+
+    stack[11] = AT("in_start");
+    assert_unwinds(values, stack, sizeof(stack), "leaf no_frame_pointer outer _start" COMPLETE);
 }
 
 TEST(instructions_overrule_a_table_that_ignores_the_epilogue)
@@ -161,12 +188,14 @@ TEST(on_x86_the_call_pushes_the_return_address)
 static int open_process(void **target)
 {
     made_process_open(&process, *target);
+    unwinder = unwinder_create(process.symbolizer, &process.capture);
     return 0;
 }
 
 static int close_process(void **target)
 {
     (void)target;
+    unwinder_destroy(unwinder);
     made_process_close(&process);
     return 0;
 }
@@ -178,6 +207,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON("aarch64", cfi_leads_through_frames_with_and_without_a_frame_pointer),
+        ON("aarch64", frames_of_the_last_stack_are_shared_only_while_the_same_words_lead_to_them),
         ON("aarch64", instructions_overrule_a_table_that_ignores_the_epilogue),
         ON("aarch64", a_function_without_a_table_is_passed_by_a_marked_guess),
         ON("aarch64", a_signal_frame_gives_back_the_interrupted_registers),

@@ -16,7 +16,8 @@ struct path {
     unsigned calls;
     unsigned conditional_left;
     struct place values[REGISTER_LIMIT];
-    struct place saved_at[REGISTER_LIMIT]; /* where each one's first value was stored */
+    uint64_t saved;                        /* a bit for each one whose first value was stored */
+    struct place saved_at[REGISTER_LIMIT]; /* and where */
 };
 
 static struct place unknown(void)
@@ -44,18 +45,19 @@ static void path_forget_scratch(struct path *path, const struct frame_ops *ops)
 
 static void path_init(struct path *path, const struct frame_ops *ops, size_t offset)
 {
-    *path = (struct path){.offset = offset};
-    for (unsigned number = 0; number < REGISTER_LIMIT; number++) {
-        path->values[number] = number == ops->program_counter ? unknown() : place_at(number, 0);
-        path->saved_at[number] = unknown();
-    }
+    path->offset = offset;
+    path->calls = path->conditional_left = 0;
+    path->saved = 0;
+    for (unsigned number = 0; number < REGISTER_LIMIT; number++)
+        path->values[number] = place_at(number, 0);
+    path->values[ops->program_counter] = unknown();
 }
 
 static struct place path_load(const struct path *path, struct place word)
 {
-    if (word.base == UNKNOWN_VALUE)
-        return word;
-    for (unsigned number = 0; number < REGISTER_LIMIT; number++) {
+    for (uint64_t left = path->saved; left; left &= left - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(left);
+
         if (place_equals(path->saved_at[number], word))
             return place_at(number, 0);
     }
@@ -68,8 +70,10 @@ static void path_store(struct path *path, const struct frame_ops *ops, unsigned 
 {
     if (is_worth_saving(ops, number) && word.base == ops->stack_pointer &&
         place_equals(path->values[number], place_at(number, 0)) &&
-        path->saved_at[number].base == UNKNOWN_VALUE)
+        !(path->saved & REGISTER_BIT(number))) {
+        path->saved |= REGISTER_BIT(number);
         path->saved_at[number] = word;
+    }
 }
 
 static void path_transfer(struct path *path, const struct arch_ops *arch,
@@ -158,7 +162,7 @@ struct search {
     bool may_pass_calls;
     unsigned budget;
     struct map jumps_seen;
-    struct path waiting[WAITING_PATH_LIMIT];
+    struct path *waiting;
     size_t waiting_count;
 
     enum scan_result result;
@@ -236,7 +240,9 @@ static void search_follow(struct search *search, struct path *path)
 enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_calls,
                                 struct frame_rule *rule)
 {
+    struct path waiting[WAITING_PATH_LIMIT]; /* too large to clear for each search */
     struct search search = {
+        .waiting = waiting,
         .start = start,
         .may_pass_calls = may_pass_calls,
         .budget = INSTRUCTION_BUDGET,
@@ -295,10 +301,11 @@ static bool rule_from_prologue(const struct scan_start *start, size_t first,
         .return_address = place_at(ops->link_register, 0),
     };
     for (unsigned number = 0; number < ops->register_count; number++) {
+        if (!(path.saved & REGISTER_BIT(number)))
+            continue;
+
         struct place word = place_loaded(CFA, path.saved_at[number].offset);
 
-        if (path.saved_at[number].base == UNKNOWN_VALUE)
-            continue;
         if (number == ops->link_register)
             rule->return_address = word;
         else

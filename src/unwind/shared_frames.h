@@ -1,0 +1,54 @@
+/*
+ * Lets a walk skip the outer frames that it shares with its thread's last one. A frame is shared if
+ * the stack still holds the words that led from it to the root, so the result is that of a full
+ * walk.
+ */
+#pragma once
+
+#include "unwind/chain.h"
+#include "unwind/walk.h"
+
+enum {
+    SHARED_THREAD_COUNT = 64
+};
+
+/* A frame at a return address, and the words that lead to its caller's. */
+struct shared_frame {
+    uint64_t stack_pointer, program_counter;
+    uint64_t base;         /* the value of `base_register` */
+    uint32_t return_slot;  /* bytes above the stack pointer */
+    uint32_t base_slot;    /* the same for the caller's `base`, or UINT32_MAX if it is not saved */
+    uint8_t base_register; /* by which this frame or a caller finds its top; or NO_REGISTER */
+};
+
+struct shared_stack {
+    uint64_t generation;             /* of the address space */
+    VEC(struct shared_frame) frames; /* from the root down */
+};
+
+/* A frame that the present walk has left by its rule. */
+struct passed_frame {
+    const struct frame_rule *rule;
+    uint64_t stack_pointer, program_counter, cfa_base;
+};
+
+/* A zeroed one is empty. */
+struct shared_frames {
+    struct shared_stack stacks[SHARED_THREAD_COUNT]; /* threads may share one */
+
+    /* Of the present walk. */
+    struct shared_stack *last;
+    size_t candidates; /* how many of the last stack's frames it may yet meet */
+    bool has_skipped;
+    VEC(struct passed_frame) passed;
+};
+
+void shared_frames_begin(struct shared_frames *shared, const struct thread *thread);
+
+/* Call it before each step. At a shared frame, it appends all but the root, and moves there. */
+void shared_frames_skip(struct shared_frames *shared, struct walk *walk, call_frame_vec *frames);
+
+/* Call it when a step fails. At a root, the stack becomes the thread's last. */
+void shared_frames_note_stop(struct shared_frames *shared, const struct walk *walk);
+
+void shared_frames_free(struct shared_frames *shared);
