@@ -42,8 +42,24 @@ bool ring_peek(struct ring *ring, struct perf_event_header *header)
 {
     if (ring->head == ring->tail)
         return false;
-    ring_copy(ring, 0, sizeof(*header), header);
+    *header = ring_header(ring);
     return header->size >= sizeof(*header) && header->size <= ring->head - ring->tail;
+}
+
+struct perf_event_header ring_header(const struct ring *ring)
+{
+    struct perf_event_header header;
+    uint64_t word = ring_word(ring, 0);
+
+    __builtin_memcpy(&header, &word, sizeof(header));
+    return header;
+}
+
+const void *ring_in_one_piece(const struct ring *ring, size_t size)
+{
+    size_t start = ring->tail & (ring->size - 1);
+
+    return size <= ring->size - start ? ring->data + start : NULL;
 }
 
 uint64_t ring_word(const struct ring *ring, size_t offset)

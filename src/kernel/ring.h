@@ -29,6 +29,12 @@ void ring_refresh(struct ring *ring);
 /* The header of the oldest visible record. False if there is none. */
 bool ring_peek(struct ring *ring, struct perf_event_header *header);
 
+/* As ring_peek, where a record is known to be visible. */
+struct perf_event_header ring_header(const struct ring *ring);
+
+/* The oldest record, of `size` bytes; NULL if it wraps round the ring's end. */
+const void *ring_in_one_piece(const struct ring *ring, size_t size);
+
 /* Both read at `offset` in the oldest record. For ring_word it must be a multiple of 8. */
 uint64_t ring_word(const struct ring *ring, size_t offset);
 void ring_copy(const struct ring *ring, size_t offset, size_t size, void *out);

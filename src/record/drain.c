@@ -22,11 +22,8 @@ enum {
     LARGEST_BATCH = 2 * 1024 * 1024,
     BATCH_SHARE_OF_QUEUE = 8,
 
-    /* A burst of deep stacks waits in its ring, while that has room, and is queued in portions. */
-    PORTION_SIZE = 384 * 1024,
-    PORTION_PAUSE_MS = 2,
-
-    SMALLEST_DEFERRED_STACK = 16 * 1024,
+    SMALLEST_WAITING_STACK = 16 * 1024,
+    FULL_RING_PAUSE_MS = 8,
 };
 
 struct drain {
@@ -40,14 +37,23 @@ struct drain {
     int consumer_tid;
     bool has_thread;
     bool checks_exits;
+    bool has_loan;
+    _Atomic size_t recorded_threads;
 
     pthread_mutex_t lock; /* for all below */
     struct queue queue;
     uint64_t ready_time;
     uint64_t round_start_ns;
-    uint64_t oldest_left_time;    /* of the samples that this round left in rings, or UINT64_MAX */
+    struct cpu_ring *lender;      /* the consumer reads its oldest sample in place; or NULL */
     VEC(struct false_exit) exits; /* that have yet to be checked */
     VEC(struct false_exit) false_exits;
+};
+
+/* What a round of reading found. */
+struct round {
+    bool is_due;        /* the consumer should be woken */
+    bool has_full_ring; /* which the kernel may not report again in time */
+    bool is_behind;
 };
 
 /* At once: in a moment the process may be gone, and with it the way to its file. */
@@ -79,11 +85,6 @@ static void follow_process(struct drain *drain, struct queued_record *queued)
                                                                     : drain->round_start_ns});
 }
 
-static bool has_room(const struct ring *ring)
-{
-    return ring->head - ring->tail < ring->size / 8 * 3;
-}
-
 static void take_record(struct drain *drain, struct cpu_ring *source,
                         struct perf_event_header header)
 {
@@ -92,100 +93,101 @@ static void take_record(struct drain *drain, struct cpu_ring *source,
     if (queued && header.type != PERF_RECORD_SAMPLE)
         follow_process(drain, queued);
     ring_consume(&source->ring, header.size);
+    if (source == drain->lender)
+        drain->lender = NULL;
+}
+
+/* Looks at the new records. Returns how many of the ring's last bytes are in time order. */
+static size_t refresh_in_order(struct drain *drain, struct cpu_ring *source)
+{
+    const unsigned long old_head = source->ring.head;
+    unsigned long run_start = source->ring.tail;
+    struct perf_event_header header;
+
+    ring_refresh(&source->ring);
+
+    struct ring ahead = source->ring;
+
+    for (ahead.tail = old_head; ring_peek(&ahead, &header); ahead.tail += header.size) {
+        uint64_t time = queue_record_time(&drain->queue, &ahead);
+
+        if (time < source->newest_time)
+            run_start = ahead.tail;
+        source->newest_time = time;
+        drain->queue.newest_time = MAX(drain->queue.newest_time, time);
+    }
+    return ahead.head - run_start;
 }
 
 /*
- * A queue of stack copies outgrows the CPU's caches. So while their ring has room they stay there,
- * and drain_next copies them one by one. With one event, a ring's samples are in time order.
+ * Copying stacks would cost more than unwinding them. So they wait in their ring for drain_next,
+ * as far as it has room and they are in order.
  */
-static bool defer_ring(struct drain *drain, const struct cpu_ring *source)
+static void read_ring(struct drain *drain, struct cpu_ring *source, bool may_wait)
 {
-    const struct capture *capture = drain->queue.capture;
-    struct ring ahead = source->ring;
+    struct ring *ring = &source->ring;
     struct perf_event_header header;
+    size_t waiting_size = 0;
 
-    if (source->is_tracking || capture->events.count != 1 || !has_room(&ahead) ||
-        capture->events.items[0]->attr.sample_stack_user < SMALLEST_DEFERRED_STACK)
-        return false;
-    for (; ring_peek(&ahead, &header); ahead.tail += header.size) {
-        if (header.type != PERF_RECORD_SAMPLE)
-            return false;
-        drain->queue.newest_time =
-            MAX(drain->queue.newest_time, queue_sample_time(&drain->queue, &ahead));
-    }
-    return true;
+    if (may_wait)
+        waiting_size = MIN(refresh_in_order(drain, source), source->watermark + ring->size / 8);
+    else
+        ring_refresh(ring);
+    while (ring->head - ring->tail > waiting_size && ring_peek(ring, &header))
+        take_record(drain, source, header);
 }
 
-/* The ring with the oldest deferred sample, and its time; or NULL and UINT64_MAX. */
-static struct cpu_ring *oldest_deferred(const struct drain *drain, uint64_t *time)
+/* The ring with the oldest waiting record, and its time; or NULL and UINT64_MAX. */
+static struct cpu_ring *oldest_waiting(const struct drain *drain, uint64_t *oldest_time)
 {
     struct cpu_ring *oldest = NULL;
 
-    *time = UINT64_MAX;
+    *oldest_time = UINT64_MAX;
     vec_each (source, &drain->rings->rings) {
-        if (source->is_deferred && source->ring.tail != source->ring.head &&
-            queue_sample_time(&drain->queue, &source->ring) < *time) {
-            *time = queue_sample_time(&drain->queue, &source->ring);
+        uint64_t time = source->ring.tail == source->ring.head
+                            ? UINT64_MAX
+                            : queue_record_time(&drain->queue, &source->ring);
+
+        if (time < *oldest_time) {
+            *oldest_time = time;
             oldest = source;
         }
     }
     return oldest;
 }
 
-static void empty_ring(struct drain *drain, struct cpu_ring *source, bool is_last)
-{
-    const size_t portion_end = is_last ? SIZE_MAX : drain->queue.added_size + PORTION_SIZE;
-    struct ring *ring = &source->ring;
-    struct perf_event_header header;
-
-    for (; ring_peek(ring, &header); take_record(drain, source, header)) {
-        if (header.type == PERF_RECORD_SAMPLE && drain->queue.added_size > portion_end &&
-            has_room(ring)) {
-            drain->oldest_left_time =
-                MIN(drain->oldest_left_time, queue_sample_time(&drain->queue, ring));
-            return;
-        }
-    }
-}
-
 /*
  * Whatever came before a record of the last round was in a ring by the start of this one. So was
- * whatever precedes this round's newest record by more than the round took. True if the consumer
- * should be woken.
+ * whatever precedes this round's newest record by more than the round took.
  */
-static bool read_round(struct drain *drain, bool is_due, bool is_last)
+static struct round read_round(struct drain *drain, bool is_due, bool is_last)
 {
     priority_lock_urgently(&drain->lock);
 
+    struct queue *queue = &drain->queue;
+    struct round round = {0};
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    uint64_t last_newest = drain->queue.newest_time;
+    uint64_t last_newest = queue->newest_time;
+    bool may_wait = !is_last && vec_any(event, &queue->capture->events,
+                                        (*event)->attr.sample_stack_user >= SMALLEST_WAITING_STACK);
 
     drain->round_start_ns = start_ns;
-    drain->oldest_left_time = UINT64_MAX;
     vec_each (source, &drain->rings->rings) {
-        struct ring *ring = &source->ring;
-
-        ring_refresh(ring);
-        source->is_deferred = !is_last && defer_ring(drain, source);
-        if (source->is_deferred)
-            is_due |= ring->head - ring->tail >= ring->size / 5;
-        else
-            empty_ring(drain, source, is_last);
+        read_ring(drain, source, may_wait && !source->is_tracking);
+        round.has_full_ring |= source->ring.head - source->ring.tail >= source->ring.size / 5;
     }
 
     uint64_t margin = clock_ns(CLOCK_MONOTONIC) - start_ns + COMMIT_DELAY_NS;
-    uint64_t newest =
-        MIN(MAX(last_newest + margin, drain->queue.newest_time), drain->oldest_left_time);
+    uint64_t newest = MAX(last_newest + margin, queue->newest_time);
 
-    is_due |=
-        drain->oldest_left_time != UINT64_MAX ||
-        drain->queue.added_size >= MIN(LARGEST_BATCH, drain->queue.limit / BATCH_SHARE_OF_QUEUE);
-    drain->ready_time =
-        MAX(drain->ready_time, is_last ? drain->queue.newest_time : MAX(newest, margin) - margin);
-    if (is_due)
-        drain->queue.added_size = 0;
+    drain->ready_time = MAX(drain->ready_time, is_last ? queue->newest_time : newest - margin);
+    round.is_due = is_due || round.has_full_ring ||
+                   queue->added_size >= MIN(LARGEST_BATCH, queue->limit / BATCH_SHARE_OF_QUEUE);
+    round.is_behind = queue->order.held_size > MIN(2 * LARGEST_BATCH, queue->limit / 4);
+    if (round.is_due)
+        queue->added_size = 0;
     pthread_mutex_unlock(&drain->lock);
-    return is_due;
+    return round;
 }
 
 static void check_exits(struct drain *drain)
@@ -207,28 +209,6 @@ static void check_exits(struct drain *drain)
     pthread_mutex_unlock(&drain->lock);
 }
 
-/* Among hundreds of busy threads, the consumer's fair share of a CPU is too small. */
-static void help_consumer(struct drain *drain)
-{
-    priority_lock_urgently(&drain->lock);
-
-    bool is_behind = drain->queue.order.held_size > MIN(2 * LARGEST_BATCH, drain->queue.limit / 4);
-
-    pthread_mutex_unlock(&drain->lock);
-    if (is_behind)
-        priority_raise_consumer(drain->consumer_tid);
-}
-
-static bool has_left_samples(struct drain *drain)
-{
-    priority_lock_urgently(&drain->lock);
-
-    bool has_left = drain->oldest_left_time != UINT64_MAX;
-
-    pthread_mutex_unlock(&drain->lock);
-    return has_left;
-}
-
 static void *read_until_stopped(void *context)
 {
     struct drain *drain = context;
@@ -241,16 +221,21 @@ static void *read_until_stopped(void *context)
         bool is_hurried =
             drain->watched.items[1].revents && eventfd_read(drain->hurry_fd, &(eventfd_t){0}) == 0;
 
-        priority_follow_crowd(&crowd, now_ms);
-        if (read_round(drain, is_hurried || now_ms >= due_ms, false)) {
+        priority_follow_crowd(&crowd, drain->recorded_threads, now_ms);
+
+        struct round round = read_round(drain, is_hurried || now_ms >= due_ms, false);
+
+        if (round.is_due) {
             drain_notify(drain);
-            help_consumer(drain);
             due_ms = now_ms + pause_ms;
             pause_ms = MIN(2 * pause_ms, drain->longest_pause_ms);
         }
+        /* Among hundreds of busy threads, the consumer's fair share of a CPU is too small. */
+        if (round.is_due && round.is_behind)
+            priority_raise_consumer(drain->consumer_tid);
         check_exits(drain);
         poll(drain->watched.items, drain->watched.count,
-             has_left_samples(drain) ? PORTION_PAUSE_MS : (int)(due_ms - now_ms));
+             round.has_full_ring ? FULL_RING_PAUSE_MS : (int)(due_ms - now_ms));
     }
     return NULL;
 }
@@ -325,6 +310,11 @@ void drain_check_exits(struct drain *drain)
     drain->checks_exits = true;
 }
 
+void drain_set_thread_count(struct drain *drain, size_t recorded_threads)
+{
+    drain->recorded_threads = recorded_threads;
+}
+
 bool drain_take_false_exit(struct drain *drain, struct false_exit *exit)
 {
     pthread_mutex_lock(&drain->lock);
@@ -387,7 +377,8 @@ void drain_notify(struct drain *drain)
     eventfd_write(drain->ready_fd, 1);
 }
 
-const struct queued_record *drain_next(struct drain *drain)
+int drain_next(struct drain *drain, struct record *record, uint64_t *file_request,
+               struct error *err)
 {
     const struct queued_record *queued;
     struct perf_event_header header;
@@ -395,16 +386,42 @@ const struct queued_record *drain_next(struct drain *drain)
 
     pthread_mutex_lock(&drain->lock);
     for (;;) {
-        struct cpu_ring *source = oldest_deferred(drain, &time);
+        struct cpu_ring *source = oldest_waiting(drain, &time);
 
         queued = order_pop(&drain->queue.order, MIN(drain->ready_time, time));
         if (queued || !source || time > drain->ready_time || !ring_peek(&source->ring, &header))
             break;
+        drain->has_loan = queue_decode_in_place(&drain->queue, source, header, record);
+        if (drain->has_loan) {
+            drain->lender = source;
+            break;
+        }
         take_record(drain, source, header);
         drain->queue.added_size = 0;
     }
     pthread_mutex_unlock(&drain->lock);
-    return queued;
+    *file_request = queued ? queued->file_request : 0;
+    if (queued)
+        return record_decode(drain->queue.capture, &queued->header, record, err) ?: 1;
+    return drain->has_loan;
+}
+
+bool drain_confirm(struct drain *drain)
+{
+    struct perf_event_header header;
+
+    if (!drain || !drain->has_loan)
+        return true;
+    pthread_mutex_lock(&drain->lock);
+
+    bool is_intact = drain->lender && ring_peek(&drain->lender->ring, &header);
+
+    if (is_intact)
+        ring_consume(&drain->lender->ring, header.size);
+    drain->lender = NULL;
+    pthread_mutex_unlock(&drain->lock);
+    drain->has_loan = false;
+    return is_intact;
 }
 
 uint64_t drain_complete_time(struct drain *drain)
@@ -412,8 +429,7 @@ uint64_t drain_complete_time(struct drain *drain)
     uint64_t time;
 
     pthread_mutex_lock(&drain->lock);
-    oldest_deferred(drain, &time);
-    time = MIN(time, drain->oldest_left_time);
+    oldest_waiting(drain, &time);
     time = MIN(time, drain->round_start_ns - COMMIT_DELAY_NS);
     if (drain->queue.order.heap.count)
         time = MIN(time, drain->queue.order.heap.items[0].time);

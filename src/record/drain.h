@@ -34,6 +34,9 @@ void drain_check_exits(struct drain *drain);
 /* Pops one false exit. Returns false if none is pending. */
 bool drain_take_false_exit(struct drain *drain, struct false_exit *exit);
 
+/* The reader's priority depends on it: see priority_follow_crowd. */
+void drain_set_thread_count(struct drain *drain, size_t recorded_threads);
+
 /* Starts the reader thread, which makes drain_fd readable at least every `longest_pause_ms`. */
 int drain_start(struct drain *drain, unsigned longest_pause_ms, struct error *err);
 
@@ -59,10 +62,18 @@ bool drain_acknowledge(struct drain *drain);
 void drain_notify(struct drain *drain);
 
 /*
- * Pops the oldest record, valid until the next call. Returns NULL if the queue is empty, or if an
- * older record may still come.
+ * Decodes the oldest record, valid until the next call. Returns 1, -errno, or 0 if there is none or
+ * an older one may still come. `file_request` is as in struct queued_record.
  */
-const struct queued_record *drain_next(struct drain *drain);
+int drain_next(struct drain *drain, struct record *record, uint64_t *file_request,
+               struct error *err);
+
+/*
+ * A sample's chain, registers and stack may lie in its ring, which the reader takes back if it
+ * needs the room. So call this after reading them, and before the next drain_next. If it returns
+ * false, discard what you read: the sample comes again. Harmless on NULL, and the second time.
+ */
+bool drain_confirm(struct drain *drain);
 
 /* The time before which drain_next has returned every record, if records use CLOCK_MONOTONIC. */
 uint64_t drain_complete_time(struct drain *drain);

@@ -11,6 +11,10 @@
 #define LARGEST_QUEUE (64 * MIB)
 #define LARGEST_COPIES (8 * MIB)
 
+/* More than page faults can hand out. A look reads half a dozen files, so it is not made in vain.
+ */
+#define MOST_BYTES_TAKEN_PER_NS 16
+
 int memory_budget_make(struct memory_budget *budget, struct error *err)
 {
     uint64_t available = memory_available();
@@ -34,7 +38,13 @@ int memory_budget_make(struct memory_budget *budget, struct error *err)
     return 0;
 }
 
-bool memory_is_nearly_out(void)
+bool memory_is_nearly_out(struct memory_budget *budget, uint64_t now_ns)
 {
-    return memory_available() < LEAST_TO_GO_ON;
+    if (now_ns < budget->ample_until_ns)
+        return false;
+
+    uint64_t available = memory_available();
+
+    budget->ample_until_ns = now_ns + available / MOST_BYTES_TAKEN_PER_NS;
+    return available < LEAST_TO_GO_ON;
 }

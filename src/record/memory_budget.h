@@ -15,10 +15,11 @@ struct memory_budget {
     size_t file_copies;
     uint64_t capture_in_ram;
     bool has_room_for_kernel_names;
+    uint64_t ample_until_ns; /* it cannot run out before then */
 };
 
 /* Fails if not even the smallest recording fits. */
 int memory_budget_make(struct memory_budget *budget, struct error *err);
 
 /* Whether so little is left that the recording has to end. */
-bool memory_is_nearly_out(void);
+bool memory_is_nearly_out(struct memory_budget *budget, uint64_t now_ns);

@@ -16,6 +16,7 @@ enum {
     LOWEST_NICE = -20,
 
     CROWD_FOR_EACH_CPU = 32, /* nice -20 weighs as much as 87 ordinary tasks */
+    SLEEPING_CROWD_FOR_EACH_CPU = 128,
     CROWD_LINGER_MS = 1000,
     CROWD_LOOK_INTERVAL_MS = 20,
 };
@@ -86,16 +87,18 @@ void priority_raise_reader(void)
     }
 }
 
-/* Tasks that were just made count too: they may all start at once. */
-static bool is_crowded(struct crowd_watch *watch)
+/* The recorded threads and the newest tasks count too: they may all wake before the next look. */
+static bool is_crowded(struct crowd_watch *watch, size_t recorded_threads)
 {
-    int runnable, tasks_before = watch->tasks;
+    int runnable, tasks_before = watch->tasks, cpus = get_nprocs();
     char loads[128];
 
+    if (recorded_threads >= (size_t)SLEEPING_CROWD_FOR_EACH_CPU * (size_t)cpus)
+        return true;
     return sysfs_read("", loads, sizeof(loads), "/proc/loadavg") &&
            sscanf(loads, "%*s %*s %*s %d/%d", &runnable, &watch->tasks) == 2 &&
            MAX(runnable, tasks_before ? watch->tasks - tasks_before : 0) >=
-               CROWD_FOR_EACH_CPU * get_nprocs();
+               CROWD_FOR_EACH_CPU * cpus;
 }
 
 static bool change_policy(int from, int to)
@@ -108,12 +111,12 @@ static bool change_policy(int from, int to)
                                  &(struct sched_param){.sched_priority = to == SCHED_FIFO}) == 0;
 }
 
-void priority_follow_crowd(struct crowd_watch *watch, uint64_t now_ms)
+void priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms)
 {
     if (now_ms < watch->due_ms)
         return;
     watch->due_ms = now_ms + CROWD_LOOK_INTERVAL_MS;
-    if (is_crowded(watch)) {
+    if (is_crowded(watch, recorded_threads)) {
         watch->calm_ms = now_ms + CROWD_LINGER_MS;
         watch->is_realtime |= change_policy(SCHED_OTHER, SCHED_FIFO);
     } else if (watch->is_realtime && now_ms >= watch->calm_ms) {

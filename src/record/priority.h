@@ -27,7 +27,7 @@ struct crowd_watch {
  * thread is real-time while there are so many. Otherwise it is not: a runaway real-time thread
  * starves all below it but the ordinary ones. Start from a zeroed `watch`.
  */
-void priority_follow_crowd(struct crowd_watch *watch, uint64_t now_ms);
+void priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms);
 
 /* Raises another thread to nice -20, if that is allowed. What it starts is not raised. */
 void priority_raise_consumer(int tid);

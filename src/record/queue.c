@@ -2,6 +2,7 @@
 
 enum {
     PREFETCHED_SIZE = 2048,
+    PREFETCHED_HEAD_SIZE = 768, /* the chain, the registers and the innermost frames */
     LARGEST_TRACKING_RESERVE = 2 * 1024 * 1024,
 };
 
@@ -25,9 +26,14 @@ static uint64_t leading_word(const struct queue *queue, const struct ring *ring,
     return ring_word(ring, (size_t)common_layout(queue)->leading[field]);
 }
 
-uint64_t queue_sample_time(const struct queue *queue, const struct ring *ring)
+uint64_t queue_record_time(const struct queue *queue, const struct ring *ring)
 {
-    return leading_word(queue, ring, SAMPLE_TIME);
+    struct perf_event_header header = ring_header(ring);
+
+    return header.type == PERF_RECORD_SAMPLE
+               ? leading_word(queue, ring, SAMPLE_TIME)
+               : ring_word(ring,
+                           (size_t)(header.size + common_layout(queue)->trailing[SAMPLE_TIME]));
 }
 
 static struct queued_record *enqueue(struct queue *queue, uint64_t time, size_t size)
@@ -126,7 +132,7 @@ static struct queued_record *cut_stack(struct queue *queue, const struct ring *r
     size_t room = ALIGN_UP(live, 8);
     size_t end = copy->start + 8 + (live ? room + 8 : 0);
     size_t rest = size - copy->end;
-    struct queued_record *queued = enqueue(queue, queue_sample_time(queue, ring), end + rest);
+    struct queued_record *queued = enqueue(queue, queue_record_time(queue, ring), end + rest);
 
     ring_copy(ring, 0, copy->start + 8 + room, bytes_at(queued, 0));
     queued->header.size = (uint16_t)(end + rest);
@@ -148,7 +154,7 @@ static struct queued_record *take_sample(struct queue *queue, struct cpu_ring *s
         return NULL;
     }
     if (source->unmarked_losses)
-        mark_losses(queue, source, queue_sample_time(queue, ring));
+        mark_losses(queue, source, queue_record_time(queue, ring));
 
     const struct capture_event *event = queue->capture->events.items[index->number];
     struct stack_copy copy = {0};
@@ -169,7 +175,7 @@ static struct queued_record *take_sample(struct queue *queue, struct cpu_ring *s
         }
         queued = cut_stack(queue, ring, size, &copy, live);
     } else {
-        queued = enqueue(queue, queue_sample_time(queue, ring), size);
+        queued = enqueue(queue, queue_record_time(queue, ring), size);
         ring_copy(ring, 0, size, bytes_at(queued, 0));
     }
     set_word(queued, (size_t)event->layout.leading[SAMPLE_ID], capture_id_of(event->index));
@@ -189,7 +195,7 @@ static struct queued_record *take_other(struct queue *queue, struct cpu_ring *so
         return NULL;
     }
 
-    const uint64_t time = ring_word(ring, size + trailing[SAMPLE_TIME]);
+    const uint64_t time = queue_record_time(queue, ring);
     const struct map_entry *index =
         map_find(&queue->event_index_by_id, ring_word(ring, size + trailing[SAMPLE_ID]));
     const uint64_t id = capture_id_of(index ? (size_t)index->number : 0);
@@ -223,6 +229,27 @@ struct queued_record *queue_take(struct queue *queue, struct cpu_ring *source,
     else if (header.size >= sizeof(header) + common_layout(queue)->trailer_size)
         return take_other(queue, source, header.size);
     return NULL;
+}
+
+bool queue_decode_in_place(const struct queue *queue, const struct cpu_ring *source,
+                           struct perf_event_header header, struct record *sample)
+{
+    const uint64_t replaced =
+        PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    const struct perf_event_header *bytes = ring_in_one_piece(&source->ring, header.size);
+
+    if (header.type != PERF_RECORD_SAMPLE || !bytes || source->unmarked_losses)
+        return false;
+
+    const struct map_entry *index =
+        map_find(&queue->event_index_by_id, leading_word(queue, &source->ring, SAMPLE_ID));
+    const struct capture_event *event = index ? queue->capture->events.items[index->number] : NULL;
+
+    if (!event || (event->attr.sample_type &
+                   ~(uint64_t)(COMMON_SAMPLE_FIELDS | PERF_SAMPLE_PERIOD)) != replaced)
+        return false;
+    ring_prefetch(&source->ring, header.size, PREFETCHED_HEAD_SIZE);
+    return record_decode_as(event, capture_id_of(event->index), bytes, sample);
 }
 
 void queue_free(struct queue *queue)

@@ -51,8 +51,15 @@ struct queue {
 struct queued_record *queue_take(struct queue *queue, struct cpu_ring *source,
                                  struct perf_event_header header);
 
-/* The time of the ring's oldest record, which is a sample. */
-uint64_t queue_sample_time(const struct queue *queue, const struct ring *ring);
+/*
+ * Decodes the ring's oldest record without a copy, if it is a sample that lies in one piece, and
+ * unwinding replaces all that it points to.
+ */
+bool queue_decode_in_place(const struct queue *queue, const struct cpu_ring *source,
+                           struct perf_event_header header, struct record *sample);
+
+/* The time of the ring's oldest record. */
+uint64_t queue_record_time(const struct queue *queue, const struct ring *ring);
 
 /* Where the thread's frames end. Threads share slots, so it is checked against each stack copy. */
 static inline struct stack_top *queue_stack_top(struct queue *queue, int tid)

@@ -86,8 +86,10 @@ static int add_rings(struct ring_set *set, const struct cpu_list *cpus, bool is_
         if (fd < 0)
             return fd;
 
-        struct cpu_ring *added = vec_push(
-            &set->rings, (struct cpu_ring){.cpu = cpu, .is_tracking = is_tracking, .fd = fd});
+        struct cpu_ring *added =
+            vec_push(&set->rings,
+                     (struct cpu_ring){
+                         .cpu = cpu, .is_tracking = is_tracking, .fd = fd, .watermark = watermark});
         int status = ring_map(&added->ring, fd, size);
 
         if (status) {

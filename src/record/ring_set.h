@@ -16,7 +16,8 @@ struct cpu_ring {
     bool is_tracking;
     int fd;
     struct ring ring;
-    bool is_deferred;         /* it holds only samples, which wait there for the consumer */
+    size_t watermark;         /* the kernel wakes the reader each time it has written this much */
+    uint64_t newest_time;     /* of the last record that was left to wait there */
     uint64_t unmarked_losses; /* samples lost here that no queued LOST record reports yet */
 };
 

@@ -13,6 +13,7 @@
 
 enum {
     RECORDS_PER_CLOCK_LOOK = 64,
+    SAMPLES_PER_STACK_TOP = 7, /* it seldom moves, and only copied stacks need it */
     LONGEST_WAIT_MS = 1000,
 };
 
@@ -78,19 +79,24 @@ static void fill_stack_gap(struct source *source, int tid)
     }
 }
 
-static void reduce_sample(struct source *source, struct record *sample, struct delivery *delivery)
+/* False if the sample was overwritten meanwhile. */
+static bool reduce_sample(struct source *source, struct record *sample, struct delivery *delivery)
 {
     struct stack_top top;
 
     delivery->thread = machine_thread(&source->machine, sample->pid, sample->tid);
     delivery->stack = unwinder_reduce(source->unwinder, delivery->thread, sample);
+    if (!drain_confirm(source->parts->drain))
+        return false;
     fill_stack_gap(source, sample->tid);
-    if (unwinder_stack_top(source->unwinder, &top))
+    if (source->totals.samples % SAMPLES_PER_STACK_TOP == 0 &&
+        unwinder_stack_top(source->unwinder, &top))
         drain_set_stack_top(source->parts->drain, sample->tid, &top);
     stack_quality_add(&source->quality, &source->machine, delivery->thread, &delivery->stack);
     if (source->parts->names)
         names_carry_new(source->parts->names, delivery);
     source->totals.samples++;
+    return true;
 }
 
 int source_pass_on(struct source *source, struct record *record, struct sink *sink,
@@ -106,9 +112,9 @@ int source_pass_on(struct source *source, struct record *record, struct sink *si
     if (is_filtered_out(parts, record))
         return 0;
     parts->last_time = MAX(parts->last_time, record->time);
-    if (record->type == PERF_RECORD_SAMPLE)
-        reduce_sample(source, record, &delivery);
-    else if (record->type == PERF_RECORD_LOST)
+    if (record->type == PERF_RECORD_SAMPLE && !reduce_sample(source, record, &delivery))
+        return 0;
+    if (record->type == PERF_RECORD_LOST)
         parts->delivered_losses += sink ? record->lost : 0;
     return sink ? sink->take(sink, &delivery, err) : 0;
 }
@@ -156,19 +162,15 @@ static bool is_in_excluded_mode(const struct record *sample)
     return record_in_kernel(sample) ? attr->exclude_kernel : attr->exclude_user;
 }
 
-static int deliver(struct source *source, const struct queued_record *queued, struct sink *sink,
-                   struct error *err)
+static int deliver(struct source *source, struct record *record, uint64_t file_request,
+                   struct sink *sink, struct error *err)
 {
-    struct record record;
-    int status = record_decode(&source->capture, &queued->header, &record, err);
-
-    if (!status && record.type != PERF_RECORD_SAMPLE)
-        status = tracker_apply(&source->parts->tracker, &record, queued->file_request, err);
-    else if (!status && source->parts->plan.items[record.event->index].makes_switch_records)
-        return pass_on_switch(source, &record, sink, err);
-    else if (!status && is_in_excluded_mode(&record))
-        return 0;
-    return status ?: source_pass_on(source, &record, sink, err);
+    if (record->type != PERF_RECORD_SAMPLE)
+        return tracker_apply(&source->parts->tracker, record, file_request, err)
+                   ?: source_pass_on(source, record, sink, err);
+    if (source->parts->plan.items[record->event->index].makes_switch_records)
+        return pass_on_switch(source, record, sink, err);
+    return is_in_excluded_mode(record) ? 0 : source_pass_on(source, record, sink, err);
 }
 
 /* Stops at the deadline, or once a record is later than `newest_time`. */
@@ -176,12 +178,14 @@ static int deliver_ready(struct source *source, struct sink *sink, uint64_t dead
                          uint64_t newest_time, struct error *err)
 {
     struct drain *drain = source->parts->drain;
-    const struct queued_record *queued;
+    struct record record;
+    uint64_t file_request;
+    int status;
 
     held_files_drop_overwritten(&source->parts->tracker.held);
-    for (size_t count = 1; (queued = drain_next(drain)); count++) {
-        int status = deliver(source, queued, sink, err);
-
+    for (size_t count = 1; (status = drain_next(drain, &record, &file_request, err)) > 0; count++) {
+        status = deliver(source, &record, file_request, sink, err);
+        drain_confirm(drain);
         if (status)
             return status;
         held_files_suspend_excess(&source->parts->tracker.held);
@@ -191,7 +195,7 @@ static int deliver_ready(struct source *source, struct sink *sink, uint64_t dead
             break;
         }
     }
-    return 0;
+    return status;
 }
 
 int source_catch_up(struct source *source, struct sink *sink, struct error *err)
@@ -284,7 +288,7 @@ static int end_batch(struct source *source, struct sink *sink, uint64_t now, str
     if (now >= parts->checks_due_ns) {
         parts->checks_due_ns = now + CHECK_INTERVAL_NS;
         samplers_revive(&parts->samplers);
-        source->is_short_of_memory = memory_is_nearly_out();
+        source->is_short_of_memory = memory_is_nearly_out(&source->budget, now);
         if (source->is_short_of_memory)
             return SINK_NO_MEMORY;
     }
@@ -314,6 +318,7 @@ int source_pump(struct source *source, struct sink *sink, struct error *err)
     if (status || !is_due)
         return status;
     count_losses(source, 0);
+    drain_set_thread_count(parts->drain, source->machine.threads.count);
     source->complete_ns = drain_complete_time(parts->drain);
     return end_batch(source, sink, now, err);
 }

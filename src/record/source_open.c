@@ -247,6 +247,7 @@ int source_open(struct source *source, const struct source_options *options, str
         add_all_processes(parts);
     vec_each (thread, &parts->target->threads)
         add_target_thread(source, thread);
+    drain_set_thread_count(parts->drain, source->machine.threads.count);
     return add_missed_threads(source, err)
                ?: drain_start(parts->drain, options->batches_records ? BATCHED_PAUSE_MS : PAUSE_MS,
                               err);

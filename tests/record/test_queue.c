@@ -150,8 +150,13 @@ TEST(a_full_queue_shortens_then_drops_and_accounts_for_every_sample)
 
 static void take_ready(struct drain *drain, uint64_t *last_time)
 {
-    for (const struct queued_record *queued; (queued = drain_next(drain));)
-        assert_int_equal(decode(queued).time, ++*last_time);
+    struct record record;
+    struct error err;
+
+    for (uint64_t request; drain_next(drain, &record, &request, &err) > 0;) {
+        if (drain_confirm(drain))
+            assert_int_equal(record.time, ++*last_time);
+    }
 }
 
 /* The seed decides which ring gets each burst, and the scheduler when the reader looks at them. */
@@ -207,6 +212,73 @@ TEST(samples_that_wait_in_their_rings_come_out_in_order)
     attr->sample_stack_user = usual;
 }
 
+/* A sample as `record -g` asks for it, whose stack is one word. */
+static void write_unwindable(struct cpu_ring *source, uint64_t time, uint64_t word)
+{
+    uint64_t words[] = {0,    0x1000, map_pair(TID, 20),       time,          KERNEL_ID,
+                        0,    0,      PERF_SAMPLE_REGS_ABI_64, STACK_POINTER, 8,
+                        word, 8};
+
+    memcpy(words, &(struct perf_event_header){PERF_RECORD_SAMPLE, 0, sizeof(words)}, 8);
+    while (!made_ring_write(&source->ring, words, sizeof(words)))
+        sched_yield();
+}
+
+static struct record await_record(struct drain *drain)
+{
+    struct record record;
+    struct error err;
+
+    for (uint64_t request; !drain_next(drain, &record, &request, &err);)
+        sched_yield();
+    return record;
+}
+
+TEST(a_sample_that_is_overwritten_while_it_is_read_in_place_comes_again)
+{
+    const struct perf_event_attr attr = {.sample_type =
+                                             COMMON_SAMPLE_FIELDS | PERF_SAMPLE_CALLCHAIN |
+                                             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+                                         .sample_regs_user = 1,
+                                         .sample_stack_user = 65528,
+                                         .sample_id_all = 1};
+    struct capture unwound = {0};
+    struct ring_set set = {0};
+    struct cpu_ring *source =
+        vec_push(&set.rings, (struct cpu_ring){.fd = -1, .ring = made_ring_create(RING_SIZE, 0)});
+    struct drain *drain;
+    struct error err;
+
+    capture_add_event_id(&unwound, capture_add_event(&unwound, &attr, sizeof(attr)),
+                         capture_id_of(0));
+    assert_int_equal(drain_create(&set, &unwound, NULL, 64 * MIB, &drain, &err), 0);
+    drain_add_id(drain, KERNEL_ID, 0);
+    for (uint64_t time = 1; time <= 3; time++)
+        write_unwindable(source, time, 100 + time);
+    assert_int_equal(drain_start(drain, 1, &err), 0);
+    assert_int_equal(await_record(drain).id, capture_id_of(0));
+    assert_true(drain_confirm(drain));
+
+    const uint64_t *lent = (const void *)await_record(drain).sample.stack;
+
+    assert_int_equal(*lent, 102);
+    for (uint64_t time = 4; time < 1000; time++)
+        write_unwindable(source, time, 100 + time);
+    assert_int_not_equal(*lent, 102);
+    assert_false(drain_confirm(drain));
+    drain_finish(drain);
+    for (uint64_t time = 2; time < 1000; time++) {
+        struct record sample = await_record(drain);
+
+        assert_int_equal(sample.time, time);
+        assert_memory_equal(sample.sample.stack, &(uint64_t){100 + time}, 8);
+    }
+    drain_destroy(drain);
+    made_ring_free(&source->ring);
+    vec_free(&set.rings);
+    capture_free(&unwound);
+}
+
 #define WITH_QUEUE(test) cmocka_unit_test_setup_teardown(test, open_queue, close_queue)
 
 int main(void)
@@ -217,6 +289,7 @@ int main(void)
         WITH_QUEUE(a_full_queue_shortens_then_drops_and_accounts_for_every_sample),
         cmocka_unit_test(any_interleaving_of_rings_comes_out_in_order),
         cmocka_unit_test(samples_that_wait_in_their_rings_come_out_in_order),
+        cmocka_unit_test(a_sample_that_is_overwritten_while_it_is_read_in_place_comes_again),
     };
     const struct perf_event_attr attr = {.sample_type = COMMON_SAMPLE_FIELDS |
                                                         PERF_SAMPLE_REGS_USER |

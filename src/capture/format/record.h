@@ -76,6 +76,10 @@ struct record {
 int record_decode(const struct capture *capture, const struct perf_event_header *bytes,
                   struct record *record, struct error *err);
 
+/* As record_decode, whatever id the record has. False if it is damaged. */
+bool record_decode_as(const struct capture_event *event, uint64_t id,
+                      const struct perf_event_header *bytes, struct record *record);
+
 /*
  * Appends the record in the layout of `record->event`. A call chain or stack that no record can
  * hold is cut. A sample keeps the fields that perch does not use, if their format is the same in

@@ -210,34 +210,39 @@ static void take_other(struct cursor *body, struct record *record)
     }
 }
 
-int record_decode(const struct capture *capture, const struct perf_event_header *bytes,
-                  struct record *record, struct error *err)
+bool record_decode_as(const struct capture_event *event, uint64_t id,
+                      const struct perf_event_header *bytes, struct record *record)
 {
-    if (!capture->events.count)
-        return error_set(err, EBADMSG, "a record comes before any event is described");
-
     struct cursor body = record_body(bytes);
-    const struct capture_event *first = capture->events.items[0];
 
     memset(record, 0, sizeof(*record));
     record->type = bytes->type;
     record->misc = bytes->misc;
     record->bytes = bytes;
     record->cpu = record->pid = record->tid = -1;
-    record->id = find_id(&first->layout, bytes);
-    if (capture->events.count > 1 && record->id) {
-        record->event = map_get(&capture->event_by_id, record->id);
-        if (!record->event && record->type == PERF_RECORD_SAMPLE)
-            return error_set(err, ENOENT, "a sample belongs to no event");
-    }
-    if (!record->event)
-        record->event = first;
-
+    record->id = id;
+    record->event = event;
     if (record->type == PERF_RECORD_SAMPLE)
         take_sample(&body, record);
     else
         take_other(&body, record);
-    if (body.overrun)
+    return !body.overrun;
+}
+
+int record_decode(const struct capture *capture, const struct perf_event_header *bytes,
+                  struct record *record, struct error *err)
+{
+    if (!capture->events.count)
+        return error_set(err, EBADMSG, "a record comes before any event is described");
+
+    const struct capture_event *first = capture->events.items[0];
+    uint64_t id = find_id(&first->layout, bytes);
+    const struct capture_event *event =
+        capture->events.count > 1 && id ? map_get(&capture->event_by_id, id) : first;
+
+    if (!event && bytes->type == PERF_RECORD_SAMPLE)
+        return error_set(err, ENOENT, "a sample belongs to no event");
+    if (!record_decode_as(event ?: first, id, bytes, record))
         return error_set(err, EBADMSG, "a record of type %u is too short for its fields",
                          record->type);
     return 0;

@@ -34,14 +34,11 @@ def crowded(boards, workload):
 
 
 @pytest.mark.slow
-def test_1000_busy_threads_are_all_sampled_or_counted_as_lost(crowded, perch_host):
+def test_1000_threads_that_wake_at_once_are_all_sampled(crowded, perch_host):
     board, program = crowded()
-    attach = f"{START_THREADS.format(1000)}; ulimit -S -n 64; {RECORD} -p $!"
-    board.run(f"{attach} -- {RELEASE}")
+    board.run(f"{START_THREADS.format(1000)}; ulimit -S -n 64; {RECORD} -p $! -- {RELEASE}")
     found = perch_host("info", "-i", board.get("perf.data"), "--format", "json").json()
-    assert found["samples"] + found["lost"] == approx(1000 * 2, rel=0.05)
-
-    board.run(f"{attach} -r 1 -- {RELEASE}")
+    assert (found["samples"], found["lost"]) == (approx(1000 * 2, rel=0.05), 0)
     stacks = folded(perch_host, board, program)
     assert len({stack.split(";")[0] for stack in stacks if ";spin" in stack}) == 1000
 
