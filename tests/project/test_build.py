@@ -6,6 +6,7 @@ import struct
 import pytest
 from harness import CHECKOUT
 from harness.programs import PERCH_HOST, Program, perch_binary
+from manual import recipe_text
 
 BOARDS = ["aarch64", "armv7", "x86_64"]
 make = Program("make", CHECKOUT)
@@ -144,8 +145,7 @@ def test_the_runner_counts_crashes_and_leaks_as_failures(tmp_path, script, total
 
 
 def test_the_manuals_new_command_builds_without_the_other_features(tmp_path, perch):
-    manual = (CHECKOUT / "docs/contributing/architecture.md").read_text()
-    (tmp_path / "cmd_forks.c").write_text(re.search(r"```c\n(.*?)```", manual, re.S)[1])
+    (tmp_path / "cmd_forks.c").write_text(recipe_text("new-command"))
     (tmp_path / "main").mkdir()
     (tmp_path / "main/host_commands.h").write_text("COMMAND(forks, forks)\n")
     make("--eval", f"""forks: TARGET := host

@@ -10,6 +10,7 @@ import pytest
 from harness import CHECKOUT
 from harness.peers import installed
 from harness.programs import Program, perch_binary
+from manual import recipe
 
 BOARDS = ["aarch64", "armv7", "x86_64"]
 PROGRAMS = ["perch", "perch-host"]
@@ -54,6 +55,15 @@ def check_main_job(prefix, workload, folder):
 
 def test_installed_programs_do_the_main_job(prefix, workload, tmp_path):
     check_main_job(prefix, workload, tmp_path)
+
+
+@pytest.mark.slow
+def test_the_manuals_line_stages_an_installation(workload, tmp_path):
+    [line] = recipe("install")
+    assert "DESTDIR=/tmp/stage" in line
+    Program("sh", CHECKOUT)("-c", line.replace("/tmp/stage", f"{tmp_path}/stage"),
+                            timeout=MAKE_TIMEOUT_S)
+    check_main_job(tmp_path / "stage/usr", workload, tmp_path)
 
 
 def test_the_tarball_does_the_main_job(dist, workload, tmp_path):

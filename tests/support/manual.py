@@ -1,14 +1,12 @@
-"""The manual's pages, and the examples in them: see docs/contributing/testing.md."""
+"""The manual's pages, and the examples and recipes in them: see docs/contributing/testing.md."""
 
 import re
-import shlex
-from contextlib import closing
+import textwrap
 from dataclasses import dataclass, field
 
+from desk import Desk
 from harness import CHECKOUT
-from harness.programs import PERCH_HOST, Program
-from harness.terminal import Terminal
-from ssh_board import SshBoard
+from harness.programs import Program
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 
@@ -18,8 +16,9 @@ PROMPT = re.compile(r"^(board#|host\$) (.*)\n", re.M)
 # An address, or a figure with its sign and unit: these differ from run to run.
 FIGURE = re.compile(r"[-+]?(?:0x[0-9a-f]+|\b[0-9a-f]{3,}\b|\d)[\d,.]*"
                     r"(?:[BKMG]\b| (?:[num]?s|[KMG]iB|B)\b)?")
-REMOTE = "root@board"
-ON_TERMINAL = "# on a terminal"
+FENCE = re.compile(r"^(?: *<!-- recipe (?P<name>[\w-]+) -->\n)?"
+                   r"(?P<indent> {0,3})```(?P<language>\w*)\n(?P<text>.*?)^(?P=indent)```",
+                   re.M | re.S)
 
 
 @dataclass
@@ -50,6 +49,24 @@ def examples_of(page):
     return examples
 
 
+def recipes_of(page):
+    """The (name, text) of each block to type or to copy. A picture has no language."""
+    return [(block["name"], textwrap.dedent(block["text"]))
+            for block in FENCE.finditer(page.read_text())
+            if block["language"] not in ("", "console")]
+
+
+def recipe_text(name):
+    [text] = [text for page in PAGES for known, text in recipes_of(page) if known == name]
+    return text
+
+
+def recipe(name):
+    """The commands of a `sh` block, without comments."""
+    lines = (re.sub(r"(^| +)# .*", "", line) for line in recipe_text(name).splitlines())
+    return [line for line in lines if line]
+
+
 def wording(line):
     """What is left of a line without its figures and their plurals, its bars, and its padding."""
     line = FIGURE.sub("0", line).replace(", 0 times:", ":")
@@ -75,44 +92,17 @@ def build_programs(folder):
     return folder
 
 
-def run_on_board(command, board):
-    if command.endswith("&"):
-        # The board stands still between commands, so this is the reader's time to type.
-        return board.run(f"exec >/dev/null 2>&1; {command} usleep 300000").stdout
-    return board.run(f"exec 2>&1; {command}").stdout
-
-
-def run_on_host(command, folder):
-    script = (f"export PATH={shlex.quote(str(PERCH_HOST.parent))}:$PATH LC_ALL=C.UTF-8 "
-              f'XDG_CACHE_HOME="$PWD/cache"; {command}')
-    if not command.endswith(ON_TERMINAL):
-        return Program("sh", folder)("-c", f"exec 2>&1; {script}").stdout
-    with closing(Terminal(folder)) as terminal:
-        terminal.enter(script)
-        return terminal.wait("q quit")
-
-
 def run_example(example, programs, boards, folder):
     """Yields each step with its output. Every command must succeed."""
-    text = " ".join(step.command for step in example.steps)
-    board = boards(example.board, **({"private": True, "forward_port": 22} if REMOTE in text
-                                     else {}))
+    text = "\n".join(step.command for step in example.steps)
+    desk = Desk(boards, example.board, folder, text)
+    board = desk.board
     board.machine.put([(path, board.folder / path.name) for path in (programs / "board").iterdir()
                        if path.name in text])
     if re.search(r"sqlite3|lua5\.4", text):
         board.machine.install_extras()
     (folder / "symbols").symlink_to(programs / "symbols")
     (folder / "rootfs").symlink_to(board.sysroot)
-    remote = REMOTE
-    if REMOTE in text:
-        words = SshBoard(board, folder, Program(PERCH_HOST, folder)).arguments([])
-        remote = shlex.join(map(str, words[1:-1]))
-    has_new_files = False
     for step in example.steps:
-        if has_new_files and not step.on_board:
-            for name in board.run("ls -d *.data *.json incidents", status=None).stdout.split():
-                board.get(name, folder / name)
-        has_new_files = step.on_board
-        output = (run_on_board(step.command, board) if step.on_board
-                  else run_on_host(step.command.replace(REMOTE, remote), folder))
+        output = (desk.on_board if step.on_board else desk.on_host)(step.command)
         yield step, output.replace(str(board.folder), "/work")

@@ -10,6 +10,7 @@ from elf_cases import (ARCHES, BOARD_PATH, Reader, binutil, build_id, capture, c
                        functions, install, mapping_with_id, tool)
 from harness.programs import perch_binary
 from harness.workloads import SOURCES
+from manual import recipe
 
 NAMES = ["exported", "hidden", "with_constants", "main"]
 INLINED = ("inner", "outer", "hidden")
@@ -171,6 +172,18 @@ def test_yoctos_stripped_root_and_debug_root(reader, workload, tmp_path, flags, 
     else:
         assert deepest(reader, *options) == INLINED
         assert reader.module(*options)["unverified"] == bool(flags)
+
+
+@pytest.mark.parametrize("flags", ["", "-Wl,--build-id=none"])
+def test_the_manuals_lines_for_yocto_and_buildroot(reader, workload, tmp_path, flags):
+    program = workload("naming", "aarch64", flags)
+    split(program, tmp_path / "rootfs/usr/bin/app", tmp_path / "rootfs-dbg/usr/bin/.debug/app")
+    install(program.stripped, tmp_path / "output/target/usr/bin/app")
+    install(program, tmp_path / "output/build/app-1.0/app")
+    (tmp_path / "output/staging").mkdir()
+    load_hidden(reader, program)
+    for line in recipe("yocto") + recipe("buildroot"):
+        assert "[.] hidden" in reader(*line.removeprefix("perch-host ").split()).stdout
 
 
 def test_the_debug_root_alone_serves_as_a_sysroot(reader, app, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 from harness import BUILD
 from harness.workloads import SOURCES
 from known_chains import NO_TABLES
+from manual import recipe
 from places import count, debian_program, only
 from runner.cache import cached
 from runner.tools import program_identity, run_tool
@@ -127,12 +128,15 @@ outer()
 """
 
 
-def python_command(place, option):
+def python_interpreter(place):
     """Debian 12's Python has no trampolines, so this is Debian 13's, with its own C library."""
     place.put(debian_program("trixie", place.arch, PYTHON_PACKAGES, PYTHON_FILES) / "usr", "usr")
+    return "usr/lib/*-gnu/ld-linux* --library-path usr/lib/*-gnu usr/bin/python3.13 -S"
+
+
+def python_command(place, option):
     script = PYTHON_SCRIPT.format(1500 if place.is_here else 60)
-    return ("sh -c 'echo $$; exec usr/lib/*-gnu/ld-linux* --library-path usr/lib/*-gnu "
-            f"usr/bin/python3.13 -S -X {option} -c \"$0\"' '{script}'")
+    return f"sh -c 'echo $$; exec {python_interpreter(place)} -X {option} -c \"$0\"' '{script}'"
 
 
 def remove_lists(pid):
@@ -186,3 +190,17 @@ def test_nodes_functions_are_named_from_its_jitdump(place):
     inside = count(verdict, r"\*crunch")
     assert inside > 0.3 * verdict.total
     assert count(verdict, r"node::Start;.*middle.*Builtins_ArrayMap;.*\*crunch") >= 0.95 * inside
+
+
+@only("here")
+@pytest.mark.slow
+def test_the_manuals_lines_for_python_and_node(place, perch_host, tmp_path):
+    (tmp_path / "app.py").write_text(PYTHON_SCRIPT.format(1500))
+    (tmp_path / "app.js").write_text(JAVASCRIPT)
+    (tmp_path / "python3").write_text(
+        f'#!/bin/sh\necho $$; PYTHONHOME=usr exec {python_interpreter(place)} "$@"\n')
+    (tmp_path / "python3").chmod(0o755)
+    for line, name in zip(recipe("jit"), ["py::crunch", "app.js"], strict=True):
+        if pid := place.machine.run(f"PATH=$PWD:$PATH; {line}").stdout:
+            remove_lists(pid)
+        assert name in perch_host("report", "--no-children", "-g", "callee").stdout

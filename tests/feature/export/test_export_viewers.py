@@ -11,11 +11,19 @@ import pytest
 from harness import TIMEOUT_S
 from harness.peers import free_port, from_conda_forge, unpacked
 from harness.programs import PERCH_HOST, Program
+from manual import recipe
 from recordings import stacks_of
 
 pytestmark = pytest.mark.slow
 
 OWN_FUNCTIONS = {"main", "onset", "spike"}
+
+
+def arguments(program):
+    """From the manual's line for that program."""
+    lines = {words[0]: words[1:] for words in map(str.split, recipe("samply-hotspot"))}
+    assert list(lines) == ["perch-host", "samply", "hotspot"]
+    return lines[program]
 
 
 def own_frames(stacks):
@@ -30,13 +38,15 @@ class Recording:
     """perf.data and its export plain.data, of a stripped program, in `folder`."""
 
     def __init__(self, board, program):
-        self.folder, self.sysroot, self.symbols = board.local_folder, board.sysroot, program.symbols
+        self.folder = board.local_folder
+        (self.folder / "build").symlink_to(program.symbols)
+        (self.folder / "rootfs").symlink_to(board.sysroot)
         board.put(program.stripped)
         board.run("perch record -g ./spike onset=20 spike=60")
         board.get("perf.data")
         perch_host = Program(PERCH_HOST, self.folder)
-        options = "--symbols", self.symbols, "--sysroot", self.sysroot
-        perch_host("export", "--format", "perf", "-o", "plain.data", *options)
+        perch_host(*arguments("perch-host"))
+        options = "--symbols", "build", "--sysroot", "rootfs"
         self.stacks = own_frames({names[1:]: count for names, count in
                                   stacks_of(perch_host, "perf.data", *options).items()})
         assert self.stacks["main", "spike"] > 2 * self.stacks["main", "onset"] > 100
@@ -82,8 +92,7 @@ def samply_names(samply, profile, frames):
 
 def test_samply_has_every_stack_with_its_names(recording):
     samply = Program(from_conda_forge("samply", "0.13"), recording.folder)
-    samply("import", "--save-only", "-o", "profile.json", "--symbol-dir", recording.symbols,
-           "plain.data")
+    samply(*arguments("samply"), "--save-only", "-o", "profile.json")  # and open no browser
     profile = json.loads((recording.folder / "profile.json").read_text())
     stacks = samply_stacks(profile)
     names = samply_names(samply, profile, sorted({frame for stack in stacks for frame in stack}))
@@ -132,6 +141,7 @@ def test_hotspot_has_every_stack_with_its_names(recording):
     parser = Program(unpacked("hotspot", "hotspot-perfparser"), recording.folder)
     if (trial := parser("--version", status=None)).status:
         pytest.skip(f"it needs `toolchains/install-packages.sh slow`: {trial.stderr}")
-    stream = parser("--input", "plain.data", "--sysroot", recording.sysroot, "--app",
-                    recording.symbols, env={"DEBUGINFOD_URLS": None}).stdout_bytes
+    # Hotspot's window hands its arguments to the parser, in the parser's spelling.
+    *options, capture = ({"--appPath": "--app"}.get(word, word) for word in arguments("hotspot"))
+    stream = parser(*options, "--input", capture, env={"DEBUGINFOD_URLS": None}).stdout_bytes
     assert own_frames(hotspot_stacks(stream)) == recording.stacks

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import contextmanager
 from urllib.error import URLError
 from urllib.parse import urlencode
@@ -11,12 +12,14 @@ import pytest
 import scene
 from harness import CHECKOUT, TIMEOUT_S
 from harness.peers import free_port, unpacked
-from harness.programs import Program
+from harness.programs import PERCH_HOST, Program
 from harness.promtool import promtool
 from known_chains import DEBIAN_ARCHES
+from manual import recipe, recipe_text
 from recordings import count_by, stacks_of, wait_until
 
 RULES = CHECKOUT / "packaging/prometheus/perch.rules.yml"
+INSTALLED_RULES = f"/usr/share/perch/prometheus/{RULES.name}"
 EXPORTER_PORT = 9100
 
 
@@ -27,10 +30,11 @@ def samples_by(pprof, key, *arguments):
             for count, value in re.findall(r"^ +([\d.]+) \( *[\d.]+%\): (.*)$", listing, re.M)}
 
 
-def test_pprof_merges_incidents_and_keeps_their_boards_apart(boards, workload, perch_host, pprof):
-    exports, counts = [], {}
-    for name, function, target, label in [("a53", "spike", "-p spike", []),
-                                          ("a7", "onset", "-a", ["--label", "board=gate-7"])]:
+def test_pprof_merges_incidents_and_keeps_their_boards_apart(boards, workload, perch_host, pprof,
+                                                             tmp_path):
+    counts = {}
+    for name, gate, function, target in [("a53", "gate-3", "spike", "-p spike"),
+                                         ("a7", "gate-7", "onset", "-a")]:
         board = boards(name)
         program = workload("spike", board.arch)
         board.put(program.stripped)
@@ -38,15 +42,23 @@ def test_pprof_merges_incidents_and_keeps_their_boards_apart(boards, workload, p
             perch watch {target} --interval 50ms --duration 100ms -F 500 -e cpu-clock:u 2>log &
             for try in $(seq 300); do grep -qs saved log && break; sleep 0.2; done
             kill $!; wait $!; mv perch-*.data incident.data""")
-        source = board.get("incident.data"), "--symbols", program.symbols
-        exports.append(f"{name}.pb.gz")
-        perch_host("export", "--format", "pprof", "-o", exports[-1], *label, "-i", *source)
-        counts[name] = count_by(-1, stacks_of(perch_host, *source))
-        assert counts[name][function] > 20
-    hostname = boards("a53").run("hostname").stdout.strip()
-    assert samples_by(pprof, "board", *exports) == {hostname: counts["a53"].total(),
-                                                    "gate-7": counts["a7"].total()}
-    assert samples_by(pprof, "board", "-focus=^onset$", *exports).keys() == {"gate-7"}
+        (tmp_path / gate).mkdir()
+        shutil.copytree(program.symbols, tmp_path / "build" / name)
+        incident = board.get("incident.data", tmp_path / gate / "incident.data")
+        counts[gate] = count_by(-1, stacks_of(perch_host, incident, "--symbols", "build"))
+        assert counts[gate][function] > 20
+
+    *_, fleet, shares, one_board = (
+        Program("sh", tmp_path)("-c", f'PATH="$0:$PATH"; {line}', PERCH_HOST.parent).stdout
+        for line in recipe("pprof-fleet"))
+    assert "%  spike\n" in fleet and "%  onset\n" in fleet
+    assert "): gate-3\n" in shares and "): gate-7\n" in shares
+    assert "%  spike\n" not in one_board and "%  onset\n" in one_board
+    assert samples_by(pprof, "board", "gate-3.pb.gz", "gate-7.pb.gz") == {
+        gate: count.total() for gate, count in counts.items()}
+
+    perch_host("export", "--format", "pprof", "-i", incident, "-o", "unlabelled")
+    assert list(samples_by(pprof, "board", "unlabelled")) == board.run("hostname").stdout.split()
 
 
 def test_the_last_label_of_a_key_counts_and_stays_text(perch_host, pprof, tmp_path):
@@ -98,25 +110,24 @@ def test_each_alert_fires_for_its_own_board_only(tmp_path):
 def start_exporting(board):
     board.put(unpacked("prometheus-node-exporter", "prometheus-node-exporter",
                        DEBIAN_ARCHES[board.arch]))
-    board.run("""mkdir metrics; exec >log 2>&1
-        perch sys 1 --format prometheus -o metrics/perch-sys.prom &
-        perch stat -a -I 1000 --format prometheus -o metrics/perch-stat.prom &""")
+    *writers, exporter = recipe("node-exporter")
+    # A busy board's ten seconds take minutes here.
+    writers = [line.replace("sys 10 ", "sys 1 ").replace("-I 10000", "-I 1000") for line in writers]
+    board.run("\n".join(["mkdir -p /run/metrics; exec >log 2>&1", *writers]))
     # As in Debian's service, the exporter is not root.
-    board.run("""./prometheus-node-exporter --collector.disable-defaults --collector.textfile \\
-        --collector.textfile.directory=metrics --web.disable-exporter-metrics >/dev/null 2>&1 &""",
-              user=True)
+    board.run(f"PATH=$PWD; {exporter} >/dev/null 2>&1 &", user=True)
 
 
 @contextmanager
 def prometheus(folder, ports):
     """Yields a function that answers a query as {board: value}."""
     (folder / "rules.yml").write_text(RULES.read_text().replace("for: 5m", "for: 0s"))
-    (folder / "prometheus.yml").write_text(json.dumps({
-        "global": {"scrape_interval": "3s", "evaluation_interval": "1s"},
-        "rule_files": ["rules.yml"],
-        "scrape_configs": [{"job_name": "boards", "static_configs": [
-            {"targets": [f"127.0.0.1:{port}"], "labels": {"board": name}}
-            for name, port in ports.items()]}]}))
+    *settings, target = recipe_text("prometheus").replace(INSTALLED_RULES, "rules.yml").splitlines()
+    assert f'["gate-7:{EXPORTER_PORT}"]' in target
+    (folder / "prometheus.yml").write_text("\n".join([
+        "global: {scrape_interval: 10s, evaluation_interval: 1s}", *settings,
+        *(target.replace(f"gate-7:{EXPORTER_PORT}", f"127.0.0.1:{port}").replace("gate-7", name)
+          for name, port in ports.items())]))
     address = f"127.0.0.1:{free_port()}"
 
     def ask(query):
@@ -140,7 +151,7 @@ def prometheus(folder, ports):
 
 @pytest.mark.slow
 def test_prometheus_scrapes_two_boards_and_alerts_on_the_busy_one(boards, tmp_path):
-    busy, calm = (boards(name, forward_port=EXPORTER_PORT) for name in ("a53", "a7"))
+    busy, calm = (boards(name, private=True, forward_port=EXPORTER_PORT) for name in ("a53", "a7"))
     busy.run("sh -c 'while :; do :; done' >/dev/null 2>&1 &")
     for board in busy, calm:
         start_exporting(board)
