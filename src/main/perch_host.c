@@ -29,7 +29,7 @@ bool mi_manage_os_memory(void *start, size_t size, bool is_committed, bool is_la
 /* With small pages, a sixth of a report's time goes to page faults. */
 static void use_huge_pages(void)
 {
-    const size_t size = 64 * MIB, alignment = 32 * MIB; /* of mimalloc's segments */
+    const size_t size = 256 * MIB, alignment = 32 * MIB; /* each thread takes a segment of that */
     char *start = mmap(NULL, size + alignment, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
@@ -37,7 +37,7 @@ static void use_huge_pages(void)
         return;
     start += -(uintptr_t)start % alignment;
     madvise(start, size, MADV_HUGEPAGE);
-    mi_manage_os_memory(start, size, true, true, true, -1);
+    mi_manage_os_memory(start, size, true, false, true, -1);
 }
 
 int main(int argc, char **argv)
