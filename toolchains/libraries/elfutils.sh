@@ -17,6 +17,9 @@ build() {
         echo '#include <eu-config.h>'
         # The messages are never translated, so gettext need not be linked.
         printf '#undef _\n#define _(text) (text)\n'
+        # One thread at a time uses a Dwarf, and libdw would take a lock for each DIE.
+        echo '#include <pthread.h>'
+        printf '#define pthread_rwlock_%s(lock) ({ 0; })\n' rdlock tryrdlock wrlock unlock
     } >config.h
     sed "s/@eu_version@/${version#0.}/" config/version.h.in >version.h
     local flags=(-DHAVE_CONFIG_H -DNDEBUG -I. -Ilib -Ilibelf -Ilibdw -Ilibdwelf -Ilibdwfl -Ilibebl)
