@@ -38,34 +38,58 @@ static char *skip_blanks(char *text)
     return text;
 }
 
-static char *skip_word(char *text)
+#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
+
+/* These two go by eight bytes at a time, as long as those end before `limit`. */
+static char *skip_word(char *text, const char *limit)
 {
+    for (uint64_t bytes; limit - text >= 8; text += 8) {
+        __builtin_memcpy(&bytes, text, sizeof(bytes));
+
+        uint64_t blanks = (bytes - EACH_BYTE(' ' + 1)) & ~bytes & EACH_BYTE(0x80);
+
+        if (blanks)
+            return text + __builtin_ctzll(blanks) / 8;
+    }
     while ((unsigned char)*text > ' ')
         text++;
     return text;
 }
 
-static char *skip_address(char *digits, uint64_t *address)
+static char *skip_address(char *digits, const char *limit, uint64_t *address)
 {
     const uint64_t hexadecimal = 0x7e0000007e03ff; /* a bit for each digit, from '0' on */
     uint64_t value = 0;
 
     if (digits[0] == '0' && digits[1] == 'x')
         digits += 2;
+    for (uint64_t bytes; limit - digits >= 8; digits += 8) {
+        __builtin_memcpy(&bytes, digits, sizeof(bytes));
+
+        uint64_t parts = (bytes + (bytes >> 6 & EACH_BYTE(1)) * 9) & EACH_BYTE(15);
+        uint64_t letters = (parts + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
+
+        if (parts + EACH_BYTE('0') + letters * ('a' - '0' - 10) != bytes)
+            break;
+        parts = (parts << 4 | parts >> 8) & 0x00ff00ff00ff00ff;
+        parts = (parts << 8 | parts >> 16) & 0x0000ffff0000ffff;
+        value = value << 32 | (uint32_t)(parts << 16 | parts >> 32);
+    }
     for (; (unsigned)*digits - '0' < 64 && hexadecimal >> (*digits - '0') & 1; digits++)
         value = value << 4 | (unsigned)((*digits & 15) + (*digits >> 6) * 9);
     *address = value;
     return digits;
 }
 
-bool kallsyms_parse_line(char *text, struct kallsyms_line *line)
+static bool parse_line(char *text, const char *limit, struct kallsyms_line *line)
 {
     if (text[0] == '\xef' && text_starts_with(text, "\xef\xbb\xbf"))
         text += 3;
-    char *address_end = skip_address(skip_blanks(text), &line->address);
-    char *type = skip_blanks(address_end), *type_end = skip_word(type);
-    char *name = skip_blanks(type_end), *name_end = skip_word(name);
-    char *module = skip_blanks(name_end), *module_end = skip_word(module), *end = module_end;
+    char *address_end = skip_address(skip_blanks(text), limit, &line->address);
+    char *type = skip_blanks(address_end), *type_end = skip_word(type, type);
+    char *name = skip_blanks(type_end), *name_end = skip_word(name, limit);
+    char *module = skip_blanks(name_end), *module_end = skip_word(module, module),
+         *end = module_end;
 
     while (!ends_line(*end))
         end++;
@@ -76,6 +100,11 @@ bool kallsyms_parse_line(char *text, struct kallsyms_line *line)
     line->module = module;
     line->next = end + 1;
     return type != address_end && type_end == type + 1 && *name && (!*module || *module == '[');
+}
+
+bool kallsyms_parse_line(char *text, struct kallsyms_line *line)
+{
+    return parse_line(text, text, line);
 }
 
 static bool is_named(const struct kallsyms_line *line, const char *name)
@@ -144,7 +173,7 @@ int kallsyms_error_hidden(struct error *err)
     return error_remedy(err, "On the board, run `sysctl kernel.kptr_restrict=1` and work as root.");
 }
 
-/* With a loop of its own, since musl's strlen and memcpy are slow to start. */
+/* It copies by words, since musl's memcpy is slow to start. The block has room for that. */
 static void add_line(struct kallsyms *list, const struct kallsyms_line *line, uint32_t preamble)
 {
     struct symbol_table *table = &list->table;
@@ -157,10 +186,11 @@ static void add_line(struct kallsyms *list, const struct kallsyms_line *line, ui
     vec_push(&table->entries,
              (struct symbol_entry){line->address, marks, (uint32_t)table->strings.size});
 
-    char *copy = buffer_extend(&table->strings, line->name_size + 1);
+    char *copy = buffer_extend(&table->strings, line->name_size + 8);
 
-    for (const char *letter = line->name; (*copy++ = *letter); letter++)
-        continue;
+    for (size_t i = 0; i <= line->name_size; i += 8)
+        __builtin_memcpy(copy + i, line->name + i, 8);
+    table->strings.size -= 7;
 }
 
 /*
@@ -184,7 +214,7 @@ static bool add_lines(struct kallsyms *list, char *text, const char *end)
     bool has_code = false;
 
     for (; text < end; text = line.next) {
-        if (!kallsyms_parse_line(text, &line) || !is_code(&line))
+        if (!parse_line(text, end, &line) || !is_code(&line))
             continue;
         has_code = true;
 
@@ -202,7 +232,7 @@ static bool add_lines(struct kallsyms *list, char *text, const char *end)
 
 int kallsyms_read(struct kallsyms *list, FILE *in, struct error *err)
 {
-    char text[BLOCK_SIZE + 1];
+    char text[BLOCK_SIZE + 8];
     size_t size = 0;
     bool has_code = false;
 

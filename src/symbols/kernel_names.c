@@ -118,6 +118,10 @@ void kernel_names_read_ahead(struct kernel_names *names)
         if (check_running_kernel(names->search, kernel, &ignored) == 0)
             names->ahead.in = fopen(KALLSYMS_PATH, "re");
     }
+    if (names->ahead.in) { /* room for a usual list, which spares the thread a heap of its own */
+        vec_reserve(&names->list.table.entries, 64 * KIB);
+        buffer_make_room(&names->list.table.strings, 2 * MIB);
+    }
     names->ahead.status = -ENOENT;
     names->ahead.work = (struct work){read_ahead, names, .count = names->ahead.in != NULL};
     work_start(&names->ahead.work);
