@@ -64,8 +64,34 @@ static void note_damage(struct debug_info *info, const char *cause)
     module_files_remark(info->files, "its DWARF is damaged: %s", cause);
 }
 
+/*
+ * A unit's own ranges cost the reading of all its abbreviations. .debug_aranges lists them too, in
+ * the order of the units. False if its next list is not that of this unit, as with clang.
+ */
+static bool add_listed_ranges(struct debug_info *info, struct cursor *lists, Dwarf_Die *unit)
+{
+    const size_t count = info->index.table.entries.count;
+    struct cursor rest = *lists, list = cursor_slice(&rest, cursor_u32(&rest));
+    unsigned version = cursor_u16(&list);
+    uint32_t offset = cursor_u32(&list);
+    unsigned word_size = cursor_u16(&list); /* and no segment */
+
+    if (offset != dwarf_dieoffset(unit) - dwarf_cuoffset(unit))
+        return false;
+    *lists = rest;
+    cursor_u32(&list);
+    while (version == 2 && (word_size == 4 || word_size == 8) && list.left >= 2 * word_size) {
+        uint64_t start = word_size == 4 ? cursor_u32(&list) : cursor_u64(&list);
+        uint64_t size = word_size == 4 ? cursor_u32(&list) : cursor_u64(&list);
+
+        range_index_add(&info->index, start, start + size, info->units.count);
+    }
+    return info->index.table.entries.count > count;
+}
+
 static void index_units(struct debug_info *info)
 {
+    struct cursor lists = info->own.unit_ranges;
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
     uint8_t type;
@@ -75,7 +101,8 @@ static void index_units(struct debug_info *info)
     while ((status = dwarf_get_units(info->own.dwarf, unit, &unit, NULL, &type, &die, NULL)) == 0) {
         /* A unit without code may still define variables. */
         if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
-            (range_index_add_die(&info->index, &die, info->units.count) || info->own.is_whole))
+            (add_listed_ranges(info, &lists, &die) ||
+             range_index_add_die(&info->index, &die, info->units.count) || info->own.is_whole))
             vec_push(&info->units, (struct unit){.die = die});
     }
     if (status < 0)
@@ -237,14 +264,26 @@ bool debug_info_unit(struct debug_info *info, size_t number, Dwarf_Die *root)
     return number < info->units.count;
 }
 
+size_t debug_info_unit_with(struct debug_info *info, const void *bytes, size_t size)
+{
+    const struct unit *units = info->units.items;
+    const char *found = memmem(info->own.entries.next, info->own.entries.left, bytes, size);
+
+    return found ? lower_bound(i, info->units.count, (const char *)units[i].die.addr <= found) - 1
+                 : SIZE_MAX;
+}
+
 static void read_unit(struct debug_info *info, struct unit *unit)
 {
     struct cursor program = info->own.lines;
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
+    Dwarf_Addr base, start, end;
     size_t file_count;
 
     unit->is_read = true;
+    if (dwarf_ranges(&unit->die, 0, &base, &start, &end) <= 0)
+        note_damage(info, "a unit lacks the code that .debug_aranges gives it");
     unit->lines.ranges.code_start = info->own.code_start;
     if (dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) < 0)
         return;

@@ -13,3 +13,6 @@ bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *f
 
 /* Gives each compilation unit by number; false after the last. */
 bool debug_info_unit(struct debug_info *info, size_t number, Dwarf_Die *root);
+
+/* The number of the first unit whose entries hold these bytes, or SIZE_MAX. */
+size_t debug_info_unit_with(struct debug_info *info, const void *bytes, size_t size);

@@ -26,7 +26,7 @@ static bool is_needed(const struct dwarf_file *file, const char *part)
 {
     static const char *const variable_parts[] = {"loc", "loclists", "types"};
     static const char *const parts[] = {"info", "abbrev",      "line",   "line_str", "str",
-                                        "addr", "str_offsets", "ranges", "rnglists"};
+                                        "addr", "str_offsets", "ranges", "rnglists", "aranges"};
 
     return part &&
            (text_is_one_of(part, parts, COUNT_OF(parts)) ||
@@ -100,22 +100,22 @@ static bool plan_inflation(struct dwarf_file *file, Elf_Scn *own, const struct e
         header.ch_type != ELFCOMPRESS_ZLIB || header.ch_size / DEFLATE_RATIO_LIMIT > section->size)
         return false;
     cursor_take(&stream, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
-    vec_push(&file->packed, (struct packed_section){own, stream, .size = header.ch_size});
+
+    /* A thread that allocates gets a heap of its own, whose pages must be cleared. */
+    vec_push(&file->packed,
+             (struct packed_section){own, stream, malloc(header.ch_size), header.ch_size,
+                                     .state = memory_check(libdeflate_alloc_decompressor())});
     return true;
 }
 
 static void inflate_section(void *context, size_t index)
 {
     struct packed_section *packed = &((struct dwarf_file *)context)->packed.items[index];
-    struct libdeflate_decompressor *state = memory_check(libdeflate_alloc_decompressor());
-    void *bytes = malloc(packed->size);
 
-    if (bytes && libdeflate_zlib_decompress(state, packed->stream.next, packed->stream.left, bytes,
-                                            packed->size, NULL) == LIBDEFLATE_SUCCESS)
-        packed->inflated = bytes;
-    else
-        free(bytes);
-    libdeflate_free_decompressor(state);
+    packed->is_inflated =
+        packed->bytes &&
+        libdeflate_zlib_decompress(packed->state, packed->stream.next, packed->stream.left,
+                                   packed->bytes, packed->size, NULL) == LIBDEFLATE_SUCCESS;
 }
 
 /* libdw reads raw data, as does all else here. */
@@ -124,9 +124,9 @@ static void install_section(const struct packed_section *packed)
     Elf_Data *data = elf_rawdata(packed->section, NULL);
     GElf_Shdr header;
 
-    if (!packed->inflated || !gelf_getshdr(packed->section, &header))
+    if (!packed->is_inflated || !gelf_getshdr(packed->section, &header))
         return;
-    data->d_buf = packed->inflated;
+    data->d_buf = packed->bytes;
     data->d_type = ELF_T_BYTE;
     data->d_size = header.sh_size = packed->size;
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
@@ -151,14 +151,15 @@ static void prepare_section(struct dwarf_file *file, struct elf_section *section
     }
 }
 
-static struct cursor find_lines(Elf *elf, const struct elf_image *image)
+static struct cursor find_part(Elf *elf, const struct elf_image *image, const char *part)
 {
-    struct elf_section section;
+    struct elf_section section = {0};
     Elf_Data *data = NULL;
 
-    if (elf_image_section(image, ".debug_line", &section) ||
-        elf_image_section(image, ".zdebug_line", &section))
-        data = elf_rawdata(elf_getscn(elf, elf_ndxscn(section.handle)), NULL);
+    while (!data && elf_image_next_section(image, &section)) {
+        if (strcmp(dwarf_part(section.name) ?: "", part) == 0)
+            data = elf_rawdata(elf_getscn(elf, elf_ndxscn(section.handle)), NULL);
+    }
     return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
 
@@ -219,7 +220,9 @@ int dwarf_file_open(struct dwarf_file *file, const struct elf_image *image, stru
     close_descriptor(file);
     if (!file->dwarf)
         return error_set(err, EBADMSG, "%s", dwarf_errmsg(-1));
-    file->lines = find_lines(file->elf, image);
+    file->entries = find_part(file->elf, image, "info");
+    file->lines = find_part(file->elf, image, "line");
+    file->unit_ranges = find_part(file->elf, image, "aranges");
     return 0;
 }
 
@@ -230,8 +233,10 @@ void dwarf_file_close(struct dwarf_file *file)
     dwarf_end(file->dwarf);
     elf_end(file->elf);
     free(file->copy);
-    vec_each (packed, &file->packed)
-        free(packed->inflated);
+    vec_each (packed, &file->packed) {
+        free(packed->bytes);
+        libdeflate_free_decompressor(packed->state);
+    }
     vec_free(&file->packed);
     *file = (struct dwarf_file){0};
 }

@@ -9,8 +9,10 @@
 struct packed_section {
     Elf_Scn *section;
     struct cursor stream; /* in zlib's format */
-    void *inflated;       /* NULL if that has failed */
+    void *bytes;
     size_t size;
+    struct libdeflate_decompressor *state;
+    bool is_inflated;
 };
 
 struct dwarf_file {
@@ -21,8 +23,10 @@ struct dwarf_file {
     VEC(struct packed_section) packed;
     struct work inflating; /* of those */
     Dwarf *dwarf;
-    struct cursor lines; /* .debug_line */
-    uint64_t code_start; /* the lowest address of any code */
+    struct cursor entries;     /* .debug_info */
+    struct cursor lines;       /* .debug_line */
+    struct cursor unit_ranges; /* .debug_aranges */
+    uint64_t code_start;       /* the lowest address of any code */
 };
 
 /* Starts to inflate its sections on other threads. dwarf_file_open waits for those. */

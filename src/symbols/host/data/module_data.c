@@ -161,6 +161,18 @@ static void use_aliases(struct module_data *module, struct carried_symbol symbol
     }
 }
 
+/* A search for the bytes of a location is ten times as fast as a walk through the units. */
+static void search_likely_unit(struct module_data *module, uint64_t address)
+{
+    uint8_t location[1 + sizeof(address)] = {DW_OP_addr};
+    size_t size = 1 + module->files->binary->arch->word_size;
+    Dwarf_Die unit;
+
+    memcpy(location + 1, &address, sizeof(address));
+    if (debug_info_unit(module->info, debug_info_unit_with(module->info, location, size), &unit))
+        search_unit(module, &unit, SEARCHED_TOP);
+}
+
 const struct global *module_data_global(struct module_data *module, Dwarf_Die *function,
                                         uint64_t address)
 {
@@ -186,8 +198,11 @@ const struct global *module_data_global(struct module_data *module, Dwarf_Die *f
     if (!map_find(&module->global_at, symbol.start) && may_be_local)
         search_unit(module, &unit, SEARCHED_FUNCTIONS);
     if (!map_find(&module->global_at, symbol.start) &&
-        !map_put(&module->aliased, symbol.start)->number++)
+        !map_put(&module->aliased, symbol.start)->number++) {
         use_aliases(module, symbol);
+        if (!map_find(&module->global_at, symbol.start))
+            search_likely_unit(module, symbol.start);
+    }
     while (!map_find(&module->global_at, symbol.start)) {
         if (!search_next_unit(module))
             return NULL;
