@@ -165,7 +165,8 @@ int input_load(struct input *input, const struct program *program,
 
     if (status)
         return status;
-    input->replay.stacks.reads_ahead = !(needs & INPUT_FEW_NAMES);
+    input->replay.drops_callers = needs & INPUT_LEAVES;
+    input->replay.stacks.reads_ahead = !input->replay.drops_callers;
     input->calls = (struct probed_calls){.replay = &input->replay, .filter = &input->filter};
     input->heap = (struct heap_profile){
         .replay = &input->replay, .filter = &input->filter, .profile = &input->profile};

@@ -45,7 +45,7 @@ enum input_needs {
     INPUT_REPLACES_CAPTURE = 16, /* the output is a capture, so it may replace one */
     INPUT_SHOWS_GAPS = 32,       /* so input_load need not warn of calls that were not counted */
     INPUT_CALL_SITES = 64,
-    INPUT_FEW_NAMES = 128,    /* so reading them ahead would be in vain */
+    INPUT_LEAVES = 128,       /* no callers, and few names */
     INPUT_FOR_MACHINES = 256, /* labels are whole names, and overloads are one function */
 };
 

@@ -126,8 +126,11 @@ struct call_stack replay_unwind(struct replay *replay)
 
 uint32_t replay_stack(struct replay *replay)
 {
-    struct call_stack stack = replay_unwind(replay);
+    struct call_frame leaf = {.address = replay->record.sample.ip};
+    struct call_stack stack = {&leaf, 1, STACK_NOT_RECORDED};
 
+    if (!replay->drops_callers || !leaf.address || record_in_kernel(&replay->record))
+        stack = replay_unwind(replay);
     return stack_table_add(&replay->stacks, replay->thread, &stack);
 }
 

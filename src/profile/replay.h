@@ -51,6 +51,7 @@ struct replay {
     struct trace_formats formats;
     struct map tail_calls;        /* the return address of each call that left by a tail call */
     struct stack_quality quality; /* counts only the stacks that were unwound */
+    bool drops_callers;           /* replay_stack may keep only the leaf */
 
     /* The current record, already applied to `machine`, and the thread that it is about. */
     struct record record;

@@ -38,7 +38,7 @@ def measure(figures, name, arch, machine):
         *([PERCH_HOST, command, "--stdio", "-i", capture, "--symbols", program.path.parent]
           for command in ("layout", "report")), runs=15)
     figures.show(f"{title}: elapsed", ours, "ms", peer=report, at_most=2 * report)
-    figures.show(f"{title}: CPU time", our_cpu, "ms", peer=its_cpu)
+    figures.show(f"{title}: CPU time", our_cpu, "ms", peer=its_cpu, at_most=2 * its_cpu)
 
 
 def main():

@@ -107,7 +107,7 @@ static int run(const struct invocation *call, struct error *err)
     for (int i = 0; i < call->operand_count; i++)
         buffer_print(&name, "%s%s", i ? " " : "", call->operands[i]);
 
-    unsigned needs = INPUT_FEW_NAMES | (settings->format == FORMAT_JSON ? INPUT_FOR_MACHINES : 0);
+    unsigned needs = INPUT_LEAVES | (settings->format == FORMAT_JSON ? INPUT_FOR_MACHINES : 0);
     int status = input_load(&input, call->program, &settings->input, needs, err)
                      ?: choose_series(&input, settings->event, &series, err)
                      ?: show(&input, settings, name.size ? buffer_text(&name) : NULL, series, err);

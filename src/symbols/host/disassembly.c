@@ -13,15 +13,16 @@
 
 struct decoder {
     struct disassembly *disassembly;
+    struct disassembler *disassembler, own;
     const struct elf_image *binary;
     struct code_map map;
-    struct map constants;   /* the address of each that the code loads, to its size */
-    struct map first_lines; /* by an A64 instruction: its line plus one */
+    struct map constants; /* the address of each that the code loads, to its size */
     const struct map *linked_names;
 
     enum instruction_set isa;
     csh handle;
     cs_insn *instruction;
+    size_t it_block_left; /* instructions, which Capstone decodes by the IT before them */
     uint64_t address;
     struct cursor code;
 };
@@ -65,18 +66,30 @@ static void read_linked_names(struct decoder *decoder, struct code_marks *marks)
     }
 }
 
+static struct code_line *push_line(struct decoder *decoder, const struct code_line *model)
+{
+    struct disassembly *disassembly = decoder->disassembly;
+    const uint32_t number = (uint32_t)disassembly->lines.count;
+    struct code_line *line = vec_push(&disassembly->lines, *model);
+
+    line->address = decoder->address;
+    for (size_t left = line->size, at = line->address - disassembly->lines.items->address; left--;)
+        disassembly->line_of_byte[at++] = number;
+    decoder->address += line->size;
+    cursor_take(&decoder->code, line->size);
+    return line;
+}
+
 static struct code_line *add_line(struct decoder *decoder, size_t size, const char *mnemonic,
                                   const char *operands)
 {
-    struct arena *arena = &decoder->disassembly->arena;
-    struct code_line line = {.address = decoder->address,
-                             .size = (uint8_t)size,
-                             .mnemonic = arena_string(arena, mnemonic),
-                             .operands = arena_string(arena, operands)};
+    struct arena *arena = &decoder->disassembler->arena;
 
-    cursor_take(&decoder->code, size);
-    decoder->address += size;
-    return vec_push(&decoder->disassembly->lines, line);
+    return push_line(decoder,
+                     &(struct code_line){.size = (uint8_t)size,
+                                         .mnemonic = arena_string(arena, mnemonic),
+                                         .operands = arena_string(arena, operands),
+                                         .effect = arena_alloc(arena, sizeof(struct effect))});
 }
 
 static struct code_line *add_number(struct decoder *decoder, size_t size, const char *mnemonic)
@@ -233,7 +246,8 @@ static bool decode_as_armv8(struct decoder *decoder)
     return is_decoded;
 }
 
-static void add_instruction(struct decoder *decoder)
+/* NULL if Capstone does not know it. */
+static struct code_line *add_new_instruction(struct decoder *decoder)
 {
     static void (*const read_effect[])(const cs_insn *, struct effect *) = {
         [ISA_A64] = a64_read_effect,
@@ -246,7 +260,7 @@ static void add_instruction(struct decoder *decoder)
 
     if (!decode(decoder) && !decode_as_armv8(decoder)) {
         add_unknown(decoder);
-        return;
+        return NULL;
     }
 
     bool has_target = find_target(decoder, &target);
@@ -263,35 +277,136 @@ static void add_instruction(struct decoder *decoder)
     line->is_call = cs_insn_group(decoder->handle, instruction, CS_GRP_CALL);
     line->target = target;
     line->linked_name = find_linked_name(decoder, line);
-    read_effect[decoder->isa](instruction, &line->effect);
+    read_effect[decoder->isa](instruction, (struct effect *)line->effect);
+    decoder->it_block_left -= decoder->it_block_left > 0;
+    if (decoder->isa == ISA_THUMB && instruction->id == ARM_INS_IT)
+        decoder->it_block_left = strlen(instruction->mnemonic) - 1;
     if (decoder->disassembly->may_hide_data)
         note_jump_table(decoder);
+    return line;
 }
 
-/* Half the words of a long A64 function are repeats. Branches, ADR and literals depend on the PC.
- */
-static void add_a64_instruction(struct decoder *decoder)
+/* Direct branches that differ only in their distance are one instruction to the disassembler. */
+static const struct branch_form {
+    enum instruction_set isa;
+    uint32_t mask, opcode;
+    uint8_t shift, width; /* of the distance */
+} branch_forms[] = {
+    {ISA_A64, 0x7c000000, 0x14000000, 0, 26}, /* b, bl */
+    {ISA_A64, 0xff000010, 0x54000000, 5, 19}, /* b.cond */
+    {ISA_A64, 0x7e000000, 0x34000000, 5, 19}, /* cbz, cbnz */
+    {ISA_A64, 0x7e000000, 0x36000000, 5, 14}, /* tbz, tbnz */
+    {ISA_X86_64, 0xfe, 0xe8, 8, 32},          /* call, jmp */
+    {ISA_X86_64, 0xff, 0xeb, 8, 8},           /* jmp */
+    {ISA_X86_64, 0xf0, 0x70, 8, 8},           /* jcc */
+    {ISA_X86_64, 0xf0ff, 0x800f, 16, 32},     /* jcc */
+};
+
+/* Clears the distance in the bytes of such a branch, and gives its target. */
+static bool take_target(const struct decoder *decoder, uint64_t *bytes, uint64_t *target)
 {
-    struct disassembly *disassembly = decoder->disassembly;
-    uint32_t word = cursor_u32(&(struct cursor){decoder->code.next, decoder->code.left, false});
-    bool is_relative = (word & 0x1c000000) == 0x14000000 || (word & 0x1f000000) == 0x10000000 ||
-                       (word & 0x3b000000) == 0x18000000;
-    struct map_entry *first = word && !is_relative ? map_put(&decoder->first_lines, word) : NULL;
-    size_t unknown_count = disassembly->unknown_count;
+    for (size_t i = 0; i < COUNT_OF(branch_forms) && decoder->binary->type != ET_REL; i++) {
+        const struct branch_form *form = &branch_forms[i];
 
-    if (first && first->number) {
-        vec_push(&disassembly->lines, disassembly->lines.items[first->number - 1])->address =
-            decoder->address;
-        cursor_take(&decoder->code, sizeof(word));
-        decoder->address += sizeof(word);
-        return;
+        if (form->isa != decoder->isa || (*bytes & form->mask) != form->opcode)
+            continue;
+
+        int64_t distance = signed_bit_field((uint32_t)(*bytes >> form->shift), 0, form->width);
+
+        *target = decoder->address + (uint64_t)(form->isa == ISA_A64
+                                                    ? 4 * distance
+                                                    : (form->shift + form->width) / 8 + distance);
+        *bytes &= ~(((1ULL << form->width) - 1) << form->shift);
+        return true;
     }
-    add_instruction(decoder);
-    if (first && unknown_count == disassembly->unknown_count)
-        first->number = disassembly->lines.count;
+    return false;
 }
 
-static int open_capstone(struct decoder *decoder, struct error *err)
+/* Whether the same bytes give the same line anywhere. */
+static bool is_movable(const struct decoder *decoder, const struct code_line *line, uint64_t bytes)
+{
+    const struct effect *effect = line->effect;
+    const uint8_t registers[] = {effect->address.base, effect->address.index, effect->value.base,
+                                 effect->value.index};
+
+    /* A64's ADR and literals print an address, even where they have no effect. */
+    if (decoder->isa == ISA_A64 &&
+        ((bytes & 0x1f000000) == 0x10000000 || (bytes & 0x3b000000) == 0x18000000))
+        return false;
+    return !line->has_target && effect->flow != EFFECT_JUMPS && effect->flow != EFFECT_CALLS &&
+           !memchr(registers, IMAGE_REGISTER, sizeof(registers)) &&
+           !(decoder->isa == ISA_THUMB && (effect->is_conditional || decoder->it_block_left));
+}
+
+/* No instruction is the start of another, so the first known one that fits is right. */
+static void add_instruction(struct decoder *decoder)
+{
+    struct map *known = decoder->disassembler->sets[decoder->isa].lines;
+    size_t longest =
+        decoder->it_block_left ? 0 : MIN(decoder->code.left, LONGEST_KNOWN_INSTRUCTION);
+    uint64_t bytes = 0, target = 0;
+    const struct code_line *line;
+
+    memcpy(&bytes, decoder->code.next, longest);
+
+    bool is_branch = take_target(decoder, &bytes, &target);
+
+    for (size_t i = decoder->isa == ISA_A64 ? 3 : 0; i < longest; i++) {
+        if (known[i].count && (line = map_get(&known[i], bytes << (56 - 8 * i)))) {
+            push_line(decoder, line)->target = target;
+            return;
+        }
+    }
+    line = add_new_instruction(decoder);
+    if (line && line->size <= longest &&
+        (is_branch ? line->has_target : is_movable(decoder, line, bytes)))
+        map_put(&known[line->size - 1], bytes << (64 - 8 * line->size))->pointer =
+            arena_copy(&decoder->disassembler->arena, line, sizeof(*line));
+}
+
+/* Capstone prints each number and register with vsnprintf, which takes a third of its time. */
+static int print_operand(char *text, size_t room, const char *format, va_list arguments)
+{
+    const char *end = strchrnul(format, '%'), *kind = end + (*end != '\0');
+
+    if (kind[0] == '%' && kind[1] == '%') /* as in "%%%s" */
+        end++, kind += 2;
+
+    bool is_long = *kind == 'l';
+    char digits[24] = "", *first = digits + sizeof(digits) - 1;
+
+    kind += is_long;
+    if (!*kind || !strchr("sux", *kind) || strchr(kind, '%'))
+        return vsnprintf(text, room, format, arguments);
+    if (*kind == 's') {
+        first = va_arg(arguments, char *);
+    } else {
+        uint64_t number = is_long ? va_arg(arguments, unsigned long) : va_arg(arguments, unsigned);
+
+        do
+            *--first = "0123456789abcdef"[*kind == 'x' ? number % 16 : number % 10];
+        while ((number = *kind == 'x' ? number / 16 : number / 10));
+    }
+
+    size_t size = 0;
+
+    for (; format < end && size + 1 < room; size++)
+        text[size] = *format++;
+    for (; *first && size + 1 < room; size++)
+        text[size] = *first++;
+    for (; *++kind && size + 1 < room; size++)
+        text[size] = *kind;
+    if (room)
+        text[size] = '\0';
+    return (int)size;
+}
+
+__attribute__((constructor)) static void set_up_capstone(void)
+{
+    cs_option(0, CS_OPT_MEM, (size_t) & (cs_opt_mem){malloc, calloc, realloc, free, print_operand});
+}
+
+static int open_capstone(struct known_code *set, enum instruction_set isa, struct error *err)
 {
     static const struct {
         cs_arch arch;
@@ -303,14 +418,22 @@ static int open_capstone(struct decoder *decoder, struct error *err)
         [ISA_THUMB] = {CS_ARCH_ARM, CS_MODE_THUMB, CS_OPT_SYNTAX_DEFAULT},
         [ISA_X86_64] = {CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_ATT},
     };
-    cs_err code = cs_open(setups[decoder->isa].arch, setups[decoder->isa].mode, &decoder->handle);
+    cs_err code = cs_open(setups[isa].arch, setups[isa].mode, &set->handle);
 
     if (code)
         return error_set(err, ENOMEM, "cannot start the disassembler: %s", cs_strerror(code));
-    cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
-    cs_option(decoder->handle, CS_OPT_SYNTAX, setups[decoder->isa].syntax);
-    decoder->instruction = memory_check(cs_malloc(decoder->handle));
+    cs_option(set->handle, CS_OPT_DETAIL, CS_OPT_ON);
+    cs_option(set->handle, CS_OPT_SYNTAX, setups[isa].syntax);
+    set->instruction = memory_check(cs_malloc(set->handle));
     return 0;
+}
+
+static void close_capstone(struct known_code *set)
+{
+    if (!set->handle)
+        return;
+    cs_free(set->instruction, 1);
+    cs_close(&set->handle);
 }
 
 static int decode_region(struct decoder *decoder, struct error *err)
@@ -320,22 +443,24 @@ static int decode_region(struct decoder *decoder, struct error *err)
         return 0;
     }
 
-    int status = open_capstone(decoder, err);
+    struct known_code *set = &decoder->disassembler->sets[decoder->isa];
+    int status = set->handle ? 0 : open_capstone(set, decoder->isa, err);
 
     if (status)
         return status;
+    decoder->handle = set->handle;
+    decoder->instruction = set->instruction;
     while (decoder->code.left) {
         const struct map_entry *constant = map_find(&decoder->constants, decoder->address);
 
         if (constant)
             add_data(decoder, (size_t)constant->number);
-        else if (decoder->isa == ISA_A64)
-            add_a64_instruction(decoder);
         else
             add_instruction(decoder);
     }
-    cs_free(decoder->instruction, 1);
-    cs_close(&decoder->handle);
+    if (decoder->it_block_left)
+        close_capstone(set);
+    decoder->it_block_left = 0;
     return 0;
 }
 
@@ -365,13 +490,16 @@ int disassembly_plan(struct disassembly *disassembly, const struct module_files 
     return 0;
 }
 
-int disassembly_decode(struct disassembly *disassembly, struct error *err)
+int disassembly_decode(struct disassembly *disassembly, struct disassembler *disassembler,
+                       struct error *err)
 {
     struct decoder *decoder = disassembly->decoder;
     struct cursor code = decoder->code;
     int status = 0;
 
     decoder->disassembly = disassembly;
+    decoder->disassembler = disassembler;
+    disassembly->line_of_byte = memory_resize(NULL, code.left, sizeof(uint32_t));
     vec_reserve(&disassembly->lines, code.left / USUAL_INSTRUCTION_SIZE);
     vec_each (region, &decoder->map.regions) {
         bool is_last = region == vec_last(&decoder->map.regions);
@@ -390,7 +518,7 @@ int disassembly_read(struct disassembly *disassembly, const struct module_files 
     struct code_marks marks = {0};
     int status = disassembly_plan(disassembly, files, &marks, address, size, err);
 
-    status = status ?: disassembly_decode(disassembly, err);
+    status = status ?: disassembly_decode(disassembly, &disassembly->decoder->own, err);
     code_marks_free(&marks);
     return status;
 }
@@ -402,10 +530,21 @@ void disassembly_free(struct disassembly *disassembly)
     if (decoder) {
         vec_free(&decoder->map.regions);
         map_free(&decoder->constants);
-        map_free(&decoder->first_lines);
+        disassembler_free(&decoder->own);
     }
     free(decoder);
     disassembly->decoder = NULL;
     vec_free(&disassembly->lines);
-    arena_free(&disassembly->arena);
+    free(disassembly->line_of_byte);
+    disassembly->line_of_byte = NULL;
+}
+
+void disassembler_free(struct disassembler *disassembler)
+{
+    for (size_t isa = 0; isa < COUNT_OF(disassembler->sets); isa++) {
+        close_capstone(&disassembler->sets[isa]);
+        for (size_t i = 0; i < LONGEST_KNOWN_INSTRUCTION; i++)
+            map_free(&disassembler->sets[isa].lines[i]);
+    }
+    arena_free(&disassembler->arena);
 }

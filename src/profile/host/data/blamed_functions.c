@@ -45,6 +45,8 @@ struct batch {
     void *context;
 
     struct code_marks marks;
+    struct disassembler disassembler;
+    pthread_mutex_t disassembler_lock;
     VEC(struct blamed_function) functions;
     uint64_t code_size;
 };
@@ -75,8 +77,14 @@ static void decode_function(void *context, size_t index)
     struct blamed_function *function = &batch->functions.items[index];
     struct error ignored;
 
-    function->is_known = function->is_known && disassembly_decode(&function->code, &ignored) == 0 &&
-                         function_data_begin(&function->data, &function->code);
+    if (!function->is_known)
+        return;
+    pthread_mutex_lock(&batch->disassembler_lock);
+
+    int status = disassembly_decode(&function->code, &batch->disassembler, &ignored);
+
+    pthread_mutex_unlock(&batch->disassembler_lock);
+    function->is_known = !status && function_data_begin(&function->data, &function->code);
     if (function->is_known)
         blamed_function_want_lines(function, batch->has_misses);
 }
@@ -111,22 +119,46 @@ static void visit_batch(struct batch *batch)
         free(function->wanted_lines);
     }
     work_finish(&decoding, false);
+    disassembler_free(&batch->disassembler);
     batch->functions.count = batch->code_size = 0;
 }
 
-struct placed_row {
-    struct module *module;
-    uint64_t start, offset;
-    const struct profile_row *row;
-};
-
-static int compare_rows(const void *left_row, const void *right_row)
+/* Adds the functions of one module. `places` has the offset and the index of each of its rows. */
+static void visit_module(struct batch *batch, const struct profile *profile, struct module *module,
+                         struct symbol_table *places)
 {
-    const struct placed_row *left = left_row, *right = right_row;
+    struct symbolizer *symbolizer = batch->reader->symbolizer;
+    const size_t count = places->entries.count;
+    AUTO_FREE const struct profile_row **rows = memory_alloc(count, sizeof(void *));
+    AUTO_FREE uint64_t *offsets = memory_alloc(count, sizeof(*offsets));
+    bool is_known = data_reader_knows(batch->reader, module);
+    uint64_t offset = 0, start = 0;
 
-    return COMPARE(left->module->id, right->module->id)
-               ?: COMPARE(left->start, right->start)
-               ?: COMPARE(left->offset, right->offset) ?: COMPARE(left->row, right->row);
+    /* Sorts by function, then by offset. The code of a module without DWARF is all one function. */
+    symbol_table_sort(places);
+    vec_each (place, &places->entries) {
+        if (is_known && (place->start != offset || place == places->entries.items))
+            start = symbolizer_find(symbolizer, module, place->start).start;
+        offset = place->start;
+        place->start = start;
+    }
+    symbol_table_sort(places);
+    for (size_t first = 0, end = 1; first < count; end++) {
+        const struct symbol_entry *last = &places->entries.items[end - 1];
+
+        rows[end - 1] = &profile->rows.items[last->name];
+        offsets[end - 1] = row_leaf(profile, rows[end - 1])->offset;
+        if (end < count && last[1].start == last->start)
+            continue;
+        add_to_batch(
+            batch,
+            (struct blamed_function){module, .rows = rows + first, offsets + first, end - first},
+            offsets[end - 1]);
+        first = end;
+        if (end == count || batch->code_size > LARGEST_BATCH)
+            visit_batch(batch);
+    }
+    code_marks_free(&batch->marks);
 }
 
 void blamed_functions_each(const struct profile *profile, uint32_t series,
@@ -134,47 +166,28 @@ void blamed_functions_each(const struct profile *profile, uint32_t series,
                            void (*visit)(void *context, const struct blamed_function *function),
                            void *context)
 {
-    AUTO_FREE VEC(struct placed_row) placed = {0};
-    AUTO_FREE VEC(const struct profile_row *) rows = {0};
-    AUTO_FREE VEC(uint64_t) offsets = {0};
-    struct batch batch = {reader, profile_line_size(profile) ?: USUAL_LINE_SIZE,
-                          vec_any(each, &profile->series, series_counts_misses(each)), visit,
-                          .context = context};
+    AUTO_FREE VEC(struct symbol_table) places = {0}; /* by module id */
+    struct batch batch = {reader,
+                          profile_line_size(profile) ?: USUAL_LINE_SIZE,
+                          vec_any(each, &profile->series, series_counts_misses(each)),
+                          visit,
+                          .context = context,
+                          .disassembler_lock = PTHREAD_MUTEX_INITIALIZER};
 
-    /* The code of a module without DWARF is all one function. */
     vec_each (row, &profile->rows) {
         const struct site *site = row_leaf(profile, row);
 
-        if (series != ANY_SERIES && row->key.series != series)
-            continue;
-        vec_push(&placed,
-                 (struct placed_row){
-                     site->module,
-                     data_reader_knows(reader, site->module)
-                         ? symbolizer_find(reader->symbolizer, site->module, site->offset).start
-                         : 0,
-                     site->offset, row});
+        vec_extend(&places, (size_t)site->module->id + 1);
+        if (series == ANY_SERIES || row->key.series == series)
+            vec_push(&places.items[site->module->id].entries,
+                     (struct symbol_entry){site->offset, 0, (uint32_t)(row - profile->rows.items)});
     }
-    vec_sort(&placed, compare_rows);
-    vec_each (each, &placed) {
-        vec_push(&rows, each->row);
-        vec_push(&offsets, each->offset);
-    }
-    for (size_t first = 0, end = 1; first < placed.count; end++) {
-        const struct placed_row *last = &placed.items[end - 1];
-        bool ends_module = end == placed.count || last[1].module != last->module;
-
-        if (!ends_module && last[1].start == last->start)
-            continue;
-        add_to_batch(&batch,
-                     (struct blamed_function){last->module, .rows = rows.items + first,
-                                              offsets.items + first, end - first},
-                     last->offset);
-        first = end;
-        if (ends_module || batch.code_size > LARGEST_BATCH)
-            visit_batch(&batch);
-        if (ends_module)
-            code_marks_free(&batch.marks);
+    vec_each (table, &places) {
+        if (table->entries.count)
+            visit_module(
+                &batch, profile,
+                row_leaf(profile, &profile->rows.items[table->entries.items->name])->module, table);
+        symbol_table_free(table);
     }
     vec_free(&batch.functions);
 }

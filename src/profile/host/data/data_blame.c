@@ -106,27 +106,28 @@ static void blame_window(const struct blamed_function *function, uint32_t line, 
                          blame_vec *blames)
 {
     const struct control_flow *control = &function->data.control;
-    struct path paths[MOST_PATHS] = {{control->block_of_line.items[line], line, 0, 1}};
+    struct path paths[MOST_PATHS];
     unsigned window = is_miss ? MISS_WINDOW : TIME_WINDOW;
     double decay = is_miss ? 0.85 : 0.5;
 
+    paths[0] = (struct path){control->block_of_line.items[line], line, 0, 1};
     blame_line(function, line, 0.25, is_miss, blames);
     for (size_t i = 0, count = 1; i < count; i++) {
         struct path path = paths[i];
         const struct block *block = &control->blocks.items[path.block];
 
         for (; path.end > block->first && path.distance < window; path.distance++) {
-            if (function->code.lines.items[--path.end].effect.flow == EFFECT_CALLS)
+            if (function->code.lines.items[--path.end].effect->flow == EFFECT_CALLS)
                 path.distance = window;
             else
                 blame_line(function, path.end, path.part, is_miss, blames);
             path.part *= decay;
         }
         vec_each (from, &block->predecessors) {
-            if (path.distance < window && count < MOST_PATHS)
-                paths[count++] =
-                    (struct path){*from, control->blocks.items[*from].end, path.distance,
-                                  path.part / (double)block->predecessors.count};
+            if (path.distance >= window || count == MOST_PATHS)
+                break;
+            paths[count++] = (struct path){*from, control->blocks.items[*from].end, path.distance,
+                                           path.part / (double)block->predecessors.count};
         }
     }
 }

@@ -79,7 +79,7 @@ static void add_writers(struct builder *builder)
 
         vec_each (id, &stream->accesses) {
             const struct access *access = &function->accesses.items[*id];
-            bool is_atomic = function->code->lines.items[access->line].effect.is_atomic;
+            bool is_atomic = function->code->lines.items[access->line].effect->is_atomic;
 
             if (access->writes && access->place.kind == PLACE_TYPED)
                 vec_push(&use_of(builder, access->place.type)->writers,

@@ -10,12 +10,16 @@ uint32_t line_at(const struct disassembly *code, uint64_t address)
 {
     const struct code_line *lines = code->lines.items;
 
-    return (uint32_t)lower_bound(i, code->lines.count, lines[i].address + lines[i].size <= address);
+    if (address < lines->address)
+        return 0;
+    return address < vec_last(&code->lines)->address + vec_last(&code->lines)->size
+               ? code->line_of_byte[address - lines->address]
+               : (uint32_t)code->lines.count;
 }
 
 static uint32_t target_line(const struct disassembly *code, const struct code_line *line)
 {
-    uint32_t target = line->has_target && !line->linked_name && line->effect.flow == EFFECT_JUMPS
+    uint32_t target = line->has_target && !line->linked_name && line->effect->flow == EFFECT_JUMPS
                           ? line_at(code, line->target)
                           : NO_INDEX;
 
@@ -34,6 +38,8 @@ static void split_blocks(struct control_flow *flow, const struct disassembly *co
     AUTO_FREE bool *is_target = memory_alloc(code->lines.count + 1, sizeof(bool));
     bool is_open = false, is_reached = true;
 
+    vec_reserve(&flow->block_of_line, code->lines.count);
+    vec_reserve(&flow->blocks, code->lines.count / 3);
     vec_each (line, &code->lines) {
         uint32_t target = target_line(code, line);
 
@@ -44,7 +50,7 @@ static void split_blocks(struct control_flow *flow, const struct disassembly *co
         const struct code_line *line = &code->lines.items[i];
 
         is_reached |= is_target[i];
-        if (line->is_data || (!is_reached && line->effect.flow == EFFECT_PADS)) {
+        if (line->is_data || (!is_reached && line->effect->flow == EFFECT_PADS)) {
             vec_push(&flow->block_of_line, NO_INDEX);
             is_open = is_reached = false;
             continue;
@@ -53,8 +59,8 @@ static void split_blocks(struct control_flow *flow, const struct disassembly *co
             vec_push(&flow->blocks, (struct block){.first = i});
         vec_last(&flow->blocks)->end = i + 1;
         vec_push(&flow->block_of_line, (uint32_t)flow->blocks.count - 1);
-        is_open = !ends_block(&line->effect);
-        is_reached = is_open || line->effect.is_conditional;
+        is_open = !ends_block(line->effect);
+        is_reached = is_open || line->effect->is_conditional;
     }
 }
 
@@ -70,7 +76,7 @@ static void add_edge(struct control_flow *flow, uint32_t from, uint32_t to)
 static bool releases_frame(const struct disassembly *code, const struct block *block)
 {
     for (uint32_t i = block->first; i < block->end; i++) {
-        const struct effect *effect = &code->lines.items[i].effect;
+        const struct effect *effect = code->lines.items[i].effect;
 
         if (effect->operation == OPERATION_SUM && effect->target == code->stack_pointer &&
             effect->value.offset > 0)
@@ -89,12 +95,12 @@ static void link_blocks(struct control_flow *flow, const struct disassembly *cod
         const struct code_line *last = &code->lines.items[block->end - 1];
         uint32_t target = target_line(code, last);
 
-        if ((!ends_block(&last->effect) || last->effect.is_conditional) &&
+        if ((!ends_block(last->effect) || last->effect->is_conditional) &&
             block->end < code->lines.count)
             add_edge(flow, id, block_of[block->end]);
         if (target != NO_INDEX)
             add_edge(flow, id, block_of[target]);
-        else if (last->effect.flow == EFFECT_JUMPS && !last->has_target && !last->linked_name &&
+        else if (last->effect->flow == EFFECT_JUMPS && !last->has_target && !last->linked_name &&
                  !releases_frame(code, block))
             add_edge(flow, id, DISPATCH_BLOCK);
     }
@@ -244,7 +250,7 @@ static void add_loop(struct control_flow *flow, const struct disassembly *code, 
         if (block->loop == NO_INDEX) {
             block->loop = id;
             for (uint32_t i = block->first; i < block->end; i++)
-                loop->has_calls |= code->lines.items[i].effect.flow == EFFECT_CALLS;
+                loop->has_calls |= code->lines.items[i].effect->flow == EFFECT_CALLS;
         } else if (flow->loops.items[block->loop].parent == NO_INDEX) {
             flow->loops.items[block->loop].parent = id;
             loop->has_inner_loops = true;

@@ -76,8 +76,9 @@ bool function_data_read(struct function_data *function, struct data_reader *read
     AUTO_FREE bool *is_kept = streams_reach(function, &values, wanted_lines);
     struct pointer_types *solver = pointer_types_solve(&values, &facts, data, &die, is_kept);
 
+    vec_reserve(&function->access_of_line, code->lines.count);
     for (uint32_t line = 0; line < code->lines.count; line++) {
-        const struct effect *effect = &code->lines.items[line].effect;
+        const struct effect *effect = code->lines.items[line].effect;
 
         vec_push(&function->access_of_line, is_kept[line] ? function->accesses.count : NO_INDEX);
         if (is_kept[line])

@@ -395,7 +395,7 @@ static void find_changes(struct fact_reader *reader)
     const struct disassembly *code = reader->values->code;
 
     for (size_t i = 0; i < code->lines.count; i++) {
-        const struct effect *effect = &code->lines.items[i].effect;
+        const struct effect *effect = code->lines.items[i].effect;
         uint64_t changed = effect->clobbered | (effect->operation ? 1ULL << effect->target : 0);
 
         for (unsigned j = 0; effect->reads && j < effect->transferred_count; j++)
@@ -437,8 +437,8 @@ const struct frame_variable *pointer_facts_in_frame(const struct pointer_facts *
     const struct frame_variable *largest = NULL;
 
     vec_each (variable, &facts->frame) {
-        if ((uint64_t)(offset - variable->offset) < variable->type->size &&
-            line >= variable->first && line < variable->end &&
+        if (line - variable->first < variable->end - variable->first &&
+            (uint64_t)(offset - variable->offset) < variable->type->size &&
             (!largest || variable->type->size > largest->type->size))
             largest = variable;
     }
@@ -454,7 +454,7 @@ static void add_reloads(struct fact_reader *reader)
     for (uint32_t line = 0; line < values->code->lines.count; line++) {
         const struct line_values *seen = &values->lines[line];
         const struct value *address = &values->values.items[seen->address];
-        const struct effect *effect = &values->code->lines.items[line].effect;
+        const struct effect *effect = values->code->lines.items[line].effect;
 
         if (!value_is_offset_from(address, values->code->stack_pointer) || !effect->reads ||
             effect->size != effect->transferred_count * values->word_size)

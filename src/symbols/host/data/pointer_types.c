@@ -456,7 +456,7 @@ static bool may_be_cast(const struct pointer_types *solver, const struct choice 
 struct data_place pointer_types_place(struct pointer_types *solver, uint32_t line)
 {
     struct choice choice = choose(solver, solver->values->lines[line].address, line,
-                                  solver->values->code->lines.items[line].effect.size);
+                                  solver->values->code->lines.items[line].effect->size);
     const struct pointer *pointer = &choice.pointer;
 
     if (choice.fit > FIT_OUTSIDE && !may_be_cast(solver, &choice) &&

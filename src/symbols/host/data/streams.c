@@ -161,7 +161,7 @@ static struct motion find_motion(struct stream_finder *finder, const struct valu
                             : value_motion(finder, value, loop);
 }
 
-/* Whether the loop computes the value from a load through `address`. */
+/* Whether the loop computes the value from a load through `address`, or the visits run out. */
 static bool comes_from_load(struct stream_finder *finder, const struct value *value,
                             const struct value *address, uint32_t loop, bool has_turned)
 {
@@ -173,9 +173,10 @@ static bool comes_from_load(struct stream_finder *finder, const struct value *va
         bool is_header =
             atom->kind == ATOM_MERGE && atom->block == control->loops.items[loop].header;
 
-        if (!loop_holds(control, loop, atom->block) || (is_header && has_turned) ||
-            ++finder->visits > MOST_VISITS)
+        if (!loop_holds(control, loop, atom->block) || (is_header && has_turned))
             continue;
+        if (++finder->visits > MOST_VISITS)
+            return true;
         if (atom->kind == ATOM_LOAD && has_turned && input->count &&
             (values_share_terms(input, address) ||
              (address->count == 1 && input->terms->atom == address->terms->atom)))
@@ -249,10 +250,13 @@ static void note_stores(struct stream_finder *finder)
     for (uint32_t line = 0; line < function->code->lines.count; line++) {
         uint32_t address = finder->values->lines[line].address;
 
-        if (address != NO_VALUE && function->code->lines.items[line].effect.writes)
-            map_put(&finder->stores,
-                    hash_address(value_at(finder, address),
-                                 control->blocks.items[control->block_of_line.items[line]].loop));
+        if (address == NO_VALUE || !function->code->lines.items[line].effect->writes)
+            continue;
+
+        uint32_t loop = control->blocks.items[control->block_of_line.items[line]].loop;
+
+        if (loop != NO_INDEX)
+            map_put(&finder->stores, hash_address(value_at(finder, address), loop));
     }
 }
 
@@ -303,7 +307,8 @@ static void add_access(struct stream_finder *finder, struct access *access)
                 find_motion(finder, address, function->control.loops.items[made.loop].parent);
         finder->visits = 0;
         if (made.motion.pattern == PATTERN_IRREGULAR &&
-            comes_from_load(finder, address, address, made.loop, false))
+            comes_from_load(finder, address, address, made.loop, false) &&
+            finder->visits <= MOST_VISITS)
             made.motion.pattern = PATTERN_CHASE;
         made.is_global = !made.base.count || value_is_offset_from(&made.base, IMAGE_REGISTER);
         made.previous = (uint32_t)latest->number;

@@ -17,6 +17,10 @@ bool value_add(struct value *sum, const struct value *more, int64_t factor)
         result.offset > LARGEST_OFFSET || result.offset < -LARGEST_OFFSET ||
         factor != (int32_t)factor)
         return false;
+    if (!more->count) {
+        sum->offset = result.offset;
+        return true;
+    }
     while (left < sum->count || right < more->count) {
         uint32_t atom = MIN(left < sum->count ? sum->terms[left].atom : NO_INDEX,
                             right < more->count ? more->terms[right].atom : NO_INDEX);
@@ -35,13 +39,13 @@ bool value_add(struct value *sum, const struct value *more, int64_t factor)
     return true;
 }
 
-static uint32_t keep(struct value_flow *flow, struct value value)
+static inline uint32_t keep(struct value_flow *flow, struct value value)
 {
     vec_push(&flow->values, value);
     return (uint32_t)flow->values.count - 1;
 }
 
-static uint32_t add_atom(struct value_flow *flow, struct atom atom)
+static inline uint32_t add_atom(struct value_flow *flow, struct atom atom)
 {
     atom.block = flow->block;
     atom.line = flow->line;
@@ -55,7 +59,7 @@ static uint32_t add_opaque(struct value_flow *flow)
 }
 
 /* The first value after NO_VALUE is zero. */
-static uint32_t read_register(struct value_flow *flow, unsigned number)
+static inline uint32_t read_register(struct value_flow *flow, unsigned number)
 {
     if (number >= EFFECT_REGISTERS)
         return number == NO_REGISTER ? NO_VALUE + 1 : add_opaque(flow);
@@ -74,12 +78,21 @@ struct value value_flow_read(struct value_flow *flow, unsigned number)
 static uint32_t add_sum(struct value_flow *flow, const struct register_sum *sum, uint32_t index)
 {
     uint32_t base = read_register(flow, sum->base);
-    struct value value = flow->values.items[base];
+    int64_t offset;
 
     if (!sum->offset && index == NO_VALUE + 1)
         return base;
-    if (!value_add(&value, &(struct value){.offset = sum->offset}, 1))
+    if (__builtin_add_overflow(flow->values.items[base].offset, sum->offset, &offset) ||
+        offset > LARGEST_OFFSET || offset < -LARGEST_OFFSET)
         return add_opaque(flow);
+    if (index == NO_VALUE + 1) {
+        vec_push(&flow->values, flow->values.items[base])->offset = offset;
+        return (uint32_t)flow->values.count - 1;
+    }
+
+    struct value value = flow->values.items[base];
+
+    value.offset = offset;
 
     struct value before = value;
 
@@ -164,8 +177,12 @@ static unsigned find_slot(struct value_flow *flow, const struct value *address, 
     return slot ? (unsigned)slot->number : 0;
 }
 
-static uint32_t load(struct value_flow *flow, struct value address, unsigned size)
+static uint32_t load(struct value_flow *flow, uint32_t start, unsigned distance, unsigned size)
 {
+    struct value address = flow->values.items[start];
+
+    address.offset += distance;
+
     unsigned slot = size >= sizeof(int32_t) && !flow->is_survey ? find_slot(flow, &address, 0) : 0;
     struct value constant = {0};
     bool is_address;
@@ -181,7 +198,7 @@ static uint32_t load(struct value_flow *flow, struct value address, unsigned siz
             return keep(flow, value);
     }
     return add_atom(flow, (struct atom){ATOM_LOAD, .size = (uint8_t)MIN(size, UINT8_MAX),
-                                        .inputs = {keep(flow, address)}});
+                                        .inputs = {distance ? keep(flow, address) : start}});
 }
 
 static void store(struct value_flow *flow, struct value address, unsigned size, uint32_t value,
@@ -229,7 +246,7 @@ static void step(struct value_flow *flow, const struct effect *effect)
 {
     struct line_values *line = &flow->lines[flow->line];
     unsigned count = effect->size ? effect->transferred_count : 0;
-    unsigned size = effect->size / MAX(count, 1);
+    unsigned size = count > 1 ? effect->size / count : effect->size;
     bool is_conditional = effect->is_conditional;
     uint32_t data[MOST_TRANSFERRED] = {0}, result = NO_VALUE;
 
@@ -238,20 +255,21 @@ static void step(struct value_flow *flow, const struct effect *effect)
     if (effect->size)
         line->address = add_sum(flow, &effect->address, read_register(flow, effect->address.index));
 
-    struct value address = flow->values.items[line->address];
-
-    for (unsigned i = 0; effect->reads && i < count; i++, address.offset += size) {
+    for (unsigned i = 0; effect->reads && i < count; i++) {
         if (effect->transferred[i] < EFFECT_REGISTERS)
-            data[i] = load(flow, address, size);
+            data[i] = load(flow, line->address, i * size, size);
     }
     flow->state[SCRATCH_REGISTER] = data[0];
     if (effect->operation)
         result = compute(flow, effect);
     if (effect->writes)
         flow->state[SCRATCH_REGISTER] = effect->target == SCRATCH_REGISTER ? result : NO_VALUE;
-    address = flow->values.items[line->address];
-    for (unsigned i = 0; effect->writes && i < count; i++, address.offset += size) {
+    for (unsigned i = 0; effect->writes && i < count; i++) {
         data[i] = read_register(flow, effect->transferred[i]);
+
+        struct value address = flow->values.items[line->address];
+
+        address.offset += i * size;
         store(flow, address, size, data[i], is_conditional);
     }
     memcpy(line->transferred, data, sizeof(line->transferred));
@@ -288,7 +306,7 @@ static void settle_counter(struct value_flow *flow, uint32_t from)
 
     if (!compared[0] || latch->loop == NO_INDEX || loop_holds(control, latch->loop, flow->block) ||
         latch->end != flow->line ||
-        !flow->code->lines.items[latch->end - 1].effect.jumps_if_unequal)
+        !flow->code->lines.items[latch->end - 1].effect->jumps_if_unequal)
         return;
 
     bool is_second = is_counter(flow, &flow->values.items[compared[1]], latch->loop);
@@ -317,26 +335,35 @@ static void enter_block(struct value_flow *flow, const struct block *block)
 {
     struct variable_set merged = {0};
     unsigned count = flow->is_survey ? EFFECT_REGISTERS : flow->variable_count;
+    bool is_first = true;
 
-    memset(flow->state, 0, sizeof(flow->state));
+    memset(flow->state, 0, flow->variable_count * sizeof(*flow->state));
     vec_each (member, &block->cycle) {
-        for (size_t i = 0; i < COUNT_OF(merged.bits); i++)
+        for (size_t i = 0; i < COUNT_OF(merged.bits) && !flow->is_survey; i++)
             merged.bits[i] |= flow->written[*member].bits[i];
     }
     vec_each (from, &block->predecessors) {
         const uint32_t *state = &flow->states[(size_t)*from * count];
 
-        for (unsigned i = 0; *from < flow->block && i < count; i++) {
+        if (*from >= flow->block)
+            continue;
+        if (is_first)
+            memcpy(flow->state, state, count * sizeof(*state));
+        for (unsigned i = 0; !is_first && i < count; i++) {
             if (!flow->state[i])
                 flow->state[i] = state[i];
-            else if (state[i] && !is_same(flow, flow->state[i], state[i]))
+            else if (!flow->is_survey && state[i] && !is_same(flow, flow->state[i], state[i]))
                 merged.bits[i / 64] |= 1ULL << i % 64;
         }
+        is_first = false;
     }
     merged.bits[0] &= ~(1ULL << flow->code->stack_pointer | 1ULL << SCRATCH_REGISTER);
-    for (unsigned i = 0; i < count && !flow->is_survey; i++) {
-        if (merged.bits[i / 64] >> i % 64 & 1)
-            flow->state[i] = add_atom(flow, (struct atom){ATOM_MERGE, .variable = (uint8_t)i});
+    for (unsigned word = 0; word < COUNT_OF(merged.bits); word++) {
+        for (uint64_t rest = merged.bits[word]; rest; rest &= rest - 1) {
+            uint8_t variable = (uint8_t)(64 * word + (unsigned)__builtin_ctzll(rest));
+
+            flow->state[variable] = add_atom(flow, (struct atom){ATOM_MERGE, .variable = variable});
+        }
     }
     flow->state[IMAGE_REGISTER] = NO_VALUE + 2 + IMAGE_REGISTER;
     if (!flow->is_survey && block->predecessors.count == 1)
@@ -361,7 +388,7 @@ static void run(struct value_flow *flow)
         for (unsigned i = 0; flow->block == ENTRY_BLOCK && i < SCRATCH_REGISTER; i++)
             flow->state[i] = NO_VALUE + 2 + i;
         for (; flow->line < block->end; flow->line++) {
-            const struct effect *effect = &flow->code->lines.items[flow->line].effect;
+            const struct effect *effect = flow->code->lines.items[flow->line].effect;
 
             if (!flow->is_survey)
                 flow->visit(flow->context, flow->line);
@@ -378,6 +405,8 @@ void value_flow_survey(struct value_flow *flow)
     flow->lines = memory_alloc(flow->code->lines.count, sizeof(*flow->lines));
     flow->written = memory_alloc(flow->control->blocks.count, sizeof(*flow->written));
     flow->compared = memory_alloc(flow->control->blocks.count, sizeof(*flow->compared));
+    vec_reserve(&flow->atoms, EFFECT_REGISTERS + 2 * flow->code->lines.count);
+    vec_reserve(&flow->values, EFFECT_REGISTERS + 3 * flow->code->lines.count);
     flow->variable_count = MOST_VARIABLES;
     flow->is_survey = true;
     run(flow);
