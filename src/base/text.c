@@ -20,6 +20,11 @@ static bool reorders_text(wchar_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
+static bool is_plain(char letter)
+{
+    return letter >= ' ' && letter <= '~';
+}
+
 /* The length of the printable character at `text`, or 0 if there is none. */
 static size_t printable_length(const char *text, size_t *columns)
 {
@@ -27,7 +32,7 @@ static size_t printable_length(const char *text, size_t *columns)
     wchar_t character;
 
     *columns = 1;
-    if (*text >= ' ' && *text <= '~')
+    if (is_plain(*text))
         return 1;
 
     size_t length = mbrtowc(&character, text, strnlen(text, 4), &state);
@@ -43,7 +48,9 @@ static size_t clean_prefix_length(const char *text)
     size_t total = 0;
     size_t columns;
 
-    for (size_t length; (length = printable_length(text + total, &columns));)
+    while (is_plain(text[total]))
+        total++;
+    for (size_t length; text[total] && (length = printable_length(text + total, &columns));)
         total += length;
     return total;
 }
@@ -101,7 +108,9 @@ static size_t measure(const char *clean, size_t limit, size_t *width)
     size_t size = 0;
     size_t columns;
 
-    for (*width = 0; clean[size]; *width += columns) {
+    while (size < limit && is_plain(clean[size]))
+        size++;
+    for (*width = size; clean[size]; *width += columns) {
         size_t length = printable_length(clean + size, &columns);
 
         if (*width + columns > limit)
@@ -230,10 +239,7 @@ void text_split_words(const char *text, struct arena *arena, string_vec *words)
         vec_push(words, word);
 }
 
-bool text_starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+extern bool text_starts_with(const char *text, const char *prefix);
 
 bool text_is_one_of(const char *text, const char *const *choices, size_t count)
 {

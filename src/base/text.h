@@ -52,7 +52,11 @@ char *text_trim(char *text);
 /* Splits `text` at spaces and tabs, and appends the words. They live in `arena`. */
 void text_split_words(const char *text, struct arena *arena, string_vec *words);
 
-bool text_starts_with(const char *text, const char *prefix);
+inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return __builtin_strncmp(text, prefix, __builtin_strlen(prefix)) == 0;
+}
+
 bool text_ends_with(const char *text, const char *suffix);
 bool text_is_one_of(const char *text, const char *const *choices, size_t count);
 

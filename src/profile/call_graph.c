@@ -52,37 +52,32 @@ static uint32_t *child_slot(struct call_graph *graph, const struct frame *frame)
     return &graph->child_of_label.items[frame_label(frame)];
 }
 
-static struct branch *child_for(struct call_graph *graph, struct branch *branch,
-                                const struct strand *strand)
-{
-    return &branch->children[*child_slot(graph, node_at(graph, strand->node)->frame) - 1];
-}
-
 /* Makes a child for each label among the scratch strands. */
 static void grow(struct call_graph *graph, struct branch *branch)
 {
-    vec_each (strand, &graph->scratch) {
-        uint32_t *slot = child_slot(graph, node_at(graph, strand->node)->frame);
+    const size_t count = graph->scratch.count;
+    AUTO_FREE uint32_t *child_of = memory_resize(NULL, count, sizeof(*child_of));
 
-        if (!*slot)
-            *slot = (uint32_t)++branch->child_count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *slot = child_slot(graph, node_at(graph, graph->scratch.items[i].node)->frame);
+
+        *slot = *slot ?: (uint32_t)++branch->child_count;
+        child_of[i] = *slot - 1;
     }
     branch->children = arena_alloc(&graph->arena, branch->child_count * sizeof(struct branch));
-    vec_each (strand, &graph->scratch) {
-        struct branch *child = child_for(graph, branch, strand);
-
-        child->frame = node_at(graph, strand->node)->frame;
-        child->depth = branch->depth + 1;
-        child->weight += strand->weight;
-        child->strand_count++;
-    }
-    vec_each (strand, &graph->scratch) {
-        struct branch *child = child_for(graph, branch, strand);
+    for (size_t i = 0; i < count; i++)
+        branch->children[child_of[i]].strand_count++;
+    for (size_t i = 0; i < count; i++) {
+        const struct strand *strand = &graph->scratch.items[i];
+        struct branch *child = &branch->children[child_of[i]];
 
         if (!child->strands) {
             child->strands = arena_alloc(&graph->arena, child->strand_count * sizeof(*strand));
             child->strand_count = 0;
+            child->depth = branch->depth + 1;
         }
+        child->frame = node_at(graph, strand->node)->frame;
+        child->weight += strand->weight;
         child->strands[child->strand_count++] = *strand;
     }
     for (size_t i = 0; i < branch->child_count; i++)

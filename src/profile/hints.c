@@ -78,7 +78,8 @@ enum {
 
 struct hint_search {
     struct stack_table *stacks;
-    VEC(uint8_t) traits; /* by function */
+    VEC(uint8_t) traits;  /* by function */
+    uint8_t *site_traits; /* the same by site, or 0 */
     uint64_t weights[COUNT_OF(rules)];
     struct map callers[COUNT_OF(rules)];
 };
@@ -92,8 +93,8 @@ static unsigned traits_of(struct hint_search *search, uint32_t id)
     if (!*traits) {
         const struct function *function = &search->stacks->functions.items[id];
         AUTO_FREE char *name = plain_name(function->name);
-        bool is_system = module_is_runtime(function->module) ||
-                         is_among(name, "^pthread_ ^syscall$ ^syscall_cp ^timedwait");
+        bool is_system =
+            function->is_named && is_among(name, "^pthread_ ^syscall$ ^syscall_cp ^timedwait");
 
         *traits = TRAIT_KNOWN | (is_system ? TRAIT_SYSTEM : 0);
         for (size_t i = 0; function->is_named && i < COUNT_OF(rules); i++)
@@ -108,10 +109,11 @@ static void blame_caller(struct hint_search *search, size_t rule, struct stack s
 {
     for (; depth < stack.depth; depth++) {
         uint32_t function = stack_table_outer_function(search->stacks, stack.sites[depth]);
-        bool in_kernel = search->stacks->sites.items[stack.sites[depth]].in_kernel;
+        const struct site *site = &search->stacks->sites.items[stack.sites[depth]];
 
         if (!(traits_of(search, function) & (TRAIT_SYSTEM | 1U << rule)) &&
-            !(in_kernel && rules[rule].is_blamed_on_program)) {
+            !(site->in_kernel && rules[rule].is_blamed_on_program) &&
+            !module_is_runtime(site->module)) {
             map_put(&search->callers[rule], function)->number += weight;
             return;
         }
@@ -123,8 +125,13 @@ static void add_stack(struct hint_search *search, struct stack stack, uint64_t w
     unsigned seen = TRAIT_KNOWN | TRAIT_SYSTEM;
 
     for (size_t depth = 0; depth < stack.depth; depth++) {
-        uint32_t function = stack_table_outer_function(search->stacks, stack.sites[depth]);
-        unsigned fresh = traits_of(search, function) & ~seen;
+        uint8_t *traits = &search->site_traits[stack.sites[depth]];
+
+        if (!*traits)
+            *traits =
+                traits_of(search, stack_table_outer_function(search->stacks, stack.sites[depth]));
+
+        unsigned fresh = *traits & ~seen;
 
         seen |= fresh;
         for (size_t rule = 0; fresh; rule++, fresh >>= 1) {
@@ -154,7 +161,8 @@ DEFINE_ORDER(compare_hints, struct hint, weight, LARGEST_FIRST)
 
 void hints_find(struct profile *profile, uint32_t series, hint_vec *hints)
 {
-    struct hint_search search = {.stacks = profile->stacks};
+    AUTO_FREE uint8_t *site_traits = memory_alloc(profile->stacks->sites.count, 1);
+    struct hint_search search = {.stacks = profile->stacks, .site_traits = site_traits};
     const struct series *sampled = &profile->series.items[series];
 
     if (!sampled->is_sampled || sampled->is_traced)

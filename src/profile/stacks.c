@@ -8,16 +8,25 @@ enum {
     MAPS_PER_MODULE = 4
 };
 
+static uint32_t add_site(struct stack_table *table, struct site site)
+{
+    uint32_t id = (uint32_t)table->sites.count;
+
+    vec_push(&table->sites, site);
+    vec_extend(&table->unsought, (size_t)site.module->id + 1);
+    vec_push(&table->unsought.items[site.module->id].entries,
+             (struct symbol_entry){site.offset, .name = id});
+    return id;
+}
+
 static uint32_t intern_site(struct stack_table *table, size_t map_index, struct site site)
 {
     vec_extend(&table->sites_by_offset, map_index + 1);
 
     struct map_entry *entry = map_put(&table->sites_by_offset.items[map_index], site.offset);
 
-    if (!entry->number) {
-        vec_push(&table->sites, site);
-        entry->number = table->sites.count;
-    }
+    if (!entry->number)
+        entry->number = add_site(table, site) + 1ULL;
     return (uint32_t)entry->number - 1;
 }
 
@@ -89,8 +98,7 @@ uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
 uint32_t stack_table_add_site(struct stack_table *table, struct site site)
 {
     table->scratch.count = 0;
-    vec_push(&table->scratch, (uint32_t)table->sites.count);
-    vec_push(&table->sites, site);
+    vec_push(&table->scratch, add_site(table, site));
     return intern_scratch(table, STACK_NOT_RECORDED);
 }
 
@@ -194,10 +202,30 @@ const char *intern_clean(struct intern *table, const char *text)
     return intern_get(table, intern_string(table, buffer_text(&clean)));
 }
 
+/* It looks up all the module's new sites: by address, each costs a third as much. */
+static const struct symbol *symbol_of(struct stack_table *table, const struct site *site)
+{
+    struct symbol_table *unsought = &table->unsought.items[site->module->id];
+    const struct symbol *last = NULL;
+
+    if (site->symbol)
+        return site->symbol;
+    symbol_table_sort(unsought);
+    vec_each (entry, &unsought->entries) {
+        struct symbol found = symbolizer_find(table->symbolizer, site->module, entry->start);
+
+        if (!last || last->name != found.name)
+            last = arena_copy(&table->arena, &found, sizeof(found));
+        table->sites.items[entry->name].symbol = last;
+    }
+    symbol_table_free(unsought);
+    return site->symbol;
+}
+
 static void name_site(struct stack_table *table, uint32_t id)
 {
     struct site *site = &table->sites.items[id];
-    struct symbol symbol = symbolizer_find(table->symbolizer, site->module, site->offset);
+    struct symbol symbol = *symbol_of(table, site);
     const struct source_frame *sources = NULL;
     size_t source_count = 0;
 
@@ -252,9 +280,9 @@ static void add_unnamed_sites(struct stack_table *table, struct module *module)
         const struct site *site = &table->sites.items[*searched];
 
         if (site->module == module && !site->frames) {
-            struct symbol symbol = symbolizer_find(table->symbolizer, module, site->offset);
+            const struct symbol *symbol = symbol_of(table, site);
 
-            short_names_add(&table->labels, symbol.name, symbol.parameters);
+            short_names_add(&table->labels, symbol->name, symbol->parameters);
         }
     }
 }
@@ -305,6 +333,9 @@ void stack_table_free(struct stack_table *table)
     vec_each (map, &table->sites_by_offset)
         map_free(map);
     vec_free(&table->sites_by_offset);
+    vec_each (sites, &table->unsought)
+        symbol_table_free(sites);
+    vec_free(&table->unsought);
     vec_free(&table->sites);
     vec_free(&table->functions);
     vec_free(&table->scratch);

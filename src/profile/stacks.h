@@ -5,6 +5,7 @@
 #pragma once
 
 #include "symbols/short_name.h"
+#include "symbols/symbol_table.h"
 #include "unwind/unwinder.h"
 
 struct function {
@@ -41,8 +42,9 @@ struct site {
     bool in_kernel;
     bool is_guess;
 
-    struct frame *frames; /* read them with stack_table_frames */
     uint32_t frame_count;
+    struct frame *frames;          /* read them with stack_table_frames */
+    const struct symbol *symbol;   /* NULL until it is looked up */
     const struct data_label *data; /* NULL unless the profile is sorted by type or field */
 };
 
@@ -73,6 +75,7 @@ struct stack_table {
     struct intern stacks;
 
     VEC(struct map) sites_by_offset;
+    VEC(struct symbol_table) unsought; /* by module id: the sites that have no `symbol` yet */
     struct intern function_keys;
     struct map function_of_symbol; /* the id plus one, by the address of the symbol's name */
     struct intern strings;

@@ -1,6 +1,5 @@
 #include "symbols/short_name.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -43,21 +42,28 @@ static size_t token_length(const char *at)
     return length + strspn(at + length, at[length] == '<' ? "<=>" : ">=-,");
 }
 
+static bool is_in_word(char letter)
+{
+    return (unsigned)(letter | 0x20) - 'a' < 26 || (unsigned)letter - '0' < 10 || letter == '_';
+}
+
 static size_t word_length(const char *at)
 {
     size_t length = token_length(at);
 
     /* my_operator<int> is no operator. */
-    while ((isalnum((unsigned char)at[length - 1]) || at[length - 1] == '_') &&
-           (isalnum((unsigned char)at[length]) || at[length] == '_'))
-        length++;
+    if (is_in_word(at[length - 1])) {
+        while (is_in_word(at[length]))
+            length++;
+    }
     return length;
 }
 
 /* The comma or bracket that ends the argument at `at`, or the end of the text. */
 static const char *argument_end(const char *at)
 {
-    for (size_t depth = 0; *at && (depth || !strchr(",>)", *at)); at += word_length(at)) {
+    for (size_t depth = 0; *at && (depth || (*at != ',' && *at != '>' && *at != ')'));
+         at += word_length(at)) {
         depth += *at == '<' || *at == '(';
         depth -= *at == '>' || *at == ')';
     }

@@ -39,6 +39,11 @@ def cost(program, *words, runs=5):
     return measure.cheapest(program, *words, runs=runs, keep_output=False)
 
 
+def show_elapsed(figures, name, words, peer, runs):
+    (ours, _), (theirs, _) = measure.least_times([PERCH_HOST, *words], peer, runs=runs)
+    figures.show(f"{name}: elapsed", ours, "ms", peer=theirs)
+
+
 def record(capture, *command):
     measure.run("perf", "record", "-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf",
                 "-o", capture, "--", *command)
@@ -61,10 +66,11 @@ def against_perf(figures, capture):
             spared)
     compare(figures, "script", cost(PERCH_HOST, "script", "-i", capture),
             cost("perf", "script", "-i", capture, "--no-inline", runs=3), 1 / 3)
+    show_elapsed(figures, "report", report, ["perf", *report, "--no-inline"], runs=3)
     if shutil.which("samply"):
-        compare(figures, "report, against samply import", ours, cost(
-            "samply", "import", "--save-only", "-o", capture.with_suffix(".json"), capture, runs=9),
-            0.5)
+        samply = "samply", "import", "--save-only", "-o", capture.with_suffix(".json"), capture
+        compare(figures, "report, against samply import", ours, cost(*samply, runs=9), 0.5)
+        show_elapsed(figures, "report, against samply import", report, samply, runs=9)
     else:
         print("samply is not installed (conda-forge has it): no comparison")
     return ours

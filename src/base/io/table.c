@@ -70,8 +70,8 @@ static void print_line(const struct table *table, const struct table_cell *cells
         if (cells[i].text[0]) {
             bool plain = cells[i].colour == COLOUR_PLAIN;
 
-            for (; spaces; spaces--)
-                putc(' ', out);
+            for (size_t part; spaces; spaces -= part)
+                fwrite("                ", 1, part = MIN(spaces, 16), out);
             if (plain)
                 fputs(cells[i].text, out);
             else
