@@ -2,11 +2,12 @@
 
 HOT_SOURCES := $(addprefix src/,base/buffer.c base/intern.c base/map.c kernel/ring.c \
     $(addprefix capture/,machine.c order.c format/record_decode.c format/record_encode.c) \
-    $(addprefix record/,drain.c names.c queue.c) \
+    $(addprefix record/,drain.c names.c queue.c source.c) \
     $(addprefix symbols/,kallsyms.c symbol_table.c) \
     $(addprefix symbols/elf/,elf_symbols.c function_table.c unwind_ranges.c) \
     $(addprefix unwind/,chain.c quality.c registers.c residual_stack.c shared_frames.c unwinder.c walk.c) \
-    $(addprefix unwind/rules/,cfi.c rule_cache.c tables.c))
+    $(addprefix unwind/rules/,cfi.c instruction_scan.c rule_cache.c tables.c)) \
+    arch/arm64/frames.c
 
 # Each allocation of a program under `heap record` passes through these.
 HOT_SOURCES += src/record/agent/agent.c $(wildcard \

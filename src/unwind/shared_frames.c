@@ -82,7 +82,7 @@ static void skip_to_root(struct shared_frames *shared, struct walk *walk, call_f
 
 /* Whether the step from here depends on the rule and the words that it names, and on nothing else.
  */
-static bool is_plain(const struct walk *walk)
+static inline bool is_plain(const struct walk *walk)
 {
     const struct frame_rule *rule = walk->at.rule;
 

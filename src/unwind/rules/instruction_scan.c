@@ -200,6 +200,10 @@ static void search_end_path(struct search *search, struct path *path,
         path->calls++;
         path_forget_scratch(path, ops);
         search_add(search, path);
+    } else if (last->flow == FLOW_CALL) {
+        /* The frame is as it will be at that call, so this is neither prologue nor epilogue. */
+        if (place_equals(path->values[ops->stack_pointer], place_at(ops->stack_pointer, 0)))
+            search->budget = 0;
     } else if (last->flow == FLOW_RETURN) {
         if (rule_from_return(path, ops, path->values[last->through], search->rule))
             search->result = SCAN_RETURNED;

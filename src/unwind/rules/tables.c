@@ -121,15 +121,17 @@ static bool give_fibre_root(struct frame_rule *rule, bool is_certain)
 static bool is_near_landmark(const struct inquiry *inquiry, enum landmark_kind kind, size_t ahead,
                              bool may_be_inside)
 {
+    const struct code code = inquiry->start.code;
+
     for (const struct landmark *mark = inquiry->site->arch->frames->landmarks; mark->kind; mark++) {
         size_t behind = may_be_inside ? mark->size : 0;
 
         for (size_t i = 0; mark->kind == kind && i <= behind + ahead; i++) {
-            struct cursor cursor =
-                code_cursor(&inquiry->start.code, inquiry->start.offset - behind + i);
-            const uint8_t *bytes = cursor_take(&cursor, mark->size);
+            size_t at = inquiry->start.offset - behind + i;
 
-            if (bytes && *bytes == mark->bytes[0] && memcmp(bytes, mark->bytes, mark->size) == 0)
+            if (at < code.size && code.bytes[at] == mark->bytes[0] &&
+                code.size - at >= mark->size &&
+                memcmp(code.bytes + at, mark->bytes, mark->size) == 0)
                 return true;
         }
     }
