@@ -257,3 +257,11 @@ def test_it_runs(words, boards, workload, tmp_path):
     if " -p 2222 " in line:
         line = line.replace("2222", str(desk.board.port))
     desk.check(f"{line} {case.add}".strip(), case.shows)
+
+
+@pytest.mark.slow
+def test_the_next_measurement_under_remote(boards, tmp_path):
+    line = "perch-host remote root@board -- stat ./app"
+    desk = AppDesk(boards, "a53", tmp_path, line)
+    desk.check(desk.run(line).partition("\nNext: ")[2].strip(), "perch-host: wrote perf.data")
+    desk.check("perch-host report --off-cpu", r"\[blocked\]")
