@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
+#include "base/io/embedded.h"
 #include "base/map.h"
 
 /* In the order of mk/system_calls.sh, which describes the text. */
@@ -16,7 +16,6 @@ enum table {
 };
 
 enum {
-    GZIP_WRAPPER = 16,
     TEXT_LIMIT = 32 * 1024,
 };
 
@@ -34,17 +33,10 @@ extern const uint8_t system_calls_start[], system_calls_end[];
 static void unpack(struct map *names)
 {
     static char text[TEXT_LIMIT];
-    z_stream stream = {.next_in = (uint8_t *)system_calls_start,
-                       .avail_in =
-                           (unsigned)((uintptr_t)system_calls_end - (uintptr_t)system_calls_start),
-                       .next_out = (uint8_t *)text,
-                       .avail_out = sizeof(text) - 1};
     uint32_t table = 0, number = 0;
 
-    if (inflateInit2(&stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
-        return;
-    inflate(&stream, Z_FINISH);
-    inflateEnd(&stream);
+    embedded_unpack(system_calls_start, (uintptr_t)system_calls_end - (uintptr_t)system_calls_start,
+                    text, sizeof(text) - 1);
     for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;) {
         table += *line == '+';
         if (*line == '+' || *line == '=')

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <time.h>
 
 #include "base/number.h"
 
@@ -102,6 +103,27 @@ void capture_add_event_id(struct capture *capture, struct capture_event *event, 
         entry->pointer = event;
         vec_push(&event->ids, id);
     }
+}
+
+void capture_add_own_event(struct capture *capture, const char *name, struct perf_event_attr attr)
+{
+    const bool is_first = !capture->events.count;
+
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.size = sizeof(attr);
+    attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+    attr.sample_period = 1;
+    attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+    attr.read_format = PERF_FORMAT_ID;
+    attr.exclude_kernel = attr.sample_id_all = 1;
+    attr.use_clockid = is_first || capture->events.items[0]->attr.use_clockid;
+    attr.clockid = attr.use_clockid ? CLOCK_MONOTONIC : 0;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = is_first;
+
+    struct capture_event *event = capture_add_event(capture, &attr, sizeof(attr));
+
+    capture_add_event_id(capture, event, event->index + 1);
+    event->name = name;
 }
 
 bool capture_event_is_clock(const struct capture_event *event)

@@ -96,6 +96,12 @@ const struct arch_ops *capture_arch(const struct capture *capture);
 struct capture_event *capture_add_event(struct capture *capture, const void *attr, size_t size);
 void capture_add_event_id(struct capture *capture, struct capture_event *event, uint64_t id);
 
+/*
+ * Adds an event whose samples perch makes itself. `attr` gives only their fields. A capture's first
+ * event also carries the threads and mappings, and any other has the first one's clock.
+ */
+void capture_add_own_event(struct capture *capture, const char *name, struct perf_event_attr attr);
+
 /* Whether the event is cpu-clock or task-clock, whose periods are nanoseconds. */
 bool capture_event_is_clock(const struct capture_event *event);
 

@@ -45,13 +45,6 @@ static inline bool capture_is_of_calls(const struct capture *capture)
 /* Adds FACT_CALLS and the events, to a capture without any: an event's index is its call_event. */
 void call_records_describe(struct capture *capture, bool is_timed);
 
-/*
- * A sample that lacks only its time, address and chain. It points into `raw`, which may be NULL,
- * and which is padded first. Keep that under 32 KiB.
- */
-struct record call_record(const struct capture *capture, enum call_event event, int32_t pid,
-                          int32_t tid, uint64_t period, struct buffer *raw);
-
 /* Captures store these numbers. */
 enum call_coverage {
     FUNCTION_PATCHED,

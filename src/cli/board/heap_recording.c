@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "capture/finding.h"
-#include "cli/board/agent_recording.h"
 #include "record/agent/agent_recorder.h"
 #include "record/heap/heap_process.h"
 
@@ -19,27 +18,9 @@ enum {
     UPDATES_SO_FAR = 16, /* the pause between updates is this part of the time since the start */
 };
 
-#define FIELD(name) offsetof(struct heap_request, name)
-
-const struct option_spec heap_options[] = {
-    {'p', "pid", OPTION_PIDS, FIELD(recording.target.processes), "PID|NAME",
-     "attach to running processes, and leave them running"},
-    {0, "sample", OPTION_SIZE, FIELD(sample_interval), "BYTES",
-     "estimate from one block in about this many bytes, such as 512K"},
-    {0, "allocator", OPTION_STRINGS, FIELD(allocators), "alloc=F,size=N,free=G",
-     "also follow a pool's functions; N is the size's argument, from 1; repeatable"},
-    {0},
-};
-
-struct heap_session {
-    struct heap_recorder recorder;
-    uint64_t start_ns, update_due_ns, poll_ns;
-    bool has_begun;
-};
-
 static void add_facts(void *context, struct capture *capture)
 {
-    const struct heap_recorder *recorder = &((struct heap_session *)context)->recorder;
+    const struct heap_recorder *recorder = context;
 
     heap_writer_describe(capture, recorder->sample_interval);
     if (recorder->check)
@@ -49,17 +30,15 @@ static void add_facts(void *context, struct capture *capture)
 
 static int check_own_allocators(const struct allocators *allocators, struct error *err)
 {
-    vec_each (function, &allocators->functions) {
-        if (function->is_found || !function->is_own)
-            continue;
-        error_set(err, ENOENT, "the program has no function %s, which --allocator names",
-                  function->name);
-        error_remedy(
-            err,
-            "Give the name as `nm` prints it. A function that is inlined or stripped has none.");
-        return -ENOENT;
-    }
-    return 0;
+    const struct hooked_function *missing =
+        vec_find(each, &allocators->functions, each->is_own && !each->is_found);
+
+    if (!missing)
+        return 0;
+    error_set(err, ENOENT, "the program has no function %s, which --allocator names",
+              missing->name);
+    return error_remedy(
+        err, "Give the name as `nm` prints it. A function that is inlined or stripped has none.");
 }
 
 static void scan_all(struct heap_recorder *recorder, bool is_final)
@@ -86,12 +65,11 @@ static void leave(struct heap_recorder *recorder, bool scans)
 
 static int begin(void *context, const struct traced_recording *recording, struct error *err)
 {
-    struct heap_session *session = context;
-    struct heap_recorder *recorder = &session->recorder;
+    struct heap_recorder *recorder = context;
 
     agent_writer_open(&recorder->base.writer, recording->source, recording->file);
     recorder->tables.writer = &recorder->base.writer;
-    session->start_ns = clock_ns(CLOCK_MONOTONIC);
+    recorder->base.start_ns = clock_ns(CLOCK_MONOTONIC);
 
     int status = agent_recorder_begin(&recorder->base, recording->target, recording->child, err);
 
@@ -99,13 +77,12 @@ static int begin(void *context, const struct traced_recording *recording, struct
         status = check_own_allocators(&recorder->allocators, err);
     if (status)
         leave(recorder, false);
-    session->has_begun = !status;
+    recorder->base.has_begun = !status;
     return status;
 }
 
-static void take_snapshot(struct heap_session *session)
+static void take_snapshot(struct heap_recorder *recorder)
 {
-    struct heap_recorder *recorder = &session->recorder;
     struct error stuck = {0};
     uint64_t live = 0, leaked = 0;
     bool is_frozen = agent_recorder_freeze(&recorder->base, &stuck);
@@ -119,7 +96,7 @@ static void take_snapshot(struct heap_session *session)
     }
     if (is_frozen)
         fprintf(stderr, "perch: snapshot after %s: %s bytes live, %s leaked\n",
-                format_duration(clock_ns(CLOCK_MONOTONIC) - session->start_ns).text,
+                format_duration(clock_ns(CLOCK_MONOTONIC) - recorder->base.start_ns).text,
                 format_count(live).text, format_count(leaked).text);
     else
         warning_print("there is no snapshot, since %s", stuck.cause);
@@ -127,14 +104,13 @@ static void take_snapshot(struct heap_session *session)
 
 static int step(void *context, struct recording_loop *loop, struct error *err)
 {
-    struct heap_session *session = context;
-    struct heap_recorder *recorder = &session->recorder;
+    struct heap_recorder *recorder = context;
     bool has_more_stops = tracer_poll(&recorder->base.tracer);
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    bool is_update_due = now >= session->update_due_ns;
+    bool is_update_due = now >= recorder->update_due_ns;
 
     if (loop->signal_events & SIGNAL_USER && recorder->check != CHECK_THREADS)
-        take_snapshot(session);
+        take_snapshot(recorder);
     if (is_update_due || now >= loop->step_due_ns) {
         uint32_t most_events = 0;
 
@@ -149,15 +125,15 @@ static int step(void *context, struct recording_loop *loop, struct error *err)
 
         /* Each poll should find the fullest ring about a quarter full. */
         if (most_events > AGENT_RING_SIZE / 4)
-            session->poll_ns /= 2;
+            recorder->poll_ns /= 2;
         else if (most_events < AGENT_RING_SIZE / 16 && !(loop->signal_events & SIGNAL_CHILD))
-            session->poll_ns *= 2;
-        session->poll_ns = MIN(MAX(session->poll_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
+            recorder->poll_ns *= 2;
+        recorder->poll_ns = MIN(MAX(recorder->poll_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
         if (is_update_due)
-            session->update_due_ns =
-                now + MIN(MAX((now - session->start_ns) / UPDATES_SO_FAR, SHORTEST_UPDATE_NS),
+            recorder->update_due_ns =
+                now + MIN(MAX((now - recorder->base.start_ns) / UPDATES_SO_FAR, SHORTEST_UPDATE_NS),
                           LONGEST_UPDATE_NS);
-        loop->step_due_ns = MIN(now + session->poll_ns, session->update_due_ns);
+        loop->step_due_ns = MIN(now + recorder->poll_ns, recorder->update_due_ns);
     }
     observers_call(recorder->observers, step, recorder, loop);
     if (has_more_stops)
@@ -168,7 +144,7 @@ static int step(void *context, struct recording_loop *loop, struct error *err)
 
 static int end(void *context, struct error *err)
 {
-    struct heap_recorder *recorder = &((struct heap_session *)context)->recorder;
+    struct heap_recorder *recorder = context;
 
     leave(recorder,
           !recorder->base.writer.status && !recorder->base.writer.source->is_short_of_memory);
@@ -176,28 +152,20 @@ static int end(void *context, struct error *err)
     return agent_recorder_status(&recorder->base, err);
 }
 
-struct heap_job {
-    const struct heap_request *request;
-    const struct invocation *call;
-    bool is_written;
-};
-
-static int run_job(void *context, struct error *err)
+static int record(const void *context, struct error *err)
 {
     static const struct tracing_ops tracing_ops = {begin, step, end};
-    struct heap_job *job = context;
-    const struct heap_request *request = job->request;
-    const struct invocation *call = job->call;
-    struct heap_session session = {
-        .recorder = {.base = {.client = &heap_client,
-                              .settings = {.sample_interval = request->sample_interval,
-                                           .checks = request->check}},
-                     .sample_interval = request->sample_interval,
-                     .check = request->check,
-                     .observers = request->observers}};
-    struct heap_recorder *recorder = &session.recorder;
+    const struct invocation *call = context;
+    struct heap_request *request = call->settings;
+    struct heap_recorder *recorder =
+        &(struct heap_recorder){.base = {.client = &heap_client,
+                                         .settings = {.sample_interval = request->sample_interval,
+                                                      .checks = request->check}},
+                                .sample_interval = request->sample_interval,
+                                .check = request->check,
+                                .observers = request->observers};
     struct recording_style style = {.reader = request->check ? "check report" : "heap report",
-                                    .context = &session,
+                                    .context = recorder,
                                     .add_facts = add_facts,
                                     .tracing = &tracing_ops};
     int status = allocators_init(&recorder->allocators, &request->allocators, err);
@@ -206,38 +174,30 @@ static int run_job(void *context, struct error *err)
         for (size_t i = 0; i < (*each)->function_count; i++)
             allocators_add(&recorder->allocators, (*each)->functions[i]);
     }
-    status = status ?: recording_run(&request->recording, &style, call, err);
-    if (status >= 0 && session.has_begun)
+    status = status ?: recording_run(&request->recording.request, &style, call, err);
+    if (status >= 0 && recorder->base.has_begun)
         status = check_own_allocators(&recorder->allocators, err) ?: status;
-    if (status >= 0 && session.has_begun && !recorder->has_seen_allocator) {
+    if (status >= 0 && recorder->base.has_begun && !recorder->has_seen_allocator) {
         status =
             error_set(err, ENOEXEC, "no malloc was found in %s or what it ran", call->operands[0]);
         error_remedy(err, NO_MALLOC_REMEDY);
     }
-    job->is_written = session.has_begun && status >= 0;
+    request->recording.is_written = recorder->base.has_begun && status >= 0;
     for (struct heap_observer *const *each = request->observers; each && *each; each++) {
-        if (job->is_written && (*each)->finish)
+        if (request->recording.is_written && (*each)->finish)
             status = (*each)->finish(*each, status);
     }
     allocators_free(&recorder->allocators);
-    heap_writer_close(&recorder->tables);
     agent_recorder_free(&recorder->base);
     return status;
 }
 
-int heap_recording_run(const struct heap_request *request, const struct invocation *call,
-                       bool *is_written, struct error *err)
+int heap_recording_run(const struct invocation *call, struct error *err)
 {
-    struct heap_job job = {request, call, false};
+    const struct heap_request *request = call->settings;
 
-    *is_written = false;
     if (request->sample_interval > LARGEST_SAMPLE_INTERVAL)
         return error_usage(err, "--sample is %s at most",
                            format_size(LARGEST_SAMPLE_INTERVAL).text);
-
-    int status = agent_recording_run(&request->recording, call, request->check, run_job, &job,
-                                     sizeof(job), err);
-
-    *is_written = job.is_written;
-    return status;
+    return agent_recording_run(call, request->check, record, err);
 }

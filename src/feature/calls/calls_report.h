@@ -33,8 +33,7 @@ struct calls_report_settings {
 /* The order, the limits and --format. */
 extern const struct option_spec calls_layout_options[];
 
-int calls_report_run(const struct program *program, const struct calls_report_settings *settings,
-                     struct error *err);
+extern const struct command command_calls_report;
 
 struct calls_report {
     const struct calls_report_settings *settings;

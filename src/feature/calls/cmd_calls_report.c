@@ -150,9 +150,10 @@ static int prepare(struct calls_report *report, const struct replay *replay, str
     return 0;
 }
 
-int calls_report_run(const struct program *program, const struct calls_report_settings *settings,
-                     struct error *err)
+static int run(const struct invocation *call, struct error *err)
 {
+    const struct calls_report_settings *settings = call->settings;
+    const struct program *program = call->program;
     struct input input;
     struct calls_report report = {.settings = settings, .calls = &input.call_profile};
     unsigned needs = INPUT_SHOWS_GAPS | (program->debug_reader ? INPUT_LINES : 0);
@@ -167,11 +168,6 @@ int calls_report_run(const struct program *program, const struct calls_report_se
     vec_free(&report.frames);
     arena_free(&report.arena);
     return input_finish(&input, status, err);
-}
-
-static int run(const struct invocation *call, struct error *err)
-{
-    return calls_report_run(call->program, call->settings, err);
 }
 
 const struct command command_calls_report = {

@@ -41,9 +41,10 @@ static int check_capture(const struct input *input, struct error *err)
                                next_command_reader(&input->replay), &input->replay);
 }
 
-int heap_report_run(const struct program *program, const struct heap_report_settings *settings,
-                    struct error *err)
+static int run(const struct invocation *call, struct error *err)
 {
+    const struct heap_report_settings *settings = call->settings;
+    const struct program *program = call->program;
     struct input input;
     unsigned needs = program->debug_reader ? INPUT_LINES : 0;
     int status = input_load(&input, program, &settings->input, needs, err);
@@ -54,11 +55,6 @@ int heap_report_run(const struct program *program, const struct heap_report_sett
     else if (!status)
         heap_print_text(&input.heap, settings, program->debug_reader, input.out);
     return input_finish(&input, status, err);
-}
-
-static int run(const struct invocation *call, struct error *err)
-{
-    return heap_report_run(call->program, call->settings, err);
 }
 
 const struct command command_heap_report = {

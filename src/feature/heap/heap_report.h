@@ -20,8 +20,7 @@ struct heap_report_settings {
 /* -E, --max-stack and --format. */
 extern const struct option_spec heap_layout_options[];
 
-int heap_report_run(const struct program *program, const struct heap_report_settings *settings,
-                    struct error *err);
+extern const struct command command_heap_report;
 
 /* Both reorder the profile's sites and threads. */
 void heap_print_text(struct heap_profile *heap, const struct heap_report_settings *settings,

@@ -8,10 +8,9 @@
 #include <unistd.h>
 
 struct outcome {
-    bool is_known;
+    bool is_known, flag;
     int status;
     struct error error;
-    char context[];
 };
 
 static void follow_parent(pid_t parent)
@@ -37,12 +36,12 @@ static int relay_signals(pid_t child, const sigset_t *relayed)
     return wait_status;
 }
 
-int shield_run(int (*run)(void *context, struct error *err), void *context, size_t size,
+int shield_run(int (*run)(const void *context, struct error *err), const void *context, bool *flag,
                struct error *err)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD};
-    struct outcome *outcome = mmap(NULL, sizeof(*outcome) + size, PROT_READ | PROT_WRITE,
-                                   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct outcome *outcome =
+        mmap(NULL, sizeof(*outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct sigaction original_action;
     sigset_t relayed, original_mask;
     pid_t parent = getpid();
@@ -64,7 +63,7 @@ int shield_run(int (*run)(void *context, struct error *err), void *context, size
     if (child == 0) {
         follow_parent(parent);
         outcome->status = run(context, &outcome->error);
-        memcpy(outcome->context, context, size);
+        outcome->flag = *flag;
         outcome->is_known = true;
         _exit(0);
     }
@@ -73,7 +72,7 @@ int shield_run(int (*run)(void *context, struct error *err), void *context, size
 
     if (outcome->is_known) {
         *err = outcome->error;
-        memcpy(context, outcome->context, size);
+        *flag = outcome->flag;
     } else if (child < 0) {
         status = error_os(err, code, "start the tracer");
     } else if (WIFSIGNALED(wait_status)) {
@@ -82,17 +81,23 @@ int shield_run(int (*run)(void *context, struct error *err), void *context, size
     } else {
         status = WEXITSTATUS(wait_status); /* it ran out of memory, and has said so */
     }
-    munmap(outcome, sizeof(*outcome) + size);
+    munmap(outcome, sizeof(*outcome));
     return status;
 }
 
-void shield_hold(void)
+sigset_t shield_hold(void)
 {
-    sigset_t held;
+    sigset_t held, original;
 
     sigemptyset(&held);
     sigaddset(&held, SHIELD_SIGNAL);
-    sigprocmask(SIG_BLOCK, &held, NULL);
+    sigprocmask(SIG_BLOCK, &held, &original);
+    return original;
+}
+
+void shield_release(const sigset_t *original)
+{
+    sigprocmask(SIG_SETMASK, original, NULL);
 }
 
 bool shield_is_hit(void)

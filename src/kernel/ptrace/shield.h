@@ -5,19 +5,22 @@
 #pragma once
 
 #include <signal.h>
-#include <stddef.h>
 
 #include "base/error.h"
 
 #define SHIELD_SIGNAL SIGUSR2
 
 /*
- * Calls `run` in a child, passes signals on to it, and returns its result and its error. The `size`
- * bytes at `context` come back as `run` left them. Fails if the child is killed.
+ * Calls `run` in a child, passes signals on to it, and returns its result and its error. Of what
+ * `run` changes, only `*flag` comes back. Fails if the child is killed.
  */
-int shield_run(int (*run)(void *context, struct error *err), void *context, size_t size,
+int shield_run(int (*run)(const void *context, struct error *err), const void *context, bool *flag,
                struct error *err);
 
-/* Blocks SHIELD_SIGNAL from now on. The tracer must then ask for it, tidy up and exit. */
-void shield_hold(void);
+/*
+ * Blocks SHIELD_SIGNAL, and returns the mask for shield_release. A tracer that never releases it
+ * must ask for it, tidy up and exit.
+ */
+sigset_t shield_hold(void);
+void shield_release(const sigset_t *original);
 bool shield_is_hit(void);

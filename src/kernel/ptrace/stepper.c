@@ -1,12 +1,11 @@
 #include "kernel/ptrace/stepper.h"
+#include "base/macros.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "kernel/proc/procfs.h"
 
 #define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
 #define WAIT_SLICE_NS (5 * NS_PER_MS)
@@ -17,28 +16,6 @@ enum {
     INTERRUPT_STOP = PTRACE_EVENT_STOP << 8 | SIGTRAP,
     RSEQ_POINTER_OFFSET = 8,
 };
-
-struct task_status {
-    char state; /* 0 if it has gone */
-    bool has_trap_pending, ignores_traps;
-    bool has_signal_due;
-};
-
-static uint64_t signal_set(const char *status, const char *key)
-{
-    return strtoull(procfs_find(status, key) ?: "", NULL, 16);
-}
-
-static struct task_status read_status(const struct traced_thread *thread)
-{
-    char text[8192];
-
-    sysfs_read("", text, sizeof(text), "/proc/%d/task/%d/status", thread->pid, thread->tid);
-    return (struct task_status){
-        *(procfs_find(text, "State") ?: ""), signal_set(text, "SigPnd") & SIGNAL_BIT(SIGTRAP),
-        signal_set(text, "SigIgn") & SIGNAL_BIT(SIGTRAP),
-        (signal_set(text, "SigPnd") | signal_set(text, "ShdPnd")) & ~signal_set(text, "SigBlk")};
-}
 
 /* The event and the signal of a stop, which stays for the tracer to find. */
 static int peek_stop(int tid)
@@ -62,7 +39,7 @@ static int await_stop(const struct traced_thread *thread)
         if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = WAIT_SLICE_NS}) > 0)
             continue;
 
-        char state = read_status(thread).state;
+        char state = tracee_signals(thread->tid).state;
 
         if (state != 'R' && state != 't')
             return state == 'S' || state == 'D' ? NO_STOP : HAS_ENDED;
@@ -91,7 +68,8 @@ static bool run_to_trap(struct stepper *stepper, int request)
         while ((stop = await_stop(stepper->thread)) == NO_STOP)
             ptrace(PTRACE_INTERRUPT, tid, 0L, 0L);
         stepper->must_stop_again |= stop >> 8 == PTRACE_EVENT_STOP;
-    } while (stop >> 8 == PTRACE_EVENT_STOP && read_status(stepper->thread).has_trap_pending);
+    } while (stop >> 8 == PTRACE_EVENT_STOP &&
+             tracee_signals(tid).own_pending & SIGNAL_BIT(SIGTRAP));
 
     stepper->is_gone = stop >> 8 && stop >> 8 != PTRACE_EVENT_STOP;
     if (stop >> 8 || ptrace(PTRACE_GETSIGINFO, tid, 0L, &info) < 0)
@@ -174,13 +152,13 @@ static bool read_registers(struct stepper *stepper)
 
 bool stepper_hold(struct stepper *stepper, struct traced_thread *thread)
 {
-    struct task_status status = read_status(thread);
+    struct tracee_signals signals = tracee_signals(thread->tid);
     int tid = thread->tid;
 
     *stepper = stepper_of(thread);
 
     /* A trap would make the kernel reset an ignored SIGTRAP. */
-    if (status.state != 'R' || status.has_trap_pending || status.ignores_traps ||
+    if (signals.state != 'R' || (signals.own_pending | signals.set_ignored) & SIGNAL_BIT(SIGTRAP) ||
         ptrace(PTRACE_INTERRUPT, tid, 0L, 0L) < 0 || await_stop(thread) != INTERRUPT_STOP)
         return false;
     tracer_mend_call(thread, 0);
@@ -188,7 +166,8 @@ bool stepper_hold(struct stepper *stepper, struct traced_thread *thread)
         return false;
 
     /* Steps hold signals back, but one that the thread has just raised must come first. */
-    if (may_be_moved(stepper) || read_status(thread).has_signal_due)
+    signals = tracee_signals(tid);
+    if (may_be_moved(stepper) || signals.pending & ~signals.blocked)
         stepper->next = operation_of(OPERATION_UNSTEPPABLE);
     else
         decode_next(stepper);

@@ -1,7 +1,6 @@
 #include "kernel/ptrace/tracee.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -9,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "kernel/proc/procfs.h"
 
 #define IGNORED_BY_DEFAULT \
@@ -75,20 +73,32 @@ struct tracee_signals tracee_signals(int tid)
 
     sysfs_read("", status, sizeof(status), "/proc/%d/status", tid);
 
-    uint64_t caught = set_of(status, "SigCgt");
-    uint64_t pending = set_of(status, "SigPnd") | set_of(status, "ShdPnd");
-    uint64_t blocked = set_of(status, "SigBlk");
+    struct tracee_signals signals = {.state = *(procfs_find(status, "State") ?: ""),
+                                     .caught = set_of(status, "SigCgt"),
+                                     .blocked = set_of(status, "SigBlk"),
+                                     .set_ignored = set_of(status, "SigIgn"),
+                                     .own_pending = set_of(status, "SigPnd")};
 
-    return (struct tracee_signals){caught,
-                                   set_of(status, "SigIgn") | (IGNORED_BY_DEFAULT & ~caught),
-                                   blocked, pending & caught & ~blocked};
+    signals.ignored = signals.set_ignored | (IGNORED_BY_DEFAULT & ~signals.caught);
+    signals.pending = signals.own_pending | set_of(status, "ShdPnd");
+    signals.due = signals.pending & signals.caught & ~signals.blocked;
+    return signals;
+}
+
+int tracee_remedy(struct error *err, const char *first_advice)
+{
+    int64_t scope = 0;
+
+    sysfs_read_i64("", &scope, "/proc/sys/kernel/yama/ptrace_scope");
+    if (geteuid() == 0)
+        return error_remedy(err, "%sA container needs CAP_SYS_PTRACE.", first_advice);
+    return error_remedy(err, "Run as root%s.",
+                        scope ? ", or set kernel.yama.ptrace_scope to 0" : "");
 }
 
 int tracee_open_memory(int tid)
 {
-    AUTO_FREE char *path = string_format("/proc/%d/mem", tid);
-
-    return open(path, O_RDWR | O_CLOEXEC);
+    return open(procfs_path("/proc/%d/mem", tid).text, O_RDWR | O_CLOEXEC);
 }
 
 bool tracee_read(int memory, uint64_t address, void *bytes, size_t size)

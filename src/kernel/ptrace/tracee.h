@@ -5,6 +5,7 @@
 
 #include "arch/frames.h"
 #include "arch/hooking.h"
+#include "base/error.h"
 
 enum {
     TRACEE_REGISTER_LIMIT = 34,
@@ -49,11 +50,17 @@ static inline uint64_t tracee_call_number(const struct tracee_registers *registe
 #define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 
 struct tracee_signals {
-    uint64_t caught, ignored, blocked;
-    uint64_t due; /* caught, pending and not blocked */
+    char state; /* 0 if the thread has gone */
+    uint64_t caught, blocked;
+    uint64_t ignored, set_ignored; /* the first includes those that are so by default */
+    uint64_t pending, own_pending; /* the first includes the process's */
+    uint64_t due;                  /* caught, pending and not blocked */
 };
 
 struct tracee_signals tracee_signals(int tid);
+
+/* Adds the remedy for a process that may not be traced. For root, it starts with `first_advice`. */
+int tracee_remedy(struct error *err, const char *first_advice);
 
 /* Opens /proc/TID/mem, which can also write code, and is void after an exec. -1 on failure. */
 int tracee_open_memory(int tid);

@@ -38,7 +38,7 @@ static struct traced_thread *add_thread(struct tracer *tracer, struct traced_pro
     struct traced_thread *thread = memory_alloc(1, sizeof(*thread));
 
     *thread = (struct traced_thread){.pid = pid, .tid = tid, .process = process};
-    process->thread_count++;
+    vec_push(&process->threads, thread);
     return map_put(&tracer->threads, (uint32_t)tid)->pointer = thread;
 }
 
@@ -52,11 +52,13 @@ static void remove_thread(struct tracer *tracer, int tid, bool by_exec)
     struct traced_process *process = thread->process;
 
     map_remove(&tracer->threads, (uint32_t)tid);
+    *vec_find(each, &process->threads, *each == thread) = *vec_last(&process->threads);
     free(thread);
-    if (--process->thread_count)
+    if (--process->threads.count)
         return;
     tracer->client->process_ended(tracer->context, process, by_exec);
     close(process->memory);
+    vec_free(&process->threads);
     free(process);
 }
 
@@ -200,16 +202,10 @@ void tracer_adopt(struct tracer *tracer, int pid)
 
 static int explain_refusal(int pid, int code, struct error *err)
 {
-    int64_t scope = 0;
-
     error_os(err, code, "attach to process %d", pid);
-    sysfs_read_i64("", &scope, "/proc/sys/kernel/yama/ptrace_scope");
-    if (code == EPERM && geteuid() != 0)
-        error_remedy(err, "Run as root%s.", scope ? ", or set kernel.yama.ptrace_scope to 0" : "");
-    else if (code == EPERM)
-        error_remedy(err, "End the debugger or the other perch that traces it. A container needs "
-                          "CAP_SYS_PTRACE.");
-    return -code;
+    if (code != EPERM)
+        return -code;
+    return tracee_remedy(err, "End the debugger or the other perch that traces it. ");
 }
 
 /* The tracer of a perch that was killed just now may still be on its way out. */
@@ -231,10 +227,10 @@ int tracer_attach(struct tracer *tracer, int pid, struct error *err)
     int code = process->memory < 0 ? EPERM : ESRCH;
 
     /* A thread that starts before its parent is seized shows in the next round. */
-    for (size_t known = SIZE_MAX; process->memory >= 0 && known != process->thread_count;) {
+    for (size_t known = SIZE_MAX; process->memory >= 0 && known != process->threads.count;) {
         AUTO_CLOSEDIR DIR *threads = procfs_threads(pid);
 
-        known = process->thread_count;
+        known = process->threads.count;
         for (int tid; (tid = procfs_next_numbered(threads, "")) > 0;) {
             if (map_find(&tracer->threads, (uint32_t)tid))
                 continue;
@@ -244,7 +240,7 @@ int tracer_attach(struct tracer *tracer, int pid, struct error *err)
                 code = errno;
         }
     }
-    if (process->thread_count)
+    if (process->threads.count)
         return 0;
     close(process->memory);
     free(process);
@@ -272,26 +268,12 @@ static bool is_all_frozen(const struct tracer *tracer)
     return true;
 }
 
-static bool await_frozen(struct tracer *tracer)
-{
-    uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + FREEZE_LIMIT_NS;
-
-    while (tracer_poll(tracer) || !is_all_frozen(tracer)) {
-        if (clock_ns(CLOCK_MONOTONIC) > deadline)
-            return false;
-        usleep(FREEZE_PAUSE_US);
-    }
-    return true;
-}
-
 bool tracer_freeze(struct tracer *tracer)
 {
-    sigset_t held, original;
-
     /* If perch died before it had mended an interrupted call, the thread would see EINTR. */
-    sigemptyset(&held);
-    sigaddset(&held, SHIELD_SIGNAL);
-    sigprocmask(SIG_BLOCK, &held, &original);
+    AUTO_FREE_WITH(shield_release) const sigset_t original = shield_hold();
+    const uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + FREEZE_LIMIT_NS;
+
     tracer->is_freezing = true;
     map_each (entry, &tracer->threads) {
         const struct traced_thread *thread = entry->pointer;
@@ -299,11 +281,12 @@ bool tracer_freeze(struct tracer *tracer)
         if (!thread->is_frozen)
             ptrace(PTRACE_INTERRUPT, thread->tid, 0L, 0L);
     }
-
-    bool is_frozen = await_frozen(tracer);
-
-    sigprocmask(SIG_SETMASK, &original, NULL);
-    return is_frozen;
+    while (tracer_poll(tracer) || !is_all_frozen(tracer)) {
+        if (clock_ns(CLOCK_MONOTONIC) > deadline)
+            return false;
+        usleep(FREEZE_PAUSE_US);
+    }
+    return true;
 }
 
 void tracer_thaw(struct tracer *tracer)
@@ -325,14 +308,11 @@ void tracer_thaw(struct tracer *tracer)
     }
 }
 
-struct traced_thread *tracer_idle_thread(const struct tracer *tracer,
-                                         const struct traced_process *process)
+struct traced_thread *tracer_idle_thread(const struct traced_process *process)
 {
-    map_each (entry, &tracer->threads) {
-        struct traced_thread *thread = entry->pointer;
-
-        if (thread->process == process && thread->is_frozen && !thread->signal)
-            return thread;
+    vec_each (thread, &process->threads) {
+        if ((*thread)->is_frozen && !(*thread)->signal)
+            return *thread;
     }
     return NULL;
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "base/vec.h"
 #include "kernel/ptrace/interrupted_call.h"
 #include "kernel/ptrace/short_transfer.h"
 #include "kernel/ptrace/tracee.h"
@@ -16,7 +17,7 @@
 struct traced_process {
     int pid;
     int memory; /* /proc/PID/mem, open for writing; or -1 */
-    size_t thread_count;
+    VEC(struct traced_thread *) threads;
     void *data; /* the client's */
 
     /* The client may set it to 128 executable bytes that stay mapped, for the tracer's own code. */
@@ -86,8 +87,7 @@ bool tracer_freeze(struct tracer *tracer);
 void tracer_thaw(struct tracer *tracer);
 
 /* A frozen thread that can make system calls for its process; or NULL. */
-struct traced_thread *tracer_idle_thread(const struct tracer *tracer,
-                                         const struct traced_process *process);
+struct traced_thread *tracer_idle_thread(const struct traced_process *process);
 
 /* Lets the frozen threads go, and ends every process for the client. */
 void tracer_detach(struct tracer *tracer);

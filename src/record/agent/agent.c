@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "record/agent/image.h"
 
-#define STATE(field) (agent->address + AGENT_CODE_SIZE + offsetof(struct agent_state, field))
+#define STATE(field) AGENT_STATE(agent, field)
 
 enum {
     CALL_CODE_ROOM = 32,
@@ -62,11 +62,6 @@ uint64_t agent_checker(const struct agent *agent)
 
     tracee_read(agent->memory, STATE(checker), &address, sizeof(address));
     return address;
-}
-
-void agent_set_checker(const struct agent *agent, uint64_t address)
-{
-    tracee_write(agent->memory, STATE(checker), &address, sizeof(address));
 }
 
 bool agent_reuse(struct agent *agent, uint64_t address)
@@ -146,14 +141,6 @@ void agent_start(struct agent *agent)
                  offsetof(struct agent_settings, shortcuts));
 }
 
-void agent_write_shortcut(const struct agent *agent, enum agent_shortcut shortcut)
-{
-    size_t size = sizeof(*agent->settings.shortcuts);
-
-    tracee_write(agent->memory, STATE(settings.shortcuts) + shortcut * size,
-                 &agent->settings.shortcuts[shortcut], size);
-}
-
 /* The first pages stay: a thread may be on its way through a shortcut. */
 void agent_stop(const struct agent *agent, int tid)
 {
@@ -198,14 +185,20 @@ bool agent_read_events(struct agent *agent, bool skips_unfinished,
     return *tail == head;
 }
 
-bool agent_is_on(const struct agent *agent, uint32_t *untracked)
+bool agent_is_on(const struct agent *agent)
 {
     uint32_t epoch = agent->settings.epoch;
 
-    *untracked = 0;
-    tracee_read(agent->memory, STATE(untracked), untracked, sizeof(*untracked));
     tracee_read(agent->memory, STATE(settings.epoch), &epoch, sizeof(epoch));
     return epoch == agent->settings.epoch;
+}
+
+uint32_t agent_untracked(const struct agent *agent)
+{
+    uint32_t count = 0;
+
+    tracee_read(agent->memory, STATE(untracked), &count, sizeof(count));
+    return count;
 }
 
 bool agent_is_busy(const struct agent *agent)

@@ -19,6 +19,10 @@ struct agent {
     struct agent_settings settings;
 };
 
+/* The address of a field of its struct agent_state. */
+#define AGENT_STATE(agent, field) \
+    ((agent)->address + AGENT_CODE_SIZE + offsetof(struct agent_state, field))
+
 static inline uint64_t agent_end_address(const struct agent *agent)
 {
     return agent->address + AGENT_CODE_SIZE + ALIGN_UP(sizeof(struct agent_state), AGENT_CODE_SIZE);
@@ -50,13 +54,9 @@ uint64_t agent_map_kept(const struct agent *agent, int tid, size_t size, bool *i
 
 /* The address of the agent's struct memory_checker, or 0. */
 uint64_t agent_checker(const struct agent *agent);
-void agent_set_checker(const struct agent *agent, uint64_t address);
 
 /* With every thread stopped: switches it on with `settings`, and drops the events that wait. */
 void agent_start(struct agent *agent);
-
-/* Publishes one entry of `settings.shortcuts`, before the hook that uses it is in place. */
-void agent_write_shortcut(const struct agent *agent, enum agent_shortcut shortcut);
 
 /* Switches it off. If `tid` is not 0, that stopped thread also gives the agent's pages back. */
 void agent_stop(const struct agent *agent, int tid);
@@ -69,8 +69,10 @@ bool agent_read_events(struct agent *agent, bool skips_unfinished,
                        void (*take)(void *context, const struct agent_event *events, size_t count),
                        void *context);
 
-/* Whether the agent is still on, and how many calls it has had to leave out. */
-bool agent_is_on(const struct agent *agent, uint32_t *untracked);
+bool agent_is_on(const struct agent *agent);
+
+/* How many calls it has had to leave out. */
+uint32_t agent_untracked(const struct agent *agent);
 
 /* With every thread stopped: whether one is inside a hooked allocator. */
 bool agent_is_busy(const struct agent *agent);

@@ -73,9 +73,9 @@ struct agent_client {
     /* Writes what has been measured so far. */
     void (*flush)(struct agent_process *process);
 
-    /* `hook` is NULL unless the request is a notice. */
+    /* `notice` is the kind of the hook that gives it, or -1 for any other request. */
     void (*take_request)(struct agent_process *process, struct traced_thread *thread,
-                         struct pending_request *pending, const struct hook *hook);
+                         struct pending_request *pending, int notice);
 
     /* Any other signal. True keeps it from the thread. May be NULL. */
     bool (*takes_signal)(struct agent_process *process, struct traced_thread *thread, int signal);
@@ -85,9 +85,11 @@ struct agent_client {
     void (*thread_ends)(struct agent_process *process, struct traced_thread *thread,
                         int wait_status);
 
-    /* Whether perch could leave the frozen process now, and what it does before it goes. */
+    /* Whether perch could leave the frozen process now. May be NULL. */
     bool (*may_leave)(struct agent_process *process);
-    void (*leaves)(struct agent_process *process, bool is_frozen, int idle_tid);
+
+    /* Before perch goes. `idle` is a frozen thread that may make system calls, or NULL. */
+    void (*leaves)(struct agent_process *process, const struct traced_thread *idle);
 
     /* Also for a process that has not begun. It frees all but the struct itself. */
     void (*destroy)(struct agent_process *process, bool by_exec);
@@ -104,6 +106,9 @@ struct agent_recorder {
     struct child *child;
     VEC(struct agent_process *) processes;  /* those that have an agent */
     enum sandbox_verdict installed_filters; /* the worst of those that perch saw installed */
+
+    uint64_t start_ns;
+    bool has_begun;
 
     int refusal; /* -errno, if the command or a process of -p cannot be hooked */
     struct error refusal_error;

@@ -28,7 +28,7 @@ static bool freeze_when(struct agent_recorder *recorder, bool (*is_ready)(struct
         bool are_ready = true;
 
         vec_each (process, &recorder->processes)
-            are_ready &= is_ready(*process);
+            are_ready &= !is_ready || is_ready(*process);
         if (are_ready || tries == FREEZE_TRIES)
             return true;
         tracer_thaw(tracer);
@@ -39,8 +39,7 @@ static bool freeze_when(struct agent_recorder *recorder, bool (*is_ready)(struct
 
 static bool takes_hooks(struct agent_process *process)
 {
-    return hooks_apply(&process->hooks, &process->agent, &process->recorder->tracer,
-                       process->traced);
+    return hooks_apply(&process->hooks, &process->agent, process->traced);
 }
 
 static struct traced_process *find_traced(const struct tracer *tracer, int pid)
@@ -61,8 +60,7 @@ static int attach(struct agent_recorder *recorder, int pid, struct error *err)
     struct traced_process *traced = find_traced(tracer, pid);
 
     /* A thread that has stopped for a signal can make no call for perch. */
-    for (int tries = 1;
-         !status && traced && !tracer_idle_thread(tracer, traced) && tries < FREEZE_TRIES;
+    for (int tries = 1; !status && traced && !tracer_idle_thread(traced) && tries < FREEZE_TRIES;
          tries++) {
         tracer_thaw(tracer);
         status = freeze(tracer, err);
@@ -132,16 +130,15 @@ void agent_recorder_leave(struct agent_recorder *recorder, bool is_frozen)
 {
     vec_each (each, &recorder->processes) {
         struct agent_process *process = *each;
-        const struct traced_thread *idle = tracer_idle_thread(&recorder->tracer, process->traced);
-        int tid =
-            is_frozen && idle && !idle->is_job_stopped && !process->is_sandboxed ? idle->tid : 0;
+        const struct traced_thread *idle =
+            is_frozen && !process->is_sandboxed ? tracer_idle_thread(process->traced) : NULL;
 
         if (is_frozen) {
             hooks_remove(&process->hooks, &process->agent);
             patches_remove(process);
         }
-        recorder->client->leaves(process, is_frozen, tid);
-        agent_stop(&process->agent, tid);
+        recorder->client->leaves(process, idle);
+        agent_stop(&process->agent, idle && !idle->is_job_stopped ? idle->tid : 0);
     }
     tracer_detach(&recorder->tracer);
 }
@@ -150,4 +147,5 @@ void agent_recorder_free(struct agent_recorder *recorder)
 {
     agent_stacks_free(&recorder->stacks);
     vec_free(&recorder->processes);
+    buffer_free(&recorder->writer.raw);
 }

@@ -3,7 +3,7 @@
 
 #include "record/agent/agent_process.h"
 
-/* Call agent_recorder_leave afterwards, even if this fails. */
+/* Open the writer first. Call agent_recorder_leave afterwards, even if this fails. */
 int agent_recorder_begin(struct agent_recorder *recorder, const struct target *target,
                          struct child *child, struct error *err);
 

@@ -29,7 +29,8 @@ static struct agent_process *create_process(struct agent_recorder *recorder,
 static void destroy_process(struct agent_process *process, bool by_exec)
 {
     process->recorder->client->destroy(process, by_exec);
-    hooks_free(&process->hooks);
+    vec_free(&process->hooks.all);
+    vec_free(&process->hooks.areas);
     vec_free(&process->patches);
     vec_free(&process->code);
     free(process);
@@ -61,12 +62,9 @@ static int start_process(struct agent_process *process, const struct agent_proce
 static int check_sandbox(const struct agent_recorder *recorder, const struct agent_process *process,
                          struct error *err)
 {
-    map_each (entry, &recorder->tracer.threads) {
-        const struct traced_thread *thread = entry->pointer;
+    vec_each (thread, &process->traced->threads) {
         enum sandbox_verdict verdict =
-            thread->process == process->traced
-                ? sandbox_judge_thread(&process->agent, thread->pid, thread->tid)
-                : SANDBOX_IS_SAFE;
+            sandbox_judge_thread(&process->agent, (*thread)->pid, (*thread)->tid);
 
         if (!verdict && !process->is_attached)
             verdict = recorder->installed_filters;
@@ -128,7 +126,7 @@ static int hook_program(struct agent_recorder *recorder, const struct traced_thr
 int agent_process_attach(struct agent_recorder *recorder, struct traced_process *traced,
                          struct error *err)
 {
-    const struct traced_thread *thread = tracer_idle_thread(&recorder->tracer, traced);
+    const struct traced_thread *thread = tracer_idle_thread(traced);
 
     if (!thread)
         return error_set(err, ESRCH, "process %d is ending", traced->pid);
@@ -177,7 +175,8 @@ static void begin_fork(struct agent_recorder *recorder, const struct traced_thre
     process->agent.memory = thread->process->memory;
     process->is_measured = parent->is_measured;
     process->loader = parent->loader;
-    hooks_copy(&process->hooks, &parent->hooks);
+    vec_append(&process->hooks.all, &parent->hooks.all);
+    vec_append(&process->hooks.areas, &parent->hooks.areas);
     vec_append(&process->patches, &parent->patches);
     vec_append(&process->code, &parent->code);
 
@@ -216,7 +215,7 @@ static void process_began(void *context, struct traced_thread *thread,
     if (status)
         take_failure(recorder, thread->pid, false, status, &err);
     else
-        hooks_apply(&process->hooks, &process->agent, &recorder->tracer, thread->process);
+        hooks_apply(&process->hooks, &process->agent, thread->process);
 }
 
 static void take_loader_notice(struct agent_recorder *recorder, struct agent_process *process,
@@ -233,7 +232,7 @@ static void take_loader_notice(struct agent_recorder *recorder, struct agent_pro
     if (status < 0)
         take_failure(recorder, process->traced->pid, process->is_measured, status, &err);
     answer->has_unloaded_code = status != 0;
-    hooks_apply(&process->hooks, &process->agent, &recorder->tracer, process->traced);
+    hooks_apply(&process->hooks, &process->agent, process->traced);
 }
 
 /* Traced by an ordinary user, a set-user-ID program would run without its privileges. */
@@ -275,20 +274,6 @@ static void take_seccomp_notice(struct agent_recorder *recorder, struct agent_pr
         agent_process_leader(process)->comm);
 }
 
-static void take_notice(struct agent_recorder *recorder, struct traced_thread *thread,
-                        struct pending_request *pending, unsigned kind)
-{
-    struct agent_process *process = thread->process->data;
-    const struct arch_ops *arch = process->agent.arch;
-
-    if (kind == HOOK_LOADER)
-        take_loader_notice(recorder, process, thread->tid, &pending->request.answer);
-    else if (kind == HOOK_EXEC)
-        take_exec_notice(process, thread, pending->registers[arch->hooking->arguments[0]]);
-    else if (kind == HOOK_PRCTL || kind == HOOK_SYSCALL)
-        take_seccomp_notice(recorder, process, kind == HOOK_PRCTL, pending->registers);
-}
-
 static bool takes_signal(void *context, struct traced_thread *thread, int signal)
 {
     const struct agent_client *client = ((struct agent_recorder *)context)->client;
@@ -300,14 +285,21 @@ static bool takes_signal(void *context, struct traced_thread *thread, int signal
     if (signal != AGENT_SIGNAL || !agent_take_request(&process->agent, thread->tid, &pending))
         return client->takes_signal && client->takes_signal(process, thread, signal);
 
-    const struct hook *hook = pending.request.kind == REQUEST_NOTICE
-                                  ? hooks_find(&process->hooks, pending.request.hook)
-                                  : NULL;
+    const struct hook *hook =
+        pending.request.kind == REQUEST_NOTICE
+            ? vec_find(each, &process->hooks.all, each->header.self == pending.request.hook)
+            : NULL;
+    const int kind = hook ? hook->header.hook.kind : -1;
 
     process->live_tid = thread->pid == process->traced->pid ? thread->tid : process->live_tid;
-    client->take_request(process, thread, &pending, hook);
-    if (hook)
-        take_notice(context, thread, &pending, hook->header.hook.kind);
+    client->take_request(process, thread, &pending, kind);
+    if (kind == HOOK_LOADER)
+        take_loader_notice(context, process, thread->tid, &pending.request.answer);
+    else if (kind == HOOK_EXEC)
+        take_exec_notice(process, thread,
+                         pending.registers[process->agent.arch->hooking->arguments[0]]);
+    else if (kind == HOOK_PRCTL || kind == HOOK_SYSCALL)
+        take_seccomp_notice(context, process, kind == HOOK_PRCTL, pending.registers);
     agent_answer(&process->agent, &pending);
     return true;
 }
@@ -324,28 +316,21 @@ static void note_end(struct agent_recorder *recorder, int pid, int tid)
         (struct record){.type = PERF_RECORD_EXIT, .pid = pid, .tid = tid, .other = {pid, pid}});
 }
 
-static void find_live_thread(struct agent_process *process, int ending_tid)
-{
-    map_each (entry, &process->recorder->tracer.threads) {
-        const struct traced_thread *other = entry->pointer;
-
-        if (process->live_tid == ending_tid && other->process == process->traced)
-            process->live_tid = other->tid;
-    }
-}
-
 static void thread_ends(void *context, struct traced_thread *thread, int wait_status)
 {
     struct agent_process *process = thread->process->data;
 
     if (!process)
         return;
-    if (thread->process->thread_count == 1)
+    if (thread->process->threads.count == 1)
         process->live_tid = thread->tid;
     process->recorder->client->thread_ends(process, thread, wait_status);
     if (thread->tid != thread->pid)
         note_end(context, thread->pid, thread->tid);
-    find_live_thread(process, thread->tid);
+    vec_each (other, &process->traced->threads) {
+        if (process->live_tid == thread->tid)
+            process->live_tid = (*other)->tid;
+    }
 }
 
 static void process_ended(void *context, struct traced_process *traced, bool by_exec)

@@ -6,27 +6,42 @@
 #include "base/clock.h"
 #include "record/queue.h"
 
-void agent_writer_put(struct agent_writer *writer, struct record *record, unsigned event,
-                      struct thread *thread, const struct call_stack *stack)
+static void put_record(struct agent_writer *writer, struct record *record, unsigned event,
+                       struct delivery delivery)
 {
     struct sink *sink = file_sink_as_sink(writer->file);
-    struct delivery delivery = {
-        .record = record, .machine = &writer->source->machine, .thread = thread};
 
-    if (stack) {
-        record->sample.ip = stack->frames[0].address;
-        unwinder_flatten(writer->source->unwinder, stack, record);
-        delivery.stack = *stack;
-    }
     record->event = writer->source->capture.events.items[event];
     record->id = capture_id_of(event);
     record->time = clock_ns(CLOCK_MONOTONIC);
+    delivery.record = record;
+    delivery.machine = &writer->source->machine;
     writer->status = writer->status ?: sink->take(sink, &delivery, &writer->error);
+}
+
+void agent_writer_put(struct agent_writer *writer, unsigned event, struct thread *thread, int tid,
+                      uint64_t period, const struct call_stack *stack)
+{
+    struct record record = {
+        .type = PERF_RECORD_SAMPLE,
+        .misc = PERF_RECORD_MISC_USER,
+        .pid = thread->pid,
+        .tid = tid,
+        .sample = {.period = period, .raw = writer->raw.bytes, .raw_size = writer->raw.size}};
+    struct delivery delivery = {.thread = thread};
+
+    if (stack) {
+        record.sample.ip = stack->frames[0].address;
+        unwinder_flatten(writer->source->unwinder, stack, &record);
+        delivery.stack = *stack;
+    }
+    put_record(writer, &record, event, delivery);
+    writer->raw.size = 0;
 }
 
 static void announce(void *writer, struct record *record)
 {
-    agent_writer_put(writer, record, 0, NULL, NULL);
+    put_record(writer, record, 0, (struct delivery){0});
 }
 
 void agent_writer_open(struct agent_writer *writer, struct source *source, struct file_sink *file)

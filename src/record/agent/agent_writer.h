@@ -9,6 +9,7 @@ struct agent_writer {
     struct source *source;
     struct file_sink *file;
     const char *remark_key; /* NULL means FACT_REMARK */
+    struct buffer raw;      /* for the next sample. Keep it under 32 KiB */
 
     /* The first failure, or a SINK_ value. After that, nothing more is written. */
     int status;
@@ -18,9 +19,9 @@ struct agent_writer {
 /* From now on, the tracker's records go to the file too. */
 void agent_writer_open(struct agent_writer *writer, struct source *source, struct file_sink *file);
 
-/* Fills in the record's event and time, and with a `stack` its address and call chain. */
-void agent_writer_put(struct agent_writer *writer, struct record *record, unsigned event,
-                      struct thread *thread, const struct call_stack *stack);
+/* Writes a sample of `tid`, in the process of `thread`, and empties `raw`. `stack` may be NULL. */
+void agent_writer_put(struct agent_writer *writer, unsigned event, struct thread *thread, int tid,
+                      uint64_t period, const struct call_stack *stack);
 
 /* Adds a fact to the capture, in memory and in the file. False if it has that value already. */
 bool agent_writer_add_fact(struct agent_writer *writer, const char *key, const char *value);

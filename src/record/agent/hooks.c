@@ -163,7 +163,8 @@ static void fill_header(struct hook *hook, struct agent *agent, const struct pat
         return;
     agent->settings.shortcuts[shortcut].original = patch->original;
     agent->settings.shortcuts[shortcut].to_thunk = patch->to_thunk;
-    agent_write_shortcut(agent, shortcut);
+    tracee_write(agent->memory, AGENT_STATE(agent, settings.shortcuts[shortcut]),
+                 &agent->settings.shortcuts[shortcut], sizeof(*agent->settings.shortcuts));
 }
 
 const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, struct patch_site site,
@@ -171,7 +172,7 @@ const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, str
 {
     uint64_t function = site.address & ~agent->arch->mode_bits;
     uint8_t present[JUMP_SIZE_LIMIT];
-    struct buffer stub = {0};
+    AUTO_FREE struct buffer stub = {0};
     struct patch patch;
 
     /* A first try finds out whether it can be done, before a stub is spent. */
@@ -197,7 +198,6 @@ const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, str
         if (tracee_write(agent->memory, site.stub, stub.bytes, stub.size) && !refusal)
             hook->state = HOOK_IS_PREPARED;
     }
-    buffer_free(&stub);
     return refusal;
 }
 
@@ -212,15 +212,12 @@ static bool is_in_the_way(const struct hooks *hooks, int tid)
                            hook->header.displaced - 1U);
 }
 
-bool hooks_apply(struct hooks *hooks, const struct agent *agent, const struct tracer *tracer,
+bool hooks_apply(struct hooks *hooks, const struct agent *agent,
                  const struct traced_process *process)
 {
-    map_each (entry, &tracer->threads) {
-        const struct traced_thread *thread = entry->pointer;
-
-        if (thread->process == process && thread->is_frozen && is_in_the_way(hooks, thread->tid))
-            return false;
-    }
+    if (vec_any(thread, &process->threads,
+                (*thread)->is_frozen && is_in_the_way(hooks, (*thread)->tid)))
+        return false;
     vec_each (hook, &hooks->all) {
         if (hook->state == HOOK_IS_PREPARED &&
             tracee_write(agent->memory, hook->header.jump_address, hook->header.jump,
@@ -245,21 +242,4 @@ void hooks_remove(struct hooks *hooks, const struct agent *agent)
             remove_jump(agent, &hook->header);
         hook->state = HOOK_IS_IDLE;
     }
-}
-
-const struct hook *hooks_find(const struct hooks *hooks, uint64_t stub)
-{
-    return vec_find(hook, &hooks->all, hook->header.self == stub);
-}
-
-void hooks_copy(struct hooks *hooks, const struct hooks *original)
-{
-    vec_append(&hooks->all, &original->all);
-    vec_append(&hooks->areas, &original->areas);
-}
-
-void hooks_free(struct hooks *hooks)
-{
-    vec_free(&hooks->all);
-    vec_free(&hooks->areas);
 }

@@ -50,7 +50,7 @@ const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, str
                           struct agent_hook wanted, enum agent_shortcut shortcut);
 
 /* Writes the prepared jumps. False, with none written, if a frozen thread is in the way of one. */
-bool hooks_apply(struct hooks *hooks, const struct agent *agent, const struct tracer *tracer,
+bool hooks_apply(struct hooks *hooks, const struct agent *agent,
                  const struct traced_process *process);
 
 /* Maps `size` bytes for code, all within `reach` of `place`. Returns 0 if there is no room. */
@@ -62,9 +62,3 @@ void hooks_forget(struct hooks *hooks, uint64_t start, uint64_t end);
 
 /* Puts the functions' own instructions back. The process must be frozen. */
 void hooks_remove(struct hooks *hooks, const struct agent *agent);
-
-/* The hook whose stub is at that address, or NULL. */
-const struct hook *hooks_find(const struct hooks *hooks, uint64_t stub);
-
-void hooks_copy(struct hooks *hooks, const struct hooks *original);
-void hooks_free(struct hooks *hooks);

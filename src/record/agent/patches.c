@@ -14,26 +14,19 @@ struct area_header {
     uint32_t stubs_size, jump_count;
 };
 
-static bool is_frozen_in(const struct traced_thread *thread, const struct agent_process *process)
-{
-    return thread->process == process->traced && thread->is_frozen;
-}
-
 static void move_threads(const struct agent_process *process, const struct patch_set *set)
 {
     struct tracee_registers registers;
 
-    map_each (entry, &process->recorder->tracer.threads) {
-        const struct traced_thread *thread = entry->pointer;
-
-        if (!is_frozen_in(thread, process) || !tracee_get_registers(thread->tid, &registers))
+    vec_each (thread, &process->traced->threads) {
+        if (!(*thread)->is_frozen || !tracee_get_registers((*thread)->tid, &registers))
             continue;
 
         const struct patch_move *move =
             vec_find(each, &set->moves, each->from == tracee_program_counter(&registers));
 
         if (move)
-            tracee_move(thread->tid, &registers, move->to);
+            tracee_move((*thread)->tid, &registers, move->to);
     }
 }
 
@@ -58,8 +51,7 @@ bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64
     const uint64_t reach = agent->arch->hooking->patching->reach;
     AUTO_FREE_WITH(free_set) struct patch_set draft = {0}, set = {0};
 
-    /* The same patches get their old area again, and a thread that is inside finds the same code.
-     */
+    /* The same patches get their old area again, so a thread that is inside finds the same code. */
     write(context, code, &draft);
 
     const size_t jumps_size = draft.jumps.count * sizeof(struct patch_jump);
@@ -167,10 +159,9 @@ void patches_read_stacks(const struct agent_process *process, uint64_t start, ui
     const size_t word_size = process->agent.arch->word_size;
     struct tracee_registers registers;
 
-    map_each (entry, &process->recorder->tracer.threads) {
-        const struct traced_thread *thread = entry->pointer;
+    vec_each (thread, &process->traced->threads) {
         ssize_t count =
-            is_frozen_in(thread, process) && tracee_get_registers(thread->tid, &registers)
+            (*thread)->is_frozen && tracee_get_registers((*thread)->tid, &registers)
                 ? pread(process->agent.memory, bytes, STACK_READ_SIZE,
                         (off_t)(tracee_stack_pointer(&registers) & -(uint64_t)word_size))
                 : 0;

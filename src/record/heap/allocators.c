@@ -201,9 +201,8 @@ static bool find_sites(const struct allocators *allocators, const struct module_
     struct elf_symbols symbols;
     struct elf_symbol symbol;
 
-    for (size_t i = 0,
-                count = elf_symbols_open(module->binary, table, &symbols) ? symbols.count : 0;
-         i < count; i++) {
+    elf_symbols_open(module->binary, table, &symbols);
+    for (size_t i = 0; i < symbols.count; i++) {
         if (!elf_symbols_get(&symbols, i, &symbol) ||
             GELF_ST_TYPE(symbol.entry.st_info) != STT_FUNC || symbol.entry.st_shndx == SHN_UNDEF ||
             elf_symbols_is_obsolete(&symbols, i))

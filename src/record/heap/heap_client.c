@@ -86,16 +86,16 @@ static void flush(struct agent_process *base)
 }
 
 static void take_request(struct agent_process *base, struct traced_thread *thread,
-                         struct pending_request *pending, const struct hook *hook)
+                         struct pending_request *pending, int notice)
 {
     struct heap_process *process = (struct heap_process *)base;
     struct agent_answer *answer = &pending->request.answer;
     uint64_t stack_pointer = pending->registers[base->agent.arch->frames->stack_pointer];
 
     heap_process_drain(process, false);
-    if (hook && hook->header.hook.kind == HOOK_EXIT) {
+    if (notice == HOOK_EXIT) {
         heap_thread_note_exit(process, thread->tid, pending->registers);
-    } else if (hook && hook->header.hook.kind == HOOK_ADVISE) {
+    } else if (notice == HOOK_ADVISE) {
         heap_thread_measure(process, thread, stack_pointer);
     } else if (pending->request.kind == REQUEST_CHECK) {
         observers_call(process->recorder->observers, take_request, process, thread, pending);
@@ -133,7 +133,7 @@ static void thread_ends(struct agent_process *base, struct traced_thread *thread
     heap_process_drain(process, false);
     observers_call(process->recorder->observers, thread_ends, process, thread);
     heap_thread_end(process, thread);
-    if (thread->process->thread_count > 1)
+    if (thread->process->threads.count > 1)
         return;
     heap_process_drain(process, true);
 
@@ -146,19 +146,16 @@ static void thread_ends(struct agent_process *base, struct traced_thread *thread
 
 static bool may_leave(struct agent_process *base)
 {
-    return !agent_is_busy(&base->agent) &&
-           tracer_idle_thread(&base->recorder->tracer, base->traced);
+    return !agent_is_busy(&base->agent) && tracer_idle_thread(base->traced);
 }
 
-static void leaves(struct agent_process *base, bool is_frozen, int idle_tid)
+/* Also in a job that is stopped: the kernel stops it again when perch detaches. */
+static void leaves(struct agent_process *base, const struct traced_thread *idle)
 {
     struct heap_process *process = (struct heap_process *)base;
-    const struct traced_thread *idle = tracer_idle_thread(&base->recorder->tracer, base->traced);
 
-    /* Also in a job that is stopped: the kernel stops it again when perch detaches. */
-    (void)idle_tid;
     heap_process_drain(process, false);
-    if (is_frozen && idle && !base->is_sandboxed)
+    if (idle)
         observers_call(process->recorder->observers, leaves, process, idle->tid);
 }
 

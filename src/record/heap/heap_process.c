@@ -57,10 +57,9 @@ static void take_stack(struct heap_process *process, const struct agent_event *e
     chain_vec *addresses = &process->addresses;
 
     if (event->stack && event->size && event->size <= MIN(addresses->count, AGENT_DEPTH_LIMIT))
-        map_put(&process->sites_by_key, event->stack)->number = site_of(
-            process, agent_stacks_from_addresses(&process->recorder->base.stacks,
-                                                 &process->base.agent, heap_process_leader(process),
-                                                 addresses->items, (size_t)event->size));
+        map_put(&process->sites_by_key, event->stack)->number =
+            site_of(process, agent_stacks_from_addresses(&process->base, addresses->items,
+                                                         (size_t)event->size));
     addresses->count = 0;
 }
 
@@ -81,11 +80,10 @@ uint32_t heap_process_site_of_thread(struct heap_process *process, int tid)
         return 0;
     tracker_add_mappings(process->recorder->base.writer.source->tracker, process->base.traced->pid,
                          tid);
-    return site_of(process,
-                   agent_stacks_of_thread(
-                       &process->recorder->base.stacks, &process->base.agent,
-                       heap_process_leader(process), &registers,
-                       heap_thread_stack(process, tid, tracee_stack_pointer(&registers))->end));
+
+    uint64_t end = heap_thread_stack(process, tid, tracee_stack_pointer(&registers))->end;
+
+    return site_of(process, agent_stacks_of_thread(&process->base, &registers, end));
 }
 
 static void take_event(struct heap_process *process, const struct agent_event *event)
@@ -124,18 +122,15 @@ bool heap_process_drain(struct heap_process *process, bool skips_unfinished)
 
 uint64_t heap_process_unwind(struct heap_process *process, struct pending_request *pending)
 {
-    struct heap_recorder *recorder = process->recorder;
-    struct call_stack stack = agent_stacks_unwind(&recorder->base.stacks, &process->base.agent,
-                                                  heap_process_leader(process), pending);
+    struct call_stack stack = agent_stacks_unwind(&process->base, pending);
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
     /* A JIT, or a loader of the program's own, maps code without notice. */
     if (stack.end == STACK_NO_MAPPING && now >= process->maps_due_ns) {
         process->maps_due_ns = now + MAPS_PAUSE_NS;
-        tracker_add_mappings(recorder->base.writer.source->tracker, process->base.traced->pid,
-                             process->base.live_tid);
-        stack = agent_stacks_unwind(&recorder->base.stacks, &process->base.agent,
-                                    heap_process_leader(process), pending);
+        tracker_add_mappings(process->recorder->base.writer.source->tracker,
+                             process->base.traced->pid, process->base.live_tid);
+        stack = agent_stacks_unwind(&process->base, pending);
     }
 
     uint32_t site = site_of(process, stack);
@@ -150,8 +145,8 @@ uint64_t heap_process_unwind(struct heap_process *process, struct pending_reques
 bool heap_process_is_whole(struct heap_process *process)
 {
     const char *name = heap_process_leader(process)->comm;
-    uint32_t untracked;
-    bool is_on = agent_is_on(&process->base.agent, &untracked);
+    uint32_t untracked = agent_untracked(&process->base.agent);
+    bool is_on = agent_is_on(&process->base.agent);
 
     if (process->base.is_sandboxed)
         return false;
@@ -173,7 +168,7 @@ static int64_t to_figure(double value)
     return (int64_t)fmin(fmax(value + 0.5, 0), 0x1p62);
 }
 
-static void write_sites(struct heap_process *process, const struct thread *leader)
+static void write_sites(struct heap_process *process, struct thread *leader)
 {
     double leaked = 0;
 
@@ -193,7 +188,7 @@ static void write_sites(struct heap_process *process, const struct thread *leade
 void heap_process_write(struct heap_process *process)
 {
     struct heap_writer *writer = &process->recorder->tables;
-    const struct thread *leader = heap_process_leader(process);
+    struct thread *leader = heap_process_leader(process);
     int64_t *values = process->values;
     char pages[64];
 

@@ -23,6 +23,7 @@ struct heap_recorder {
     struct allocators allocators;
     struct heap_writer tables;
     bool has_seen_allocator;
+    uint64_t update_due_ns, poll_ns;
 };
 
 extern const struct agent_client heap_client;
@@ -39,6 +40,7 @@ struct heap_process {
     struct heap_recorder *recorder;
     uint64_t main_arena; /* the address of a static glibc's main_arena, or 0 */
     uint64_t maps_due_ns;
+    void *checked; /* the state of the one observer that keeps any for each process */
 
     struct ledger ledger;
     struct map sites_by_key;  /* the agent's number for a stack */

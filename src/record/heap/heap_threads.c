@@ -48,7 +48,7 @@ void heap_thread_measure(struct heap_process *process, const struct traced_threa
     tracker_add_thread(writer->writer->source->tracker, traced->pid, traced->tid);
     thread->index = thread->index ?: ++writer->row_counts[HEAP_THREADS];
 
-    const struct thread *named =
+    struct thread *named =
         machine_thread(&writer->writer->source->machine, traced->pid, traced->tid);
 
     heap_writer_put_row(writer, named, HEAP_THREADS, thread->index - 1, values, thread->written);
@@ -146,11 +146,9 @@ static void scan_for_leaks(struct heap_process *process, bool is_drained, bool i
                                             recorder->sample_interval ||
                                             recorder->allocators.has_own};
 
-    map_each (entry, &recorder->base.tracer.threads) {
-        const struct traced_thread *traced = entry->pointer;
-
-        if (traced->process == process->base.traced && traced->is_frozen)
-            add_frozen_thread(process, traced, &scan);
+    vec_each (traced, &process->base.traced->threads) {
+        if ((*traced)->is_frozen)
+            add_frozen_thread(process, *traced, &scan);
     }
 
     /* A stack may have been unmapped since, and its place taken. */

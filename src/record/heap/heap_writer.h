@@ -8,20 +8,17 @@
 struct heap_writer {
     struct agent_writer *writer;
     uint32_t row_counts[HEAP_THREADS + 1]; /* by table */
-    struct buffer rows;
 };
 
 /* Adds the events and the fact of a heap capture. */
 void heap_writer_describe(struct capture *capture, uint64_t sample_interval);
 
-void heap_writer_close(struct heap_writer *tables);
-
 /* Returns the new site's row. */
 uint32_t heap_writer_add_site(struct heap_writer *tables, struct thread *thread,
                               const struct call_stack *stack);
 
-/* Rows wait for heap_writer_send, which files them under a thread. */
-void heap_writer_put_row(struct heap_writer *tables, const struct thread *thread,
-                         enum heap_table table, uint32_t index,
-                         const int64_t values[HEAP_FIELD_COUNT], int64_t written[HEAP_FIELD_COUNT]);
-void heap_writer_send(struct heap_writer *tables, const struct thread *thread);
+/* Rows wait for heap_writer_send, which files them under a thread. Write nothing else meanwhile. */
+void heap_writer_put_row(struct heap_writer *tables, struct thread *thread, enum heap_table table,
+                         uint32_t index, const int64_t values[HEAP_FIELD_COUNT],
+                         int64_t written[HEAP_FIELD_COUNT]);
+void heap_writer_send(struct heap_writer *tables, struct thread *thread);

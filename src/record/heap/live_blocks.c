@@ -145,16 +145,12 @@ static void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, unsi
         to[places[(from[i] >> shift) % DIGITS]++] = from[i];
 }
 
-static int compare_regions(const void *left, const void *right)
-{
-    return COMPARE(((const struct block_region *)left)->key,
-                   ((const struct block_region *)right)->key);
-}
+DEFINE_ORDER(compare_regions, struct block_region, key, SMALLEST_FIRST)
 
 uint64_t *live_blocks_sorted(const struct live_blocks *blocks)
 {
     uint64_t *addresses = memory_alloc(blocks->count + 1, sizeof(*addresses)), *next = addresses;
-    VEC(struct block_region) regions = {0};
+    AUTO_FREE VEC(struct block_region) regions = {0};
 
     map_each (entry, &blocks->regions)
         vec_push(&regions, *(struct block_region *)entry->pointer);
@@ -170,7 +166,6 @@ uint64_t *live_blocks_sorted(const struct live_blocks *blocks)
         sort_by_digit(first, spare, region->count, 0);
         sort_by_digit(spare, first, region->count, DIGIT_BITS);
     }
-    vec_free(&regions);
     return addresses;
 }
 

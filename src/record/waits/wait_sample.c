@@ -1,10 +1,8 @@
 #include "record/waits/wait_sample.h"
 
 #include <stdio.h>
-#include <time.h>
 
 #include "record/events/sampling_plan.h"
-#include "record/queue.h"
 
 enum {
     HAS_TIMEOUT = 1,
@@ -14,33 +12,15 @@ enum {
 
 void wait_sample_add_event(struct capture *capture)
 {
-    bool is_first = !capture->events.count;
-    struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof(attr),
-        .config = PERF_COUNT_SW_BPF_OUTPUT,
-        .sample_period = 1,
+    const struct perf_event_attr attr = {
         .sample_type = COMMON_SAMPLE_FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
                        PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = arch_running_kernel()->sampled_registers,
-        .sample_stack_user = STACK_COPY_LIMIT,
-        .read_format = PERF_FORMAT_ID,
-        .exclude_kernel = 1,
-        .sample_id_all = 1,
-        .use_clockid = is_first || capture->events.items[0]->attr.use_clockid,
-        .mmap = is_first,
-        .mmap2 = is_first,
-        .comm = is_first,
-        .task = is_first};
+        .sample_stack_user = STACK_COPY_LIMIT};
 
-    attr.clockid = attr.use_clockid ? CLOCK_MONOTONIC : 0;
-    if (!is_first)
+    if (capture->events.count)
         capture_set_fact_number(capture, FACT_FIRST_AUXILIARY_EVENT, capture->events.count);
-
-    struct capture_event *event = capture_add_event(capture, &attr, sizeof(attr));
-
-    capture_add_event_id(capture, event, capture_id_of(event->index));
-    event->name = STACK_DUMP_EVENT;
+    capture_add_own_event(capture, STACK_DUMP_EVENT, attr);
 }
 
 void wait_sample_encode(const struct wait_sample *sample, struct buffer *raw)

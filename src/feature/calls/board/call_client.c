@@ -81,8 +81,9 @@ static uint64_t find_clock(const struct agent_process *base)
                                            ? agent_module_binary(base, mapping->module)
                                            : NULL;
 
-        for (size_t i = 0;
-             vdso && (i ? i < symbols.count : elf_symbols_open(vdso, SHT_DYNSYM, &symbols)); i++) {
+        if (!vdso || !elf_symbols_open(vdso, SHT_DYNSYM, &symbols))
+            continue;
+        for (size_t i = 0; i < symbols.count; i++) {
             if (elf_symbols_get(&symbols, i, &symbol) &&
                 strcmp(symbol.name, base->agent.arch->hooking->patching->clock_name) == 0 &&
                 elf_image_offset_of(vdso, symbol.address, &offset))
@@ -111,6 +112,7 @@ static int create(struct agent_process *base, const struct agent_process *parent
     bool is_used;
 
     process->recorder = (struct call_recorder *)base->recorder;
+    process->raw = &base->recorder->writer.raw;
     if (parent) {
         inherit(process, (const struct call_process *)parent);
         return 0;
@@ -130,19 +132,6 @@ static int create(struct agent_process *base, const struct agent_process *parent
     return 0;
 }
 
-static int module_loaded(struct agent_process *base, const struct module_to_hook *module,
-                         struct error *err)
-{
-    (void)err;
-    call_modules_patch((struct call_process *)base, module);
-    return 0;
-}
-
-static void module_unloaded(struct agent_process *base, const struct loaded_code *code)
-{
-    call_modules_forget((struct call_process *)base, code);
-}
-
 static int begin(struct agent_process *base, const struct agent_process *parent, struct error *err)
 {
     const string_vec *globs = ((struct call_recorder *)base->recorder)->globs;
@@ -160,13 +149,13 @@ static void flush(struct agent_process *base)
 }
 
 static void take_request(struct agent_process *base, struct traced_thread *thread,
-                         struct pending_request *pending, const struct hook *hook)
+                         struct pending_request *pending, int notice)
 {
     struct call_process *process = (struct call_process *)base;
 
     if (pending->request.kind == REQUEST_CHECK)
         call_times_take_report(process, thread->tid, pending);
-    else if (hook && hook->header.hook.kind == HOOK_EXEC && thread->pid == base->traced->pid)
+    else if (notice == HOOK_EXEC && thread->pid == base->traced->pid)
         process->is_complete = true;
 }
 
@@ -187,24 +176,17 @@ static void thread_ends(struct agent_process *base, struct traced_thread *thread
         tracker_add_thread(base->recorder->writer.source->tracker, thread->pid, thread->tid);
         call_times_end_thread(process, thread->tid);
     }
-    if (base->traced->thread_count == 1)
+    if (base->traced->threads.count == 1)
         finish(process);
 }
 
-static bool may_leave(struct agent_process *base)
-{
-    (void)base;
-    return true;
-}
-
-static void leaves(struct agent_process *base, bool is_frozen, int idle_tid)
+static void leaves(struct agent_process *base, const struct traced_thread *idle)
 {
     struct call_process *process = (struct call_process *)base;
 
-    (void)is_frozen;
     finish(process);
-    if (idle_tid)
-        discard(process, idle_tid, process->layout.tables);
+    if (idle && !idle->is_job_stopped)
+        discard(process, idle->tid, process->layout.tables);
 }
 
 static void destroy(struct agent_process *base, bool by_exec)
@@ -235,14 +217,13 @@ const struct agent_client call_client = {
     .figures = "calls",
     .process_size = sizeof(struct call_process),
     .create = create,
-    .module_loaded = module_loaded,
+    .module_loaded = call_modules_patch,
     .before_unloading = flush,
-    .module_unloaded = module_unloaded,
+    .module_unloaded = call_modules_forget,
     .begin = begin,
     .flush = flush,
     .take_request = take_request,
     .thread_ends = thread_ends,
-    .may_leave = may_leave,
     .leaves = leaves,
     .destroy = destroy,
 };

@@ -59,7 +59,7 @@ static void put_total(struct call_process *process, const struct call_edge *edge
 
     if (!callee)
         return;
-    call_times_encode(&(struct call_times){.total = edge->total - *known}, &process->recorder->raw);
+    call_times_encode(&(struct call_times){.total = edge->total - *known}, process->raw);
     call_process_put(process, CALL_TIMES, 0, 0, callee->address,
                      row == callee ? &edge->return_address : &row->address, 1);
     *known = edge->total;

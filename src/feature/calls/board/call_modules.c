@@ -86,8 +86,9 @@ static void publish_returns(struct call_process *process, struct patched_code *p
                        sizeof(process->layout));
 }
 
-void call_modules_forget(struct call_process *process, const struct loaded_code *code)
+void call_modules_forget(struct agent_process *base, const struct loaded_code *code)
 {
+    const struct call_process *process = (struct call_process *)base;
     for (size_t i = 0; i < process->layout.module_count; i++) {
         if (process->patched.items[i].start - code->start < code->end - code->start)
             call_process_write(
@@ -171,7 +172,7 @@ static void list_functions(struct call_process *process, const struct code_map *
         if (listed->number >> coverage & 1)
             continue;
         listed->number |= 1U << coverage;
-        call_function_encode(coverage, refusal ?: "", &recorder->raw);
+        call_function_encode(coverage, refusal ?: "", process->raw);
         call_process_put(process, CALL_FUNCTION, 0, 0, address + range->start, NULL, 0);
     }
 }
@@ -199,8 +200,10 @@ static void carry_symbols(const struct call_process *process, const struct code_
     }
 }
 
-void call_modules_patch(struct call_process *process, const struct module_to_hook *module)
+int call_modules_patch(struct agent_process *base, const struct module_to_hook *module,
+                       struct error *err)
 {
+    struct call_process *process = (struct call_process *)base;
     struct call_recorder *recorder = process->recorder;
     struct module *file = module->mapping->module;
     AUTO_FREE_WITH(code_map_free)
@@ -218,9 +221,10 @@ void call_modules_patch(struct call_process *process, const struct module_to_hoo
     struct elf_image *fetched = NULL;
     struct elf_symbols table;
 
-    if (!address || module->binary->arch != process->base.agent.arch ||
+    (void)err;
+    if (!address || module->binary->arch != base->agent.arch ||
         !(map.wants_all || recorder->globs->count))
-        return;
+        return 0;
     if (!symbols || !elf_symbols_open(symbols, SHT_SYMTAB, &table))
         symbols = fetched = workstation_symbols_fetch(module->binary, file->path);
 
@@ -242,4 +246,5 @@ void call_modules_patch(struct call_process *process, const struct module_to_hoo
                             "to the switch.",
                             file->name);
     elf_image_close(fetched);
+    return 0;
 }

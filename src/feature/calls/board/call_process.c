@@ -17,29 +17,23 @@ void call_process_write(const struct call_process *process, uint64_t offset, con
 void call_process_put(struct call_process *process, enum call_event event, int tid, uint64_t period,
                       uint64_t function, const uint64_t *return_addresses, size_t count)
 {
-    struct agent_writer *writer = &process->recorder->base.writer;
-    struct buffer *raw = &process->recorder->raw;
-    const int pid = process->base.traced->pid;
-    struct record record = call_record(&writer->source->capture, event, pid, tid ?: pid, period,
-                                       event == CALL_COUNT ? NULL : raw);
+    struct thread *leader = agent_process_leader(&process->base);
     AUTO_FREE struct call_frame *frames = memory_alloc(count + 1, sizeof(*frames));
 
     frames->address = function;
     for (size_t i = 0; i < count; i++)
         frames[i + 1] = (struct call_frame){
             return_addresses[i] & ~process->base.agent.arch->mode_bits, .is_return_address = true};
-    agent_writer_put(writer, &record, event, agent_process_leader(&process->base),
+    agent_writer_put(&process->recorder->base.writer, event, leader, tid ?: leader->pid, period,
                      &(struct call_stack){frames, count + 1, STACK_COMPLETE});
-    raw->size = 0;
 }
 
 static void note_gaps(struct call_process *process, const struct call_counters *counters)
 {
     struct agent_writer *writer = &process->recorder->base.writer;
     const char *name = agent_process_leader(&process->base)->comm;
-    uint32_t untracked;
 
-    if (!agent_is_on(&process->base.agent, &untracked) && !process->base.is_sandboxed)
+    if (!agent_is_on(&process->base.agent) && !process->base.is_sandboxed)
         agent_writer_remark(writer,
                             "The figures of %s end early: it kept the agent from signalling perch, "
                             "or overwrote it.",
@@ -50,7 +44,7 @@ static void note_gaps(struct call_process *process, const struct call_counters *
             "The table of callers of %s is full. Every call is counted, but some callers are "
             "unknown, or those of an earlier call: choose fewer functions with -f.",
             name);
-    if (counters->lost_times || untracked)
+    if (counters->lost_times || agent_untracked(&process->base.agent))
         agent_writer_remark(writer,
                             "Some calls of %s are counted but not timed: it has too many threads, "
                             "calls in progress or functions. Choose fewer functions with -f.",

@@ -22,7 +22,7 @@ struct call_recorder {
     struct map listed; /* the coverage that the capture has, by module and function */
     bool has_function, has_hook_cost;
     size_t timeline_size;
-    struct buffer raw;
+    uint64_t update_due_ns, heartbeat_due_ns;
 };
 
 /* Code that has been patched. If it is unloaded and comes back, it gets the same rows. */
@@ -36,6 +36,7 @@ struct patched_code {
 struct call_process {
     struct agent_process base;
     struct call_recorder *recorder;
+    struct buffer *raw; /* the writer's */
     struct call_layout layout;
     uint32_t bitmaps_end;
     VEC(struct patched_code) patched;
@@ -67,15 +68,17 @@ void call_process_write(const struct call_process *process, uint64_t offset, con
 
 #define CALL_TABLE(process, field) ((process)->layout.tables + offsetof(struct call_tables, field))
 
-/* Writes a record of a function, with the recorder's raw data, which it then empties. */
+/* Writes a record of a function, with `raw`, which it then empties. */
 void call_process_put(struct call_process *process, enum call_event event, int tid, uint64_t period,
                       uint64_t function, const uint64_t *return_addresses, size_t count);
 
 /* Writes all that has changed. */
 void call_process_flush(struct call_process *process);
 
-void call_modules_patch(struct call_process *process, const struct module_to_hook *module);
-void call_modules_forget(struct call_process *process, const struct loaded_code *code);
+/* These two serve `call_client`. */
+int call_modules_patch(struct agent_process *base, const struct module_to_hook *module,
+                       struct error *err);
+void call_modules_forget(struct agent_process *base, const struct loaded_code *code);
 
 void call_counts_flush(struct call_process *process, const struct call_row_state *states);
 void call_times_flush(struct call_process *process, const struct call_row_state *states,

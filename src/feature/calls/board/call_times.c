@@ -34,7 +34,7 @@ static void put_slow(struct call_process *process, uint64_t function, struct cal
          caller++)
         *caller = caller_of(process, *caller);
     call_span_encode((struct call_span){function, slow->start, slow->duration},
-                     &(struct call_span){0}, &process->recorder->raw);
+                     &(struct call_span){0}, process->raw);
     call_process_put(process, CALL_SLOW, (int)slow->tid, 0, function, slow->return_addresses,
                      depth);
 }
@@ -56,7 +56,6 @@ static void put_slowest(struct call_process *process, uint64_t function, struct 
 static void put_timing(struct call_process *process, uint64_t function, struct call_timing *now,
                        struct call_timing *known)
 {
-    struct buffer *raw = &process->recorder->raw;
     struct call_times times = {0, now->total - known->total, ~now->inverted_least, now->most};
 
     for (unsigned i = 0; i < CALL_BUCKETS; i++)
@@ -64,11 +63,11 @@ static void put_timing(struct call_process *process, uint64_t function, struct c
     if (now->total < known->total || now->self < known->self || times.least > times.most ||
         (!times.calls && !times.total && now->self == known->self))
         return;
-    call_times_encode(&times, raw);
+    call_times_encode(&times, process->raw);
     for (unsigned i = 0; i < CALL_BUCKETS; i++) {
         if (now->buckets[i] != known->buckets[i])
             call_bucket_encode(i == CALL_BUCKETS - 1 ? now->most : bucket_limit(i),
-                               now->buckets[i] - known->buckets[i], raw);
+                               now->buckets[i] - known->buckets[i], process->raw);
     }
     call_process_put(process, CALL_TIMES, 0, now->self - known->self, function, NULL, 0);
     memcpy(known, now, offsetof(struct call_timing, slowest));
@@ -94,18 +93,17 @@ static void take_interval(struct timeline *timeline, const struct call_interval 
                           uint32_t index)
 {
     struct call_process *process = timeline->process;
-    struct call_recorder *recorder = process->recorder;
     uint64_t function = function_of(process, interval->row);
 
     if (!interval->start || interval->end < interval->start || !function) {
         vec_push(&process->open_intervals, index);
         return;
     }
-    if (interval->tid != timeline->tid || recorder->raw.size > LARGEST_RAW_DATA)
+    if (interval->tid != timeline->tid || process->raw->size > LARGEST_RAW_DATA)
         send_timeline(timeline);
     timeline->tid = interval->tid;
     call_span_encode((struct call_span){function, interval->start, interval->end - interval->start},
-                     &timeline->last, &recorder->raw);
+                     &timeline->last, process->raw);
 }
 
 static void flush_timeline(struct call_process *process, uint32_t count)
@@ -141,7 +139,7 @@ static void put_untimed(struct call_process *process, uint32_t row)
         return;
     call_function_encode(FUNCTION_NOT_TIMED,
                          "it ends by jumping to other code, and its caller has no hook: try -f '*'",
-                         &process->recorder->raw);
+                         process->raw);
     call_process_put(process, CALL_FUNCTION, 0, 0, function_of(process, row), NULL, 0);
 }
 
@@ -191,8 +189,8 @@ static uint64_t end_call(struct call_process *process, const struct call_activat
                                              : calls[i].return_address);
     call_times_encode(
         &(struct call_times){1, calls->is_outermost ? duration : 0, duration, duration},
-        &process->recorder->raw);
-    call_bucket_encode(duration, 1, &process->recorder->raw);
+        process->raw);
+    call_bucket_encode(duration, 1, process->raw);
     call_process_put(process, CALL_TIMES, 0, duration - children, function, slow.return_addresses,
                      1);
     if (calls->is_outermost)
@@ -283,15 +281,14 @@ void call_times_take_report(struct call_process *process, int tid,
         code->start + (uint32_t)(report.operand - code->start);
     *stack_pointer -= is_before ? arch->probing->call_pushes : 0;
 
-    struct call_stack stack = agent_stacks_of_thread(
-        &process->recorder->base.stacks, agent, agent_process_leader(&process->base), &registers,
-        thread_stack_find(tid, *stack_pointer).end);
+    struct call_stack stack = agent_stacks_of_thread(&process->base, &registers,
+                                                     thread_stack_find(tid, *stack_pointer).end);
 
     for (size_t i = is_before; i < stack.depth; i++)
         vec_push(&callers, stack.frames[i].address);
     call_span_encode(
         (struct call_span){function_of(process, report.row), report.start, report.duration},
-        &(struct call_span){0}, &process->recorder->raw);
+        &(struct call_span){0}, process->raw);
     call_process_put(process, CALL_SLOW, tid, 0, function_of(process, report.row), callers.items,
                      callers.count);
 }

@@ -1,17 +1,13 @@
 /* Runs one recording of calls: starts or attaches, reads the agents' figures, and leaves. */
 #pragma once
 
-#include "cli/board/recording.h"
+#include "cli/board/agent_recording.h"
 
 struct calls_request {
-    struct recording_request recording;
+    struct agent_recording recording;
     string_vec globs;
     bool is_timed;
 };
 
-/* Fills a struct calls_request, together with recording_options. */
-extern const struct option_spec calls_options[];
-
-/* Returns an exit status, or -errno. `is_written` tells whether there is a capture to read. */
-int calls_recording_run(const struct calls_request *request, const struct invocation *call,
-                        bool *is_written, struct error *err);
+/* A command's `run`, for settings that start with a struct calls_request. */
+int calls_recording_run(const struct invocation *call, struct error *err);

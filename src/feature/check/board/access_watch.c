@@ -117,7 +117,7 @@ void access_watch_begin(struct checked_process *checked)
     struct traced_thread *thread =
         map_get(&process->recorder->tracer.threads, (uint32_t)process->traced->pid);
 
-    if (!thread || process->traced->thread_count > 1 || !checked->settings.guard_area)
+    if (!thread || process->traced->threads.count > 1 || !checked->settings.guard_area)
         return;
     checker_set(checked, has_open_guards, true);
     set_watched(checked, thread);

@@ -12,9 +12,12 @@ struct guard_options {
 
 struct heap_observer *memory_check_create(struct findings *findings,
                                           const struct guard_options *options);
-struct heap_observer *crash_check_create(struct findings *findings);
 struct heap_observer *lock_check_create(struct findings *findings);
 struct heap_observer *race_check_create(struct findings *findings);
+
+/* The `takes_signal` of the findings' observer: a signal that no check has taken may be a crash. */
+bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
+                        struct traced_thread *thread, int signal);
 
 static inline bool is_c_library(const struct module *module)
 {

@@ -12,7 +12,7 @@ struct settings {
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct option_spec common_options[] = {
-    {'p', "pid", OPTION_PIDS, FIELD(request.recording.target.processes), "PID|NAME",
+    {'p', "pid", OPTION_PIDS, FIELD(request.recording.request.target.processes), "PID|NAME",
      "attach to running processes, and leave them running"},
     FULL_NAMES_OPTION(FIELD(wants_full_names)),
     {0},
@@ -31,25 +31,21 @@ static const struct option_spec guard_options[] = {
 static int run_check(const struct invocation *call, enum agent_check check, struct error *err)
 {
     struct settings *settings = call->settings;
-    struct findings *findings = findings_create(&settings->gate, &settings->request.recording,
-                                                call->command_line, settings->wants_full_names);
-    AUTO_FREE struct heap_observer *crashes = crash_check_create(findings);
+    struct findings *findings =
+        findings_create(&settings->gate, &settings->request.recording.request, call->command_line,
+                        settings->wants_full_names);
     AUTO_FREE struct heap_observer *main_check =
         check == CHECK_MEMORY ? memory_check_create(findings, &settings->guard)
                               : lock_check_create(findings);
     AUTO_FREE struct heap_observer *races =
         check == CHECK_THREADS ? race_check_create(findings) : NULL;
-
-    /* A signal is a crash only if no check has taken it. */
-    struct heap_observer *const observers[] = {findings_first_observer(findings),   main_check,
-                                               races ?: &(struct heap_observer){0}, crashes,
-                                               findings_last_observer(findings),    NULL};
+    struct heap_observer *const observers[] = {main_check, races ?: &(struct heap_observer){0},
+                                               findings_observer(findings), NULL};
 
     settings->request.check = check;
     settings->request.observers = observers;
 
-    int status = check_gate_open(&settings->gate, err)
-                     ?: heap_recording_run(&settings->request, call, &(bool){false}, err);
+    int status = check_gate_open(&settings->gate, err) ?: heap_recording_run(call, err);
 
     findings_destroy(findings);
     check_gate_close(&settings->gate);

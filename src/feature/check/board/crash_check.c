@@ -4,13 +4,8 @@
 
 #include "feature/check/board/checks.h"
 
-struct crash_check {
-    struct heap_observer observer;
-    struct findings *findings;
-};
-
-static bool takes_signal(struct heap_observer *self, struct heap_process *process,
-                         struct traced_thread *thread, int signal)
+bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
+                        struct traced_thread *thread, int signal)
 {
     static const char *const names[] = {
         [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT",
@@ -30,17 +25,9 @@ static bool takes_signal(struct heap_observer *self, struct heap_process *proces
     AUTO_FREE char *summary = string_format(has_address ? "%s at address 0x%" PRIxPTR : "%s",
                                             names[signal], (uintptr_t)info.si_addr);
 
-    findings_add(((struct crash_check *)self)->findings, process,
+    findings_add((struct findings *)findings, process,
                  &(struct new_finding){
                      FINDING_CRASH, summary,
                      .stacks = {{"crash", heap_process_site_of_thread(process, thread->tid)}}});
     return false;
-}
-
-struct heap_observer *crash_check_create(struct findings *findings)
-{
-    struct crash_check *check = memory_alloc(1, sizeof(*check));
-
-    *check = (struct crash_check){{.takes_signal = takes_signal}, findings};
-    return &check->observer;
 }

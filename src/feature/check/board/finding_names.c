@@ -14,8 +14,8 @@ enum {
     SHORT_DEPTH = 4,
 };
 
-static void site_added(struct heap_observer *self, struct heap_process *process, uint32_t site,
-                       const struct call_stack *stack)
+void finding_names_add_site(struct heap_observer *self, struct heap_process *process, uint32_t site,
+                            const struct call_stack *stack)
 {
     struct finding_names *names = (struct finding_names *)self;
     struct source *source = process->recorder->base.writer.source;
@@ -42,11 +42,6 @@ static void site_added(struct heap_observer *self, struct heap_process *process,
 
     /* A library may be unloaded before its leak is found. */
     names_carry_new(&names->carried, &sample);
-}
-
-void finding_names_init(struct finding_names *names)
-{
-    names->observer.site_added = site_added;
 }
 
 void finding_names_free(struct finding_names *names)

@@ -24,7 +24,7 @@ const char *findings_site_id(struct findings *findings, const struct heap_proces
 bool findings_site_matches(struct findings *findings, const struct heap_process *process,
                            uint32_t site, const char *pattern);
 
-/* The start of struct findings. Call finding_names_init on a zeroed one. */
+/* The start of struct findings. A zeroed one is empty. */
 struct finding_names {
     struct heap_observer observer;
     struct stack_table stacks; /* equal stacks of any two processes have one id */
@@ -34,7 +34,9 @@ struct finding_names {
     struct arena words; /* the results of findings_name_object and findings_site_id */
 };
 
-void finding_names_init(struct finding_names *names);
+/* The observer's `site_added`. */
+void finding_names_add_site(struct heap_observer *self, struct heap_process *process, uint32_t site,
+                            const struct call_stack *stack);
 void finding_names_free(struct finding_names *names);
 
 /* NULL for 0, and for a number that the process has not given out. */

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/board/recording_summary.h"
+#include "feature/check/board/checks.h"
 #include "view/text/finding_views.h"
 
 #define COUNT_PAUSE_NS (500 * NS_PER_MS)
@@ -23,7 +24,6 @@ struct finding_state {
 
 struct findings {
     struct finding_names names; /* the first, for finding_names.c */
-    struct heap_observer observer;
     const struct check_gate *gate;
     char *const *command_line;
     const struct recording_request *request;
@@ -38,11 +38,6 @@ struct findings {
     char *verdict; /* made while the capture is open, and printed last */
 };
 
-static struct findings *findings_of(struct heap_observer *self)
-{
-    return (struct findings *)((char *)self - offsetof(struct findings, observer));
-}
-
 static void write_fact(struct findings *findings, const char *key, const char *value)
 {
     struct agent_writer *writer = findings->writer;
@@ -50,25 +45,12 @@ static void write_fact(struct findings *findings, const char *key, const char *v
     writer->status = writer->status ?: file_sink_add_fact(writer->file, key, value, &writer->error);
 }
 
-/* For the facts that the closing lines read too. */
-static void add_fact(struct findings *findings, const char *key, const char *value)
-{
-    capture_add_fact(&findings->writer->source->capture, key, "%s", value);
-    write_fact(findings, key, value);
-}
-
 void findings_set_coverage(struct findings *findings, const char *key, uint64_t value)
 {
     AUTO_FREE char *text = string_format("%" PRIu64, value);
 
     if (findings->writer)
-        add_fact(findings, key, text);
-}
-
-static void add_gap(struct findings *findings, const char *sentence)
-{
-    if (!vec_any(fact, &findings->list.capture->facts, strcmp(fact->value, sentence) == 0))
-        add_fact(findings, FACT_CHECK_GAP, sentence);
+        agent_writer_add_fact(findings->writer, key, text);
 }
 
 /* The threads of a race or a cycle may be met in any order. */
@@ -163,7 +145,10 @@ static void record_finding(struct findings *findings, size_t number, const uint3
     AUTO_FREE struct buffer value = {0};
 
     finding_encode(finding, rows, &value);
-    (number ? write_fact : add_fact)(findings, FACT_FINDING, buffer_text(&value));
+    if (number)
+        write_fact(findings, FACT_FINDING, buffer_text(&value));
+    else /* the closing lines read this one */
+        agent_writer_add_fact(findings->writer, FACT_FINDING, buffer_text(&value));
     findings->states.items[number].written_count = finding->count;
 }
 
@@ -194,9 +179,6 @@ void findings_add(struct findings *findings, struct heap_process *process,
                   const struct new_finding *finding)
 {
     uint32_t rows[FINDING_STACK_LIMIT];
-
-    findings->writer = &process->recorder->base.writer;
-
     uint64_t number = find_or_list(findings, process, finding, rows);
 
     if (number != NOT_LISTED && !findings->list.findings.items[number].count++) {
@@ -260,7 +242,7 @@ static void add_leak(struct findings *findings, struct heap_process *process,
 /* Only this last scan makes findings, so that a snapshot's leaks are not counted twice. */
 static void last_look(struct heap_observer *self, struct heap_process *process)
 {
-    struct findings *findings = findings_of(self);
+    struct findings *findings = (struct findings *)self;
     AUTO_FREE VEC(struct leak) leaks = {0};
     size_t first_new = findings->list.findings.count;
 
@@ -280,28 +262,30 @@ static void last_look(struct heap_observer *self, struct heap_process *process)
 static void process_began(struct heap_observer *self, struct heap_process *process,
                           const struct heap_process *parent)
 {
-    struct findings *findings = findings_of(self);
+    struct findings *findings = (struct findings *)self;
 
     (void)parent;
     findings->writer = &process->recorder->base.writer;
     findings->list.capture = &findings->writer->source->capture;
     if (process->values[PROCESS_FLAGS] & PROCESS_IS_ATTACHED)
-        add_gap(findings, "perch attached to a running process, and did not see what came before.");
+        agent_writer_add_fact(
+            findings->writer, FACT_CHECK_GAP,
+            "perch attached to a running process, and did not see what came before.");
 }
 
 static void process_ended(struct heap_observer *self, struct heap_process *process)
 {
     if (process->recorder->check == CHECK_MEMORY && process->values[PROCESS_LIVE_BYTES] &&
         !(process->values[PROCESS_FLAGS] & (PROCESS_SCAN_IS_FINAL | PROCESS_IS_REPLACED)))
-        add_gap(
-            findings_of(self),
+        agent_writer_add_fact(
+            ((struct findings *)self)->writer, FACT_CHECK_GAP,
             "A process had no leak scan at its end, as after SIGKILL, so its leaks are unknown.");
 }
 
 static void step(struct heap_observer *self, struct heap_recorder *recorder,
                  struct recording_loop *loop)
 {
-    struct findings *findings = findings_of(self);
+    struct findings *findings = (struct findings *)self;
     size_t count = findings->list.findings.count;
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
@@ -317,7 +301,7 @@ static void step(struct heap_observer *self, struct heap_recorder *recorder,
 
 static void end(struct heap_observer *self, struct heap_recorder *recorder)
 {
-    struct findings *findings = findings_of(self);
+    struct findings *findings = (struct findings *)self;
     struct agent_writer *writer = findings->writer = &recorder->base.writer;
     struct finding_list *list = &findings->list;
     uint32_t processes =
@@ -326,7 +310,8 @@ static void end(struct heap_observer *self, struct heap_recorder *recorder)
 
     list->capture = &writer->source->capture;
     if (findings->has_running_process)
-        add_gap(findings, "The program was still running when the check ended.");
+        agent_writer_add_fact(findings->writer, FACT_CHECK_GAP,
+                              "The program was still running when the check ended.");
     write_counts(findings);
     findings_set_coverage(findings, FACT_SUPPRESSED_FINDINGS, list->suppressed);
     findings_set_coverage(findings, FACT_UNLISTED_FINDINGS, list->unlisted);
@@ -345,7 +330,7 @@ static void end(struct heap_observer *self, struct heap_recorder *recorder)
 
 static int finish(struct heap_observer *self, int status)
 {
-    struct findings *findings = findings_of(self);
+    struct findings *findings = (struct findings *)self;
 
     fputs(findings->verdict ?: "", stderr);
     return check_gate_status(findings->gate, &findings->list, status);
@@ -357,14 +342,15 @@ struct findings *findings_create(const struct check_gate *gate,
 {
     struct findings *findings = memory_alloc(1, sizeof(*findings));
 
-    finding_names_init(&findings->names);
     findings->names.stacks.labels.wants_full = wants_full_names;
-    findings->observer = (struct heap_observer){.process_began = process_began,
-                                                .last_look = last_look,
-                                                .process_ended = process_ended,
-                                                .step = step,
-                                                .end = end,
-                                                .finish = finish};
+    findings->names.observer = (struct heap_observer){.process_began = process_began,
+                                                      .site_added = finding_names_add_site,
+                                                      .takes_signal = crash_check_signal,
+                                                      .last_look = last_look,
+                                                      .process_ended = process_ended,
+                                                      .step = step,
+                                                      .end = end,
+                                                      .finish = finish};
     findings->gate = gate;
     findings->command_line = command_line;
     findings->request = request;
@@ -380,14 +366,4 @@ void findings_destroy(struct findings *findings)
     map_free(&findings->known);
     free(findings->verdict);
     free(findings);
-}
-
-struct heap_observer *findings_first_observer(struct findings *findings)
-{
-    return &findings->names.observer;
-}
-
-struct heap_observer *findings_last_observer(struct findings *findings)
-{
-    return &findings->observer;
 }

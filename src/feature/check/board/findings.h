@@ -27,12 +27,13 @@ struct findings *findings_create(const struct check_gate *gate,
                                  bool wants_full_names);
 void findings_destroy(struct findings *findings);
 
-/* These come before and after the checks, which may then add findings from any of their methods. */
-struct heap_observer *findings_first_observer(struct findings *findings);
-struct heap_observer *findings_last_observer(struct findings *findings);
+/* It comes after the checks, which may add findings from any of their methods. */
+static inline struct heap_observer *findings_observer(struct findings *findings)
+{
+    return &((struct finding_names *)findings)->observer;
+}
 
-/* Copies it. One with the kind and the stacks of an earlier finding only adds to that one's count.
- */
+/* Copies it. One with the kind and the stacks of an earlier finding only adds to its count. */
 void findings_add(struct findings *findings, struct heap_process *process,
                   const struct new_finding *finding);
 

@@ -9,24 +9,12 @@
 #include "record/agent/agent_recorder.h"
 
 #define USUAL_GUARD_MEMORY (24 * MIB)
-#define CHOSEN_GUARD_MEMORY \
-    (48 * MIB) /* below the usual vm.max_map_count, at two mappings a block */
+#define CHOSEN_GUARD_MEMORY (48 * MIB) /* within vm.max_map_count, at two mappings a block */
 
 enum {
     NESTED_CALL_REACH = 256,
     POINTER_REACH = 64 * 1024,
 };
-
-struct checked_processes {
-    struct memory_check check;
-    struct map by_index;
-};
-
-static struct checked_process *checked_of(struct heap_observer *self,
-                                          const struct heap_process *process)
-{
-    return map_get(&((struct checked_processes *)self)->by_index, process->index);
-}
 
 /* A guarded block takes a page more than it would. */
 static uint32_t guard_budget(const struct memory_check *check, const struct heap_process *process)
@@ -83,9 +71,9 @@ static void process_began(struct heap_observer *self, struct heap_process *proce
     checked.watch.is_wanted = !parent && !process->base.is_attached && !settings->asks_for_sites &&
                               !settings->guards_start && !settings->guards_exactly;
     tracee_write(agent->memory, checked.address, settings, sizeof(*settings));
-    agent_set_checker(agent, checked.address);
-    map_put(&((struct checked_processes *)self)->by_index, process->index)->pointer =
-        memory_copy(&checked, sizeof(checked));
+    tracee_write(agent->memory, AGENT_STATE(agent, checker), &checked.address,
+                 sizeof(checked.address));
+    process->checked = memory_copy(&checked, sizeof(checked));
 }
 
 static void module_loaded(struct heap_observer *self, struct heap_process *process,
@@ -99,9 +87,9 @@ static void module_loaded(struct heap_observer *self, struct heap_process *proce
 static void site_added(struct heap_observer *self, struct heap_process *process, uint32_t site,
                        const struct call_stack *stack)
 {
-    struct checked_process *checked = checked_of(self, process);
+    struct checked_process *checked = process->checked;
 
-    (void)site, (void)stack;
+    (void)self, (void)site, (void)stack;
     if (!checked || !checked->watch.is_wanted)
         return;
     checked->watch.is_wanted = false;
@@ -112,14 +100,14 @@ static void site_added(struct heap_observer *self, struct heap_process *process,
 static void take_event(struct heap_observer *self, struct heap_process *process,
                        const struct agent_event *event)
 {
-    struct checked_process *checked =
-        event->type == EVENT_ALLOCATE ? checked_of(self, process) : NULL;
+    struct checked_process *checked = process->checked;
+    struct memory_check *check = (struct memory_check *)self;
 
-    if (!checked)
+    if (!checked || event->type != EVENT_ALLOCATE)
         return;
     checked->has_blocks = true;
-    checked->check->block_count++;
-    checked->check->guarded_count += checker_guards(&checked->settings, event->address);
+    check->block_count++;
+    check->guarded_count += checker_guards(&checked->settings, event->address);
     if (checked->reported.count)
         map_remove(&checked->reported, event->address);
 }
@@ -144,7 +132,7 @@ static bool is_from_nested_call(struct checked_process *checked, const struct me
 static void take_request(struct heap_observer *self, struct heap_process *process,
                          struct traced_thread *thread, struct pending_request *pending)
 {
-    struct checked_process *checked = checked_of(self, process);
+    struct checked_process *checked = process->checked;
     struct memory_report report;
 
     (void)thread;
@@ -152,7 +140,7 @@ static void take_request(struct heap_observer *self, struct heap_process *proces
         !tracee_read(process->base.agent.memory, pending->request.hook, &report, sizeof(report)))
         return;
 
-    const struct memory_check *check = checked->check;
+    const struct memory_check *check = (struct memory_check *)self;
     uint32_t site = heap_process_site(process, report.stack);
 
     if (report.problem == PROBLEM_NONE) {
@@ -215,9 +203,10 @@ static bool take_guard_fault(struct checked_process *checked, int tid, uint64_t 
 static bool takes_signal(struct heap_observer *self, struct heap_process *process,
                          struct traced_thread *thread, int signal)
 {
-    struct checked_process *checked = checked_of(self, process);
+    struct checked_process *checked = process->checked;
     siginfo_t info;
 
+    (void)self;
     if (!checked || (signal != SIGSEGV && signal != SIGBUS) ||
         ptrace(PTRACE_GETSIGINFO, thread->tid, 0L, &info) < 0 || info.si_code <= 0)
         return false;
@@ -235,7 +224,8 @@ static bool takes_signal(struct heap_observer *self, struct heap_process *proces
 
 static void takes_call(struct heap_observer *self, struct heap_process *process)
 {
-    access_watch_take_call(checked_of(self, process));
+    (void)self;
+    access_watch_take_call(process->checked);
 }
 
 /* If perch is killed, a watched program must not be left with blocks that fault. */
@@ -252,17 +242,17 @@ static void step(struct heap_observer *self, struct heap_recorder *recorder,
 
 static void last_look(struct heap_observer *self, struct heap_process *process)
 {
-    struct checked_process *checked = checked_of(self, process);
-
-    if (checked)
-        memory_sweep(checked);
+    (void)self;
+    if (process->checked)
+        memory_sweep(process->checked);
 }
 
 /* A program that runs on must not crash at a guard page. */
 static void leaves(struct heap_observer *self, struct heap_process *process, int tid)
 {
-    struct checked_process *checked = checked_of(self, process);
+    struct checked_process *checked = process->checked;
 
+    (void)self;
     if (!checked || !checked->settings.guard_area)
         return;
     checker_set(checked, is_watched, false);
@@ -271,17 +261,14 @@ static void leaves(struct heap_observer *self, struct heap_process *process, int
 
 static void process_ended(struct heap_observer *self, struct heap_process *process)
 {
-    struct checked_process *checked = checked_of(self, process);
-    struct map *all = &((struct checked_processes *)self)->by_index;
+    struct checked_process *checked = process->checked;
 
     if (!checked)
         return;
-    checked->check->has_unwatched_blocks |= checked->has_blocks && !checked->watch.has_lasted;
+    ((struct memory_check *)self)->has_unwatched_blocks |=
+        checked->has_blocks && !checked->watch.has_lasted;
     map_free(&checked->reported);
     free(checked);
-    map_remove(all, process->index);
-    if (!all->count)
-        map_free(all);
 }
 
 static void end(struct heap_observer *self, struct heap_recorder *recorder)
@@ -297,15 +284,15 @@ static void end(struct heap_observer *self, struct heap_recorder *recorder)
 struct heap_observer *memory_check_create(struct findings *findings,
                                           const struct guard_options *options)
 {
-    struct checked_processes *all = memory_alloc(1, sizeof(*all));
+    struct memory_check *check = memory_alloc(1, sizeof(*check));
 
-    all->check = (struct memory_check){
-        {memory_functions, memory_function_count, .process_began = process_began,
-         .module_loaded = module_loaded, .take_event = take_event, .take_request = take_request,
-         .site_added = site_added, .takes_signal = takes_signal, .takes_call = takes_call,
-         .step = step, .last_look = last_look, .leaves = leaves, .process_ended = process_ended,
-         .end = end},
-        findings,
-        .options = options};
-    return &all->check.observer;
+    *check = (struct memory_check){{memory_functions, memory_function_count,
+                                    .process_began = process_began, .module_loaded = module_loaded,
+                                    .take_event = take_event, .take_request = take_request,
+                                    .site_added = site_added, .takes_signal = takes_signal,
+                                    .takes_call = takes_call, .step = step, .last_look = last_look,
+                                    .leaves = leaves, .process_ended = process_ended, .end = end},
+                                   findings,
+                                   .options = options};
+    return &check->observer;
 }

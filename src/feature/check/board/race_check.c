@@ -19,9 +19,7 @@
 #define SHORTEST_PAUSE_NS NS_PER_MS
 #define IDLE_PAUSE_NS (25 * NS_PER_MS)
 #define SHORT_HOLD_NS NS_PER_MS
-#define LONG_HOLD_NS                                                            \
-    (8 * NS_PER_MS) /* for a busy CPU, on which the other thread waits its turn \
-                     */
+#define LONG_HOLD_NS (8 * NS_PER_MS) /* on a busy CPU, the other thread waits its turn */
 
 /*
  * Visits get a tenth of the time, and may catch up on this much of the past. On a busy machine they
@@ -77,7 +75,7 @@ static size_t choose_threads(struct race_check *check, const struct tracer *trac
         struct traced_thread *thread = entry->pointer;
         const struct traced_process *process = thread->process;
 
-        if (!process->data || process->thread_count < 2 || thread->pid != process->pid ||
+        if (!process->data || process->threads.count < 2 || thread->pid != process->pid ||
             thread->is_job_stopped || (only && process != only))
             continue;
 
@@ -94,11 +92,8 @@ static size_t choose_threads(struct race_check *check, const struct tracer *trac
 /* The C library and the loader rely on more than the language promises. So does a JIT's code. */
 static bool is_checked_code(const struct heap_process *process, uint64_t address)
 {
-    vec_each (code, &process->base.code) {
-        if (address >= code->start && address < code->end)
-            return !is_c_library(code->module);
-    }
-    return false;
+    return vec_any(code, &process->base.code,
+                   address >= code->start && address < code->end && !is_c_library(code->module));
 }
 
 static bool is_on_own_stack(const struct visit *visit, uint64_t address)
@@ -302,16 +297,12 @@ static uint64_t pay(uint64_t *paid_ns, uint64_t credit_ns, uint64_t start_ns, ui
 static void take_turn(struct race_check *check, const struct tracer *tracer)
 {
     uint64_t start = clock_ns(CLOCK_MONOTONIC), cpu_start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    sigset_t held, original;
-
-    sigemptyset(&held);
-    sigaddset(&held, SHIELD_SIGNAL);
-    sigprocmask(SIG_BLOCK, &held, &original);
+    const sigset_t original = shield_hold();
     check->held_ns = 0;
 
     uint64_t pause = visit_a_thread(check, tracer) ? SHORTEST_PAUSE_NS : IDLE_PAUSE_NS;
 
-    sigprocmask(SIG_SETMASK, &original, NULL);
+    shield_release(&original);
 
     /* A step costs the thread about as much as it costs perch. */
     uint64_t work = 2 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_start) + check->held_ns;
@@ -330,7 +321,7 @@ static void step(struct heap_observer *self, struct heap_recorder *recorder,
 {
     struct race_check *check = (struct race_check *)self;
 
-    if (!vec_any(process, &recorder->base.processes, (*process)->traced->thread_count > 1))
+    if (!vec_any(process, &recorder->base.processes, (*process)->traced->threads.count > 1))
         return;
     if (clock_ns(CLOCK_MONOTONIC) >= check->due_ns)
         take_turn(check, &recorder->base.tracer);

@@ -6,21 +6,10 @@
 #include "base/io/staged_file.h"
 #include "feature/stack/stack_command.h"
 #include "kernel/proc/procfs.h"
+#include "kernel/ptrace/tracee.h"
 #include "record/processes/process_scan.h"
 #include "record/waits/stack_dump.h"
 #include "record/waits/wait_sample.h"
-
-static int explain_refusal(int pid, struct error *err)
-{
-    int64_t scope = 0;
-
-    error_set(err, EPERM, "perch may not read the memory of process %d", pid);
-    sysfs_read_i64("", &scope, "/proc/sys/kernel/yama/ptrace_scope");
-    if (geteuid() == 0)
-        return error_remedy(err, "A container needs CAP_SYS_PTRACE.");
-    return error_remedy(err, "Run as root%s.",
-                        scope ? ", or set kernel.yama.ptrace_scope to 0" : "");
-}
 
 static int check_dump(const struct stack_dump *dump, struct error *err)
 {
@@ -31,10 +20,12 @@ static int check_dump(const struct stack_dump *dump, struct error *err)
         int tid = vec_last(&waits->threads)->tid;
         FILE *memory = fopen(procfs_path("/proc/%d/mem", tid).text, "re");
 
-        if (memory)
+        if (memory) {
             fclose(memory);
-        else if (errno == EACCES || errno == EPERM)
-            return explain_refusal(waits->pid, err);
+        } else if (errno == EACCES || errno == EPERM) {
+            error_set(err, EPERM, "perch may not read the memory of process %d", waits->pid);
+            return tracee_remedy(err, "");
+        }
         if (!process->copies.bounds.count)
             return error_set(err, ESRCH, "process %d is a kernel thread, or has ended", waits->pid);
     }

@@ -542,20 +542,9 @@ int syscall_writer_finish(struct syscall_writer *writer, struct error *err)
 
 void syscall_writer_describe(struct capture *capture)
 {
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .size = sizeof(attr),
-                                   .config = PERF_COUNT_SW_BPF_OUTPUT,
-                                   .sample_period = 1,
-                                   .sample_type = COMMON_SAMPLE_FIELDS | PERF_SAMPLE_RAW,
-                                   .read_format = PERF_FORMAT_ID,
-                                   .exclude_kernel = 1,
-                                   .sample_id_all = 1,
-                                   .use_clockid = capture->events.items[0]->attr.use_clockid,
-                                   .clockid = capture->events.items[0]->attr.clockid};
-    struct capture_event *event = capture_add_event(capture, &attr, sizeof(attr));
-
-    capture_add_event_id(capture, event, capture_id_of(event->index));
-    event->name = SYSCALL_LOG_EVENT;
+    capture_add_own_event(
+        capture, SYSCALL_LOG_EVENT,
+        (struct perf_event_attr){.sample_type = COMMON_SAMPLE_FIELDS | PERF_SAMPLE_RAW});
     capture->events.items[EVENT_EXIT]->attr.context_switch = 0; /* they go into the log */
     capture_set_fact_number(capture, FACT_FIRST_AUXILIARY_EVENT, EVENT_EXIT);
 }

@@ -49,23 +49,11 @@ static const struct hooked_function functions[] = {
 struct lock_check {
     struct heap_observer observer;
     struct findings *findings;
-    struct map processes; /* by the address of their struct heap_process */
-    struct lock_process *recent;
     uint64_t call_count; /* of the processes that have ended */
     uint64_t look_due_ns, pause_ns;
     struct map hung_pids;
     bool has_dropped_orders, has_ended_command;
 };
-
-/* NULL before the process has begun. */
-static struct lock_process *process_of(struct heap_observer *self, const struct heap_process *heap)
-{
-    struct lock_check *check = (struct lock_check *)self;
-
-    if (!check->recent || check->recent->heap != heap)
-        check->recent = map_get(&check->processes, (uintptr_t)heap);
-    return check->recent;
-}
 
 static void process_began(struct heap_observer *self, struct heap_process *heap,
                           const struct heap_process *parent)
@@ -75,22 +63,17 @@ static void process_began(struct heap_observer *self, struct heap_process *heap,
     struct tracee_registers registers;
 
     *process = (struct lock_process){.findings = check->findings, .heap = heap};
-    map_put(&check->processes, (uintptr_t)heap)->pointer = process;
+    heap->checked = process;
     if (parent)
         lock_process_add_thread(process, heap->base.traced->pid)->has_unseen_holds = true;
     if (!(heap->values[PROCESS_FLAGS] & PROCESS_IS_ATTACHED))
         return;
     check->pause_ns = FIRST_PAUSE_NS;
-    map_each (entry, &heap->recorder->base.tracer.threads) {
-        const struct traced_thread *traced = entry->pointer;
-
-        if (traced->process != heap->base.traced)
-            continue;
-
-        struct lock_thread *thread = lock_process_add_thread(process, traced->tid);
+    vec_each (traced, &heap->base.traced->threads) {
+        struct lock_thread *thread = lock_process_add_thread(process, (*traced)->tid);
 
         thread->has_unseen_holds = true;
-        if (tracee_get_registers(traced->tid, &registers))
+        if (tracee_get_registers(thread->tid, &registers))
             lock_stacks_add_thread(process, thread, tracee_stack_pointer(&registers), 0);
     }
     lock_stacks_note_main(process, heap_process_site_of_thread(heap, heap->base.traced->pid));
@@ -100,9 +83,10 @@ static void process_began(struct heap_observer *self, struct heap_process *heap,
 static void module_loaded(struct heap_observer *self, struct heap_process *heap,
                           const struct module_to_hook *module)
 {
-    struct lock_process *process = process_of(self, heap);
+    struct lock_process *process = heap->checked;
     GElf_Phdr header;
 
+    (void)self;
     for (int i = 0; process && gelf_getphdr(module->binary->elf, i, &header); i++) {
         if (header.p_type == PT_LOAD)
             lock_events_forget(process, module->bias + header.p_vaddr,
@@ -113,25 +97,26 @@ static void module_loaded(struct heap_observer *self, struct heap_process *heap,
 static void site_added(struct heap_observer *self, struct heap_process *heap, uint32_t site,
                        const struct call_stack *stack)
 {
-    struct lock_process *process = process_of(self, heap);
-
-    (void)site;
-    if (process)
-        lock_stacks_note_site(process, stack);
+    (void)self, (void)site;
+    if (heap->checked)
+        lock_stacks_note_site(heap->checked, stack);
 }
 
 static void take_event(struct heap_observer *self, struct heap_process *heap,
                        const struct agent_event *event)
 {
-    lock_events_take(process_of(self, heap), event);
+    (void)self;
+    lock_events_take(heap->checked, event);
 }
 
 static void take_request(struct heap_observer *self, struct heap_process *heap,
                          struct traced_thread *traced, struct pending_request *pending)
 {
-    struct lock_process *process = process_of(self, heap);
+    struct lock_process *process = heap->checked;
     const uint32_t slot = pending->request.depth;
     const uint64_t stack_pointer = pending->registers[heap->base.agent.arch->frames->stack_pointer];
+
+    (void)self;
 
     /* A vfork's child has the slot of its parent. */
     if (traced->pid != heap->base.traced->pid)
@@ -146,9 +131,7 @@ static void take_request(struct heap_observer *self, struct heap_process *heap,
 
     struct lock_thread *thread = lock_process_add_thread(process, traced->tid);
 
-    thread->slot_address = heap->base.agent.address + AGENT_CODE_SIZE +
-                           offsetof(struct agent_state, threads) +
-                           slot * sizeof(struct agent_thread);
+    thread->slot_address = AGENT_STATE(&heap->base.agent, threads[slot]);
     lock_stacks_add_thread(process, thread, stack_pointer, pending->request.hook);
     pending->request.answer.stack = (uint32_t)traced->tid;
 }
@@ -167,14 +150,14 @@ static bool has_called_exit(const struct heap_process *heap, int tid)
 static void thread_ends(struct heap_observer *self, struct heap_process *heap,
                         struct traced_thread *traced)
 {
-    struct lock_process *process = process_of(self, heap);
+    struct lock_process *process = heap->checked;
     struct lock_thread *thread = map_get(&process->threads, (uint32_t)traced->tid);
     const uint32_t zeros[2] = {0};
-    uint32_t untracked;
 
     _Static_assert(offsetof(struct agent_thread, tid) ==
                        offsetof(struct agent_thread, lock_epoch) + sizeof(*zeros),
                    "one write clears both, for the next thread that gets the slot");
+    (void)self;
     if (!thread)
         return;
     if (thread->slot_address)
@@ -182,8 +165,7 @@ static void thread_ends(struct heap_observer *self, struct heap_process *heap,
                      thread->slot_address + offsetof(struct agent_thread, lock_epoch), zeros,
                      sizeof(zeros));
     thread->has_ended = true;
-    thread->has_ended_itself =
-        has_called_exit(heap, traced->tid) && agent_is_on(&heap->base.agent, &untracked);
+    thread->has_ended_itself = has_called_exit(heap, traced->tid) && agent_is_on(&heap->base.agent);
     process->ended_count++;
     lock_events_end_threads(process);
 }
@@ -191,7 +173,7 @@ static void thread_ends(struct heap_observer *self, struct heap_process *heap,
 static void process_ended(struct heap_observer *self, struct heap_process *heap)
 {
     struct lock_check *check = (struct lock_check *)self;
-    struct lock_process *process = process_of(self, heap);
+    struct lock_process *process = heap->checked;
 
     if (!process)
         return;
@@ -202,10 +184,6 @@ static void process_ended(struct heap_observer *self, struct heap_process *heap)
                             heap_process_leader(heap)->comm);
     check->has_dropped_orders |= process->graph.has_dropped_orders;
     check->call_count += process->call_count;
-    check->recent = NULL;
-    map_remove(&check->processes, (uintptr_t)heap);
-    if (!check->processes.count)
-        map_free(&check->processes);
     lock_process_free(process);
 }
 
@@ -221,13 +199,11 @@ static void step(struct heap_observer *self, struct heap_recorder *recorder,
         check->pause_ns = MIN(2 * check->pause_ns, LAST_PAUSE_NS);
 
         heap_processes_each (heap, recorder) {
-            struct lock_process *process = process_of(self, heap);
-            size_t known = process->deadlocked.count;
+            struct lock_process *process = heap->checked;
+            bool has_deadlock = process->deadlocked.count;
 
             lock_events_end_threads(process);
-            lock_deadlock_look(process);
-            process = process_of(self, heap);
-            is_quiet_deadlock |= process && known && process->deadlocked.count == known;
+            is_quiet_deadlock |= !lock_deadlock_look(process) && has_deadlock;
         }
     }
     loop->step_due_ns = MIN(loop->step_due_ns, check->look_due_ns);

@@ -176,21 +176,20 @@ static bool has_stuck_thread(const struct lock_process *process)
     return false;
 }
 
-void lock_deadlock_look(struct lock_process *process)
+bool lock_deadlock_look(struct lock_process *process)
 {
     AUTO_FREE_WITH(thread_waits_free) struct thread_waits waits = {.skips_files = true};
     AUTO_FREE member_vec cycle = {0};
     struct heap_process *heap = process->heap;
     struct tracer *tracer = &heap->recorder->base.tracer;
-    uint32_t untracked;
 
     if (has_stuck_thread(process) && thread_waits_read(&waits, heap->base.traced->pid) &&
-        heap_process_drain(heap, false) && agent_is_on(&heap->base.agent, &untracked))
+        heap_process_drain(heap, false) && agent_is_on(&heap->base.agent))
         find_cycle(process, &waits, &cycle);
     map_each (entry, &process->threads)
         ((struct lock_thread *)entry->pointer)->has_news = false;
     if (!cycle.count || vec_any(member, &cycle, !thread_wait_is_unchanged(member->wait)))
-        return;
+        return false;
     vec_each (member, &cycle)
         map_put(&process->deadlocked, (uint32_t)member->wait->tid);
 
@@ -206,6 +205,7 @@ void lock_deadlock_look(struct lock_process *process)
         report(process, &cycle);
     if (freezes)
         tracer_thaw(tracer);
+    return true;
 }
 
 bool lock_deadlock_is_total(const struct tracer *tracer)

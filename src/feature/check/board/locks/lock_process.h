@@ -86,8 +86,8 @@ bool lock_stacks_contain(const struct lock_process *process, uint64_t address);
 /* Whether another lock may take its place unnoticed, once nobody holds it. */
 bool lock_stacks_is_fleeting(const struct lock_process *process, const struct lock *lock);
 
-/* Reports a new deadlock, if there is one. Threads may stop meanwhile, and processes may end. */
-void lock_deadlock_look(struct lock_process *process);
+/* Reports a new deadlock, and returns true. Threads may then have stopped, and processes ended. */
+bool lock_deadlock_look(struct lock_process *process);
 
 /* Whether each traced thread sleeps until another wakes it. */
 bool lock_deadlock_is_total(const struct tracer *tracer);

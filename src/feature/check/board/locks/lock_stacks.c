@@ -61,7 +61,7 @@ void lock_stacks_note_main(struct lock_process *process, uint32_t site)
     struct map_entry *creations = map_put(&process->creation_sites, site);
 
     /* A loop has come round, and its variables are new. */
-    if (creations->number++ && traced->thread_count == 1 && process->lasting.count)
+    if (creations->number++ && traced->threads.count == 1 && process->lasting.count)
         renew_locks_below(process, UINT64_MAX);
     if (process->has_first_frames || !site ||
         !heap_thread_stack(process->heap, traced->pid, *stacks->stack_pointers.items)->is_main)
