@@ -21,10 +21,19 @@ enum blocking_kind {
     BLOCKS_IN_RESTART, /* a call with a timeout goes on under this number after a stop */
 };
 
+/* What a tracer's stop does to a call. hooking_ops.waiting_calls lists those that it fails. */
+enum stop_effect {
+    STOP_RESUMES = 1, /* it goes on through restart_syscall */
+    STOP_CUTS_READ,   /* these three may end before they have moved all their bytes */
+    STOP_CUTS_WRITE,
+    STOP_CUTS_RECEIVE,
+};
+
 struct blocking_call {
     char name[16];
     uint8_t kind;
-    int16_t numbers[4]; /* x86-64, arm64, ARM, ARM with 64-bit times or offsets; -1 for none */
+    int16_t numbers[4];  /* x86-64, arm64, ARM, ARM with 64-bit times or offsets; -1 for none */
+    uint8_t stop_effect; /* or 0 */
 };
 
 /* NULL for any other call. */

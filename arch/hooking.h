@@ -61,7 +61,6 @@ struct hooking_ops {
     struct {
         uint16_t getpid, gettid, tgkill, sigprocmask, nanosleep, clock_gettime, sigaltstack;
     } agent_calls;
-    uint16_t resumable_calls[6]; /* they go on through restart_call; unused with original_call */
     struct waiting_call waiting_calls[10]; /* ends with a number of 0 */
 
     /*

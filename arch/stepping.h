@@ -40,16 +40,6 @@ struct scratch_pad {
     bool (*run)(struct scratch_pad *self, struct code code, uint64_t *registers);
 };
 
-/* A system call that moves bytes, and that a stop may end before it has moved them all. */
-struct transfer_call {
-    uint16_t number;
-    enum {
-        TRANSFER_READ = 1,
-        TRANSFER_WRITE,
-        TRANSFER_RECEIVE,
-    } kind;
-};
-
 /* `code` starts at the program counter. */
 struct stepping_ops {
     struct operation (*decode)(const struct code *code, const uint64_t *registers);
@@ -59,8 +49,6 @@ struct stepping_ops {
      * False, with those unchanged, if it cannot.
      */
     bool (*step_displaced)(const struct code *code, uint64_t *registers, struct scratch_pad *pad);
-
-    struct transfer_call transfer_calls[7]; /* ends with a kind of 0 */
 
     /* Adds a system call's result, unless it is negative, to the word at the stack pointer. */
     struct code add_result;

@@ -123,7 +123,6 @@ const struct hooking_ops arm_hooking = {
                       {420, 3, false},
                       {298, 0, false},
                       {245, 4, false}},
-    .resumable_calls = {162, 168, 240, 265, 407, 422}, /* the sleeps, poll and futex */
     .call_and_return = {(const uint8_t *)call_and_return, sizeof(call_and_return)},
     .call_size = 4,
     .popped = {0, 1, 2, 3, 4, 5, 7, ARM_PC},

@@ -196,11 +196,5 @@ static const uint32_t add_result[] = {0xe1c00fc0, 0xe59d1000, 0xe0800001, 0xe58d
 const struct stepping_ops arm_stepping = {
     .decode = decode,
     .step_displaced = arm_step_displaced,
-    .transfer_calls = {{3, TRANSFER_READ},
-                       {4, TRANSFER_WRITE},
-                       {289, TRANSFER_WRITE},
-                       {290, TRANSFER_WRITE},
-                       {291, TRANSFER_RECEIVE},
-                       {292, TRANSFER_RECEIVE}},
     .add_result = {(const uint8_t *)add_result, sizeof(add_result)},
 };

@@ -75,7 +75,6 @@ const struct hooking_ops arm64_hooking = {
                       {193, 0, false},
                       {4, 4, false}},
     .restart_call = 128,
-    .resumable_calls = {98, 101, 115}, /* futex and the two sleeps */
     .call_and_return = {(const uint8_t *)call_and_return, sizeof(call_and_return)},
     .call_size = 4,
     .popped = {0, 1, 2, 3, 4, 5, 8, 32},

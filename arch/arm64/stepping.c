@@ -103,9 +103,5 @@ static const uint32_t add_result[] = {0x8aa0fc00, 0xf94003e1, 0x8b010000, 0xf900
 
 const struct stepping_ops arm64_stepping = {
     .decode = decode,
-    .transfer_calls = {{63, TRANSFER_READ},
-                       {64, TRANSFER_WRITE},
-                       {206, TRANSFER_WRITE},
-                       {207, TRANSFER_RECEIVE}},
     .add_result = {(const uint8_t *)add_result, sizeof(add_result)},
 };

@@ -197,9 +197,5 @@ static const uint8_t add_result[] = {0x48, 0x85, 0xc0, 0x78, 0x04, 0x48, 0x01, 0
 
 const struct stepping_ops x86_stepping = {
     .decode = decode,
-    .transfer_calls = {{0, TRANSFER_READ},
-                       {1, TRANSFER_WRITE},
-                       {44, TRANSFER_WRITE},
-                       {45, TRANSFER_RECEIVE}},
     .add_result = {add_result, sizeof(add_result)},
 };

@@ -1,7 +1,8 @@
 #include "base/intern.h"
 
-static uint64_t hash_bytes(const uint8_t *bytes, size_t size)
+uint64_t hash_bytes(const void *data, size_t size)
 {
+    const uint8_t *bytes = data;
     uint64_t hash = size;
     uint64_t word;
 

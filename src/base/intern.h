@@ -27,4 +27,7 @@ static inline const void *intern_get(const struct intern *table, uint32_t id)
     return table->values.items[id].bytes;
 }
 
+/* The hash that the table uses. */
+uint64_t hash_bytes(const void *data, size_t size);
+
 void intern_free(struct intern *table);

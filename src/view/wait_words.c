@@ -46,8 +46,13 @@ void print_source_line(const char *before, const struct frame *frame, const char
         fprintf(out, "%s%s:%u%s", before, path_name(frame->file), frame->line, after);
 }
 
-void json_source_lines(struct json *json, const frame_vec *frames, size_t first)
+void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
+                size_t first)
 {
+    json_array(json, "stack");
+    for (size_t i = first; i < frames->count; i++)
+        json_string(json, NULL, stack_frame_name(stacks, &frames->items[i]));
+    json_end(json);
     json_array(json, "source");
     for (size_t i = first; i < frames->count; i++) {
         const struct frame *frame = &frames->items[i];

@@ -14,8 +14,9 @@ struct number_text format_priority(int priority);
 /* Prints FILE:LINE between the two strings, or nothing if the frame's line is unknown. */
 void print_source_line(const char *before, const struct frame *frame, const char *after, FILE *out);
 
-/* Adds "source": a PATH:LINE or a null for each frame from `first` on. */
-void json_source_lines(struct json *json, const frame_vec *frames, size_t first);
+/* Adds "stack", with a name for each frame from `first` on, and "source": PATH:LINE or null. */
+void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
+                size_t first);
 
 void json_milliseconds(struct json *json, const char *key, uint64_t nanoseconds);
 void json_known_milliseconds(struct json *json, const char *key, bool is_known,

@@ -1,19 +1,13 @@
 /* `calls report --format json`. */
 #include "feature/calls/calls_report.h"
 #include "view/capture_quality.h"
+#include "view/phrases.h"
 #include "view/text/heap_figures.h"
+#include "view/wait_words.h"
 
 enum {
     SCHEMA = 1
 };
-
-static void write_milliseconds(struct json *json, const char *key, uint64_t nanoseconds)
-{
-    if (nanoseconds == UNKNOWN_TIME)
-        json_null(json, key);
-    else
-        json_double(json, key, (double)nanoseconds / NS_PER_MS);
-}
 
 static void write_slow_call(struct json *json, struct calls_report *report,
                             const struct slow_call *call)
@@ -22,12 +16,10 @@ static void write_slow_call(struct json *json, struct calls_report *report,
     const struct task *task = &profile->tasks.items[call->task];
 
     json_object(json, NULL);
-    write_milliseconds(json, "duration_ms", call->duration);
-    write_milliseconds(json, "start_ms", call->start - MIN(call->start, report->start_ns));
+    json_milliseconds(json, "duration_ms", call->duration);
+    json_milliseconds(json, "start_ms", call->start - MIN(call->start, report->start_ns));
     json_u64(json, "start_ns", call->start);
-    json_string(json, "comm", task->comm);
-    json_id(json, "pid", task->pid);
-    json_id(json, "tid", task->tid);
+    json_thread(json, task->comm, task->pid, task->tid);
     stack_table_expand(profile->stacks, call->stack, &report->frames);
     frames_write_json(json, profile->stacks, &report->frames);
     json_end(json);
@@ -65,8 +57,11 @@ static void write_function(struct json *json, struct calls_report *report,
     if (calls->is_timed) {
         json_u64(json, "timed_calls",
                  call_profile_has_times(calls, function) ? function->times.count : 0);
-        for (enum call_figure figure = 0; figure < CALL_FIGURE_COUNT; figure++)
-            write_milliseconds(json, keys[figure], calls_report_time(report, function, figure));
+        for (enum call_figure figure = 0; figure < CALL_FIGURE_COUNT; figure++) {
+            uint64_t time = calls_report_time(report, function, figure);
+
+            json_known_milliseconds(json, keys[figure], time != UNKNOWN_TIME, time);
+        }
         json_array(json, "slowest");
         for (size_t i = 0; i < function->slow_count; i++)
             write_slow_call(json, report, &calls->slow_calls.items[function->first_slow + i]);

@@ -4,13 +4,8 @@
 #include "base/io/table.h"
 #include "base/text.h"
 #include "feature/calls/calls_report.h"
-#include "view/capture_quality.h"
 #include "view/next_command.h"
-
-static const char *count_of(struct calls_report *report, uint64_t count, const char *noun)
-{
-    return arena_format(&report->arena, "%s %s%s", format_count(count).text, noun, plural(count));
-}
+#include "view/phrases.h"
 
 static const char *time_of(struct calls_report *report, uint64_t nanoseconds)
 {
@@ -39,12 +34,6 @@ static const char *label_of(struct calls_report *report, const struct called_fun
     return line ? arena_format(&report->arena, "%s at %s", name, path_name(line)) : name;
 }
 
-static void print_title(const struct calls_report *report, const char *title)
-{
-    fprintf(report->out, "\n%s%s%s\n", colour_code(report->out, COLOUR_BOLD), title,
-            colour_code(report->out, COLOUR_PLAIN));
-}
-
 static void print_answer(struct calls_report *report)
 {
     const struct call_profile *calls = report->calls;
@@ -65,8 +54,8 @@ static void print_answer(struct calls_report *report)
     }
     vec_each (task, &calls->profile->tasks)
         map_put(&pids, (uint32_t)task->pid);
-    buffer_print(&answer, "%s of %s", count_of(report, total, "call"),
-                 count_of(report, called, "function"));
+    buffer_print(&answer, "%s of %s", format_counted(total, "call").text,
+                 format_counted(called, "function").text);
     if (pids.count == 1)
         buffer_print(&answer, " in %s (pid %d)", first->comm, first->pid);
     else if (pids.count)
@@ -77,13 +66,13 @@ static void print_answer(struct calls_report *report)
     if (busiest)
         text_add_sentence(&answer, "The most time is in %s: %s of its own, in %s.",
                           name_of(report, busiest), time_of(report, busiest->self),
-                          count_of(report, busiest->calls, "call"));
+                          format_counted(busiest->calls, "call").text);
     if (most_called && most_called->edge_count) {
         const struct call_edge *edge = &calls->edges.items[most_called->first_edge];
 
         text_add_sentence(&answer, "The most called is %s: %s, %s from %s.",
                           name_of(report, most_called),
-                          count_of(report, most_called->calls, "time"),
+                          format_counted(most_called->calls, "time").text,
                           most_called->edge_count == 1 ? "all" : format_count(edge->calls).text,
                           name_of(report, &calls->functions.items[edge->caller]));
     }
@@ -131,7 +120,7 @@ static void add_function(struct calls_report *report, struct table *table,
         rest -= edge->calls;
     }
     if (shown && rest)
-        add_caller(table, rest, count_of(report, function->edge_count - shown, "other"));
+        add_caller(table, rest, format_counted(function->edge_count - shown, "other").text);
 }
 
 /* Those that never ran are shown only to someone who asks for them by name. */
@@ -158,9 +147,9 @@ static void print_functions(struct calls_report *report)
         table_print(&table, report->out);
     if (listed > limit)
         fprintf(report->out, "and %s: -E N shows N\n",
-                count_of(report, listed - limit, "more function"));
+                format_counted(listed - limit, "more function").text);
     if (idle)
-        fprintf(report->out, "%s never ran.\n", count_of(report, idle, "function"));
+        fprintf(report->out, "%s never ran.\n", format_counted(idle, "function").text);
 }
 
 struct outlier {
@@ -188,18 +177,7 @@ static void print_outlier(struct calls_report *report, const struct outlier *out
             time_of(report, call->duration), time_of(report, outlier->median),
             time_of(report, call->start - MIN(call->start, report->start_ns)), task->comm,
             task->tid);
-    stack_table_expand(profile->stacks, call->stack, &report->frames);
-    for (size_t i = 0; i < MIN(report->frames.count, MAX(report->settings->depth_limit, 1)); i++) {
-        const struct frame *frame = &report->frames.items[i];
-        const char *name = stack_frame_label(profile->stacks, frame);
-
-        if (frame->file)
-            fprintf(report->out, "      %s (%s:%u)\n", name, path_name(frame->file), frame->line);
-        else
-            fprintf(report->out, "      %s\n", name);
-        if (strcmp(name, "main") == 0)
-            break;
-    }
+    print_calls(profile->stacks, call->stack, MAX(report->settings->depth_limit, 1), report->out);
 }
 
 /* By length alone, main and the calls around the whole run would always come first. */
@@ -222,7 +200,8 @@ static void print_slowest(struct calls_report *report)
     vec_sort(&outliers, compare_outliers);
     outliers.count = (size_t)MIN(outliers.count, report->settings->slow_limit);
     if (outliers.count)
-        print_title(report, "Slowest calls, beside what is usual for their functions");
+        print_title("Slowest calls, beside what is usual for their functions", COLOUR_BOLD,
+                    report->out);
     vec_each (outlier, &outliers)
         print_outlier(report, outlier);
 }
@@ -243,14 +222,14 @@ static void print_reasons(struct calls_report *report, const char *title,
         }
     }
     if (listed)
-        print_title(report, title);
+        print_title(title, COLOUR_BOLD, report->out);
     table_print(&table, report->out);
     if (listed > limit)
         fprintf(report->out, "  and %s: -E N shows N\n",
-                count_of(report, listed - limit, "more function"));
+                format_counted(listed - limit, "more function").text);
 }
 
-static void print_notes(struct calls_report *report)
+static void print_limits(struct calls_report *report)
 {
     const struct replay *replay = report->calls->replay;
     AUTO_FREE struct buffer notes = {0};
@@ -266,17 +245,8 @@ static void print_notes(struct calls_report *report)
             time_of(report, capture_fact_number(&replay->capture, FACT_CALLS_HOOK_NS)));
     if (report->calls->is_timed && untimed)
         text_add_sentence(&notes, "The times lack %s whose end was not seen.",
-                          count_of(report, untimed, "call"));
-    vec_each (fact, &replay->capture.facts) {
-        if (strcmp(fact->key, FACT_REMARK) == 0 && fact->value != report->calls->unpatched_remark)
-            text_add_sentence(&notes, "%s%s", fact->value,
-                              text_ends_with(fact->value, ".") ? "" : ".");
-    }
-    fputc('\n', report->out);
-    if (notes.size)
-        text_print_wrapped(report->out, buffer_text(&notes), 0);
-    if (replay->quality.by_end[STACK_COMPLETE] != replay->quality.stacks)
-        quality_print_stacks(report->out, "", &replay->quality, &replay->capture.modules);
+                          format_counted(untimed, "call").text);
+    print_notes(&notes, replay, report->calls->unpatched_remark, report->out);
 }
 
 static void print_next_step(const struct calls_report *report)
@@ -308,6 +278,6 @@ void calls_print_text(struct calls_report *report)
                   report->unpatched.count, FUNCTION_NOT_PATCHED);
     print_reasons(report, "Counted, but not timed", report->counted.items, report->counted.count,
                   FUNCTION_NOT_TIMED);
-    print_notes(report);
+    print_limits(report);
     print_next_step(report);
 }

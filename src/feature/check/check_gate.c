@@ -30,11 +30,6 @@ int check_gate_open(struct check_gate *gate, struct error *err)
     return status;
 }
 
-void check_gate_close(struct check_gate *gate)
-{
-    suppressions_free(&gate->suppressions);
-}
-
 int check_gate_status(const struct check_gate *gate, const struct finding_list *list, int status)
 {
     bool has_failed = list->findings.count || list->unlisted || list->is_cut;

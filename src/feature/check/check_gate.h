@@ -14,9 +14,8 @@ struct check_gate {
 /* --suppressions and --error-exitcode, which fill a struct check_gate. */
 extern const struct option_spec check_gate_options[];
 
-/* Call check_gate_close even if this fails. */
+/* Free `suppressions` even if this fails. */
 int check_gate_open(struct check_gate *gate, struct error *err);
-void check_gate_close(struct check_gate *gate);
 
 /* Returns --error-exitcode if there are findings or the check was cut short, and else `status`. */
 int check_gate_status(const struct check_gate *gate, const struct finding_list *list, int status);

@@ -116,7 +116,7 @@ static int run(const struct invocation *call, struct error *err)
             report(call, &list, &input);
         status = input_finish(&input, status, err) ?: check_gate_status(&settings->gate, &list, 0);
     }
-    check_gate_close(&settings->gate);
+    suppressions_free(&settings->gate.suppressions);
     return status;
 }
 

@@ -1,6 +1,7 @@
 /* `heap report --format json`. */
 #include "feature/heap/heap_report.h"
 #include "view/capture_quality.h"
+#include "view/phrases.h"
 #include "view/text/heap_figures.h"
 
 enum {
@@ -20,21 +21,15 @@ static void write_site(struct json *json, const struct heap_profile *heap,
     json_end(json);
 }
 
-static void write_task(struct json *json, const struct heap_profile *heap, uint32_t index)
-{
-    const struct task *task = &heap->profile->tasks.items[index];
-
-    json_string(json, "comm", task->comm);
-    json_id(json, "pid", task->pid);
-}
-
 static void write_process(struct json *json, const struct heap_profile *heap,
                           const struct heap_history *process)
 {
+    const struct task *task = &heap->profile->tasks.items[process->task];
     const int64_t *values = process->values;
 
     json_object(json, NULL);
-    write_task(json, heap, process->task);
+    json_string(json, "comm", task->comm);
+    json_id(json, "pid", task->pid);
     json_i64(json, "peak_bytes", values[PROCESS_PEAK_BYTES]);
     json_i64(json, "live_bytes", values[PROCESS_LIVE_BYTES]);
     json_i64(json, "rss_bytes", values[PROCESS_RSS_BYTES]);
@@ -78,9 +73,10 @@ void heap_write_json(struct heap_profile *heap, FILE *out)
     json_end(&json);
     json_array(&json, "threads");
     vec_each (thread, &heap->threads) {
+        const struct task *task = &heap->profile->tasks.items[thread->task];
+
         json_object(&json, NULL);
-        write_task(&json, heap, thread->task);
-        json_id(&json, "tid", heap->profile->tasks.items[thread->task].tid);
+        json_thread(&json, task->comm, task->pid, task->tid);
         json_i64(&json, "stack_used_bytes", thread->values[THREAD_STACK_BYTES]);
         json_i64(&json, "stack_size_bytes", thread->values[THREAD_STACK_SIZE]);
         json_end(&json);

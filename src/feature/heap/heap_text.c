@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "feature/heap/heap_report.h"
 #include "profile/timing/caller.h"
-#include "view/capture_quality.h"
 #include "view/next_command.h"
+#include "view/phrases.h"
 
 enum {
     TIMELINE_ROWS = 10,
@@ -18,28 +18,17 @@ struct heap_text {
     struct heap_profile *heap;
     const struct heap_report_settings *settings;
     FILE *out;
-    frame_vec frames;
     struct arena arena;
 };
-
-static const char *count_of(struct heap_text *text, int64_t count, const char *noun)
-{
-    return arena_format(&text->arena, "%s %s%s", format_count((uint64_t)count).text, noun,
-                        plural(count));
-}
-
-static const char *size_of(struct heap_text *text, int64_t bytes)
-{
-    return arena_string(&text->arena, format_size((uint64_t)bytes).text);
-}
 
 /* The field of blocks follows that of their bytes. */
 static const char *amount_of(struct heap_text *text, const int64_t *values,
                              enum heap_site_field bytes)
 {
-    return arena_format(
-        &text->arena, "%s%s in %s", text->heap->sample_interval && values[bytes] ? "about " : "",
-        count_of(text, values[bytes], "byte"), count_of(text, values[bytes + 1], "block"));
+    return arena_format(&text->arena, "%s%s in %s",
+                        text->heap->sample_interval && values[bytes] ? "about " : "",
+                        format_counted(values[bytes], "byte").text,
+                        format_counted(values[bytes + 1], "block").text);
 }
 
 static const char *allocations_of(struct heap_text *text, const int64_t *values)
@@ -47,8 +36,8 @@ static const char *allocations_of(struct heap_text *text, const int64_t *values)
     bool is_estimate = text->heap->sample_interval;
 
     return arena_format(&text->arena, "%s%s of %s%s", is_estimate ? "about " : "",
-                        count_of(text, values[SITE_ALLOCATIONS], "allocation"),
-                        count_of(text, values[SITE_ALLOCATED_BYTES], "byte"),
+                        format_counted(values[SITE_ALLOCATIONS], "allocation").text,
+                        format_counted(values[SITE_ALLOCATED_BYTES], "byte").text,
                         is_estimate
                             ? ""
                             : arena_format(&text->arena, ", %s temporary",
@@ -65,21 +54,11 @@ static const char *describe(struct heap_text *text, const struct heap_site *site
     if (field == SITE_ALLOCATIONS)
         return allocations_of(text, site->values);
     if (field == SITE_MAPPED_BYTES)
-        return count_of(text, site->values[field], "byte");
+        return arena_string(&text->arena, format_counted(site->values[field], "byte").text);
     if (field == GROWTH)
-        return arena_format(&text->arena, "%s a minute, to %s", size_of(text, site->growth),
+        return arena_format(&text->arena, "%s a minute, to %s", format_size(site->growth).text,
                             amount_of(text, site->values, SITE_LIVE_BYTES));
     return amount_of(text, site->values, field);
-}
-
-static const char *place_of(struct heap_text *text, size_t index)
-{
-    const struct frame *frame = &text->frames.items[index];
-    const char *label = stack_frame_label(text->heap->profile->stacks, frame);
-
-    return frame->file ? arena_format(&text->arena, "%s (%s:%u)", label, path_name(frame->file),
-                                      frame->line)
-                       : label;
 }
 
 static int compare_sites(const void *left, const void *right, void *field)
@@ -102,34 +81,23 @@ static size_t rank_sites(struct heap_profile *heap, int field)
     return count;
 }
 
-static void print_title(const struct heap_text *text, const char *title)
-{
-    fprintf(text->out, "\n%s%s%s\n", colour_code(text->out, COLOUR_BOLD), title,
-            colour_code(text->out, COLOUR_PLAIN));
-}
-
 static void print_sites(struct heap_text *text, const char *title, int field)
 {
     size_t count = rank_sites(text->heap, field),
            shown = (size_t)MIN(count, text->settings->site_limit);
 
     if (shown)
-        print_title(text, title);
+        print_title(title, COLOUR_BOLD, text->out);
     for (size_t i = 0; i < shown; i++) {
         const struct heap_site *site = &text->heap->sites.items[i];
 
         fprintf(text->out, "  %s\n", describe(text, site, field));
-        stack_table_expand(text->heap->profile->stacks, site->stack, &text->frames);
-        for (size_t depth = 0; depth < MIN(text->frames.count, text->settings->depth_limit);
-             depth++) {
-            fprintf(text->out, "      %s\n", place_of(text, depth));
-            if (strcmp(caller_name(text->heap->profile->stacks, &text->frames, depth), "main") == 0)
-                break;
-        }
+        print_calls(text->heap->profile->stacks, site->stack, text->settings->depth_limit,
+                    text->out);
     }
     if (shown && count > shown)
         fprintf(text->out, "  and %s: -E N shows N\n",
-                count_of(text, (int64_t)(count - shown), "more stack"));
+                format_counted(count - shown, "more stack").text);
 }
 
 static void print_totals(struct heap_text *text)
@@ -158,17 +126,16 @@ static void print_totals(struct heap_text *text)
     fprintf(text->out, "    reachable   %s\n", amount_of(text, reachable, 0));
 }
 
-static void add_moment(struct heap_text *text, struct table *table, const struct heap_point *point,
-                       int64_t highest)
+static void add_moment(struct table *table, const struct heap_point *point, int64_t highest)
 {
     char bar[BAR_WIDTH + 1] = "";
 
     memset(bar, '.', (size_t)(BAR_WIDTH * share_of((uint64_t)point->rss, (uint64_t)highest)));
     memset(bar, '#', (size_t)(BAR_WIDTH * share_of((uint64_t)point->live, (uint64_t)highest)));
     table_text(table, format_duration(point->time).text);
-    table_text(table, size_of(text, point->live));
-    table_text(table, size_of(text, point->mapped));
-    table_text(table, size_of(text, point->rss));
+    table_text(table, format_size(point->live).text);
+    table_text(table, format_size(point->mapped).text);
+    table_text(table, format_size(point->rss).text);
     table_text(table, bar);
 }
 
@@ -190,13 +157,13 @@ static void print_timeline(struct heap_text *text)
     vec_each (point, &process->points) {
         if (best && (best->time / width != point->time / width ||
                      (point == last && best->live != last->live)))
-            add_moment(text, &table, best, highest);
+            add_moment(&table, best, highest);
         else if (best && point->live < best->live)
             continue;
         best = point;
     }
-    add_moment(text, &table, last, highest);
-    print_title(text, "Over time");
+    add_moment(&table, last, highest);
+    print_title("Over time", COLOUR_BOLD, text->out);
     table_print(&table, text->out);
 }
 
@@ -215,18 +182,19 @@ static void print_threads(struct heap_text *text)
 
     vec_sort(&heap->threads, compare_threads);
     if (shown)
-        print_title(text, "Deepest use of each thread's stack");
+        print_title("Deepest use of each thread's stack", COLOUR_BOLD, text->out);
     for (size_t i = 0; i < shown; i++) {
         const int64_t *values = heap->threads.items[i].values;
         const struct task *task = &heap->profile->tasks.items[heap->threads.items[i].task];
 
         fprintf(text->out, "  %s:%d  %s%s%s\n", task->comm, task->tid,
-                size_of(text, values[THREAD_STACK_BYTES]), values[THREAD_STACK_SIZE] ? " of " : "",
-                values[THREAD_STACK_SIZE] ? size_of(text, values[THREAD_STACK_SIZE]) : "");
+                format_size(values[THREAD_STACK_BYTES]).text,
+                values[THREAD_STACK_SIZE] ? " of " : "",
+                values[THREAD_STACK_SIZE] ? format_size(values[THREAD_STACK_SIZE]).text : "");
     }
     if (shown && heap->threads.count > shown)
         fprintf(text->out, "  and %s: -E N shows N\n",
-                count_of(text, (int64_t)(heap->threads.count - shown), "more thread"));
+                format_counted(heap->threads.count - shown, "more thread").text);
 }
 
 static void print_limits(struct heap_text *text)
@@ -262,29 +230,24 @@ static void print_limits(struct heap_text *text)
         text_add_sentence(
             &notes,
             "Not every block is known, so a stale pointer in freed memory may hide a leak.");
-    vec_each (fact, &replay->capture.facts) {
-        if (strcmp(fact->key, FACT_REMARK) == 0)
-            text_add_sentence(&notes, "%s%s", fact->value,
-                              text_ends_with(fact->value, ".") ? "" : ".");
-    }
-    fputc('\n', text->out);
-    if (notes.size)
-        text_print_wrapped(text->out, buffer_text(&notes), 0);
-    if (replay->quality.by_end[STACK_COMPLETE] != replay->quality.stacks)
-        quality_print_stacks(text->out, "", &replay->quality, &replay->capture.modules);
+    print_notes(&notes, replay, NULL, text->out);
 }
 
 /* The largest site's figure, and the first of its calls that is the program's own. */
 static const char *blame(struct heap_text *text, int field)
 {
     const struct heap_site *site = text->heap->sites.items;
+    struct stack_table *stacks = text->heap->profile->stacks;
+    AUTO_FREE frame_vec frames = {0};
 
-    stack_table_expand(text->heap->profile->stacks, site->stack, &text->frames);
+    stack_table_expand(stacks, site->stack, &frames);
 
-    size_t caller = caller_in_program(text->heap->profile->stacks, &text->frames);
+    size_t index = caller_in_program(stacks, &frames);
+    const struct frame *caller = &frames.items[index < frames.count ? index : 0];
 
-    return arena_format(&text->arena, "%s, from %s", describe(text, site, field),
-                        place_of(text, caller < text->frames.count ? caller : 0));
+    return arena_format(&text->arena, caller->file ? "%s, from %s (%s:%u)" : "%s, from %s",
+                        describe(text, site, field), stack_frame_label(stacks, caller),
+                        path_name(caller->file ?: ""), caller->line);
 }
 
 static void print_finding(struct heap_text *text, bool has_lines)
@@ -341,6 +304,5 @@ void heap_print_text(struct heap_profile *heap, const struct heap_report_setting
     print_threads(&text);
     print_limits(&text);
     print_finding(&text, has_lines);
-    vec_free(&text.frames);
     arena_free(&text.arena);
 }

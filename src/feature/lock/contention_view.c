@@ -6,6 +6,7 @@
 #include "profile/timing/caller.h"
 #include "view/capture_quality.h"
 #include "view/next_command.h"
+#include "view/phrases.h"
 #include "view/wait_words.h"
 
 enum {
@@ -40,11 +41,6 @@ static size_t find_caller(struct contention *contention, uint32_t stack, bool in
                                                               &contention->frames);
 }
 
-static const char *frame_name(const struct contention *contention, size_t index)
-{
-    return caller_name(contention->stacks, &contention->frames, index);
-}
-
 static const char *frame_label(const struct contention *contention, size_t index)
 {
     return caller_label(contention->stacks, &contention->frames, index);
@@ -52,7 +48,8 @@ static const char *frame_label(const struct contention *contention, size_t index
 
 static const char *caller_of(struct contention *contention, uint32_t stack, bool in_kernel)
 {
-    return frame_name(contention, find_caller(contention, stack, in_kernel));
+    return caller_name(contention->stacks, &contention->frames,
+                       find_caller(contention, stack, in_kernel));
 }
 
 /* The caller's frame. Without one, a futex wait starts at its first user-space frame. */
@@ -107,13 +104,6 @@ static void add_row(struct table *table, struct contention *contention,
                frame_label(contention, find_caller(contention, worst->stack, worst->in_kernel)));
 }
 
-static void print_locker(const struct locker *locker, int priority, FILE *out)
-{
-    fprintf(out, "%s:%d", locker->comm, locker->tid);
-    if (priority != PRIORITY_UNKNOWN)
-        fprintf(out, " (%s)", format_priority(priority).text);
-}
-
 static void print_releases(struct contention *contention, const struct contended_lock *lock,
                            FILE *out)
 {
@@ -121,7 +111,7 @@ static void print_releases(struct contention *contention, const struct contended
         const struct lock_release *release = &lock->releases.items[i];
 
         fprintf(out, "      %s by  ", lock->is_idle ? "   woken" : "released");
-        print_locker(release->releaser, PRIORITY_UNKNOWN, out);
+        print_thread(release->releaser->comm, release->releaser->tid, PRIORITY_UNKNOWN, out);
 
         size_t caller = find_caller(contention, release->stack, false);
 
@@ -129,8 +119,8 @@ static void print_releases(struct contention *contention, const struct contended
             fprintf(out, " in %s", frame_label(contention, caller));
         if (caller < contention->frames.count)
             print_source_line(" (", &contention->frames.items[caller], ")", out);
-        fprintf(out, ", ending %s wait%s of %s in all\n", format_count(release->count).text,
-                plural(release->count), format_duration(release->wait_time).text);
+        fprintf(out, ", ending %s of %s in all\n", format_counted(release->count, "wait").text,
+                format_duration(release->wait_time).text);
     }
 }
 
@@ -163,7 +153,7 @@ static void print_details(struct contention *contention, const struct contended_
         fputc('\n', out);
     print_source_lines(&contention->frames, first, depth_limit, out);
     fputs("            worst  ", out);
-    print_locker(worst->waiter, worst->priority, out);
+    print_thread(worst->waiter->comm, worst->waiter->tid, worst->priority, out);
     fprintf(out, " %s %s s%s\n", worst->is_earlier ? "since before" : "at",
             format_timestamp(worst->time.start).text,
             worst->is_open ? ", still waiting at the end" : "");
@@ -175,11 +165,11 @@ static void print_details(struct contention *contention, const struct contended_
     else
         fprintf(out, "      %s! inversion%s  ", colour_code(out, COLOUR_BAD),
                 colour_code(out, COLOUR_PLAIN));
-    print_locker(inversion->waiter, inversion->priority, out);
+    print_thread(inversion->waiter->comm, inversion->waiter->tid, inversion->priority, out);
     fprintf(out, " waited %s for ", format_duration(interval_length(inversion->time)).text);
-    print_locker(inversion->releaser, inversion->releaser_priority, out);
-    fprintf(out, "; %s such wait%s\n", format_count(lock->inversions).text,
-            plural(lock->inversions));
+    print_thread(inversion->releaser->comm, inversion->releaser->tid, inversion->releaser_priority,
+                 out);
+    fprintf(out, "; %s\n", format_counted(lock->inversions, "such wait").text);
 }
 
 static void print_locks(struct contention *contention, size_t count, const struct lock_waits *waits,
@@ -231,10 +221,8 @@ static void print_advice(const struct contention *contention, const struct lock_
         fputs("! A deadlock began before the recording: `perch stack -p PID` names the cycle.\n",
               out);
     if (idle.count && !shows_idle)
-        fprintf(out,
-                "Left out: %s idle wait%s (%s) on condition variables and the like; --idle "
-                "shows them.\n",
-                format_count(idle.count).text, plural(idle.count), format_duration(idle.time).text);
+        fprintf(out, "Left out: %s (%s) on condition variables and the like; --idle shows them.\n",
+                format_counted(idle.count, "idle wait").text, format_duration(idle.time).text);
     if (quality->by_end[STACK_COMPLETE] != quality->stacks)
         quality_print_stacks(out, "", quality, &waits->replay->capture.modules);
     if (!waits->has_kernel_locks)
@@ -253,20 +241,13 @@ void contention_print(struct contention *contention, const struct lock_waits *wa
     size_t count = layout->shows_idle ? contention->locks.count : real.locks;
     uint64_t lost = replay_totals(waits->replay)->lost;
 
-    fprintf(out, "%s wait%s for locks took %s, in a recording of %s; %s events lost.\n",
-            format_count(real.count).text, plural(real.count), format_duration(real.time).text,
+    fprintf(out, "%s for locks took %s, in a recording of %s; %s events lost.\n",
+            format_counted(real.count, "wait").text, format_duration(real.time).text,
             format_duration(interval_length(waits->time)).text,
             lost ? format_count(lost).text : "no");
     if (count)
         print_locks(contention, count, waits, layout, out);
     print_advice(contention, waits, layout->shows_idle, out);
-}
-
-static void write_locker(struct json *json, const struct locker *locker)
-{
-    json_string(json, "comm", locker->comm);
-    json_id(json, "pid", locker->pid);
-    json_id(json, "tid", locker->tid);
 }
 
 static void write_releases(struct json *json, struct contention *contention,
@@ -275,7 +256,7 @@ static void write_releases(struct json *json, struct contention *contention,
     json_array(json, "released_by");
     vec_each (release, &lock->releases) {
         json_object(json, NULL);
-        write_locker(json, release->releaser);
+        json_thread(json, release->releaser->comm, release->releaser->pid, release->releaser->tid);
         json_string(json, "caller",
                     release->stack == NO_STACK ? NULL
                                                : caller_of(contention, release->stack, false));
@@ -307,16 +288,13 @@ static void write_lock(struct json *json, struct contention *contention,
     json_u64(json, "priority_inversions", unbounded_inversions(lock));
     json_u64(json, "inherited_waits", lock->inversions - unbounded_inversions(lock));
     json_object(json, "worst_wait");
-    write_locker(json, worst->waiter);
+    json_thread(json, worst->waiter->comm, worst->waiter->pid, worst->waiter->tid);
     json_priority(json, worst->priority);
     json_seconds(json, "start_s", worst->time.start);
     json_end(json);
     write_releases(json, contention, lock);
-    json_array(json, "stack");
-    for (size_t i = first_frame_to_show(contention, worst); i < contention->frames.count; i++)
-        json_string(json, NULL, frame_name(contention, i));
-    json_end(json);
-    json_source_lines(json, &contention->frames, first_frame_to_show(contention, worst));
+    json_stack(json, contention->stacks, &contention->frames,
+               first_frame_to_show(contention, worst));
     json_end(json);
 }
 

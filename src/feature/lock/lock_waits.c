@@ -1,6 +1,5 @@
 #include "feature/lock/lock_waits.h"
 
-#include "base/text.h"
 #include "record/waits/wait_sample.h"
 
 enum {
@@ -15,13 +14,6 @@ struct locker_state {
     uint32_t call_stack; /* of the futex call that it is in, or NO_STACK */
     uint64_t key;        /* in the pairer */
 };
-
-static const char *clean_string(struct lock_waits *waits, const char *string)
-{
-    waits->text.size = 0;
-    text_append(&waits->text, string);
-    return intern_get(&waits->strings, intern_string(&waits->strings, buffer_text(&waits->text)));
-}
 
 static const char **name_slot(struct lock_waits *waits, const void *key, size_t size)
 {
@@ -42,7 +34,7 @@ static const char *name_lock(struct lock_waits *waits, uint64_t address, bool in
 
         if (slash && strcmp(fact->key, FACT_VARIABLE) == 0)
             *name_slot(waits, fact->value, (size_t)(slash + 1 - fact->value)) =
-                clean_string(waits, slash + 1);
+                intern_clean(&waits->strings, slash + 1);
     }
     waits->text.size = 0;
     variable_key_append(in_kernel ? NULL : replay->thread, address, &waits->text);
@@ -51,7 +43,8 @@ static const char *name_lock(struct lock_waits *waits, uint64_t address, bool in
     const struct address_space *space = in_kernel ? &replay->machine.kernel : replay->thread->space;
 
     if (!*name)
-        *name = clean_string(waits, variables_find(&waits->variables, space, address) ?: "");
+        *name =
+            intern_clean(&waits->strings, variables_find(&waits->variables, space, address) ?: "");
     return **name ? *name : NULL;
 }
 
@@ -86,7 +79,7 @@ static struct locker_state *running_locker(struct lock_waits *waits, int32_t ker
         found->key = key;
     }
     if (thread->tid >= 0 && strcmp(found->locker.comm, thread->comm) != 0)
-        found->locker.comm = clean_string(waits, thread->comm);
+        found->locker.comm = intern_clean(&waits->strings, thread->comm);
     return found;
 }
 
@@ -141,7 +134,8 @@ static void add_earlier_wait(struct lock_waits *waits, const struct wait_sample 
     waiter->is_from_dump = true;
     begin_wait(waits, waiter,
                (struct lock_wait){.address = wait->arguments[0],
-                                  .name = is_named ? clean_string(waits, sample->variable) : NULL,
+                                  .name = is_named ? intern_clean(&waits->strings, sample->variable)
+                                                   : NULL,
                                   .stack = replay_stack(waits->replay),
                                   .is_earlier = true,
                                   .action = action,

@@ -38,24 +38,6 @@ static int open_schedule(struct input *input, const struct program *program,
     return 0;
 }
 
-static int print_latency(const struct sched_latency *latency, const struct schedule *schedule,
-                         enum output_format format, struct input *input, struct error *err)
-{
-    if (!latency->threads.count) {
-        error_set(err, ENODATA, "no thread that is asked for ran in %s", latency->replay->path);
-        return next_command_remedy(err, "To list those that did: ", "sched latency --all",
-                                   latency->replay);
-    }
-
-    int status = input_open_output(input, err);
-
-    if (!status && format == FORMAT_JSON)
-        sched_latency_write_json(latency, &schedule->totals, input->out);
-    else if (!status)
-        sched_latency_print(latency, &schedule->totals, input->out);
-    return status;
-}
-
 static int run_latency(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
@@ -76,8 +58,16 @@ static int run_latency(const struct invocation *call, struct error *err)
         schedule_warn_of_gaps(&schedule);
         sched_latency_finish(&latency);
         sched_latency_sort(&latency, &order);
-        status = print_latency(&latency, &schedule, settings->format, &input, err);
     }
+    if (!status && !latency.threads.count) {
+        error_set(err, ENODATA, "no thread that is asked for ran in %s", input.replay.path);
+        status = next_command_remedy(err, "To list those that did: ", "sched latency --all",
+                                     &input.replay);
+    }
+    status = status ?: input_open_output(&input, err);
+    if (!status)
+        (settings->format == FORMAT_JSON ? sched_latency_write_json : sched_latency_print)(
+            &latency, &schedule.totals, input.out);
     sched_latency_free(&latency);
     schedule_free(&schedule);
     return input_finish(&input, status, err);

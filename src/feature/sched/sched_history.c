@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/timing/caller.h"
 #include "profile/timing/schedule_reader.h"
+#include "view/phrases.h"
 #include "view/wait_words.h"
 
 enum {
@@ -100,9 +101,7 @@ static void begin_json(struct sched_history *history, const char *kind, const st
     json_string(json, "kind", kind);
     json_seconds(json, "time_s", span->time.end);
     json_id(json, "cpu", span->cpu);
-    json_string(json, "comm", span->comm);
-    json_id(json, "pid", span->thread->pid);
-    json_id(json, "tid", span->thread->tid);
+    json_thread(json, span->comm, span->thread->pid, span->thread->tid);
 }
 
 static void print_stack(struct sched_history *history, uint32_t stack)

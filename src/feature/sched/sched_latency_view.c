@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "base/io/table.h"
-#include "base/text.h"
 #include "view/next_command.h"
+#include "view/phrases.h"
 #include "view/wait_words.h"
 
 enum {
@@ -120,22 +120,19 @@ static void print_table(const struct sched_latency *latency, FILE *out)
     static const char *const figures[] = {"Runtime",   "Switches", "Moves",     "Wake-ups",
                                           "Avg delay", "p99",      "Max delay", "Max preempted"};
     AUTO_FREE_WITH(table_free) struct table table = {0};
+    size_t first_background = 0;
 
     table_column(&table, "", TABLE_LEFT);
     table_column(&table, "Thread", TABLE_LEFT);
     table_column(&table, "Priority", TABLE_LEFT);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         table_column(&table, figures[i], TABLE_RIGHT);
-    vec_each (thread, &latency->threads) {
-        if (!thread->is_background)
-            add_row(&table, thread);
-    }
-
-    size_t first_background = table_row_count(&table);
-
-    vec_each (thread, &latency->threads) {
-        if (thread->is_background)
-            add_row(&table, thread);
+    for (int is_background = 0; is_background < 2; is_background++) {
+        first_background = table_row_count(&table);
+        vec_each (thread, &latency->threads) {
+            if (thread->is_background == is_background)
+                add_row(&table, thread);
+        }
     }
     table_print_heading(&table, out);
     for (size_t row = 0; row < table_row_count(&table); row++) {
@@ -148,13 +145,10 @@ static void print_table(const struct sched_latency *latency, FILE *out)
 void sched_thread_print(const struct sched_thread *thread, const char *comm, int priority,
                         FILE *out)
 {
-    if (!thread->tid) {
+    if (thread->tid)
+        print_thread(comm, thread->tid, priority, out);
+    else
         fputs("nothing: the CPU was idle, or waking from idle", out);
-        return;
-    }
-    fprintf(out, "%s:%d", comm, thread->tid);
-    if (priority != PRIORITY_UNKNOWN)
-        fprintf(out, " (%s)", format_priority(priority).text);
 }
 
 static void print_story(const struct worst_wait *worst, FILE *out)
@@ -222,8 +216,7 @@ static const struct worst_wait *print_stories(const struct sched_latency *latenc
     }
     vec_sort(&waits, compare_waits);
     if (waits.count)
-        fprintf(out, "\n%s%s%s\n", colour_code(out, group == LONGEST ? COLOUR_BOLD : COLOUR_BAD),
-                headings[group], colour_code(out, COLOUR_PLAIN));
+        print_title(headings[group], group == LONGEST ? COLOUR_BOLD : COLOUR_BAD, out);
     for (size_t i = 0; i < waits.count && i < limit; i++)
         print_story(waits.items[i], out);
     return waits.count ? waits.items[0] : NULL;
@@ -322,9 +315,7 @@ static void write_thread(struct json *json, const struct thread_latency *thread,
     const struct distribution *delays = &thread->delays;
 
     json_object(json, NULL);
-    json_string(json, "comm", thread->thread->comm);
-    json_id(json, "pid", thread->thread->pid);
-    json_id(json, "tid", thread->thread->tid);
+    json_thread(json, thread->thread->comm, thread->thread->pid, thread->thread->tid);
     json_priority(json, thread->thread->priority);
     json_bool(json, "background", thread->is_background);
     json_milliseconds(json, "runtime_ms", thread->runtime);

@@ -195,7 +195,6 @@ static void write_thread(struct json *json, struct thread_list *list,
 {
     const frame_vec *frames = frames_of(list, thread);
     struct stack_table *stacks = &list->replay->stacks;
-    bool is_guessed = false;
 
     json_object(json, NULL);
     json_id(json, "pid", thread->pid);
@@ -204,14 +203,8 @@ static void write_thread(struct json *json, struct thread_list *list,
     json_string(json, "state", (char[]){thread->wait.state, '\0'});
     write_wait(json, thread);
     json_bool(json, "deadlocked", thread->wait.deadlock);
-    json_array(json, "stack");
-    vec_each (frame, frames) {
-        json_string(json, NULL, stack_frame_name(stacks, frame));
-        is_guessed |= frame->is_guess;
-    }
-    json_end(json);
-    json_source_lines(json, frames, 0);
-    json_bool(json, "guessed", is_guessed);
+    json_stack(json, stacks, frames, 0);
+    json_bool(json, "guessed", vec_any(frame, frames, frame->is_guess));
     json_string(json, "stack_end",
                 frames->count ? stack_end_name(stack_table_get(stacks, thread->stack).end) : NULL);
     write_text(json, "no_stack", thread->missing);

@@ -1,4 +1,3 @@
-#include "base/io/output.h"
 #include "feature/trace/syscall_listing.h"
 #include "feature/trace/syscall_log.h"
 #include "feature/trace/syscall_view.h"
@@ -110,7 +109,7 @@ int trace_report_run(const struct program *program, struct trace_report_settings
                           format_count(replay_totals(replay)->lost).text);
     }
     syscall_listing_flush(&listing);
-    syscall_listing_free(&listing);
+    buffer_free(&listing.unwritten);
     summed_calls_free(calls);
     return input_finish(input, status, err);
 }

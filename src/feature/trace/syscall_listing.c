@@ -197,8 +197,3 @@ void syscall_listing_take(void *context, const struct syscall *call)
     fprintf(listing->out, "%25s", "");
     syscall_stack_print(listing->stacks, call->stack, listing->depth_limit, listing->out);
 }
-
-void syscall_listing_free(struct syscall_listing *listing)
-{
-    buffer_free(&listing->unwritten);
-}

@@ -13,7 +13,7 @@ struct syscall_listing {
     bool shows_timestamps; /* not the time since the first call */
     FILE *out;
 
-    struct buffer unwritten;
+    struct buffer unwritten; /* the owner frees it */
 };
 
 /* The `take` of a syscall_reader that keeps texts. */
@@ -21,7 +21,6 @@ void syscall_listing_take(void *context, const struct syscall *call);
 
 /* Hands `out` the lines that wait. */
 void syscall_listing_flush(struct syscall_listing *listing);
-void syscall_listing_free(struct syscall_listing *listing);
 
 /* Prints "write <- flush <- main", and a newline. */
 void syscall_stack_print(struct stack_table *stacks, uint32_t stack, uint64_t depth_limit,

@@ -5,6 +5,7 @@
 #include "feature/trace/syscall_findings.h"
 #include "feature/trace/syscall_listing.h"
 #include "view/capture_quality.h"
+#include "view/phrases.h"
 #include "view/wait_words.h"
 
 enum {
@@ -92,10 +93,11 @@ static void print_headline(const struct syscall_view *view, FILE *out)
     const struct syscall_summary *summary = view->summary;
     uint64_t lost = replay_totals(view->replay)->lost;
 
-    fprintf(out, "%s%s system call%s in %s, of which %s failed; %s events lost.\n",
-            is_complete(view) ? "" : "At least ", format_count(summary->calls).text,
-            plural(summary->calls), format_duration(view->elapsed_ns).text,
-            format_count(summary->errors).text, lost ? format_count(lost).text : "no");
+    fprintf(out, "%s%s in %s, of which %s failed; %s events lost.\n",
+            is_complete(view) ? "" : "At least ",
+            format_counted(summary->calls, "system call").text,
+            format_duration(view->elapsed_ns).text, format_count(summary->errors).text,
+            lost ? format_count(lost).text : "no");
     if (lost)
         fprintf(out,
                 "! The figures are too low, and %s calls near the losses have no time or file.\n"
@@ -105,7 +107,7 @@ static void print_headline(const struct syscall_view *view, FILE *out)
         fputs("! The capture holds only a part of the run, so the figures are too low.\n", out);
 }
 
-static void print_notes(const struct syscall_view *view, FILE *out)
+static void print_limits(const struct syscall_view *view, FILE *out)
 {
     const struct stack_quality *quality = &view->replay->quality;
     const row_vec *files = &view->summary->files;
@@ -143,7 +145,7 @@ void syscall_view_print(const struct syscall_view *view, FILE *out)
     print_headline(view, out);
     print_rows(view, &view->summary->syscalls, false, out);
     print_rows(view, &view->summary->files, true, out);
-    print_notes(view, out);
+    print_limits(view, out);
     syscall_findings_list(view->summary, view->elapsed_ns, &arena, &findings);
     for (size_t i = 0; i < findings.count && i < FINDINGS_SHOWN; i++)
         fprintf(out, "%s%s!%s %s.\n", i ? "" : "\n", colour_code(out, COLOUR_BAD),
@@ -160,11 +162,7 @@ static void write_stack(struct json *json, struct stack_table *stacks, const str
     json_object(json, NULL);
     json_u64(json, "calls", part->calls);
     json_milliseconds(json, "total_ms", part->total_ns);
-    json_array(json, "stack");
-    vec_each (frame, &frames)
-        json_string(json, NULL, stack_frame_name(stacks, frame));
-    json_end(json);
-    json_source_lines(json, &frames, 0);
+    json_stack(json, stacks, &frames, 0);
     json_end(json);
 }
 

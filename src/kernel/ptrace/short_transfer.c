@@ -7,6 +7,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "arch/blocking_calls.h"
 #include "arch/stepping.h"
 #include "kernel/proc/procfs.h"
 #include "kernel/ptrace/interrupted_call.h"
@@ -26,15 +27,15 @@ static bool is_terminal(int tid, int descriptor)
             !strcmp(path, "/dev/console"));
 }
 
-static bool moves_all_bytes(int tid, const struct transfer_call *call, const uint64_t *arguments)
+static bool moves_all_bytes(int tid, const struct blocking_call *call, const uint64_t *arguments)
 {
     struct stat file;
 
     if (stat(procfs_path("/proc/%d/fd/%d", tid, (int)arguments[0]).text, &file) < 0)
         return false;
-    if (call->kind == TRANSFER_READ)
+    if (call->stop_effect == STOP_CUTS_READ)
         return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES;
-    if (call->kind == TRANSFER_WRITE)
+    if (call->stop_effect == STOP_CUTS_WRITE)
         return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) ||
                is_terminal(tid, (int)arguments[0]);
 
@@ -84,20 +85,20 @@ void short_transfer_find(struct short_transfer *transfer, int tid, int memory, i
         return;
 
     const struct hooking_ops *ops = registers.arch->hooking;
-    const struct transfer_call *call = ops->stepping->transfer_calls;
+    const int number = (int)tracee_call_number(&registers);
+    const struct blocking_call *call = blocking_call_find(registers.arch, number);
     uint64_t moved = registers.values[ops->call_result], pc = tracee_program_counter(&registers);
 
-    while (call->kind && call->number != tracee_call_number(&registers))
-        call++;
     for (size_t i = 0; i < COUNT_OF(transfer->arguments); i++)
         arguments[i] = registers.values[ops->call_arguments[i]];
-    if (!call->kind || !moved || moved >= MIN(arguments[2], INT32_MAX) ||
+    if (!call || call->stop_effect < STOP_CUTS_READ || !moved ||
+        moved >= MIN(arguments[2], INT32_MAX) ||
         !tracee_has_call_at(memory, &registers, pc - tracee_call_size(&registers)))
         return;
     arguments[0] = interrupted_call_first_argument(tid, &registers);
     arguments[1] += moved;
     arguments[2] -= moved;
-    transfer->number = call->number;
+    transfer->number = (unsigned)number;
 
     /* A handler would have ended the call without perch too. */
     transfer->is_pending = moves_all_bytes(tid, call, arguments) && !tracee_signals(tid).due &&

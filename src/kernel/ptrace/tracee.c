@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/blocking_calls.h"
 #include "kernel/proc/procfs.h"
 
 #define IGNORED_BY_DEFAULT \
@@ -216,17 +217,6 @@ bool tracee_has_call_at(int memory, const struct tracee_registers *registers, ui
                   size) == 0;
 }
 
-static bool is_at_resumable_call(int memory, const struct tracee_registers *registers)
-{
-    const struct hooking_ops *ops = registers->arch->hooking;
-
-    for (size_t i = 0; i < COUNT_OF(ops->resumable_calls) && ops->resumable_calls[i]; i++) {
-        if (registers->values[ops->call_number] == ops->resumable_calls[i])
-            return tracee_has_call_at(memory, registers, tracee_program_counter(registers));
-    }
-    return false;
-}
-
 /*
  * Gives the registers with which an interrupted system call goes on by itself. The kernel would
  * see to that on the way out of this stop, but not once the thread has made another call.
@@ -252,7 +242,12 @@ static bool get_resumable_registers(int tid, int memory, struct tracee_registers
         values[ops->original_call] = UINT64_MAX;
         return true;
     }
-    if (!is_at_resumable_call(memory, registers))
+
+    const struct blocking_call *call =
+        blocking_call_find(registers->arch, (int)values[ops->call_number]);
+
+    if (!call || call->stop_effect != STOP_RESUMES ||
+        !tracee_has_call_at(memory, registers, address))
         return true;
 
     /* ARM has stepped back already. Only entering shows whether a sleep goes on or starts anew. */

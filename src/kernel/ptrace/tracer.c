@@ -52,7 +52,8 @@ static void remove_thread(struct tracer *tracer, int tid, bool by_exec)
     struct traced_process *process = thread->process;
 
     map_remove(&tracer->threads, (uint32_t)tid);
-    *vec_find(each, &process->threads, *each == thread) = *vec_last(&process->threads);
+    vec_each (each, &process->threads)
+        *each = *each == thread ? *vec_last(&process->threads) : *each;
     free(thread);
     if (--process->threads.count)
         return;

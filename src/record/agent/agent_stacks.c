@@ -1,5 +1,4 @@
 #include "record/agent/agent_stacks.h"
-#include "record/agent/agent_process.h"
 
 #include <unistd.h>
 
@@ -64,7 +63,8 @@ static bool to_words(const struct taken_step *step, uint64_t distance, int32_t l
     return (int64_t)distance % size == 0 && count >= -limit && count <= limit;
 }
 
-/* `slots` has the return address's, then those of the two bases, or 0 for one that is unchanged. */
+/* `slots` has the return address's, then those of the two bases, which are 0 if they are unchanged.
+ */
 static bool encode_rule(const struct taken_step *step, struct place cfa, const uint64_t slots[3],
                         union agent_rule *rule)
 {
@@ -182,19 +182,17 @@ static uint64_t caller_registers(const struct frame_ops *ops)
     return ops->preserved | REGISTER_BIT(ops->stack_pointer) | REGISTER_BIT(ops->program_counter);
 }
 
-struct call_stack agent_stacks_unwind(const struct agent_process *process,
-                                      struct pending_request *pending)
+struct call_stack agent_stacks_unwind(struct agent_stacks *stacks, const struct agent *agent,
+                                      const struct thread *thread, struct pending_request *pending)
 {
-    struct agent_stacks *stacks = &process->recorder->stacks;
-    const struct thread *thread = agent_process_leader(process);
-    const struct frame_ops *ops = process->agent.arch->frames;
+    const struct frame_ops *ops = agent->arch->frames;
     struct agent_answer *answer = &pending->request.answer;
-    struct walk walk = {.input = unwinder_input(stacks->unwinder, thread, process->agent.arch),
+    struct walk walk = {.input = unwinder_input(stacks->unwinder, thread, agent->arch),
                         .frame = {.known = caller_registers(ops), .is_return_address = true}};
     bool has_moved = true;
 
     memcpy(walk.frame.values, pending->registers, sizeof(walk.frame.values));
-    copy_stack(stacks, &process->agent, answer->stack_high, &walk);
+    copy_stack(stacks, agent, answer->stack_high, &walk);
     stacks->frames.count = answer->rule_count = 0;
     for (walk_start(&walk); has_moved && stacks->frames.count < AGENT_DEPTH_LIMIT;) {
         const struct walk before = walk;
@@ -253,13 +251,11 @@ static void return_from_nowhere(struct walk *walk)
         values[ops->stack_pointer] += walk->input.arch->word_size;
 }
 
-struct call_stack agent_stacks_of_thread(const struct agent_process *process,
+struct call_stack agent_stacks_of_thread(struct agent_stacks *stacks, const struct agent *agent,
+                                         const struct thread *thread,
                                          const struct tracee_registers *registers,
                                          uint64_t stack_end)
 {
-    struct agent_stacks *stacks = &process->recorder->stacks;
-    const struct thread *thread = agent_process_leader(process);
-    const struct agent *agent = &process->agent;
     const struct frame_ops *ops = agent->arch->frames;
     struct walk walk = {.input = unwinder_input(stacks->unwinder, thread, agent->arch),
                         .frame.known = REGISTER_BIT(ops->register_count) - 1};
@@ -280,16 +276,16 @@ struct call_stack agent_stacks_of_thread(const struct agent_process *process,
                                has_moved ? STACK_TOO_DEEP : walk.end};
 }
 
-struct call_stack agent_stacks_from_addresses(const struct agent_process *process,
+struct call_stack agent_stacks_from_addresses(struct agent_stacks *stacks,
+                                              const struct agent *agent,
+                                              const struct thread *thread,
                                               const uint64_t *addresses, size_t count)
 {
-    struct agent_stacks *stacks = &process->recorder->stacks;
-    const struct thread *thread = agent_process_leader(process);
     uint64_t note = 0;
 
     stacks->frames.count = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t address = addresses[i] & ~process->agent.arch->mode_bits;
+        uint64_t address = addresses[i] & ~agent->arch->mode_bits;
         const struct map_entry *found =
             map_find(&stacks->frame_notes, note_key(stacks, thread, address));
         bool is_guess = note & NOTE_GUESSES_CALLER;

@@ -5,8 +5,6 @@
 #include "unwind/chain.h"
 #include "unwind/unwinder.h"
 
-struct agent_process;
-
 /* Set `unwinder` and `machine`, and zero the rest. One serves all processes. */
 struct agent_stacks {
     struct unwinder *unwinder;
@@ -22,16 +20,19 @@ struct agent_stacks {
  * Unwinds the stack of a REQUEST_STACK, whose answer must have `stack_high`. Adds the rules for the
  * frames that the agent could not pass. The result is valid until the next call.
  */
-struct call_stack agent_stacks_unwind(const struct agent_process *process,
-                                      struct pending_request *pending);
+struct call_stack agent_stacks_unwind(struct agent_stacks *stacks, const struct agent *agent,
+                                      const struct thread *thread, struct pending_request *pending);
 
 /* Unwinds a stopped thread, whose stack ends at `stack_end`. The agent's frames are left out. */
-struct call_stack agent_stacks_of_thread(const struct agent_process *process,
+struct call_stack agent_stacks_of_thread(struct agent_stacks *stacks, const struct agent *agent,
+                                         const struct thread *thread,
                                          const struct tracee_registers *registers,
                                          uint64_t stack_end);
 
 /* The stack for return addresses that the agent has found by those rules. */
-struct call_stack agent_stacks_from_addresses(const struct agent_process *process,
+struct call_stack agent_stacks_from_addresses(struct agent_stacks *stacks,
+                                              const struct agent *agent,
+                                              const struct thread *thread,
                                               const uint64_t *addresses, size_t count);
 
 void agent_stacks_free(struct agent_stacks *stacks);

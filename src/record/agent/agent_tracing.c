@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "kernel/child.h"
 #include "kernel/privileged_exec.h"

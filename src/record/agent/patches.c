@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "arch/patching.h"
+#include "base/intern.h"
 #include "kernel/ring.h"
 
 #define AREA_MAGIC 0x3168637461706370ULL
@@ -30,13 +31,6 @@ static void move_threads(const struct agent_process *process, const struct patch
     }
 }
 
-static uint64_t hash_bytes(uint64_t hash, const uint8_t *bytes, size_t size)
-{
-    while (size--)
-        hash = hash_mix(hash + *bytes++);
-    return hash;
-}
-
 static void free_set(struct patch_set *set)
 {
     buffer_free(&set->stubs);
@@ -55,11 +49,10 @@ bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64
     write(context, code, &draft);
 
     const size_t jumps_size = draft.jumps.count * sizeof(struct patch_jump);
-    const struct area_header header = {
-        AREA_MAGIC, agent->address,
-        hash_bytes(hash_bytes(0, draft.stubs.bytes, draft.stubs.size),
-                   (const uint8_t *)draft.jumps.items, jumps_size),
-        (uint32_t)draft.stubs.size, (uint32_t)draft.jumps.count};
+    const struct area_header header = {AREA_MAGIC, agent->address,
+                                       hash_bytes(draft.stubs.bytes, draft.stubs.size) +
+                                           hash_bytes(draft.jumps.items, jumps_size),
+                                       (uint32_t)draft.stubs.size, (uint32_t)draft.jumps.count};
     const size_t size = ALIGN_UP(sizeof(header) + header.stubs_size + jumps_size, ring_page_size());
     struct patch_area *area = vec_find(old, &process->patches, old->hash == header.hash);
     uint64_t address = area ? area->address : 0;

@@ -4,47 +4,26 @@
 
 #include "agent/lock_protocol.h"
 #include "agent/memory_protocol.h"
+#include "base/intern.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "record/heap/ledger.h"
 #include "symbols/elf/elf_symbols.h"
 
 #define NONE AGENT_NO_ARGUMENT
-#define HOOK(name, size, count, pointer)                                         \
-    {                                                                            \
-        .kind = HOOK_##name, .size_argument = (size), .count_argument = (count), \
-        .pointer_argument = (pointer)                                            \
-    }
-#define ALLOCATES(name, size)                       \
-    {                                               \
-        name, .hook = HOOK(ALLOCATE, size, NONE, 0) \
-    }
 
-/* The alignment comes just before the size. */
-#define ALIGNS(name, how, size)          \
-    {                                    \
-        name, .hook = {                  \
-            .kind = HOOK_##how,          \
-            .size_argument = (size),     \
-            .count_argument = NONE,      \
-            .alignment_argument = (size) \
-        }                                \
-    }
-#define ALLOCATES_ODDLY(name, style)                                                         \
-    {                                                                                        \
-        name, .hook = {.kind = HOOK_ALLOCATE, .count_argument = NONE, .operation = (style) } \
-    }
-#define DOES(name, kind)                     \
-    {                                        \
-        name, .hook = HOOK(kind, 0, NONE, 0) \
+/* Unless a row says otherwise, the size and the pointer are the first argument. */
+#define HOOK(how, ...) .hook = {.kind = HOOK_##how, .count_argument = NONE, __VA_ARGS__}
+#define DOES(name, how) \
+    {                   \
+        name, HOOK(how) \
     }
 
 /* size_t is an unsigned long, or in a 32-bit program an unsigned int. */
-#define NEW(start, end)                                                                     \
-    {start end, .hook = HOOK(NEW, 0, NONE, 0), .nothrow_name = start end "RKSt9nothrow_t"}, \
-        ALLOCATES(start end "RKSt9nothrow_t", 0)
-#define OPERATORS(new, delete, size)                                              \
-    NEW(new size, ""), NEW(new size, "St11align_val_t"), DOES(delete size, FREE), \
+#define NEW(name) \
+    {name, HOOK(NEW), .nothrow_name = name "RKSt9nothrow_t"}, DOES(name "RKSt9nothrow_t", ALLOCATE)
+#define OPERATORS(new, delete, size)                                         \
+    NEW(new size), NEW(new size "St11align_val_t"), DOES(delete size, FREE), \
         DOES(delete size "St11align_val_t", FREE)
 #define ALL_OPERATORS(new, delete)                                                 \
     OPERATORS(new, delete, "m"), OPERATORS(new, delete, "j"), DOES(delete, FREE),  \
@@ -57,50 +36,47 @@ enum {
 
 /* The shortcut of realloc calls malloc's original, so malloc comes first. */
 static const struct hooked_function standard[] = {
-    {"malloc", HOOK(ALLOCATE, 0, NONE, 0), .shortcut = SHORTCUT_MALLOC},
-    {"realloc", HOOK(RESIZE, 1, NONE, 0), .shortcut = SHORTCUT_REALLOC},
-    {"free", HOOK(FREE, 0, NONE, 0), .shortcut = SHORTCUT_FREE},
-    {"calloc", .hook = HOOK(ALLOCATE, 1, 0, 0)},
-    ALIGNS("posix_memalign", ALLOCATE_THROUGH_POINTER, 2),
-    ALIGNS("memalign", ALLOCATE, 1),
-    ALIGNS("aligned_alloc", ALLOCATE, 1),
-    ALLOCATES_ODDLY("valloc", STYLE_PAGE),
-    ALLOCATES_ODDLY("pvalloc", STYLE_WHOLE_PAGES),
-    DOES("free_sized", FREE),
-    DOES("free_aligned_sized", FREE),
+    {"malloc", HOOK(ALLOCATE), .shortcut = SHORTCUT_MALLOC},
+    {"realloc", HOOK(RESIZE, .size_argument = 1), .shortcut = SHORTCUT_REALLOC},
+    {"free", HOOK(FREE), .shortcut = SHORTCUT_FREE},
+    {"calloc", .hook = {.kind = HOOK_ALLOCATE, .size_argument = 1, .count_argument = 0}},
+    {"posix_memalign", HOOK(ALLOCATE_THROUGH_POINTER, .size_argument = 2, .alignment_argument = 2)},
+    {"memalign", HOOK(ALLOCATE, .size_argument = 1, .alignment_argument = 1)},
+    {"aligned_alloc", HOOK(ALLOCATE, .size_argument = 1, .alignment_argument = 1)},
+    {"valloc", HOOK(ALLOCATE, .operation = STYLE_PAGE)},
+    {"pvalloc", HOOK(ALLOCATE, .operation = STYLE_WHOLE_PAGES)},
+    {"free_sized", HOOK(FREE)},
+    {"free_aligned_sized", HOOK(FREE)},
 
     /* jemalloc's own interface. */
-    ALLOCATES_ODDLY("mallocx", STYLE_FLAGS),
-    {"rallocx", .hook = {.kind = HOOK_RESIZE,
-                         .size_argument = 1,
-                         .count_argument = NONE,
-                         .operation = STYLE_FLAGS}},
-    DOES("dallocx", FREE),
-    DOES("sdallocx", FREE),
+    {"mallocx", HOOK(ALLOCATE, .operation = STYLE_FLAGS)},
+    {"rallocx", HOOK(RESIZE, .size_argument = 1, .operation = STYLE_FLAGS)},
+    {"dallocx", HOOK(FREE)},
+    {"sdallocx", HOOK(FREE)},
 
     ALL_OPERATORS("_Znw", "_ZdlPv"),
     ALL_OPERATORS("_Zna", "_ZdaPv"),
 
-    DOES("mmap", MAP),
-    DOES("mmap64", MAP),
-    DOES("munmap", UNMAP),
-    DOES("mremap", REMAP),
-    DOES("madvise", ADVISE),
-    DOES("exit", EXIT),
+    {"mmap", HOOK(MAP)},
+    {"mmap64", HOOK(MAP)},
+    {"munmap", HOOK(UNMAP)},
+    {"mremap", HOOK(REMAP)},
+    {"madvise", HOOK(ADVISE)},
+    {"exit", HOOK(EXIT)},
 };
 
-static uint64_t hash_name(const char *name)
+/* The count of the functions if there is none of that name. */
+static size_t index_of(const struct allocators *allocators, const char *name)
 {
-    uint64_t hash = 0;
+    const struct map_entry *entry =
+        map_find(&allocators->by_name_hash, hash_bytes(name, strlen(name)));
 
-    while (*name)
-        hash = hash_mix(hash + (uint8_t)*name++);
-    return hash;
+    return entry ? (size_t)entry->number : allocators->functions.count;
 }
 
 void allocators_add(struct allocators *allocators, struct hooked_function function)
 {
-    map_put(&allocators->by_name_hash, hash_name(function.name))->number =
+    map_put(&allocators->by_name_hash, hash_bytes(function.name, strlen(function.name)))->number =
         allocators->functions.count;
     vec_push(&allocators->functions, function);
 }
@@ -147,10 +123,11 @@ static int add_own(struct allocators *allocators, const char *description, uint8
         return refuse(description, "it needs both alloc= and free=", err);
 
     /* Allocators that share a function to free are one. */
-    const struct map_entry *same = map_find(&allocators->by_name_hash, hash_name(values[FREE]));
+    const size_t same = index_of(allocators, values[FREE]);
+    const bool is_new = same == allocators->functions.count;
     struct agent_hook hook = {
         .kind = HOOK_ALLOCATE,
-        .allocator = same ? allocators->functions.items[same->number].hook.allocator : number,
+        .allocator = is_new ? number : allocators->functions.items[same].hook.allocator,
         .size_argument = (uint8_t)(arguments[SIZE] - 1),
         .count_argument = (uint8_t)(arguments[COUNT] - 1),
         .pointer_argument = (uint8_t)(arguments[POINTER] - 1)};
@@ -158,7 +135,7 @@ static int add_own(struct allocators *allocators, const char *description, uint8
     allocators_add(allocators,
                    (struct hooked_function){values[ALLOC], .hook = hook, .is_own = true});
     hook.kind = HOOK_FREE;
-    if (!same)
+    if (is_new)
         allocators_add(allocators,
                        (struct hooked_function){values[FREE], .hook = hook, .is_own = true});
     return 0;
@@ -184,13 +161,6 @@ void allocators_free(struct allocators *allocators)
     vec_free(&allocators->functions);
     map_free(&allocators->by_name_hash);
     arena_free(&allocators->arena);
-}
-
-static size_t index_of(const struct allocators *allocators, const char *name)
-{
-    const struct map_entry *entry = map_find(&allocators->by_name_hash, hash_name(name));
-
-    return entry ? (size_t)entry->number : allocators->functions.count;
 }
 
 /* Fills `sites` by function. Returns whether the module's operator new bypasses malloc. */
@@ -219,13 +189,6 @@ static bool find_sites(const struct allocators *allocators, const struct module_
     return has_own_operators;
 }
 
-/* _Znw is new and _ZdlPv delete. _Zna and _ZdaPv are for arrays. */
-static struct agent_hook operator_hook(const char *name)
-{
-    return (struct agent_hook){.kind = HOOK_OPERATOR,
-                               .operation = name[3] == 'a' ? FAMILY_NEW_ARRAY : FAMILY_NEW};
-}
-
 int allocators_prepare(struct allocators *allocators, const struct module_to_hook *module,
                        struct error *err)
 {
@@ -248,8 +211,10 @@ int allocators_prepare(struct allocators *allocators, const struct module_to_hoo
 
         if (function->nothrow_name)
             hook.callee = sites[index_of(allocators, function->nothrow_name)].address;
-        if (is_operator && !has_own_operators)
-            hook = operator_hook(function->name);
+        if (is_operator && !has_own_operators) /* _Zna and _ZdaPv are for arrays */
+            hook = (struct agent_hook){.kind = HOOK_OPERATOR,
+                                       .operation = function->name[3] == 'a' ? FAMILY_NEW_ARRAY
+                                                                             : FAMILY_NEW};
         else if (is_operator && strstr(function->name, "align") && hook.kind != HOOK_FREE)
             hook.alignment_argument = 2;
         if (!sites[i].address || (hook.kind == HOOK_OPERATOR && settings->checks != CHECK_MEMORY) ||

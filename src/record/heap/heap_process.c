@@ -57,9 +57,10 @@ static void take_stack(struct heap_process *process, const struct agent_event *e
     chain_vec *addresses = &process->addresses;
 
     if (event->stack && event->size && event->size <= MIN(addresses->count, AGENT_DEPTH_LIMIT))
-        map_put(&process->sites_by_key, event->stack)->number =
-            site_of(process, agent_stacks_from_addresses(&process->base, addresses->items,
-                                                         (size_t)event->size));
+        map_put(&process->sites_by_key, event->stack)->number = site_of(
+            process, agent_stacks_from_addresses(&process->recorder->base.stacks,
+                                                 &process->base.agent, heap_process_leader(process),
+                                                 addresses->items, (size_t)event->size));
     addresses->count = 0;
 }
 
@@ -83,7 +84,9 @@ uint32_t heap_process_site_of_thread(struct heap_process *process, int tid)
 
     uint64_t end = heap_thread_stack(process, tid, tracee_stack_pointer(&registers))->end;
 
-    return site_of(process, agent_stacks_of_thread(&process->base, &registers, end));
+    return site_of(process,
+                   agent_stacks_of_thread(&process->recorder->base.stacks, &process->base.agent,
+                                          heap_process_leader(process), &registers, end));
 }
 
 static void take_event(struct heap_process *process, const struct agent_event *event)
@@ -122,7 +125,9 @@ bool heap_process_drain(struct heap_process *process, bool skips_unfinished)
 
 uint64_t heap_process_unwind(struct heap_process *process, struct pending_request *pending)
 {
-    struct call_stack stack = agent_stacks_unwind(&process->base, pending);
+    struct agent_stacks *stacks = &process->recorder->base.stacks;
+    struct call_stack stack =
+        agent_stacks_unwind(stacks, &process->base.agent, heap_process_leader(process), pending);
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
     /* A JIT, or a loader of the program's own, maps code without notice. */
@@ -130,7 +135,8 @@ uint64_t heap_process_unwind(struct heap_process *process, struct pending_reques
         process->maps_due_ns = now + MAPS_PAUSE_NS;
         tracker_add_mappings(process->recorder->base.writer.source->tracker,
                              process->base.traced->pid, process->base.live_tid);
-        stack = agent_stacks_unwind(&process->base, pending);
+        stack = agent_stacks_unwind(stacks, &process->base.agent, heap_process_leader(process),
+                                    pending);
     }
 
     uint32_t site = site_of(process, stack);

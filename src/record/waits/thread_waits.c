@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <sys/wait.h>
 
-#include "base/text.h"
 #include "kernel/proc/process_memory.h"
 #include "kernel/proc/procfs.h"
 #include "record/waits/awaited_files.h"

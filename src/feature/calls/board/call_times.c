@@ -281,8 +281,9 @@ void call_times_take_report(struct call_process *process, int tid,
         code->start + (uint32_t)(report.operand - code->start);
     *stack_pointer -= is_before ? arch->probing->call_pushes : 0;
 
-    struct call_stack stack = agent_stacks_of_thread(&process->base, &registers,
-                                                     thread_stack_find(tid, *stack_pointer).end);
+    struct call_stack stack = agent_stacks_of_thread(
+        &process->recorder->base.stacks, agent, agent_process_leader(&process->base), &registers,
+        thread_stack_find(tid, *stack_pointer).end);
 
     for (size_t i = is_before; i < stack.depth; i++)
         vec_push(&callers, stack.frames[i].address);

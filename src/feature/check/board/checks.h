@@ -15,10 +15,6 @@ struct heap_observer *memory_check_create(struct findings *findings,
 struct heap_observer *lock_check_create(struct findings *findings);
 struct heap_observer *race_check_create(struct findings *findings);
 
-/* The `takes_signal` of the findings' observer: a signal that no check has taken may be a crash. */
-bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
-                        struct traced_thread *thread, int signal);
-
 static inline bool is_c_library(const struct module *module)
 {
     return name_has_word(module->name, "^libc.so ^libc-2. ^libpthread ^libuClibc ^ld-2. ^ld-linux "

@@ -48,7 +48,7 @@ static int run_check(const struct invocation *call, enum agent_check check, stru
     int status = check_gate_open(&settings->gate, err) ?: heap_recording_run(call, err);
 
     findings_destroy(findings);
-    check_gate_close(&settings->gate);
+    suppressions_free(&settings->gate.suppressions);
     return status;
 }
 

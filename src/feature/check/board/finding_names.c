@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "feature/check/suppressions.h"
+#include "view/phrases.h"
 
 enum {
     KEPT_DEPTH = 32,
@@ -75,9 +76,9 @@ const char *findings_name_object(struct findings *findings, struct heap_process 
     if (!block)
         return arena_format(&names->words, "%#" PRIx64, address);
     *allocation = block->site;
-    return arena_format(&names->words, "byte %s of a block of %s byte%s",
-                        format_count(address - place).text, format_count(block->size).text,
-                        plural(block->size));
+    return arena_format(&names->words, "byte %s of a block of %s",
+                        format_count(address - place).text,
+                        format_counted(block->size, "byte").text);
 }
 
 /* Only files are at the same offsets in every run. */

@@ -6,11 +6,12 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/board/recording_summary.h"
-#include "feature/check/board/checks.h"
+#include "view/phrases.h"
 #include "view/text/finding_views.h"
 
 #define COUNT_PAUSE_NS (500 * NS_PER_MS)
 #define NOT_LISTED UINT64_MAX
+#define LEAK_SUMMARY_SIZE (2 * sizeof(struct phrase) + sizeof(" in "))
 
 enum {
     KNOWN_LIMIT = 65536,      /* distinct findings; past this, the unlisted ones go uncounted */
@@ -227,13 +228,12 @@ static void add_leak(struct findings *findings, struct heap_process *process,
     struct finding *finding = &findings->list.findings.items[number];
     uint64_t bytes = findings->states.items[number].leaked_bytes += leak->bytes;
     bool is_new = !finding->count;
-    char *summary = is_new ? arena_alloc(&findings->list.arena, 3 * sizeof(struct number_text))
-                           : (char *)finding->summary;
+    char *summary =
+        is_new ? arena_alloc(&findings->list.arena, LEAK_SUMMARY_SIZE) : (char *)finding->summary;
 
     finding->count += leak->blocks;
-    snprintf(summary, 3 * sizeof(struct number_text), "%s byte%s in %s block%s",
-             format_count(bytes).text, plural(bytes), format_count(finding->count).text,
-             plural(finding->count));
+    snprintf(summary, LEAK_SUMMARY_SIZE, "%s in %s", format_counted(bytes, "byte").text,
+             format_counted(finding->count, "block").text);
     finding->summary = summary;
     if (is_new)
         record_finding(findings, (size_t)number, &row);

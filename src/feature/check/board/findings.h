@@ -39,3 +39,7 @@ void findings_add(struct findings *findings, struct heap_process *process,
 
 /* Records one of the facts of capture/finding.h. Call it from an observer's `end`. */
 void findings_set_coverage(struct findings *findings, const char *key, uint64_t value);
+
+/* crash_check.c. The observer's `takes_signal`: one that no check has taken may be a crash. */
+bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
+                        struct traced_thread *thread, int signal);

@@ -1,24 +1,15 @@
 #include <inttypes.h>
 
-#include "base/number.h"
-#include "base/text.h"
 #include "feature/check/board/memory_check.h"
+#include "view/phrases.h"
 
 enum {
     SEEN_BY_CALL = 16, /* shifts a kind's bit in `reported`: a call's arguments have shown it */
 };
 
-struct phrase {
-    char text[48];
-};
-
 static struct phrase bytes(uint64_t count)
 {
-    struct phrase phrase;
-
-    snprintf(phrase.text, sizeof(phrase.text), "%s byte%s", format_count(count).text,
-             plural(count));
-    return phrase;
+    return format_counted(count, "byte");
 }
 
 /* 0 for a stack from before a fork or an attachment. */

@@ -4,7 +4,6 @@
  * variable changes meanwhile, another thread has written it, and nothing orders the two writes.
  */
 
-#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

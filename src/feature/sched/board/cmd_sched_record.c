@@ -17,10 +17,6 @@ enum {
 struct settings {
     struct recording_request request;
     const char *thread;
-};
-
-struct sched_recording {
-    const char *thread;
     const struct target *target; /* add_events leaves it here for add_facts */
 };
 
@@ -91,31 +87,30 @@ static int add_period_events(struct event_list *events, const char *thread, stru
 static int add_events(void *context, struct event_list *events, const struct target *target,
                       struct error *err)
 {
-    struct sched_recording *recording = context;
+    struct settings *settings = context;
     const char *names[] = {SWITCH_EVENT, waiting_wake_event(), "sched:sched_wakeup_new",
                            "sched:sched_migrate_task"};
     int status = 0;
 
-    recording->target = target;
+    settings->target = target;
     for (size_t i = 0; !status && i < COUNT_OF(names); i++)
         status = add_event(events, names[i], err);
     if (!status && tracefs_has(BOOST_EVENT))
         status = add_event(events, BOOST_EVENT, err);
-    return status || !recording->thread ? status
-                                        : add_period_events(events, recording->thread, err);
+    return status || !settings->thread ? status : add_period_events(events, settings->thread, err);
 }
 
 static void tune(void *context, struct planned_event *planned)
 {
-    const struct sched_recording *recording = context;
-    bool is_fault = recording->thread && text_ends_with(planned->name, "-faults");
+    const struct settings *settings = context;
+    bool is_fault = settings->thread && text_ends_with(planned->name, "-faults");
 
     planned->on_all_tasks = true;
     if (is_fault ||
         (planned->event->kind == EVENT_TRACE && strcmp(planned->name, SWITCH_EVENT) != 0))
         planned->call_graph = CALL_GRAPH_NONE;
     if (is_fault ||
-        (recording->thread && planned->attr.freq && strcmp(planned->event->name, "cycles") == 0)) {
+        (settings->thread && planned->attr.freq && strcmp(planned->event->name, "cycles") == 0)) {
         planned->attr.freq = 0;
         planned->attr.sample_period = is_fault ? 1 : CYCLES_PER_SAMPLE;
     }
@@ -123,7 +118,7 @@ static void tune(void *context, struct planned_event *planned)
 
 static void add_facts(void *context, struct capture *capture)
 {
-    const struct target *target = ((const struct sched_recording *)context)->target;
+    const struct target *target = ((const struct settings *)context)->target;
     bool has_lone_thread = vec_any(thread, &target->threads, !thread->whole_process);
 
     capture_add_fact(capture, FACT_RECORDER_PID, "%d", (int)getpid());
@@ -140,11 +135,10 @@ static void add_facts(void *context, struct capture *capture)
 static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
-    struct sched_recording recording = {.thread = settings->thread};
     AUTO_FREE struct buffer reader = {0};
     struct recording_style style = {.default_events = SWITCH_EVENT,
                                     .reader = "sched latency",
-                                    .context = &recording,
+                                    .context = call->settings,
                                     .add_events = add_events,
                                     .tune = tune,
                                     .add_facts = add_facts};

@@ -29,8 +29,7 @@ struct pass {
     struct activity activity;
     struct cycle_finder finder;
     struct cycle_history *history;
-    loop_vec loops;
-    size_t unlisted;
+    struct periods_report report;
 };
 
 static void describe(void *context, const struct sched_event *event, struct span *mark)
@@ -76,6 +75,7 @@ static int run_pass(struct pass *pass, const struct invocation *call, struct cyc
 {
     const struct settings *settings = call->settings;
     struct replay *replay = &pass->input.replay;
+    loop_vec *loops = &pass->report.loops;
 
     *pass = (struct pass){.schedule = {.replay = replay,
                                        .take = take,
@@ -90,7 +90,9 @@ static int run_pass(struct pass *pass, const struct invocation *call, struct cyc
                                      .call_choice = settings->call,
                                      .worst_count = (size_t)settings->worst_count,
                                      .deadlines = deadlines},
-                          .history = history};
+                          .history = history,
+                          .report = {history, settings->thread,
+                                     .has_given_deadline = settings->deadline != UINT64_MAX}};
 
     unsigned needs = settings->format == FORMAT_JSON ? INPUT_FOR_MACHINES : 0;
     int status = input_open(&pass->input, call->program, &settings->input, needs, err);
@@ -100,15 +102,15 @@ static int run_pass(struct pass *pass, const struct invocation *call, struct cyc
     if (status)
         return status;
     activity_learn_events(&pass->activity);
-    cycle_finder_choose(&pass->finder, &pass->loops);
-    pass->unlisted = pass->loops.count - MIN(pass->loops.count, THREADS_LISTED);
-    pass->loops.count -= pass->unlisted;
-    return pass->loops.count ? 0 : explain_no_loop(pass, err);
+    cycle_finder_choose(&pass->finder, loops);
+    pass->report.unlisted = loops->count - MIN(loops->count, THREADS_LISTED);
+    loops->count -= pass->report.unlisted;
+    return loops->count ? 0 : explain_no_loop(pass, err);
 }
 
 static int end_pass(struct pass *pass, int status, struct error *err)
 {
-    vec_free(&pass->loops);
+    vec_free(&pass->report.loops);
     cycle_finder_free(&pass->finder);
     activity_free(&pass->activity);
     schedule_free(&pass->schedule);
@@ -135,23 +137,6 @@ static int check_settings(const struct settings *settings, struct error *err)
     return 0;
 }
 
-static int print_report(struct pass *pass, const struct settings *settings, struct error *err)
-{
-    struct periods_report report = {.history = pass->history,
-                                    .thread_choice = settings->thread,
-                                    .has_given_deadline = settings->deadline != UINT64_MAX,
-                                    .loops = pass->loops,
-                                    .unlisted = pass->unlisted};
-    int status = input_open_output(&pass->input, err);
-
-    replay_warn_if_cut(&pass->input.replay);
-    schedule_warn_of_gaps(&pass->schedule);
-    if (!status)
-        (settings->format == FORMAT_JSON ? periods_write_json : periods_print)(&report,
-                                                                               pass->input.out);
-    return status;
-}
-
 static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
@@ -163,7 +148,7 @@ static int run(const struct invocation *call, struct error *err)
     if (status)
         return status;
     status = run_pass(&pass, call, &history, &deadlines, err);
-    vec_each (loop, &pass.loops) {
+    vec_each (loop, &pass.report.loops) {
         map_put(&deadlines, (*loop)->thread->index)->number =
             settings->deadline != UINT64_MAX ? settings->deadline : (*loop)->usual_period;
         cycle_history_watch(&history, &(*loop)->worst);
@@ -172,7 +157,14 @@ static int run(const struct invocation *call, struct error *err)
     if ((status = end_pass(&pass, status, err)))
         return status;
     cycle_history_begin(&history);
-    status = run_pass(&pass, call, &history, &deadlines, err) ?: print_report(&pass, settings, err);
+    status =
+        run_pass(&pass, call, &history, &deadlines, err) ?: input_open_output(&pass.input, err);
+    if (!status) {
+        replay_warn_if_cut(&pass.input.replay);
+        schedule_warn_of_gaps(&pass.schedule);
+        (settings->format == FORMAT_JSON ? periods_write_json : periods_print)(&pass.report,
+                                                                               pass.input.out);
+    }
     return end_pass(&pass, status, err);
 }
 

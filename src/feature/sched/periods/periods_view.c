@@ -1,10 +1,10 @@
 #include "feature/sched/periods/periods_view.h"
 
 #include "base/io/table.h"
-#include "base/text.h"
 #include "feature/sched/sched_latency_view.h"
 #include "view/durations.h"
 #include "view/next_command.h"
+#include "view/phrases.h"
 #include "view/wait_words.h"
 
 enum {
@@ -41,7 +41,7 @@ static bool is_late(const struct loop *loop, const struct cycle *cycle)
     return loop->deadline && interval_length(cycle->time) > loop->deadline;
 }
 
-static void print_thread(const struct sched_thread *thread, FILE *out)
+static void print_name(const struct sched_thread *thread, FILE *out)
 {
     sched_thread_print(thread, thread->comm, thread->priority, out);
 }
@@ -63,7 +63,7 @@ static void print_sleep(const struct cause *cause, FILE *out)
         fprintf(out, ", from %s", key->name);
     if (key->thread) {
         fputs(lock || key->is_inherited ? ", released by " : ", woken by ", out);
-        print_thread(key->thread, out);
+        print_name(key->thread, out);
     } else {
         fputs(key->by_interrupt ? ", woken by an interrupt" : ", with no wake-up recorded", out);
     }
@@ -87,8 +87,8 @@ static void print_cause(const struct cause *cause, int indent, FILE *out)
     } else if (key->kind == CAUSE_SLEEP) {
         print_sleep(cause, out);
     } else {
-        fprintf(out, "%s: %s %s%s", key->name ?: "[unknown]", format_count(cause->count).text,
-                key->kind == CAUSE_SAMPLES ? "sample" : "time", plural(cause->count));
+        fprintf(out, "%s: %s", key->name ?: "[unknown]",
+                format_counted(cause->count, key->kind == CAUSE_SAMPLES ? "sample" : "time").text);
     }
     fputc('\n', out);
 }
@@ -139,15 +139,14 @@ static void print_figures(const struct loop *loop, FILE *out)
 
 static void print_headline(const struct periods_report *report, const struct loop *loop, FILE *out)
 {
-    print_thread(loop->thread, out);
-    fprintf(out, ": %s cycle%s, between its ", format_count(loop->lengths.count).text,
-            plural(loop->lengths.count));
+    print_name(loop->thread, out);
+    fprintf(out, ": %s, between its ", format_counted(loop->lengths.count, "cycle").text);
     if (loop->wait->call) {
         fprintf(out, "calls of %s", loop->wait->call);
     } else {
         fputs("wake-ups by ", out);
         if (loop->waker)
-            print_thread(loop->waker, out);
+            print_name(loop->waker, out);
         else
             fputs("the kernel", out);
     }

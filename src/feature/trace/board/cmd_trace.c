@@ -7,6 +7,43 @@
 
 #define FIELD(name) offsetof(struct trace_request, name)
 
+/* With -C, -G or --no-inherit, descriptors could change unseen. */
+static const struct option_spec target_options[] = {
+    {'p', "pid", OPTION_PIDS, FIELD(recording.target.processes), "PID|NAME",
+     "trace running processes, with all their threads"},
+    {'t', "tid", OPTION_PIDS, FIELD(recording.target.threads), "TID", "trace running threads"},
+    {'a', "all-cpus", OPTION_FLAG, FIELD(recording.target.all_cpus), NULL, "trace every process"},
+    {0},
+};
+
+static int run_record(const struct invocation *call, struct error *err)
+{
+    return trace_recording_run(call->settings, call, &(struct summed_calls){0}, &(bool){false},
+                               err);
+}
+
+const struct command command_trace_record = {
+    .name = "trace record",
+    .topic = TOPIC_MEASURE,
+    .summary = "record system calls, with their files and sockets",
+    .operands = "[--] [COMMAND...]",
+    .description = "Records each system call for `trace report`. It needs root and tracefs.\n"
+                   "\n"
+                   "With -p, -t or -a, the command only sets how long to record. With no command,\n"
+                   "Ctrl-C ends the recording.",
+    .examples = "perch trace record ./app\n"
+                "perch trace record -g -p $(pidof app) -- sleep 10",
+    .runs_command = true,
+    .options = (const struct option_group[]){{target_options, 0},
+                                             {syscall_name_options, FIELD(report.choice)},
+                                             {sampling_stack_options, FIELD(recording.sampling)},
+                                             {sampling_ring_options, FIELD(recording.sampling)},
+                                             {recording_options, FIELD(recording)},
+                                             {0}},
+    .settings_size = sizeof(struct trace_request),
+    .run = run_record,
+};
+
 static const struct option_spec own_options[] = {
     {'s', "summary", OPTION_CLEAR, FIELD(report.lists), NULL, "print only the summary"},
     {0, "errno-summary", OPTION_CLEAR, FIELD(report.lists), NULL, NULL},
@@ -105,7 +142,7 @@ const struct command command_trace = {
                 "perch trace --failure -e 'open*' ./app\n"
                 "perch trace --min-duration 10ms -g -p $(pidof app)",
     .runs_command = true,
-    .options = (const struct option_group[]){{trace_target_options, FIELD(recording.target)},
+    .options = (const struct option_group[]){{target_options, 0},
                                              {own_options, 0},
                                              {syscall_name_options, FIELD(report.choice)},
                                              {syscall_outcome_options, FIELD(report.choice)},

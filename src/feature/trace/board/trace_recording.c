@@ -2,25 +2,13 @@
 
 #include <unistd.h>
 
-#include "base/io/file.h"
 #include "feature/trace/board/syscall_writer.h"
 #include "feature/trace/syscall_listing.h"
 #include "record/priority.h"
 
-#define FIELD(name) offsetof(struct target_request, name)
-
 /* A line waits this long, in case a loss is reported or its file gets a name. */
 #define LISTING_DELAY_NS (100 * NS_PER_MS)
 #define USUAL_FEED_SIZE (8 * MIB) /* for 80,000 calls */
-
-/* With -C, -G or --no-inherit, descriptors could change unseen. */
-const struct option_spec trace_target_options[] = {
-    {'p', "pid", OPTION_PIDS, FIELD(processes), "PID|NAME",
-     "trace running processes, with all their threads"},
-    {'t', "tid", OPTION_PIDS, FIELD(threads), "TID", "trace running threads"},
-    {'a', "all-cpus", OPTION_FLAG, FIELD(all_cpus), NULL, "trace every process"},
-    {0},
-};
 
 struct tracing {
     struct sink sink; /* between the writer and the file: it lists */
@@ -261,7 +249,7 @@ int trace_recording_run(struct trace_request *request, const struct invocation *
     *is_written = tracing->is_finished && status >= 0;
     if (tracing->listing.out)
         fclose(tracing->listing.out);
-    syscall_listing_free(&tracing->listing);
+    buffer_free(&tracing->listing.unwritten);
 
     /* The report numbers stacks anew, and a capture that is cut ends sooner than the list. */
     calls->is_whole = *is_written && tracing->listing.out && !tracing->writer.status &&

@@ -9,9 +9,6 @@ struct trace_request {
     struct trace_report_settings report; /* with `lists`, the calls go to standard error */
 };
 
-/* -p, -t and -a, for struct target_request. */
-extern const struct option_spec trace_target_options[];
-
 /* Returns as recording_run does. */
 int trace_recording_run(struct trace_request *request, const struct invocation *call,
                         struct summed_calls *calls, bool *is_written, struct error *err);

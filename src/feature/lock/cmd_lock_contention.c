@@ -27,7 +27,7 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-const struct option_group contention_options[] = {
+static const struct option_group options[] = {
     {input_file_options, FIELD(input)},
     {input_output_options, FIELD(input)},
     {own_options, 0},
@@ -35,26 +35,10 @@ const struct option_group contention_options[] = {
     {0},
 };
 
-static void print(struct contention *contention, const struct lock_waits *waits,
-                  const struct contention_settings *settings, FILE *out)
-{
-    uint64_t lost = replay_totals(waits->replay)->lost;
-
-    replay_warn_if_cut(waits->replay);
-    if (lost)
-        warning_print("%s events were lost, so the %s waits around them are left out. Record with "
-                      "`perch lock record` and larger rings (-m), or with -r 1.",
-                      format_count(lost).text, format_count(waits->pairer.unsound_count).text);
-    contention_finish(contention, settings->order);
-    if (settings->format == FORMAT_JSON)
-        contention_write_json(contention, waits, &settings->layout, out);
-    else
-        contention_print(contention, waits, &settings->layout, out);
-}
-
 int contention_read_and_print(const struct invocation *call, const struct input_options *source,
                               struct error *err)
 {
+    const struct contention_settings *settings = call->settings;
     struct input input;
     struct contention contention = {.stacks = &input.replay.stacks};
     struct lock_waits waits = {.replay = &input.replay,
@@ -65,8 +49,18 @@ int contention_read_and_print(const struct invocation *call, const struct input_
                      ?: lock_waits_attach(&waits, err) ?: replay_run(&input.replay, err)
                      ?: input_open_output(&input, err);
 
-    if (!status)
-        print(&contention, &waits, call->settings, input.out);
+    if (!status) {
+        uint64_t lost = replay_totals(&input.replay)->lost;
+
+        replay_warn_if_cut(&input.replay);
+        if (lost)
+            warning_print("%s events were lost, so the %s waits around them are left out. Record "
+                          "with `perch lock record` and larger rings (-m), or with -r 1.",
+                          format_count(lost).text, format_count(waits.pairer.unsound_count).text);
+        contention_finish(&contention, settings->order);
+        (settings->format == FORMAT_JSON ? contention_write_json : contention_print)(
+            &contention, &waits, &settings->layout, input.out);
+    }
     contention_free(&contention);
     lock_waits_free(&waits);
     return input_finish(&input, status, err);
@@ -91,3 +85,26 @@ int contention_run_on_file(const struct invocation *call, struct error *err)
     source.filter.tids = settings->target.threads;
     return contention_read_and_print(call, &source, err);
 }
+
+const struct command command_lock_contention = {
+    .name = "lock contention",
+    .topic = TOPIC_READ,
+    .summary = "show which locks threads waited for, where, and for whom",
+    .operands = "[[--] COMMAND...]",
+    .description =
+        "Shows the count, rate, total and worst wait for each lock and calling stack,\n"
+        "and the threads that released it. Priority inversion is flagged. It covers\n"
+        "programs' mutexes, and from Linux 5.19 the kernel's locks.\n"
+        "\n"
+        "It reads the capture of `lock record`. On the board, with a command, -p, -t or\n"
+        "-a, it records and shows in one step, and writes no file.",
+    .examples = "perch lock contention\n"
+                "perch lock contention -- ./app\n"
+                "perch lock contention -p $(pidof app) -- sleep 10\n"
+                "perch-host lock contention --symbols build/ --sort max",
+    .runs_command = true,
+    .options = options,
+    .defaults = &(const struct contention_settings){.layout = {.row_limit = 20, .depth_limit = 8}},
+    .settings_size = sizeof(struct contention_settings),
+    .run = contention_run,
+};

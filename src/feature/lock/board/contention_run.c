@@ -58,7 +58,7 @@ static int record_and_print(const struct invocation *call, struct error *err)
     return status;
 }
 
-static int run(const struct invocation *call, struct error *err)
+int contention_run(const struct invocation *call, struct error *err)
 {
     const struct contention_settings *settings = call->settings;
     bool has_ids = settings->target.processes.count || settings->target.threads.count;
@@ -67,5 +67,3 @@ static int run(const struct invocation *call, struct error *err)
         return record_and_print(call, err);
     return contention_run_on_file(call, err);
 }
-
-const struct command command_lock_contention = {CONTENTION_COMMAND, .run = run};

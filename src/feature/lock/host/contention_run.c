@@ -1,6 +1,6 @@
 #include "feature/lock/contention_command.h"
 
-static int run(const struct invocation *call, struct error *err)
+int contention_run(const struct invocation *call, struct error *err)
 {
     const struct contention_settings *settings = call->settings;
 
@@ -9,5 +9,3 @@ static int run(const struct invocation *call, struct error *err)
     error_usage(err, "perch-host reads captures, and does not record");
     return error_remedy(err, "On the board, run `perch lock record` or `perch lock contention`.");
 }
-
-const struct command command_lock_contention = {CONTENTION_COMMAND, .run = run};

@@ -1,0 +1,65 @@
+#include "view/phrases.h"
+
+#include "base/io/file.h"
+#include "base/text.h"
+#include "profile/timing/sched_event.h"
+#include "view/capture_quality.h"
+#include "view/wait_words.h"
+
+struct phrase format_counted(uint64_t count, const char *noun)
+{
+    struct phrase phrase;
+
+    snprintf(phrase.text, sizeof(phrase.text), "%s %s%s", format_count(count).text, noun,
+             plural(count));
+    return phrase;
+}
+
+void print_title(const char *title, enum colour colour, FILE *out)
+{
+    fprintf(out, "\n%s%s%s\n", colour_code(out, colour), title, colour_code(out, COLOUR_PLAIN));
+}
+
+void print_thread(const char *comm, int32_t tid, int priority, FILE *out)
+{
+    fprintf(out, "%s:%d", comm, tid);
+    if (priority != PRIORITY_UNKNOWN)
+        fprintf(out, " (%s)", format_priority(priority).text);
+}
+
+void print_calls(struct stack_table *stacks, uint32_t stack, uint64_t depth_limit, FILE *out)
+{
+    AUTO_FREE frame_vec frames = {0};
+
+    stack_table_expand(stacks, stack, &frames);
+    frames.count = (size_t)MIN(frames.count, depth_limit);
+    vec_each (frame, &frames) {
+        fprintf(out, "      %s", stack_frame_label(stacks, frame));
+        if (frame->file)
+            fprintf(out, " (%s:%u)", path_name(frame->file), frame->line);
+        fputc('\n', out);
+        if (strcmp(stack_frame_name(stacks, frame), "main") == 0)
+            break;
+    }
+}
+
+void print_notes(struct buffer *notes, const struct replay *replay, const char *skipped, FILE *out)
+{
+    vec_each (fact, &replay->capture.facts) {
+        if (strcmp(fact->key, FACT_REMARK) == 0 && fact->value != skipped)
+            text_add_sentence(notes, "%s%s", fact->value,
+                              text_ends_with(fact->value, ".") ? "" : ".");
+    }
+    fputc('\n', out);
+    if (notes->size)
+        text_print_wrapped(out, buffer_text(notes), 0);
+    if (replay->quality.by_end[STACK_COMPLETE] != replay->quality.stacks)
+        quality_print_stacks(out, "", &replay->quality, &replay->capture.modules);
+}
+
+void json_thread(struct json *json, const char *comm, int32_t pid, int32_t tid)
+{
+    json_string(json, "comm", comm);
+    json_id(json, "pid", pid);
+    json_id(json, "tid", tid);
+}
