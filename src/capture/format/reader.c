@@ -15,6 +15,12 @@
 
 #define MISC_DROPPED_BY_FILTER (1U << 15)
 
+struct queued {
+    struct stream_block *block; /* that holds the record, or NULL if `copy` does */
+    const void *bytes;
+    uint64_t copy[];
+};
+
 struct capture_reader {
     const char *name;
     int fd;
@@ -27,6 +33,7 @@ struct capture_reader {
 
     /* A round is one pass over all the rings, so nothing is older than the round before it. */
     struct order order;
+    struct stream_block *popped_block;
     uint64_t newest_time;
     uint64_t last_round_time;
     uint64_t settled_time;
@@ -96,7 +103,12 @@ static int queue_record(struct capture_reader *reader, const struct perf_event_h
 
     count_loss(reader, &record);
     reader->newest_time = MAX(reader->newest_time, time);
-    memcpy(order_push(&reader->order, time, bytes->size), bytes, bytes->size);
+
+    struct stream_block *block = stream_hold(&reader->stream, bytes);
+    struct queued *queued =
+        order_push(&reader->order, time, sizeof(*queued) + (block ? 0 : bytes->size));
+
+    *queued = (struct queued){block, block ? bytes : memcpy(queued->copy, bytes, bytes->size)};
     return 0;
 }
 
@@ -284,11 +296,21 @@ static bool next_group_member(struct capture_reader *reader, struct record *reco
     return false;
 }
 
+/* As order_pop. */
+static const void *pop_record(struct capture_reader *reader, uint64_t limit)
+{
+    const struct queued *queued = order_pop(&reader->order, limit);
+
+    stream_release(&reader->stream, reader->popped_block);
+    reader->popped_block = queued ? queued->block : NULL;
+    return queued ? queued->bytes : NULL;
+}
+
 static int next_in_order(struct capture_reader *reader, struct record *record, struct error *err)
 {
     while (!next_group_member(reader, record)) {
-        bool is_full = reader->order.held_size > SORTING_WINDOW;
-        const void *bytes = order_pop(&reader->order, is_full ? UINT64_MAX : reader->settled_time);
+        bool is_full = reader->order.held_size + reader->stream.held_size > SORTING_WINDOW;
+        const void *bytes = pop_record(reader, is_full ? UINT64_MAX : reader->settled_time);
 
         if (!bytes && reader->has_ended)
             return 0;
@@ -331,6 +353,8 @@ void capture_reader_close(struct capture_reader *reader)
 {
     if (!reader)
         return;
+    while (pop_record(reader, UINT64_MAX))
+        continue;
     stream_deinit(&reader->stream);
     description_reader_free(&reader->descriptions);
     order_free(&reader->order);

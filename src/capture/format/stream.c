@@ -10,20 +10,48 @@
 
 enum {
     LARGEST_RECORD = 64 * 1024,
+    SMALLEST_HELD_RECORD = 2048,
     WINDOW_SIZE = 4 * LARGEST_RECORD
 };
+
+static void start_block(struct stream *stream)
+{
+    stream->block = stream->spare ?: memory_resize(NULL, 1, sizeof(*stream->block) + WINDOW_SIZE);
+    stream->spare = NULL;
+    stream->block->holders = 0;
+    stream->raw.bytes = (uint8_t *)stream->block->bytes;
+}
+
+struct stream_block *stream_hold(struct stream *stream, const struct perf_event_header *record)
+{
+    if (record->size < SMALLEST_HELD_RECORD ||
+        (uintptr_t)record - (uintptr_t)stream->raw.bytes >= WINDOW_SIZE)
+        return NULL;
+    stream->block->holders++;
+    return stream->block;
+}
+
+void stream_release(struct stream *stream, struct stream_block *block)
+{
+    if (!block || --block->holders || block == stream->block)
+        return;
+    free(stream->spare);
+    stream->spare = block;
+    stream->held_size -= WINDOW_SIZE;
+}
 
 void stream_init(struct stream *stream, int fd)
 {
     *stream = (struct stream){.fd = fd, .end = UINT64_MAX};
-    stream->raw.bytes = memory_alloc(WINDOW_SIZE, 1);
+    start_block(stream);
     stream->aligned = memory_alloc(LARGEST_RECORD, 1);
 }
 
 void stream_deinit(struct stream *stream)
 {
     ZSTD_freeDStream(stream->inflater);
-    free(stream->raw.bytes);
+    free(stream->block);
+    free(stream->spare);
     free(stream->inflated.bytes);
     free(stream->aligned);
 }
@@ -33,9 +61,10 @@ static size_t window_size(const struct stream_window *window)
     return window->end - window->start;
 }
 
-static void window_compact(struct stream_window *window)
+/* Moves what is left of it to the start. `bytes` is where it was until now. */
+static void window_compact(struct stream_window *window, const uint8_t *bytes)
 {
-    memmove(window->bytes, window->bytes + window->start, window_size(window));
+    memmove(window->bytes, bytes + window->start, window_size(window));
     window->end -= window->start;
     window->start = 0;
 }
@@ -63,9 +92,15 @@ static int window_next(struct stream *stream, struct stream_window *window,
 static int read_more(struct stream *stream, struct error *err)
 {
     struct stream_window *raw = &stream->raw;
+    const uint8_t *bytes = raw->bytes;
     ssize_t got;
 
-    window_compact(raw);
+    if (stream->block->holders && raw->end == WINDOW_SIZE) {
+        start_block(stream);
+        stream->held_size += WINDOW_SIZE;
+    }
+    if (!stream->block->holders)
+        window_compact(raw, bytes);
     do
         got = read(stream->fd, raw->bytes + raw->end, WINDOW_SIZE - raw->end);
     while (got < 0 && errno == EINTR);
@@ -152,7 +187,7 @@ static int inflate_more(struct stream *stream, struct error *err)
 {
     struct stream_window *window = &stream->inflated;
 
-    window_compact(window);
+    window_compact(window, window->bytes);
 
     ZSTD_outBuffer out = {window->bytes, WINDOW_SIZE, window->end};
     size_t result = ZSTD_decompressStream(stream->inflater, &out, &stream->compressed);

@@ -14,6 +14,12 @@ struct stream_window {
     size_t end;
 };
 
+/* The memory of the raw window. The window moves to another rather than overwrite a held one. */
+struct stream_block {
+    size_t holders;
+    uint64_t bytes[];
+};
+
 struct stream {
     int fd;
     uint64_t position; /* in the file, of the next byte to be consumed */
@@ -23,6 +29,8 @@ struct stream {
     struct stream_window raw;
     struct stream_window inflated;
     uint64_t *aligned;
+    struct stream_block *block, *spare;
+    size_t held_size; /* of the blocks that the window has left */
 
     ZSTD_DStream *inflater;
     ZSTD_inBuffer compressed;
@@ -40,6 +48,13 @@ void stream_deinit(struct stream *stream);
  * for damage, -E2BIG past a limit, or another -errno.
  */
 int stream_next(struct stream *stream, const struct perf_event_header **record, struct error *err);
+
+/*
+ * Keeps the record that stream_next last gave in place until stream_release, which spares copying
+ * its stack. NULL if a copy is as cheap, or is needed.
+ */
+struct stream_block *stream_hold(struct stream *stream, const struct perf_event_header *record);
+void stream_release(struct stream *stream, struct stream_block *block);
 
 /*
  * Consumes `size` bytes that are not records, appending them to `out` unless it is NULL. Returns 1,
