@@ -6,7 +6,7 @@
 
 #define LEAST_SHARE 0.05
 
-/* `routines` are words for name_has_word, to match what plain_name gives. */
+/* `routines` are words for name_has_word, each with a ^, to match what plain_name gives. */
 static const struct hint_rule {
     struct hint hint;
     const char *routines;
@@ -63,11 +63,20 @@ static char *plain_name(const char *name)
     return plain;
 }
 
-/* The first test spares nearly every name a walk through the words. */
-static bool is_among(const char *name, const char *routines)
+#define SYSTEM_ROUTINES "^pthread_ ^syscall$ ^syscall_cp ^timedwait"
+
+/* Of its first three letters, which spare nearly every name a walk through the words. */
+static uint8_t *start_of(uint8_t *starts, const char *name)
 {
-    return memmem(routines, strlen(routines), name, strnlen(name, 4)) &&
-           name_has_word(name, routines);
+    return &starts[strnlen(name, 3) < 3
+                       ? 0
+                       : ((uint8_t)name[0] << 7 ^ (uint8_t)name[1] << 4 ^ name[2]) & 4095];
+}
+
+static void mark_starts(uint8_t *starts, const char *routines)
+{
+    while ((routines = strchr(routines, '^')))
+        *start_of(starts, ++routines) = true;
 }
 
 /* Beside a bit for each rule that a function matches. */
@@ -80,6 +89,7 @@ struct hint_search {
     struct stack_table *stacks;
     VEC(uint8_t) traits;  /* by function */
     uint8_t *site_traits; /* the same by site, or 0 */
+    uint8_t starts[4096];
     uint64_t weights[COUNT_OF(rules)];
     struct map callers[COUNT_OF(rules)];
 };
@@ -93,12 +103,13 @@ static unsigned traits_of(struct hint_search *search, uint32_t id)
     if (!*traits) {
         const struct function *function = &search->stacks->functions.items[id];
         AUTO_FREE char *name = plain_name(function->name);
-        bool is_system =
-            function->is_named && is_among(name, "^pthread_ ^syscall$ ^syscall_cp ^timedwait");
 
-        *traits = TRAIT_KNOWN | (is_system ? TRAIT_SYSTEM : 0);
-        for (size_t i = 0; function->is_named && i < COUNT_OF(rules); i++)
-            *traits |= is_among(name, rules[i].routines) << i;
+        *traits = TRAIT_KNOWN;
+        if (!function->is_named || !*start_of(search->starts, name))
+            return *traits;
+        *traits |= name_has_word(name, SYSTEM_ROUTINES) ? TRAIT_SYSTEM : 0;
+        for (size_t i = 0; i < COUNT_OF(rules); i++)
+            *traits |= name_has_word(name, rules[i].routines) << i;
     }
     return *traits;
 }
@@ -167,6 +178,9 @@ void hints_find(struct profile *profile, uint32_t series, hint_vec *hints)
 
     if (!sampled->is_sampled || sampled->is_traced)
         return;
+    mark_starts(search.starts, SYSTEM_ROUTINES);
+    for (size_t rule = 0; rule < COUNT_OF(rules); rule++)
+        mark_starts(search.starts, rules[rule].routines);
     vec_each (row, &profile->rows) {
         if (row->key.series == series)
             add_stack(&search, stack_table_get(profile->stacks, row->key.stack), row->weight);

@@ -235,6 +235,8 @@ void histogram_build(struct histogram *histogram, struct profile *profile,
     histogram->paused_totals = make_paused_weights(histogram);
     vec_each (task, &profile->tasks)
         map_put(&histogram->thread_names, (uint32_t)task->tid)->pointer = task;
+    if (options->follows_stacks) /* a stack adds several nodes, and growing would copy them all */
+        vec_reserve(&histogram->tree.nodes, MIN(8 * profile->rows.count, 128 * KIB));
 
     vec_each (row, &profile->rows) {
         if (options->ignores_other_series && row->key.series != options->series)

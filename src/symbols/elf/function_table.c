@@ -8,6 +8,7 @@ struct builder {
     struct symbol_table *table;
     struct elf_symbols symbols;
     struct unwind_ranges ranges;
+    uint32_t *names;  /* by index: st_name, which spares reading the symbols out of order */
     bool is_complete; /* no function hides between those of the table */
 };
 
@@ -93,16 +94,15 @@ static void settle_entries(struct builder *builder)
     vec_each (entry, &table->entries) {
         struct elf_symbol symbol;
 
-        if (!elf_symbols_get(&builder->symbols, entry->name, &symbol))
-            continue;
         /* A label inside a function is part of that function. */
-        if (!entry->size && entry->start >= covered_end)
+        if (!entry->size && entry->start >= covered_end &&
+            elf_symbols_get(&builder->symbols, entry->name, &symbol))
             entry->size = symbol_size_cut(infer_size(builder, entry, &symbol));
         if (!entry->size)
             continue;
         if (entry->start + entry->size > covered_end)
             covered_end = entry->start + entry->size;
-        entry->name = symbol.entry.st_name;
+        entry->name = builder->names[entry->name];
         table->entries.items[kept++] = *entry;
     }
     table->entries.count = kept;
@@ -118,14 +118,19 @@ void function_table_read(struct symbol_table *table, const struct elf_image *ima
     if (!elf_symbols_open(image, type, &builder.symbols))
         return;
     table->mapped_strings = builder.symbols.strings;
+    builder.names = memory_resize(NULL, builder.symbols.count, sizeof(*builder.names));
     for (size_t i = 0; i < builder.symbols.count; i++) {
-        if (elf_symbols_get(&builder.symbols, i, &symbol) && is_function(&builder.symbols, &symbol))
-            vec_push(&table->entries,
-                     (struct symbol_entry){symbol.address & ~image->arch->mode_bits,
-                                           symbol_size_cut(symbol.entry.st_size), (uint32_t)i});
+        if (!elf_symbols_get(&builder.symbols, i, &symbol) ||
+            !is_function(&builder.symbols, &symbol))
+            continue;
+        builder.names[i] = symbol.entry.st_name;
+        vec_push(&table->entries,
+                 (struct symbol_entry){symbol.address & ~image->arch->mode_bits,
+                                       symbol_size_cut(symbol.entry.st_size), (uint32_t)i});
     }
     symbol_table_sort(table);
     drop_aliases(&builder);
     settle_entries(&builder);
     unwind_ranges_free(&builder.ranges);
+    free(builder.names);
 }
