@@ -2,10 +2,22 @@
 
 #include <string.h>
 
-#define __real_memcpy memcpy
-#define __real_memmove memmove
-#define __real_memset memset
 #include "base/host/short_strings.c" // NOLINT(bugprone-suspicious-include)
+
+void *__real_memcpy(void *to, const void *from, size_t size)
+{
+    return memcpy(to, from, size);
+}
+
+void *__real_memmove(void *to, const void *from, size_t size)
+{
+    return memmove(to, from, size);
+}
+
+void *__real_memset(void *to, int byte, size_t size)
+{
+    return memset(to, byte, size);
+}
 
 TEST(each_size_gives_what_the_c_library_gives)
 {
