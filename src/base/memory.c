@@ -1,7 +1,6 @@
 #include "base/memory.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -54,14 +53,19 @@ char *string_copy(const char *text)
     return memory_copy(text, strlen(text));
 }
 
-char *string_format(const char *format, ...)
+char *string_vformat(const char *format, va_list arguments)
 {
     char *text;
+
+    return memory_check(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *string_format(const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
+    char *text = string_vformat(format, arguments);
     va_end(arguments);
-    return memory_check(text);
+    return text;
 }

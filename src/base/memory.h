@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -21,6 +22,8 @@ void *memory_resize(void *memory, size_t count, size_t size) NEVER_NULL;
 void *memory_copy(const void *bytes, size_t size) NEVER_NULL;
 char *string_copy(const char *text) NEVER_NULL;
 char *string_format(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+char *string_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0))) NEVER_NULL;
 
 /* Checks a library's allocation: returns `memory`, or exits as out of memory if it is NULL. */
 void *memory_check(void *memory) NEVER_NULL;

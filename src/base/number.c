@@ -4,11 +4,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-
-#include "base/macros.h"
 
 struct unit {
     const char *name;
@@ -78,6 +77,17 @@ bool number_parse_duration(const char *text, uint64_t *nanoseconds)
     return parse_scaled(text, units, COUNT_OF(units), nanoseconds);
 }
 
+struct number_text format_short(const char *format, ...)
+{
+    struct number_text result;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof(result.text), format, arguments);
+    va_end(arguments);
+    return result;
+}
+
 struct number_text format_count(uint64_t count)
 {
     struct number_text result = {0};
@@ -96,14 +106,12 @@ struct number_text format_count(uint64_t count)
 /* `units` rise from one whose factor is 1. */
 static struct number_text format_scaled(uint64_t value, const struct unit *units, size_t count)
 {
-    struct number_text result;
     size_t unit = count - 1;
 
     while (unit && value < units[unit].factor)
         unit--;
-    snprintf(result.text, sizeof(result.text), "%.*f %s", unit ? 1 : 0,
-             (double)value / (double)units[unit].factor, units[unit].name);
-    return result;
+    return format_short("%.*f %s", unit ? 1 : 0, (double)value / (double)units[unit].factor,
+                        units[unit].name);
 }
 
 struct number_text format_size(uint64_t bytes)

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/macros.h"
+
 /* Decimal, or hexadecimal after 0x. */
 bool number_parse_u64(const char *text, uint64_t *value);
 
@@ -20,6 +22,9 @@ bool number_parse_duration(const char *text, uint64_t *nanoseconds);
 struct number_text {
     char text[32];
 };
+
+/* As snprintf. */
+struct number_text format_short(const char *format, ...) PRINTF_LIKE(1);
 
 struct number_text format_count(uint64_t count);          /* 1,234,567 */
 struct number_text format_size(uint64_t bytes);           /* 1.2 MiB */

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <locale.h>
 #include <stdarg.h>
-#include <stdint.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -64,6 +63,27 @@ void text_print(FILE *out, const char *text)
         text += length;
         if (*text)
             fprintf(out, "\\x%02x", (unsigned char)*text++);
+    }
+}
+
+void text_print_line(FILE *out, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    AUTO_FREE char *line = string_vformat(format, arguments);
+    va_end(arguments);
+    text_print(out, line);
+    fputc('\n', out);
+}
+
+void text_print_prefixed(FILE *out, const char *prefix, const char *lines)
+{
+    while (*lines) {
+        int length = (int)strcspn(lines, "\n");
+
+        fprintf(out, "%s%.*s\n", prefix, length, lines);
+        lines += length + (lines[length] == '\n');
     }
 }
 
@@ -243,11 +263,7 @@ extern bool text_starts_with(const char *text, const char *prefix);
 
 bool text_is_one_of(const char *text, const char *const *choices, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(text, choices[i]) == 0)
-            return true;
-    }
-    return false;
+    return items_find(choice, choices, count, strcmp(text, *choice) == 0);
 }
 
 bool text_ends_with(const char *text, const char *suffix)

@@ -16,6 +16,12 @@
 /* Prints `text` as clean text. Does not allocate. */
 void text_print(FILE *out, const char *text);
 
+/* Prints a formatted line as clean text, and a newline. */
+void text_print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+
+/* Prints each of `lines`, which are clean already, after `prefix`. */
+void text_print_prefixed(FILE *out, const char *prefix, const char *lines);
+
 /* Appends `text` as clean text. */
 void text_append(struct buffer *buffer, const char *text);
 
@@ -24,6 +30,12 @@ void text_add_sentence(struct buffer *buffer, const char *format, ...) PRINTF_LI
 
 /* A clean copy. */
 char *text_clean(struct arena *arena, const char *text);
+
+/* Whether a byte of UTF-8 is not the first of its character. */
+static inline bool text_continues_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
 
 /* Terminal columns that clean text takes. */
 size_t text_width(const char *clean);

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/macros.h"
 
 #define VEC(type)        \
     struct {             \
@@ -83,20 +86,33 @@ inline void any_vec_extend(struct any_vec *vec, size_t needed, size_t item_size)
     for (typeof(*(vec)->items) *item = (vec)->items; \
          (vec)->count && item < (vec)->items + (vec)->count; item++)
 
-/* The address of the first element for which `condition` holds, or NULL. It names each `item`. */
-#define vec_find(item, vec, condition)        \
-    ({                                        \
-        typeof(*(vec)->items) *found_ = NULL; \
-        vec_each (item, vec) {                \
-            if (condition) {                  \
-                found_ = item;                \
-                break;                        \
-            }                                 \
-        }                                     \
-        found_;                               \
+/* The address of the first of `count` items for which `condition` holds, or NULL. */
+#define items_find(item, items, count, condition)              \
+    ({                                                         \
+        typeof(*(items)) *found_ = NULL, *item = (items);      \
+        for (size_t left_ = (count); left_; left_--, item++) { \
+            if (condition) {                                   \
+                found_ = item;                                 \
+                break;                                         \
+            }                                                  \
+        }                                                      \
+        found_;                                                \
     })
 
+/* The same for all of a VEC, or of a plain array. The condition names each `item`. */
+#define vec_find(item, vec, condition) items_find(item, (vec)->items, (vec)->count, condition)
+#define array_find(item, array, condition) items_find(item, array, COUNT_OF(array), condition)
+
 #define vec_any(item, vec, condition) (vec_find(item, vec, condition) != NULL)
+
+/* The sum of a whole number over all elements. With a condition, it counts those that meet it. */
+#define vec_sum(item, vec, amount) \
+    ({                             \
+        uint64_t sum_ = 0;         \
+        vec_each (item, vec)       \
+            sum_ += (amount);      \
+        sum_;                      \
+    })
 
 /*
  * A binary search of the indexes below `count`: the first `index` for which `is_before` is false,

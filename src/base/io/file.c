@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io/protected_files.h"
+#include "base/memory.h"
 #include "base/number.h"
 
 static int read_to_end(int fd, size_t limit, struct buffer *contents)
@@ -54,6 +56,28 @@ int file_write_all(int fd, const void *bytes, size_t size)
         }
     }
     return 0;
+}
+
+void file_make_parents(const char *path, mode_t mode)
+{
+    AUTO_FREE char *parent = string_copy(path);
+
+    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(parent, mode);
+    }
+}
+
+void file_close_at(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+void file_close_stream_at(FILE **stream)
+{
+    if (*stream)
+        fclose(*stream);
 }
 
 const char *path_name(const char *path)

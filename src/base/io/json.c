@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/number.h"
 #include "base/text.h"
 
 static void print_quoted(FILE *out, const char *text)
@@ -76,6 +77,12 @@ void json_end(struct json *json)
         fputc('\n', json->out);
 }
 
+void json_literal(struct json *json, const char *key, const char *text)
+{
+    start_value(json, key);
+    fputs(text, json->out);
+}
+
 void json_string(struct json *json, const char *key, const char *value)
 {
     start_value(json, key);
@@ -95,11 +102,7 @@ void json_strings(struct json *json, const char *key, const string_vec *values)
 
 void json_double(struct json *json, const char *key, double value)
 {
-    start_value(json, key);
-    if (isfinite(value))
-        fprintf(json->out, "%.15g", value);
-    else
-        fputs("null", json->out);
+    json_literal(json, key, isfinite(value) ? format_short("%.15g", value).text : "null");
 }
 
 void json_thousandths(struct json *json, const char *key, uint64_t value)
@@ -110,20 +113,29 @@ void json_thousandths(struct json *json, const char *key, uint64_t value)
 
 void json_u64(struct json *json, const char *key, uint64_t value)
 {
+    json_known_u64(json, key, true, value);
+}
+
+void json_known_u64(struct json *json, const char *key, bool is_known, uint64_t value)
+{
     start_value(json, key);
-    fprintf(json->out, "%" PRIu64, value);
+    fprintf(json->out, is_known ? "%" PRIu64 : "null", value);
 }
 
 void json_i64(struct json *json, const char *key, int64_t value)
 {
+    json_known_i64(json, key, true, value);
+}
+
+void json_known_i64(struct json *json, const char *key, bool is_known, int64_t value)
+{
     start_value(json, key);
-    fprintf(json->out, "%" PRId64, value);
+    fprintf(json->out, is_known ? "%" PRId64 : "null", value);
 }
 
 void json_bool(struct json *json, const char *key, bool value)
 {
-    start_value(json, key);
-    fputs(value ? "true" : "false", json->out);
+    json_literal(json, key, value ? "true" : "false");
 }
 
 void json_null(struct json *json, const char *key)
@@ -133,8 +145,5 @@ void json_null(struct json *json, const char *key)
 
 void json_id(struct json *json, const char *key, int32_t id)
 {
-    if (id < 0)
-        json_null(json, key);
-    else
-        json_i64(json, key, id);
+    json_known_i64(json, key, id >= 0, id);
 }

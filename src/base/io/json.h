@@ -44,4 +44,11 @@ void json_id(struct json *json, const char *key, int32_t id);
 void json_u64(struct json *json, const char *key, uint64_t value);
 void json_i64(struct json *json, const char *key, int64_t value);
 void json_bool(struct json *json, const char *key, bool value);
+
+/* These write null unless `is_known`. */
+void json_known_u64(struct json *json, const char *key, bool is_known, uint64_t value);
+void json_known_i64(struct json *json, const char *key, bool is_known, int64_t value);
+
+/* `text` is JSON already. */
+void json_literal(struct json *json, const char *key, const char *text);
 void json_null(struct json *json, const char *key);

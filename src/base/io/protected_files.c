@@ -7,8 +7,9 @@
 
 #include "base/cleanup.h"
 #include "base/map.h"
+#include "base/vec.h"
 
-static const struct {
+static const struct signature {
     char start[9];
     bool is_capture;
 } signatures[] = {
@@ -73,13 +74,13 @@ static const char *protected_contents(const char *path, enum output_kind kind)
 
     if (fd >= 0)
         close(fd);
-    for (size_t i = 0; size > 0 && i < COUNT_OF(signatures); i++) {
-        if (strncmp(start, signatures[i].start, strlen(signatures[i].start)) == 0)
-            return !signatures[i].is_capture ? "a program"
-                   : kind == OUTPUT_CAPTURE  ? NULL
-                                             : "a capture";
-    }
-    return NULL;
+
+    const struct signature *found = array_find(
+        each, signatures, size > 0 && strncmp(start, each->start, strlen(each->start)) == 0);
+
+    if (!found || (found->is_capture && kind == OUTPUT_CAPTURE))
+        return NULL;
+    return found->is_capture ? "a capture" : "a program";
 }
 
 int protected_files_check(const char *path, enum output_kind kind, struct error *err)

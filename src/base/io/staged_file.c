@@ -247,13 +247,11 @@ static int copy_contents(int from, int to)
 /* For a file that a new one cannot stand in for: one with hard links, an ACL or another owner. */
 static int copy_into_target(struct staged_file *file, struct error *err)
 {
-    int fd = open(file->target, O_WRONLY | O_CREAT | O_CLOEXEC, PRIVATE_MODE);
+    AUTO_CLOSE int fd = open(file->target, O_WRONLY | O_CREAT | O_CLOEXEC, PRIVATE_MODE);
     int status = fd < 0 ? -errno : copy_contents(file->fd, fd);
 
     if (!status && dup3(fd, file->fd, O_CLOEXEC) < 0)
         status = -errno;
-    if (fd >= 0)
-        close(fd);
     return status ? error_os(err, -status, "write %s", file->name) : 0;
 }
 

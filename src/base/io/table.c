@@ -1,6 +1,8 @@
 #include "base/io/table.h"
 
 #include <stdarg.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -15,28 +17,30 @@ void table_column(struct table *table, const char *title, enum table_align align
     vec_push(&table->columns, (struct table_column){clean, align, text_width(clean)});
 }
 
+void table_columns(struct table *table, const char *titles)
+{
+    for (char *rest = arena_string(&table->arena, titles), *title; (title = strsep(&rest, "|"));)
+        table_column(table, title + 1, *title == '>' ? TABLE_RIGHT : TABLE_LEFT);
+}
+
 void table_text(struct table *table, const char *text)
 {
     struct table_column *column = &table->columns.items[table->cells.count % table->columns.count];
     const char *clean = text_clean(&table->arena, text);
     size_t width = text_width(clean);
 
-    if (width > column->width)
-        column->width = width;
+    column->width = MAX(column->width, width);
     vec_push(&table->cells, (struct table_cell){clean, COLOUR_PLAIN});
 }
 
 void table_cell(struct table *table, const char *format, ...)
 {
-    char *text;
     va_list arguments;
 
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
+    AUTO_FREE char *text = string_vformat(format, arguments);
     va_end(arguments);
-    table_text(table, memory_check(text));
-    free(text);
+    table_text(table, text);
 }
 
 void table_colour(struct table *table, enum colour colour)

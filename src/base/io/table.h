@@ -33,6 +33,9 @@ struct table {
 /* There is no heading line if every title is "". */
 void table_column(struct table *table, const char *title, enum table_align align);
 
+/* Adds several: "<Name|>Count" has a column aligned to the left, and one to the right. */
+void table_columns(struct table *table, const char *titles);
+
 void table_text(struct table *table, const char *text);
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 
