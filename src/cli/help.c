@@ -81,17 +81,6 @@ static void print_options(const struct command *command, FILE *out)
     print_entry(out, "-h, --help", HELP_COLUMN, "show this text");
 }
 
-static void print_examples(const char *lines, FILE *out)
-{
-    fputs("\nExamples:\n", out);
-    while (*lines) {
-        int length = (int)strcspn(lines, "\n");
-
-        fprintf(out, "  %.*s\n", length, lines);
-        lines += length + (lines[length] == '\n');
-    }
-}
-
 void help_print_command(const struct program *program, const struct command *command, FILE *out)
 {
     const char *description = command->description ?: command->summary;
@@ -100,6 +89,6 @@ void help_print_command(const struct program *program, const struct command *com
             command->operands ? " " : "", command->operands ?: "", description,
             text_ends_with(description, "\n") ? "" : "\n");
     print_options(command, out);
-    if (command->examples)
-        print_examples(command->examples, out);
+    fputs(command->examples ? "\nExamples:\n" : "", out);
+    text_print_prefixed(out, "  ", command->examples ?: "");
 }

@@ -97,42 +97,6 @@ static const char *take_optional(const struct option_parser *parser, const struc
     return word;
 }
 
-static bool parse_percent(const char *value, double *percent)
-{
-    return number_parse_double(value, percent) && *percent >= 0 && *percent <= 100;
-}
-
-/* Returns NULL, or for a bad value a description of what the option takes. */
-static const char *store_value(const struct bound_option *option, const char *value)
-{
-    switch (option->spec->kind) {
-    case OPTION_U64:
-        return number_parse_u64(value, option->field) ? NULL : "a whole number";
-    case OPTION_DOUBLE:
-        return number_parse_double(value, option->field) ? NULL : "a number";
-    case OPTION_PERCENT:
-        return parse_percent(value, option->field) ? NULL : "a number from 0 to 100";
-    case OPTION_SIZE:
-        return number_parse_size(value, option->field) ? NULL : "a size, such as 512K or 10M";
-    case OPTION_DURATION:
-        return number_parse_duration(value, option->field) ? NULL
-                                                           : "a time, such as 10, 500ms or 2m";
-    case OPTION_CPUS:
-        return cpu_list_parse(value, option->field) && cpu_list_count(option->field)
-                   ? NULL
-                   : "a list of CPUs, such as 0,2-3";
-    case OPTION_CHOICE:
-        *(int *)option->field = find_choice(option->spec->value, value, strlen(value));
-        return *(int *)option->field >= 0 ? NULL : option->spec->value;
-    case OPTION_STRINGS:
-        vec_push((string_vec *)option->field, value);
-        return NULL;
-    default:
-        *(const char **)option->field = value;
-        return NULL;
-    }
-}
-
 static int store_qualifier(const struct bound_option *option, struct error *err)
 {
     const struct option_spec *above = option->spec - 1;
@@ -148,34 +112,63 @@ static int store_qualifier(const struct bound_option *option, struct error *err)
     return 0;
 }
 
+static int require(bool is_valid, const struct option_spec *spec, const char *wanted,
+                   struct error *err)
+{
+    return is_valid ? 0 : error_usage(err, "--%s takes %s, not '%s'", spec->name, wanted, optarg);
+}
+
 static int store(const struct option_parser *parser, const struct bound_option *option,
                  struct error *err)
 {
-    const char *wanted;
+    const struct option_spec *spec = option->spec;
+    const char *value = optarg ?: "";
+    void *field = option->field;
 
-    switch (option->spec->kind) {
+    switch (spec->kind) {
     case OPTION_FLAG:
     case OPTION_CLEAR:
-        *(bool *)option->field = option->spec->kind == OPTION_FLAG;
-        return 0;
+        *(bool *)field = spec->kind == OPTION_FLAG;
+        break;
     case OPTION_REPEAT:
-        ++*(int *)option->field;
-        return 0;
+        ++*(int *)field;
+        break;
     case OPTION_IGNORED:
-        return 0;
+        break;
+    case OPTION_STRING:
+        *(const char **)field = value;
+        break;
+    case OPTION_OPTIONAL:
+        *(const char **)field = take_optional(parser, spec);
+        break;
+    case OPTION_STRINGS:
+        vec_push((string_vec *)field, value);
+        break;
     case OPTION_PIDS:
         return store_pids(parser, option, err);
     case OPTION_QUALIFIER:
         return store_qualifier(option, err);
-    case OPTION_OPTIONAL:
-        *(const char **)option->field = take_optional(parser, option->spec);
-        return 0;
-    default:
-        wanted = store_value(option, optarg ?: "");
-        return wanted
-                   ? error_usage(err, "--%s takes %s, not '%s'", option->spec->name, wanted, optarg)
-                   : 0;
+    case OPTION_U64:
+        return require(number_parse_u64(value, field), spec, "a whole number", err);
+    case OPTION_DOUBLE:
+        return require(number_parse_double(value, field), spec, "a number", err);
+    case OPTION_PERCENT:
+        return require(number_parse_double(value, field) && *(double *)field >= 0 &&
+                           *(double *)field <= 100,
+                       spec, "a number from 0 to 100", err);
+    case OPTION_SIZE:
+        return require(number_parse_size(value, field), spec, "a size, such as 512K or 10M", err);
+    case OPTION_DURATION:
+        return require(number_parse_duration(value, field), spec, "a time, such as 10, 500ms or 2m",
+                       err);
+    case OPTION_CPUS:
+        return require(cpu_list_parse(value, field) && cpu_list_count(field), spec,
+                       "a list of CPUs, such as 0,2-3", err);
+    case OPTION_CHOICE:
+        *(int *)field = find_choice(spec->value, value, strlen(value));
+        return require(*(int *)field >= 0, spec, spec->value, err);
     }
+    return 0;
 }
 
 static int refuse_missing_value(const struct option_spec *spec, struct error *err)

@@ -1,7 +1,5 @@
 #include "cli/report_options.h"
 
-#include "cli/input.h"
-
 #define FIELD(name) offsetof(struct table_request, name)
 
 const struct option_spec table_request_options[] = {

@@ -308,7 +308,7 @@ static struct figure sum_metric(const struct value_table *table, const struct pl
 void aggregate_values(struct plan *plan, const counter_value_vec *values,
                       struct value_filter filter, struct figures *figures)
 {
-    struct value_table table;
+    AUTO_FREE_WITH(value_table_free) struct value_table table;
 
     value_table_init(&table, plan, values, filter);
     figures_free(figures);
@@ -317,5 +317,4 @@ void aggregate_values(struct plan *plan, const counter_value_vec *values,
     vec_each (metric, &plan->metrics)
         vec_push(&figures->metrics, sum_metric(&table, metric));
     figures_rate(figures);
-    value_table_free(&table);
 }

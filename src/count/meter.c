@@ -28,8 +28,7 @@ int meter_open(const struct topology *topology, const struct target *target, con
     int status = plan_build(&fresh->plan, &fresh->topology, &request, err);
 
     fresh->counters = (struct counters){.plan = &fresh->plan, .target = target};
-    if (!status)
-        status = counters_open(&fresh->counters, ALL_GROUPS, err);
+    status = status ?: counters_open(&fresh->counters, ALL_GROUPS, err);
     if (status < 0)
         meter_close(fresh);
     else

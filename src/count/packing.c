@@ -78,15 +78,6 @@ static bool contains(const plan_group *group, struct plan_member wanted)
     return plan_member_bit(group, wanted.event, wanted.cluster) != 0;
 }
 
-static size_t count_new(const plan_group *group, const plan_group *bundle)
-{
-    size_t count = 0;
-
-    vec_each (member, bundle)
-        count += !contains(group, *member);
-    return count;
-}
-
 static bool fits_now(const struct packer *packer, const plan_group *group)
 {
     bool fits = true;
@@ -137,7 +128,7 @@ static bool join_best_group(const struct packer *packer, const plan_group *bundl
 
     for (size_t added = 0; added <= bundle->count; added++) {
         vec_each (group, &plan->groups) {
-            if (count_new(group, bundle) == added &&
+            if (vec_sum(member, bundle, !contains(group, *member)) == added &&
                 plan_group_is_pinned(plan, group) == plan_group_is_pinned(plan, bundle) &&
                 fits_now(packer, group) && join(packer, group, bundle))
                 return true;
@@ -308,13 +299,9 @@ static void place_metric(struct packer *packer, struct plan_metric *metric)
     }
 }
 
-static bool is_placed(const struct plan *plan, const plan_group *bundle)
+static bool is_placed(const struct plan *plan, struct plan_member member)
 {
-    vec_each (member, bundle) {
-        if (!vec_any(group, &plan->groups, contains(group, *member)))
-            return false;
-    }
-    return true;
+    return vec_any(group, &plan->groups, contains(group, member));
 }
 
 /* On the clusters where no metric or braces have put it in a group. */
@@ -325,7 +312,7 @@ static void place_event(struct packer *packer, size_t event)
     enum placement placement = PLACED;
 
     add_usable(plan, event, &bundle);
-    if (is_placed(plan, &bundle))
+    if (!vec_any(member, &bundle, !is_placed(plan, *member)))
         vec_push(&plan->bundles, bundle);
     else
         placement = place_bundle(packer, &bundle, packer->waits_for_counters);

@@ -23,20 +23,14 @@ struct event_encoding *plan_encoding(const struct plan *plan, size_t event, int 
 
 bool plan_group_is_pinned(const struct plan *plan, const plan_group *group)
 {
-    bool pinned = group->count > 0;
-
-    vec_each (member, group)
-        pinned &= plan_encoding(plan, member->event, member->cluster)->attr.pinned;
-    return pinned;
+    return group->count &&
+           !vec_any(member, group,
+                    !plan_encoding(plan, member->event, member->cluster)->attr.pinned);
 }
 
 size_t plan_count_unpinned(const struct plan *plan)
 {
-    size_t count = 0;
-
-    vec_each (group, &plan->groups)
-        count += !plan_group_is_pinned(plan, group);
-    return count;
+    return (size_t)vec_sum(group, &plan->groups, !plan_group_is_pinned(plan, group));
 }
 
 const struct free_counters *plan_most_held(const struct plan *plan)

@@ -167,10 +167,8 @@ static enum demand demand_for(const struct planner *planner, const struct metric
         return DEMAND_ALWAYS;
     if (planner->plan->is_default && metric_matches(metric, "default"))
         return DEMAND_ALWAYS;
-    for (size_t i = 0; i < detail_count; i++) {
-        if (metric_matches(metric, details[i]))
-            return DEMAND_IF_THERE;
-    }
+    if (items_find(group, details, detail_count, metric_matches(metric, *group)))
+        return DEMAND_IF_THERE;
     return planner->plan->is_default && metric_matches(metric, "usual") ? DEMAND_IF_THERE
                                                                         : DEMAND_NONE;
 }
@@ -241,12 +239,9 @@ static void demand_metrics(struct planner *planner, const struct cluster *cluste
     vec_reserve(&plan->metrics, cluster->core.metrics.count);
     vec_each (metric, &cluster->core.metrics) {
         enum demand demand = demand_for(planner, metric);
-        struct plan_metric *row = NULL;
-
-        vec_each (known, &plan->metrics)
-            row = strcmp(known->name, metric->name) == 0 ? known : row;
-        if (!row)
-            row = vec_push(&plan->metrics, (struct plan_metric){.name = metric->name});
+        struct plan_metric *row =
+            vec_find(known, &plan->metrics, strcmp(known->name, metric->name) == 0)
+                ?: vec_push(&plan->metrics, (struct plan_metric){.name = metric->name});
         row->on[cluster - planner->topology->clusters] = (struct plan_formula){
             .metric = metric,
             .status = FIGURE_UNSUPPORTED,
@@ -387,8 +382,7 @@ int plan_build(struct plan *plan, const struct topology *topology,
     /* Until the metrics have found their inputs, these must look like the ones that they add. */
     if (request->modes)
         set_modes(plan, PLAN_MODES_AS_TYPED);
-    if (!status)
-        status = read_metric_words(&planner, err);
+    status = status ?: read_metric_words(&planner, err);
     if (!status) {
         topology_each (cluster, topology)
             demand_metrics(&planner, cluster);

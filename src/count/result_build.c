@@ -1,6 +1,5 @@
 #include "count/result_build.h"
 
-#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "count/aggregate.h"
@@ -137,7 +136,6 @@ void result_add_run(struct stat_result *result, const struct counters *counters,
     size_t cluster_count = MAX(find_used(counters, values, &cpus), result->clusters.count);
     bool has_clusters = cluster_count > 1 && counters->plan->groups.count;
     size_t index = 0;
-    char name[48];
 
     result->runs++;
     result_add_time(&result->elapsed, elapsed_s);
@@ -151,13 +149,13 @@ void result_add_run(struct stat_result *result, const struct counters *counters,
         struct cpu_list one = {0};
 
         cpu_list_add(&one, cpu);
-        snprintf(name, sizeof(name), "%d", cpu);
         if (split.by_cpu)
-            add_figures(counters, values, (struct value_filter){-1, &one, -1}, result->runs,
-                        &next_part(result, &index, PART_CPU, name)->figures);
+            add_figures(
+                counters, values, (struct value_filter){-1, &one, -1}, result->runs,
+                &next_part(result, &index, PART_CPU, format_short("%d", cpu).text)->figures);
     }
     vec_each (thread, &counters->target->threads) {
-        snprintf(name, sizeof(name), "%s-%d", thread->comm, thread->tid);
+        AUTO_FREE char *name = string_format("%s-%d", thread->comm, thread->tid);
         if (split.by_thread)
             add_figures(counters, values, (struct value_filter){-1, NULL, thread->tid},
                         result->runs, &next_part(result, &index, PART_THREAD, name)->figures);

@@ -7,11 +7,7 @@
 
 static bool has_core_events(const struct plan *plan)
 {
-    bool found = plan->metrics.count > 1;
-
-    vec_each (event, &plan->list.events)
-        found |= event->kind == EVENT_CORE;
-    return found;
+    return plan->metrics.count > 1 || vec_any(event, &plan->list.events, event->kind == EVENT_CORE);
 }
 
 /*

@@ -91,11 +91,11 @@ static const struct figure *most_telling(const struct judge *judge, const char *
 /* Of a software event, with any modifier. */
 static double event_count(const struct judge *judge, const char *name)
 {
-    vec_each (event, &judge->result->total.events) {
-        if (text_starts_with(event->name, name) && strchr(":", event->name[strlen(name)]))
-            return event->value;
-    }
-    return NAN;
+    const struct figure *found =
+        vec_find(event, &judge->result->total.events,
+                 text_starts_with(event->name, name) && strchr(":", event->name[strlen(name)]));
+
+    return found ? found->value : NAN;
 }
 
 #define text_of(judge, ...) arena_format(&(judge)->result->arena, __VA_ARGS__)
@@ -438,7 +438,7 @@ static void conclude_unknown(const struct judge *judge)
 static void judge_cycles(struct judge *judge)
 {
     const struct result_cluster *cluster = stat_result_busiest_cluster(judge->result);
-    struct core core;
+    AUTO_FREE_WITH(core_free) struct core core = {0};
 
     core_load(&core, cluster ? cluster->core : "");
     cycle_account_compute(&judge->account, &core, &judge->result->total);
@@ -448,7 +448,6 @@ static void judge_cycles(struct judge *judge)
         conclude_computation(judge);
     else
         conclude_stalled(judge);
-    core_free(&core);
 }
 
 void verdict_decide(struct stat_result *result, const struct verdict_context *context)

@@ -72,12 +72,13 @@ static const char *cache_name(size_t cache, size_t operation, bool misses, struc
 
 bool generic_event_find(const char *name, struct arena *arena, struct generic_event *event)
 {
-    for (size_t i = 0; i < COUNT_OF(named); i++) {
-        if (strcasecmp(name, named[i].name) == 0 ||
-            (named[i].alias && strcasecmp(name, named[i].alias) == 0)) {
-            *event = named[i];
-            return true;
-        }
+    const struct generic_event *known = array_find(
+        row, named,
+        strcasecmp(name, row->name) == 0 || (row->alias && strcasecmp(name, row->alias) == 0));
+
+    if (known) {
+        *event = *known;
+        return true;
     }
 
     int cache = take_word(&name, caches, COUNT_OF(caches), -1);

@@ -25,11 +25,7 @@ static const struct probe_kind {
 
 static const struct probe_kind *probe_kind_of(const char *text)
 {
-    for (size_t i = 0; i < COUNT_OF(probe_kinds); i++) {
-        if (text_starts_with(text, probe_kinds[i].prefix))
-            return &probe_kinds[i];
-    }
-    return NULL;
+    return array_find(kind, probe_kinds, text_starts_with(text, kind->prefix));
 }
 
 bool trace_event_claims(const char *text)

@@ -48,28 +48,25 @@ static const struct {
 
 struct board_reader {
     struct board *board;
-    struct error *err;
     int lines[KEY_COUNT]; /* where each key was set */
 };
 
-static int refuse_key(const struct board_reader *reader, const char *section, const char *name)
+static int refuse_key(const char *section, const char *name, struct error *err)
 {
     struct suggestion suggestion = {.typed = name};
 
     for (int key = 0; key < KEY_COUNT; key++) {
         if (strcmp(name, keys[key].name) == 0) {
-            error_set(reader->err, EINVAL, "the key '%s' is not in its section", name);
-            return error_remedy(reader->err, "Put it under [%s], not [%s].", keys[key].section,
-                                section);
+            error_set(err, EINVAL, "the key '%s' is not in its section", name);
+            return error_remedy(err, "Put it under [%s], not [%s].", keys[key].section, section);
         }
         suggestion_offer(&suggestion, keys[key].name);
     }
-    error_set(reader->err, EINVAL, "unknown key '%s'", name);
+    error_set(err, EINVAL, "unknown key '%s'", name);
     if (suggestion.best)
-        return error_remedy(reader->err, "Did you mean '%s'?", suggestion.best);
-    return error_remedy(reader->err,
-                        "The keys are [board] name, compatible, quirk, no_pmu; [caches] "
-                        "l1i, l1d, l2, l3, line; [dram] read, write, total, bytes_per_count.");
+        return error_remedy(err, "Did you mean '%s'?", suggestion.best);
+    return error_remedy(err, "The keys are [board] name, compatible, quirk, no_pmu; [caches] "
+                             "l1i, l1d, l2, l3, line; [dram] read, write, total, bytes_per_count.");
 }
 
 static bool read_cache_size(char *text, uint64_t *size)
@@ -163,13 +160,13 @@ static int read_key(void *context, const struct ini_setting *setting, struct err
             return error_set(err, EINVAL, "'%s' takes %s, not '%s'", name, wanted, value);
         return 0;
     }
-    return refuse_key(reader, section, name);
+    return refuse_key(section, name, err);
 }
 
 int board_parse(struct board *board, const char *origin, const char *text, size_t size,
                 struct error *err)
 {
-    struct board_reader reader = {.board = board, .err = err};
+    struct board_reader reader = {.board = board};
 
     *board = (struct board){.dram_bytes_per_count = 1};
     if (typed_ini_read(origin, text, size, &board->arena, read_key, &reader, err) < 0)
@@ -191,7 +188,6 @@ static int load_embedded(struct board *board, const struct embedded_file *file, 
 
 int board_load(struct board *board, const char *name_or_path, struct error *err)
 {
-    const struct embedded_file *found = NULL;
     AUTO_FREE_WITH(arena_free) struct arena arena = {0};
     AUTO_FREE struct buffer ids = {0}, text = {0};
 
@@ -205,10 +201,8 @@ int board_load(struct board *board, const char *name_or_path, struct error *err)
         buffer_print(&ids, " %s", id);
         if (strcmp(typed_ini_plain_name(&arena, id), typed_ini_plain_name(&arena, name_or_path)) ==
             0)
-            found = file;
+            return load_embedded(board, file, err);
     }
-    if (found)
-        return load_embedded(board, found, err);
     if (strpbrk(name_or_path, "/.") || access(name_or_path, F_OK) == 0)
         return file_read(name_or_path, BOARD_FILE_LIMIT, &text, err)
                    ?: board_parse(board, name_or_path, (const char *)text.bytes, text.size, err);

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 #include <strings.h>
-#include <unistd.h>
 
+#include "base/io/file.h"
 #include "base/text.h"
 #include "kernel/perf_event.h"
 #include "kernel/sysfs.h"
@@ -54,14 +54,13 @@ static bool is_dead(const struct cluster *cluster, const char *name)
     struct perf_event_attr attr = {
         .type = cluster->pmu_type, .config = event->code, .read_format = PERF_COUNT_FORMAT};
     struct perf_count count = {0};
-    int fd = perf_event_open_quietly(&attr, (struct perf_place){.cpu = -1}, -1);
+    AUTO_CLOSE int fd = perf_event_open_quietly(&attr, (struct perf_place){.cpu = -1}, -1);
 
     if (fd < 0)
         return false;
     for (volatile int work = 0; work < 1000; work++)
         continue;
     perf_event_read(fd, &count);
-    close(fd);
     return count.running && count.running == count.enabled && !count.value;
 }
 
@@ -144,17 +143,17 @@ bool cluster_lists_code(const struct cluster *cluster, const char *root, uint64_
     AUTO_FREE string_vec names = {0};
     char definition[64];
     uint64_t listed;
-    bool found = false;
 
     if (cluster->lists_real_events)
         pmu_list_events(root, cluster->pmu_name, &arena, &names);
     vec_each (name, &names) {
         sysfs_read(root, definition, sizeof(definition), PMU_DIRECTORY "/%s/events/%s",
                    cluster->pmu_name, *name);
-        found |= text_starts_with(definition, "event=") &&
-                 number_parse_u64(definition + strlen("event="), &listed) && listed == code;
+        if (text_starts_with(definition, "event=") &&
+            number_parse_u64(definition + strlen("event="), &listed) && listed == code)
+            return true;
     }
-    return found;
+    return false;
 }
 
 void cluster_use_general_counter(const struct cluster *cluster, struct perf_event_attr *cycles)

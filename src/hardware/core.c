@@ -230,7 +230,7 @@ static void read_metric_key(struct layer *layer, struct metric *metric, const ch
     }
 }
 
-static struct metric *find_metric(const struct core *core, const char *name)
+struct metric *core_find_metric(const struct core *core, const char *name)
 {
     return vec_find(metric, &core->metrics, strcasecmp(metric->name, name) == 0);
 }
@@ -250,7 +250,7 @@ static int read_line(void *context, const char *section, const char *key, const 
     } else if (strcmp(section, "aliases") == 0) {
         read_alias(core, key, value);
     } else {
-        struct metric *metric = find_metric(core, section);
+        struct metric *metric = core_find_metric(core, section);
 
         if (!metric) {
             const char *name = arena_string(&core->arena, section);
@@ -275,7 +275,7 @@ static void load_layer(struct core *core, const struct embedded_file *file, bool
 /* The last step of the IPC's ratings says that the core can do little more. */
 static void rate_ipc_by_width(const struct core *core)
 {
-    struct metric *ipc = find_metric(core, "ipc");
+    struct metric *ipc = core_find_metric(core, "ipc");
 
     vec_last(&ipc->steps)[-1].limit = core->width ? BEST_SHARE_OF_WIDTH * core->width : INFINITY;
 }
@@ -351,11 +351,6 @@ const struct core_event *core_find_spelling(const struct core *core, const char 
         (code = strtoull(name + 1, &end, 16), !*end))
         return core_find_code(core, code);
     return core_find_event(core, strcmp(name, "cpu-cycles") == 0 ? "cycles" : name);
-}
-
-const struct metric *core_find_metric(const struct core *core, const char *name)
-{
-    return find_metric(core, name);
 }
 
 const char *core_metric_note(const struct core *core, const struct metric *metric)

@@ -61,7 +61,7 @@ const struct core_event *core_find_code(const struct core *core, uint64_t code);
 /* Finds an event as -e or a capture spells it: cycles:u, r17, armv8_pmuv3/event=0x17/. Or NULL. */
 const struct core_event *core_find_spelling(const struct core *core, const char *spelling);
 
-const struct metric *core_find_metric(const struct core *core, const char *name);
+struct metric *core_find_metric(const struct core *core, const char *name);
 
 /* The caveat to print beside the metric on this chip, or NULL. */
 const char *core_metric_note(const struct core *core, const struct metric *metric);

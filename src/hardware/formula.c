@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "base/text.h"
+
 /*
  * A formula has + - * / and brackets over numbers and names. A name may hold a hyphen, so a minus
  * has spaces round it. Any fault makes the value NAN.
@@ -38,11 +40,9 @@ static double name_value(const struct formula_parser *parser, const char *name)
     if (strcmp(name, METRIC_SLOTS) == 0)
         return parser->core->slots;
     name = canonical_name(parser->core, name);
-    for (size_t i = 0; i < parser->count; i++) {
-        if (strcmp(parser->counts[i].name, name) == 0)
-            return parser->counts[i].value;
-    }
-    return NAN;
+    const struct named_count *found =
+        items_find(each, parser->counts, parser->count, strcmp(each->name, name) == 0);
+    return found ? found->value : NAN;
 }
 
 static bool accept(struct formula_parser *parser, char symbol)
@@ -132,12 +132,8 @@ void metric_formula_events(const struct core *core, const char *formula, struct 
         }
 
         const char *name = canonical_name(core, arena_copy(arena, formula, length));
-        bool is_new = strcmp(name, METRIC_SLOTS) != 0 && strcmp(name, METRIC_SECONDS) != 0 &&
-                      strcmp(name, METRIC_CPU_SECONDS) != 0;
-
-        vec_each (known, events)
-            is_new &= strcmp(*known, name) != 0;
-        if (is_new)
+        if (strcmp(name, METRIC_SLOTS) != 0 && strcmp(name, METRIC_SECONDS) != 0 &&
+            strcmp(name, METRIC_CPU_SECONDS) != 0 && !string_vec_has(events, name))
             vec_push(events, name);
         formula += length;
     }

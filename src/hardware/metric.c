@@ -1,7 +1,6 @@
 #include "hardware/metric.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <strings.h>
 
 bool metric_matches(const struct metric *metric, const char *word)
@@ -62,7 +61,6 @@ const char *rating_level_name(enum rating_level level)
 
 struct number_text metric_format(const char *unit, double value)
 {
-    struct number_text result;
     const char *suffix = "";
 
     if (strcmp(unit, "%") == 0) {
@@ -74,7 +72,5 @@ struct number_text metric_format(const char *unit, double value)
     } else if (strcmp(unit, "GHz") == 0) {
         suffix = " GHz";
     }
-    snprintf(result.text, sizeof(result.text), "%.*f%s", value > 0 && value < 0.1 ? 3 : 2, value,
-             suffix);
-    return result;
+    return format_short("%.*f%s", value > 0 && value < 0.1 ? 3 : 2, value, suffix);
 }

@@ -16,11 +16,6 @@ static int read_id(const char *root, int cpu, const char *level, int otherwise)
                : otherwise;
 }
 
-static bool has_name(const physical_core_vec *cores, const char *name)
-{
-    return vec_any(core, cores, strcmp(core->name, name) == 0);
-}
-
 /* Each cluster of an Arm chip may number its cores from 0, and a name is a key: S0-D0-C0#2. */
 static void add_core(physical_core_vec *cores, const char *root, int cpu)
 {
@@ -29,7 +24,7 @@ static void add_core(physical_core_vec *cores, const char *root, int cpu)
                           read_id(root, cpu, "physical_package", 0), read_id(root, cpu, "die", 0),
                           read_id(root, cpu, "core", cpu));
 
-    for (int number = 2; has_name(cores, core.name); number++)
+    for (int number = 2; vec_any(other, cores, strcmp(other->name, core.name) == 0); number++)
         snprintf(core.name + length, sizeof(core.name) - (size_t)length, "#%d", number);
     vec_push(cores, core);
 }

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/vec.h"
 #include "kernel/sysfs.h"
 
 /* A sensor that is absent, broken or powered down reads as anything beyond these. */
@@ -25,11 +26,9 @@ bool thermal_read(const char *root, const char *zone, int64_t *millidegrees)
     if (!sysfs_read_i64(root, millidegrees, THERMAL_DIRECTORY "/%s/temp", zone) ||
         *millidegrees <= LOWEST_MILLIDEGREES || *millidegrees >= HIGHEST_MILLIDEGREES)
         return false;
-    for (size_t i = 0; i < COUNT_OF(placeholders); i++) {
-        if (*millidegrees == placeholders[i].millidegrees &&
+    return !array_find(
+        fixed, placeholders,
+        *millidegrees == fixed->millidegrees &&
             sysfs_read(root, type, sizeof(type), THERMAL_DIRECTORY "/%s/type", zone) &&
-            fnmatch(placeholders[i].zone_type, type, FNM_CASEFOLD) == 0)
-            return false;
-    }
-    return true;
+            fnmatch(fixed->zone_type, type, FNM_CASEFOLD) == 0);
 }

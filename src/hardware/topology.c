@@ -273,11 +273,9 @@ static const char *guess_core(const struct cluster *cluster, struct arena *arena
     const char *guesses[] = {core_named_by(pmu_name, arena), vendor_end ? vendor_end + 1 : ""};
 
     for (size_t i = 0; i < COUNT_OF(guesses); i++) {
-        struct core core;
-        bool is_known = core_load(&core, guesses[i]) && core.is_known;
+        AUTO_FREE_WITH(core_free) struct core core;
 
-        core_free(&core);
-        if (is_known)
+        if (core_load(&core, guesses[i]) && core.is_known)
             return guesses[i];
     }
     return core_identify("", pmu_name, arena);
@@ -323,11 +321,8 @@ void topology_free_offline(struct topology *wider)
 
 bool topology_has_core_pmu(const struct topology *topology, const char *name)
 {
-    topology_each (cluster, topology) {
-        if (cluster->pmu_name && strcmp(cluster->pmu_name, name) == 0)
-            return true;
-    }
-    return false;
+    return items_find(cluster, topology->clusters, topology->cluster_count,
+                      is_same_pmu(cluster->pmu_name, name));
 }
 
 const char *topology_no_pmu_reason(const struct topology *topology)

@@ -126,8 +126,7 @@ struct branch *call_graph_trunk(struct call_graph *graph, const struct entry *en
             vec_push(&graph->scratch,
                      (struct strand){node_at(graph, id)->self.weight, id, true, NULL});
     }
-    vec_each (strand, &graph->scratch)
-        trunk->weight += strand->weight;
+    trunk->weight = vec_sum(strand, &graph->scratch, strand->weight);
     grow(graph, trunk);
     return trunk;
 }

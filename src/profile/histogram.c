@@ -1,7 +1,5 @@
 #include "profile/histogram.h"
 
-#include "base/number.h"
-
 /* The first `size` bytes of `values` tell entries apart. */
 struct entry_key {
     struct sort_value values[SORT_KEY_COUNT];

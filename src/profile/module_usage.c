@@ -56,3 +56,14 @@ void module_usage_list(const struct profile *profile, struct module_table *modul
     }
     vec_sort(usages, compare_usages);
 }
+
+const struct module_usage *module_usage_worst_named(const module_usage_vec *usages)
+{
+    const struct module_usage *worst = NULL;
+
+    vec_each (usage, usages) {
+        if (!worst || usage->samples - usage->named_samples > worst->samples - worst->named_samples)
+            worst = usage;
+    }
+    return worst;
+}

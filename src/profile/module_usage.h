@@ -17,3 +17,6 @@ typedef VEC(struct module_usage) module_usage_vec;
 /* Lists every module with code, the most sampled first. Also searches for each module's files. */
 void module_usage_list(const struct profile *profile, struct module_table *modules,
                        module_usage_vec *usages);
+
+/* The first module with the most samples that have no name. NULL if the list is empty. */
+const struct module_usage *module_usage_worst_named(const module_usage_vec *usages);

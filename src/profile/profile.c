@@ -236,11 +236,9 @@ static int refuse_series(const struct profile *profile, const char *name, struct
 
 static int refuse_empty(const struct profile *profile, struct error *err)
 {
-    vec_each (series, &profile->series) {
-        if (series->filtered_weight) {
-            error_set(err, ENODATA, "no samples pass the filters");
-            return error_remedy(err, "`report` without them shows the names to use.");
-        }
+    if (vec_any(series, &profile->series, series->filtered_weight)) {
+        error_set(err, ENODATA, "no samples pass the filters");
+        return error_remedy(err, "`report` without them shows the names to use.");
     }
     error_set(err, ENODATA, "the capture has no samples");
     return error_remedy(err,

@@ -231,9 +231,5 @@ int sort_order_parse(const char *text, struct sort_order *order, struct error *e
 
 bool sort_order_has(const struct sort_order *order, enum sort_key key)
 {
-    for (size_t i = 0; i < order->count; i++) {
-        if (order->keys[i] == key)
-            return true;
-    }
-    return false;
+    return items_find(each, order->keys, order->count, *each == key);
 }

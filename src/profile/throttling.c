@@ -58,11 +58,7 @@ static struct cpu_pauses *pauses_of(struct throttling *throttling, const struct 
 
 static struct pause *find_pause(struct cpu_pauses *pauses, const struct capture_event *event)
 {
-    for (size_t i = 0; i < pauses->count; i++) {
-        if (pauses->open[i].event == event)
-            return &pauses->open[i];
-    }
-    return NULL;
+    return items_find(pause, pauses->open, pauses->count, pause->event == event);
 }
 
 uint64_t throttling_see(struct throttling *throttling, const struct record *record)

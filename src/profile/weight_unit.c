@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/vec.h"
 
 #define PLAIN_COUNT(plural, heading, singular, suffix)                                      \
     {                                                                                       \
@@ -40,11 +41,7 @@ const struct weight_unit weight_units[UNIT_COUNT] = {
 
 const struct weight_unit *weight_unit_of_symbol(const char *symbol)
 {
-    for (size_t i = 0; *symbol && i < UNIT_COUNT; i++) {
-        if (strcmp(weight_units[i].symbol, symbol) == 0)
-            return &weight_units[i];
-    }
-    return NULL;
+    return array_find(unit, weight_units, *symbol && strcmp(unit->symbol, symbol) == 0);
 }
 
 void weight_append(const struct weight_unit *unit, uint64_t weight, const char *event,

@@ -312,20 +312,15 @@ void sys_table_free(struct sys_table *table)
 
 int sys_table_find_column(const struct sys_table_spec *spec, const char *key)
 {
-    for (size_t i = 0; i < spec->column_count; i++) {
-        if (strcmp(spec->columns[i].key, key) == 0)
-            return (int)i;
-    }
-    return -1;
+    const struct sys_column *column =
+        items_find(each, spec->columns, spec->column_count, strcmp(each->key, key) == 0);
+
+    return column ? (int)(column - spec->columns) : -1;
 }
 
 bool sys_row_is_idle(const struct sys_table *table, const struct sys_row *row)
 {
-    for (size_t i = 0; i < table->spec->column_count; i++) {
-        if (row->cells[i].change > 0)
-            return false;
-    }
-    return true;
+    return !items_find(cell, row->cells, table->spec->column_count, cell->change > 0);
 }
 
 struct sort_item {
@@ -341,7 +336,7 @@ static int compare_cells(const struct sys_column *column, const struct sys_cell 
                          const struct sys_cell *right)
 {
     if (sys_column_is_text(column))
-        return strverscmp(left->text ? left->text : "", right->text ? right->text : "");
+        return strverscmp(left->text ?: "", right->text ?: "");
     return COMPARE(fmax(right->figure, -INFINITY), fmax(left->figure, -INFINITY));
 }
 

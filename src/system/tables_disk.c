@@ -35,11 +35,7 @@ static bool is_virtual(const char *name)
 {
     static const char *const prefixes[] = {"dm-", "md", "loop", "ram", "zram"};
 
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (text_starts_with(name, prefixes[i]))
-            return true;
-    }
-    return false;
+    return array_find(prefix, prefixes, text_starts_with(name, *prefix));
 }
 
 static void read_disks(struct sys_table *table, struct procfs *files)

@@ -1,4 +1,5 @@
 /* Interfaces, protocol counters, routes and sockets. */
+#include "base/io/file.h"
 #include "base/text.h"
 #include "kernel/proc/proc_net.h"
 #include "kernel/proc/proc_task.h"
@@ -196,17 +197,14 @@ static void read_sockets(struct sys_table *table, struct procfs *files)
 
     proc_socket_owners(files, &owners);
     for (size_t i = 0; i < COUNT_OF(protocols); i++) {
-        FILE *file = procfs_open(files, procfs_path("/proc/net/%s", protocols[i]).text);
+        AUTO_FCLOSE FILE *file = procfs_open(files, procfs_path("/proc/net/%s", protocols[i]).text);
         struct proc_socket socket;
         char line[256];
 
-        if (!file)
-            continue;
-        while (fgets(line, sizeof(line), file)) {
+        while (file && fgets(line, sizeof(line), file)) {
             if (proc_socket_parse(line, text_starts_with(protocols[i], "udp"), &socket))
                 add_socket(table, files, protocols[i], &socket, &owners);
         }
-        fclose(file);
     }
     sys_table_sort(table, 0);
 }

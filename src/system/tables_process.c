@@ -1,6 +1,7 @@
 /* Processes, each followed by its threads. */
 #include <pwd.h>
 
+#include "base/io/file.h"
 #include "base/number.h"
 #include "kernel/proc/proc_task.h"
 #include "system/sys_tables.h"
@@ -39,17 +40,14 @@ struct scan {
 
 static void read_user_names(struct scan *scan)
 {
-    FILE *file = procfs_open(scan->files, "/etc/passwd");
+    AUTO_FCLOSE FILE *file = procfs_open(scan->files, "/etc/passwd");
 
-    if (!file)
-        return;
-    for (const struct passwd *user; (user = fgetpwent(file));) {
+    for (const struct passwd *user; file && (user = fgetpwent(file));) {
         struct map_entry *entry = map_put(&scan->user_names, user->pw_uid);
 
         if (!entry->pointer)
             entry->pointer = arena_string(&scan->table->arena, user->pw_name);
     }
-    fclose(file);
 }
 
 /* The effective user, as ps and top show. */
@@ -162,8 +160,6 @@ static void read_processes(struct sys_table *table, struct procfs *files)
     struct scan scan = {.table = table, .files = files};
     AUTO_CLOSEDIR DIR *processes = procfs_list(files, "/proc");
 
-    if (!processes)
-        return;
     read_user_names(&scan);
     for (int pid; (pid = procfs_next_numbered(processes, "")) >= 0;) {
         struct proc_task process;

@@ -29,16 +29,9 @@ struct finding_list;
 struct view;
 
 struct annotator {
-    /*
-     * Fills an empty listing, and sets `choices` to the number of candidates. After a failure
-     * `choices` is still set, and the caller still frees the listing.
-     */
-    int (*list)(const struct listing_request *request, struct listing *listing, size_t *choices,
-                struct error *err);
-
-    /* code_view_create, which shows such a listing in the terminal. */
-    int (*create_view)(const struct annotator *annotator, const struct listing_request *request,
-                       struct view **view, struct error *err);
+    /* code_view_create, which shows a listing in the terminal. */
+    int (*create_view)(const struct listing_request *request, struct view **view,
+                       struct error *err);
 
     /* Gives each stack of the findings the text of its line in the program, where that is found. */
     void (*quote_sources)(struct finding_list *findings, const string_vec *source_maps);

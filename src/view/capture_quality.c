@@ -1,7 +1,6 @@
 #include "view/capture_quality.h"
 
 #include "base/number.h"
-#include "base/text.h"
 
 /* Rounded down, so that 100.0% means all. */
 static double percent_at_least(uint64_t part, uint64_t whole)
@@ -109,16 +108,4 @@ const char *quality_naming_remedy(const struct capture *capture, const struct mo
     default:
         return NULL;
     }
-}
-
-void quality_print_naming_remedy(FILE *out, const char *prefix, const struct capture *capture,
-                                 const struct module *module, const struct module_files *files)
-{
-    const char *remedy = quality_naming_remedy(capture, module, files);
-
-    if (!remedy)
-        return;
-    fputs(prefix, out);
-    text_print(out, remedy);
-    fputc('\n', out);
 }

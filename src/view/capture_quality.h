@@ -25,8 +25,6 @@ void quality_write_fact_list(struct json *json, const char *name, const struct c
 /* Adds "remarks", the recorder's notes on its fallbacks, to the open JSON object. */
 void quality_write_remarks(struct json *json, const struct capture *capture);
 
-/* Advice on getting a module's missing symbols. If there is none: NULL, and nothing is printed. */
+/* Advice on getting a module's missing symbols, or NULL. */
 const char *quality_naming_remedy(const struct capture *capture, const struct module *module,
                                   const struct module_files *files);
-void quality_print_naming_remedy(FILE *out, const char *prefix, const struct capture *capture,
-                                 const struct module *module, const struct module_files *files);

@@ -29,8 +29,7 @@ void print_duration_histogram(const struct distribution *durations, const char *
     unsigned first = octave_of(durations->least), last = octave_of(durations->most);
     uint64_t tallest = 1;
 
-    table_column(&table, "From", TABLE_RIGHT);
-    table_column(&table, "Below", TABLE_RIGHT);
+    table_columns(&table, ">From|>Below");
     table_column(&table, title, TABLE_RIGHT);
     table_column(&table, "", TABLE_LEFT);
     for (unsigned power = first; power <= last; power++)

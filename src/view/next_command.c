@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "profile/calls/call_profile.h"
+#include "capture/format/call_records.h"
 #include "profile/heap/finding_list.h"
 
 /* Only printf can give a POSIX shell the bytes that are not safe to print. */

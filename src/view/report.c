@@ -232,9 +232,5 @@ enum colour rating_colour(struct rating rating)
 
 size_t profile_sampled_series(const struct profile *profile)
 {
-    size_t count = 0;
-
-    vec_each (series, &profile->series)
-        count += series->samples > 0;
-    return count;
+    return (size_t)vec_sum(series, &profile->series, series->samples > 0);
 }

@@ -1,6 +1,7 @@
 #include "view/wait_words.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/io/file.h"
 #include "profile/timing/sched_event.h"
@@ -11,33 +12,24 @@ enum {
 
 struct number_text format_milliseconds(uint64_t nanoseconds)
 {
-    struct number_text number;
-
-    snprintf(number.text, sizeof(number.text), "%" PRIu64 ".%03u",
-             (uint64_t)(nanoseconds / NS_PER_MS), (unsigned)(nanoseconds % NS_PER_MS / NS_PER_US));
-    return number;
+    return format_short("%" PRIu64 ".%03u", (uint64_t)(nanoseconds / NS_PER_MS),
+                        (unsigned)(nanoseconds % NS_PER_MS / NS_PER_US));
 }
 
 struct number_text format_timestamp(uint64_t nanoseconds)
 {
-    struct number_text number;
-
-    snprintf(number.text, sizeof(number.text), "%" PRIu64 ".%06u",
-             (uint64_t)(nanoseconds / NS_PER_S), (unsigned)(nanoseconds % NS_PER_S / NS_PER_US));
-    return number;
+    return format_short("%" PRIu64 ".%06u", (uint64_t)(nanoseconds / NS_PER_S),
+                        (unsigned)(nanoseconds % NS_PER_S / NS_PER_US));
 }
 
 struct number_text format_priority(int priority)
 {
-    struct number_text words = {""};
-
     if (priority < 0)
         return (struct number_text){"deadline"};
     if (priority_is_realtime(priority))
-        snprintf(words.text, sizeof(words.text), "rt %d", FIRST_ORDINARY_PRIORITY - 1 - priority);
-    else if (priority != PRIORITY_UNKNOWN)
-        snprintf(words.text, sizeof(words.text), "nice %d", priority - PRIORITY_OF_NICE_ZERO);
-    return words;
+        return format_short("rt %d", FIRST_ORDINARY_PRIORITY - 1 - priority);
+    return priority == PRIORITY_UNKNOWN ? (struct number_text){""}
+                                        : format_short("nice %d", priority - PRIORITY_OF_NICE_ZERO);
 }
 
 void print_source_line(const char *before, const struct frame *frame, const char *after, FILE *out)
@@ -72,10 +64,7 @@ void json_milliseconds(struct json *json, const char *key, uint64_t nanoseconds)
 void json_known_milliseconds(struct json *json, const char *key, bool is_known,
                              uint64_t nanoseconds)
 {
-    if (is_known)
-        json_milliseconds(json, key, nanoseconds);
-    else
-        json_null(json, key);
+    json_double(json, key, is_known ? (double)nanoseconds / NS_PER_MS : NAN);
 }
 
 void json_seconds(struct json *json, const char *key, uint64_t nanoseconds)

@@ -1,8 +1,10 @@
 #include "cli/board/recording.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "cli/board/recording_summary.h"
 #include "kernel/sysfs.h"
 #include "record/priority.h"
@@ -30,7 +32,6 @@ const struct option_spec recording_options[] = {
 struct recording {
     const struct recording_request *request;
     const struct recording_style *style;
-    const struct collector *collector;
     struct writer_options output;
 
     struct signals signals;
@@ -57,8 +58,7 @@ struct observed_sink {
 static int start_command(struct recording *recording, const struct invocation *call,
                          struct error *err)
 {
-    struct child_options options = {.output_to_stderr = recording->output.path[0] == '-' &&
-                                                        !recording->output.path[1],
+    struct child_options options = {.output_to_stderr = strcmp(recording->output.path, "-") == 0,
                                     .survives_perch = true};
 
     if (!call->operand_count)
@@ -146,11 +146,10 @@ static void close_recording(struct recording *recording)
 /* Without a choice of clock, the samples' times are on one that we cannot read. */
 static int note_start(struct recording *recording, uint64_t time, struct error *err)
 {
-    AUTO_FREE char *text = string_format("%" PRIu64, time);
-
     if (!recording->source.capture.events.items[0]->attr.use_clockid)
         return 0;
-    return file_sink_add_fact(recording->file, FACT_START_NS, text, err);
+    return file_sink_add_fact(recording->file, FACT_START_NS, format_short("%" PRIu64, time).text,
+                              err);
 }
 
 static int take_observed(struct sink *sink, const struct delivery *delivery, struct error *err)
@@ -310,7 +309,9 @@ static int record(struct recording *recording, struct error *err)
 
     int status = note_start(recording, all_on_ns, err);
 
-    status = status ?: begin_file(recording, err) ?: MIN(stack_dump_write(&recording->dump, recording->file, all_on_ns, err), 0) ?: sample_until_done(recording, err);
+    status = status ?: begin_file(recording, err);
+    status = status ?: MIN(stack_dump_write(&recording->dump, recording->file, all_on_ns, err), 0);
+    status = status ?: sample_until_done(recording, err);
     status = status
                  ?: file_sink_finish(
                         recording->file,

@@ -33,20 +33,14 @@ static bool takes_output(void)
 static struct number_text count_samples(const struct recording_summary *summary,
                                         const struct file_totals *totals)
 {
-    bool is_heap = capture_is_of_heap(&summary->source->capture);
+    const struct capture *capture = &summary->source->capture;
+    bool is_heap = capture_is_of_heap(capture);
     uint64_t count = summary->noun ? *summary->count
                      : is_heap     ? totals->quality->stacks
                                    : totals->samples;
-    struct number_text text = format_count(count);
-    size_t length = strlen(text.text);
+    const char *noun = is_heap ? "stack" : capture_is_of_calls(capture) ? "record" : "sample";
 
-    snprintf(text.text + length, sizeof(text.text) - length, " %s%s",
-             summary->noun
-                 ?: is_heap                                      ? "stack"
-                : capture_is_of_calls(&summary->source->capture) ? "record"
-                                                                 : "sample",
-             plural(count));
-    return text;
+    return format_short("%s %s%s", format_count(count).text, summary->noun ?: noun, plural(count));
 }
 
 void recording_summary_show_progress(struct recording_summary *summary)
@@ -93,22 +87,9 @@ static void append_event_names(const struct capture *capture, struct buffer *tex
         buffer_print(text, " and %zu more", count - MOST_LISTED);
 }
 
-static void print_line(struct buffer *line)
-{
-    text_print(stderr, buffer_text(line));
-    fputc('\n', stderr);
-    line->size = 0;
-}
-
 bool recording_path_is_stream(const char *path)
 {
     return strcmp(path, "-") == 0 || text_starts_with(path, "/proc/self/fd/");
-}
-
-/* `perch-host remote` names the file itself. */
-static bool is_streamed(const struct recording_summary *summary)
-{
-    return recording_path_is_stream(summary->path);
 }
 
 static bool copies_stacks(const struct capture *capture)
@@ -118,25 +99,27 @@ static bool copies_stacks(const struct capture *capture)
 }
 
 static void print_headline(const struct recording_summary *summary,
-                           const struct file_totals *totals, struct buffer *line)
+                           const struct file_totals *totals)
 {
+    AUTO_FREE struct buffer line = {0};
     const char *check = capture_fact(&summary->source->capture, FACT_CHECK);
     const char *calls = capture_fact(&summary->source->capture, FACT_CALLS);
 
-    buffer_print(line, "perch: wrote %s (%s): %s%s",
-                 is_streamed(summary) ? "a stream" : summary->path, format_size(totals->size).text,
+    buffer_print(&line, "perch: wrote %s (%s): %s%s",
+                 recording_path_is_stream(summary->path) ? "a stream" : summary->path,
+                 format_size(totals->size).text,
                  check ? "a check" : count_samples(summary, totals).text,
                  summary->noun ? "" : " of ");
     if (capture_is_of_heap(&summary->source->capture))
-        buffer_put_text(line, check ?: "allocations");
+        buffer_put_text(&line, check ?: "allocations");
     else if (calls)
-        buffer_print(line, "%s calls", calls);
+        buffer_print(&line, "%s calls", calls);
     else if (!summary->noun)
-        append_event_names(&summary->source->capture, line);
-    buffer_print(line, " in %s", format_duration(summary->elapsed_ns).text);
+        append_event_names(&summary->source->capture, &line);
+    buffer_print(&line, " in %s", format_duration(summary->elapsed_ns).text);
     if (!check && !calls)
-        buffer_print(line, ", %s lost", totals->lost ? format_count(totals->lost).text : "none");
-    print_line(line);
+        buffer_print(&line, ", %s lost", totals->lost ? format_count(totals->lost).text : "none");
+    text_print_line(stderr, "%s", buffer_text(&line));
     if (summary->ending == SINK_FULL)
         fputs("  Stopped at the limit of --max-size.\n", stderr);
     if (summary->ending == SINK_NO_MEMORY)
@@ -158,8 +141,7 @@ static void print_headline(const struct recording_summary *summary,
         fputs("  The target was idle or too brief, or the event too rare for this rate.\n", stderr);
 }
 
-static void print_stacks(const struct recording_summary *summary, const struct file_totals *totals,
-                         struct buffer *line)
+static void print_stacks(const struct recording_summary *summary, const struct file_totals *totals)
 {
     const struct stack_quality *quality = totals->quality;
     struct stack_stop stop;
@@ -170,58 +152,53 @@ static void print_stacks(const struct recording_summary *summary, const struct f
         return;
 
     /* Rounded down, so that 100% means all. */
-    buffer_print(line, "  Stacks: %.1f%% complete",
-                 floor(1000 * share_of(quality->by_end[STACK_COMPLETE], quality->stacks)) / 10);
+    fprintf(stderr, "  Stacks: %.1f%% complete",
+            floor(1000 * share_of(quality->by_end[STACK_COMPLETE], quality->stacks)) / 10);
     if (totals->kept_stacks)
-        buffer_print(line, "; %s kept with stack bytes, for perch-host to finish",
-                     format_count(totals->kept_stacks).text);
-    buffer_print(line, ".");
-    print_line(line);
+        fprintf(stderr, "; %s kept with stack bytes, for perch-host to finish",
+                format_count(totals->kept_stacks).text);
+    fputs(".\n", stderr);
 
     /* The remedies count on stack bytes, which a command's own records leave out. */
     if (summary->noun || !stack_quality_worst(quality, &summary->source->capture.modules, &stop))
         return;
-    buffer_print(line, "  %s stop%s in %s: %s. %s", format_count(stop.stacks).text,
-                 stop.stacks == 1 ? "s" : "", stop.module->name, stop.cause, stop.remedy);
-    print_line(line);
+    text_print_line(stderr, "  %s stop%s in %s: %s. %s", format_count(stop.stacks).text,
+                    stop.stacks == 1 ? "s" : "", stop.module->name, stop.cause, stop.remedy);
 }
 
 static void print_next_step(const struct recording_summary *summary,
-                            const struct file_totals *totals, struct buffer *line)
+                            const struct file_totals *totals)
 {
     const struct capture *capture = &summary->source->capture;
     bool is_check = capture_fact(capture, FACT_CHECK); /* its findings have been printed */
+    AUTO_FREE struct buffer input = {0};
 
-    if (!(totals->samples + totals->dumped_threads) || is_streamed(summary) ||
+    if (!(totals->samples + totals->dumped_threads) || recording_path_is_stream(summary->path) ||
         (is_check && !capture_fact(capture, FACT_FINDING)))
         return;
-    if (!is_check) {
-        buffer_print(line, "  Next: perch %s", summary->reader);
-        next_command_add_input(line, summary->path, NULL);
-        print_line(line);
-    }
+    next_command_add_input(&input, summary->path, NULL);
+    if (!is_check)
+        text_print_line(stderr, "  Next: perch %s%s", summary->reader, buffer_text(&input));
 
     /* Finishing a stack takes the code of every library in it. */
-    buffer_print(line, "  %s, add %s--symbols DIR to: perch-host %s",
-                 is_check ? "Next, for source lines" : "On the workstation",
-                 totals->kept_stacks ? "--sysroot ROOT " : "", summary->reader);
-    next_command_add_input(line, summary->path, NULL);
-    print_line(line);
+    text_print_line(stderr, "  %s, add %s--symbols DIR to: perch-host %s%s",
+                    is_check ? "Next, for source lines" : "On the workstation",
+                    totals->kept_stacks ? "--sysroot ROOT " : "", summary->reader,
+                    buffer_text(&input));
 }
 
 void recording_summary_print(const struct recording_summary *summary)
 {
     struct file_totals totals = file_sink_totals(summary->file);
-    AUTO_FREE struct buffer line = {0};
 
     recording_problems_print(&summary->source->totals);
-    print_headline(summary, &totals, &line);
-    print_stacks(summary, &totals, &line);
-    print_next_step(summary, &totals, &line);
+    print_headline(summary, &totals);
+    print_stacks(summary, &totals);
+    print_next_step(summary, &totals);
 }
 
 void recording_summary_print_cut(const struct recording_summary *summary)
 {
-    if (!is_streamed(summary) && file_sink_totals(summary->file).samples)
+    if (!recording_path_is_stream(summary->path) && file_sink_totals(summary->file).samples)
         warning_print("%s ends early; the samples that reached it can be read", summary->path);
 }

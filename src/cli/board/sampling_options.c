@@ -113,8 +113,7 @@ int sampling_request_events(const struct sampling_request *request, const char *
 {
     int status = event_list_parse_all(events, &request->events, &request->filters, err);
 
-    if (!status)
-        status = metric_events_add(events, &request->metrics, err);
+    status = status ?: metric_events_add(events, &request->metrics, err);
     events->is_default = !events->events.count;
     if (!status && events->is_default)
         status = event_list_parse(events, default_events, err);

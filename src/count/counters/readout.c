@@ -189,7 +189,6 @@ static void record_gain(const struct counters *counters, struct counter *counter
     const struct counter *leader = counter_leader(counters, counter);
     const struct perf_count *now = &counter->now.count;
     uint64_t shed = leader->shedding.shed;
-    struct partial_count *partial = NULL;
 
     counter->gain =
         (struct timed_count){{now->value - before.count.value, now->enabled - before.count.enabled,
@@ -199,10 +198,9 @@ static void record_gain(const struct counters *counters, struct counter *counter
     if (shed & counter->bit)
         counter->gain =
             (struct timed_count){{.enabled = leader->gain.count.enabled}, leader->gain.eligible};
-    vec_each (known, &counter->partials)
-        partial = known->shed == shed ? known : partial;
-    if (!partial)
-        partial = vec_push(&counter->partials, (struct partial_count){.shed = shed});
+    struct partial_count *partial =
+        vec_find(known, &counter->partials, known->shed == shed)
+            ?: vec_push(&counter->partials, (struct partial_count){.shed = shed});
     add_timed_count(&partial->total, counter->gain);
     add_timed_count(&partial->recent, counter->gain);
 }

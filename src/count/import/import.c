@@ -68,10 +68,8 @@ static const char *stored_arguments(struct stat_result *result)
     static const char *const starts[] = {" -p ", " -t ", " -G ", " -C ", " -a ", " -- "};
 
     for (const char *next = result->verdict.command; next && *next; next++) {
-        for (size_t i = 0; i < COUNT_OF(starts); i++) {
-            if (text_starts_with(next, starts[i]))
-                return next + 1;
-        }
+        if (array_find(start, starts, text_starts_with(next, *start)))
+            return next + 1;
     }
     return *result->command && strcmp(result->command, result->target) == 0
                ? arena_format(&result->arena, "-- %s", result->command)
@@ -152,14 +150,12 @@ int stat_result_parse(struct stat_result *result, const char *origin, const char
 {
     AUTO_FREE char *copy = memory_copy(text, size);
     const char *document = find_document(copy);
-    struct core core = {0};
+    AUTO_FREE_WITH(core_free) struct core core = {0};
     int status = 0;
 
     *result = (struct stat_result){0};
-    if (rating->core && !core_load(&core, rating->core)) {
-        core_free(&core);
+    if (rating->core && !core_load(&core, rating->core))
         return refuse_core(rating->core, err);
-    }
     if (text_starts_with(copy, "PERFILE")) {
         AUTO_FREE struct buffer path = {0};
 
@@ -178,7 +174,6 @@ int stat_result_parse(struct stat_result *result, const char *origin, const char
                (rating->is_renewed || rating->core)) {
         rate_again(result, rating->core ? &core : NULL);
     }
-    core_free(&core);
     if (status < 0)
         error_context(err, "cannot read %s", origin);
     if (status < 0 && !err->remedy[0])

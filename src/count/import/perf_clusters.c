@@ -36,7 +36,7 @@ static bool find_pmus(perf_cluster_vec *clusters, const struct perf_paste *paste
 {
     AUTO_FREE_WITH(arena_free) struct arena scratch = {0};
     struct generic_event generic;
-    struct core arm;
+    AUTO_FREE_WITH(core_free) struct core arm = {0};
     bool is_arm = false;
 
     core_load(&arm, ARM_STAND_IN);
@@ -54,7 +54,6 @@ static bool find_pmus(perf_cluster_vec *clusters, const struct perf_paste *paste
                 vec_push(clusters, (struct perf_cluster){.pmu = arena_string(arena, name.pmu)});
         }
     }
-    core_free(&arm);
     return is_arm;
 }
 

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "base/vec.h"
 #include "count/import/local_number.h"
 
 enum {
@@ -168,11 +169,7 @@ static bool is_unit(const char *word)
 {
     static const char *const units[] = {"msec", "ns", "Joules", "[KMG]iB", "[KMG]B", "Bytes"};
 
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (is_like(word, units[i]))
-            return true;
-    }
-    return false;
+    return array_find(unit, units, is_like(word, *unit));
 }
 
 /* [TIME] [PLACE [CPUS]] VALUE [UNIT] NAME [CGROUP] [# METRIC] [(SPREAD)] [(SHARE)] */

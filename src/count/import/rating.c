@@ -243,22 +243,20 @@ void rating_apply(struct stat_result *result, const struct verdict_context *cont
                   double cpus_utilized)
 {
     const struct result_cluster *busiest = stat_result_busiest_cluster(result);
-    struct core main_core;
+    AUTO_FREE_WITH(core_free) struct core main_core = {0};
 
     core_load(&main_core, busiest ? busiest->core : "");
     rate_figures(&(struct rater){result, &result->total, &main_core, {0}, 0},
                  context->is_system_wide, cpus_utilized);
     vec_each (part, &result->parts) {
         const struct result_cluster *cluster = stat_result_cluster_of(result, part);
-        struct core own_core = {0};
+        AUTO_FREE_WITH(core_free) struct core own_core = {0};
 
         if (cluster)
             core_load(&own_core, cluster->core);
         rate_figures(
             &(struct rater){result, &part->figures, cluster ? &own_core : &main_core, {0}, 0},
             context->is_system_wide, NAN);
-        core_free(&own_core);
     }
-    core_free(&main_core);
     verdict_decide(result, context);
 }

@@ -151,12 +151,11 @@ static const char *body_read(struct body *body, struct function_parts *file, uin
 /* Whether the code at `address` runs straight on to a jump back to the function's start. */
 static bool restarts_function(const struct body *body, uint64_t address)
 {
-    vec_each (next, &body->instructions) {
-        if (next->address >= address && next->is.flow != FLOW_NEXT && next->is.flow != FLOW_CALL)
-            return next->is.flow == FLOW_JUMP &&
-                   instruction_target(next) == body->parts.items->start;
-    }
-    return false;
+    const struct placed_instruction *end = vec_find(
+        next, &body->instructions,
+        next->address >= address && next->is.flow != FLOW_NEXT && next->is.flow != FLOW_CALL);
+
+    return end && end->is.flow == FLOW_JUMP && instruction_target(end) == body->parts.items->start;
 }
 
 static void skip_stack_check(struct body *body)
@@ -174,11 +173,10 @@ static void skip_stack_check(struct body *body)
 
 uint64_t function_entry(struct function_parts *parts, uint64_t start)
 {
-    struct body body = {.entry = start};
+    AUTO_FREE_WITH(body_free) struct body body = {.entry = start};
 
     if (function_is_go(parts, start) && !body_read(&body, parts, start))
         skip_stack_check(&body);
-    body_free(&body);
     return body.entry;
 }
 
@@ -249,7 +247,7 @@ static void note_callee(struct callees *callees, const struct body *body,
 static void follow_callee(struct function_parts *file, uint64_t start, struct callees *callees,
                           exit_vec *exits)
 {
-    struct body body;
+    AUTO_FREE_WITH(body_free) struct body body = {0};
 
     if (body_read(&body, file, start)) {
         callees->has_unknown = true;
@@ -263,7 +261,6 @@ static void follow_callee(struct function_parts *file, uint64_t start, struct ca
         else if (place == PLACE_RETURN && add_exit(&body, next, PLACE_TAIL_RETURN, exits))
             callees->has_unknown = true;
     }
-    body_free(&body);
 }
 
 void function_callee_returns(struct function_parts *parts, uint64_t start, exit_vec *exits)
@@ -297,7 +294,7 @@ const char *function_exits_find(struct function_parts *parts, uint64_t start,
                                 struct function_exits *exits)
 {
     struct callees callees = {0};
-    struct body body;
+    AUTO_FREE_WITH(body_free) struct body body = {0};
     const char *obstacle = body_read(&body, parts, start);
 
     *exits = (struct function_exits){0};
@@ -329,7 +326,6 @@ const char *function_exits_find(struct function_parts *parts, uint64_t start,
         callees.imports.count = 0;
     exits->imports = callees.imports;
     vec_free(&callees.starts);
-    body_free(&body);
     return obstacle;
 }
 

@@ -210,11 +210,10 @@ bool function_lacks_instruction_at(struct function_parts *parts, uint64_t addres
 {
     struct function_part part = function_part_at(parts, address);
     AUTO_FREE instruction_vec instructions = {0};
-    bool lacks = part.start != address && !function_part_decode(parts, &part, &instructions);
+    bool is_decoded = part.start != address && !function_part_decode(parts, &part, &instructions);
 
-    vec_each (instruction, &instructions)
-        lacks &= instruction->address != address;
-    return lacks || address % parts->ops->alignment;
+    return address % parts->ops->alignment ||
+           (is_decoded && !vec_any(instruction, &instructions, instruction->address == address));
 }
 
 void function_return_sites(const struct function_parts *parts, uint64_t start,

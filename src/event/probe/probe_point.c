@@ -75,8 +75,7 @@ static void binary_close(struct binary *binary)
     function_parts_close(&binary->probed.parts);
     vec_free(&binary->functions);
     elf_image_close(binary->image);
-    if (binary->fd >= 0)
-        close(binary->fd);
+    file_close_at(&binary->fd);
 }
 
 static const char *plain_name(const struct elf_symbol *symbol, struct buffer *name)
@@ -391,7 +390,7 @@ int probe_point_add(struct probe_group *group, const char *path, const char *tex
                     struct arena *arena, struct probe *probe, struct error *err)
 {
     struct point point = {.is_return = probe->is_return};
-    struct binary binary = {.fd = -1};
+    AUTO_FREE_WITH(binary_close) struct binary binary = {.fd = -1};
     const char *folder;
     int status = parse_point(text_trim(arena_string(arena, text)), &point, err)
                      ?: translate_arguments(&point, arena, probe, err) ?: tracefs_find(&folder, err);
@@ -410,7 +409,6 @@ int probe_point_add(struct probe_group *group, const char *path, const char *tex
     status = status ?: add_named(&point, path, group, arena, probe, err);
     if (!status && binary.probed.exits.own.count)
         status = probed_function_add_exits(&binary.probed, probe, arena, err);
-    binary_close(&binary);
     return status;
 }
 
@@ -444,9 +442,8 @@ const char *probe_point_function(const struct probe *probe, struct arena *arena)
     char *path = arena_string(arena, probe->place);
     char *colon = strrchr(path, ':');
     bool is_on_function = strstr(probe->arguments, PROBE_FIELD_STACK);
-    const char *found = NULL;
     AUTO_FREE struct buffer name = {0};
-    struct binary binary;
+    AUTO_FREE_WITH(binary_close) struct binary binary = {.fd = -1};
     struct error ignored;
     uint64_t address;
 
@@ -454,27 +451,25 @@ const char *probe_point_function(const struct probe *probe, struct arena *arena)
     if (!colon || text_starts_with(path, "/proc/self/"))
         return NULL;
     *colon = '\0';
-    if (binary_open(&binary, path, &ignored) == 0 &&
-        elf_image_address_of(binary.image, strtoull(colon + 1, NULL, 0), &address)) {
-        vec_each (symbol, &binary.functions) {
-            if (!found && (symbol->address == address ||
-                           (is_on_function && address - symbol->address < symbol->entry.st_size)))
-                found = arena_string(arena, plain_name(symbol, &name));
-        }
-    }
-    binary_close(&binary);
-    return found;
+    if (binary_open(&binary, path, &ignored) != 0 ||
+        !elf_image_address_of(binary.image, strtoull(colon + 1, NULL, 0), &address))
+        return NULL;
+
+    const struct elf_symbol *found =
+        vec_find(symbol, &binary.functions,
+                 symbol->address == address ||
+                     (is_on_function && address - symbol->address < symbol->entry.st_size));
+    return found ? arena_string(arena, plain_name(found, &name)) : NULL;
 }
 
 int probe_point_functions(const char *path, struct arena *arena, string_vec *names,
                           struct error *err)
 {
     AUTO_FREE struct buffer name = {0};
-    struct binary binary;
+    AUTO_FREE_WITH(binary_close) struct binary binary = {.fd = -1};
     int status = binary_open(&binary, path, err);
 
     vec_each (symbol, &binary.functions)
         vec_push(names, arena_string(arena, plain_name(symbol, &name)));
-    binary_close(&binary);
     return status;
 }

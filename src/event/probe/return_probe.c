@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
+#include "base/io/file.h"
 #include "base/map.h"
 #include "event/probe/needed_libraries.h"
 
@@ -16,12 +16,6 @@ static const char *place_in(const struct elf_image *image, const char *path, uin
 
     elf_image_offset_of(image, address, &offset);
     return arena_format(arena, "%s:%#" PRIx64, path, offset);
-}
-
-static const char *place_at(const struct probed_function *function, uint64_t address,
-                            struct arena *arena)
-{
-    return place_in(function->parts.image, function->path, address, arena);
 }
 
 static const char *fetch_of(struct stack_slot slot, const char *otherwise, struct arena *arena)
@@ -55,15 +49,13 @@ static const char *call_arguments(const struct probed_function *function, const 
 static void add_library_returns(const char *path, const struct arch_ops *arch,
                                 struct function_exits *exits, struct arena *arena)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     size_t first = exits->auxiliary.count;
     struct function_parts parts = {0};
     struct elf_image *image = NULL;
     struct error ignored;
 
-    if (fd < 0)
-        return;
-    if (elf_image_open(fd, path, &image, &ignored) == 0 && image->arch == arch) {
+    if (fd >= 0 && elf_image_open(fd, path, &image, &ignored) == 0 && image->arch == arch) {
         function_parts_open(&parts, image);
         vec_each (name, &exits->imports) {
             uint64_t start = function_exported_as(&parts, *name);
@@ -77,7 +69,6 @@ static void add_library_returns(const char *path, const struct arch_ops *arch,
             place_in(image, path, exits->auxiliary.items[i].probed.address, arena);
     function_parts_close(&parts);
     elf_image_close(image);
-    close(fd);
 }
 
 static int find_exits(struct probed_function *function, struct arena *arena, struct error *err)
@@ -114,7 +105,9 @@ static void place_exit(const struct probed_function *function, const struct func
     const struct probed_instruction *is = &exit->probed.is;
     const char *caller = exit->is_return_site ? ops->program_counter : ops->return_address;
 
-    probe->place = exit->library_place ?: place_at(function, exit->probed.address, arena);
+    probe->place =
+        exit->library_place
+            ?: place_in(function->parts.image, function->path, exit->probed.address, arena);
     probe->arguments = arena_format(
         arena,
         probes_share_events() ? "%s " PROBE_FIELD_CALLER "=%s:u32 " PROBE_FIELD_EXIT "=\\%u:u32"
@@ -128,7 +121,8 @@ int probed_function_place(struct probed_function *function, struct arena *arena,
                           struct probe *probe, struct error *err)
 {
     if (!probe->is_return) {
-        probe->place = place_at(function, function_entry(&function->parts, function->start), arena);
+        probe->place = place_in(function->parts.image, function->path,
+                                function_entry(&function->parts, function->start), arena);
         probe->arguments = call_arguments(function, "%sp", arena);
         return 0;
     }

@@ -14,10 +14,7 @@ static void write_tally(struct json *json, uint64_t samples, uint64_t weight, ui
 /* As text, since a kernel's addresses do not fit in the numbers of most JSON readers. */
 static void write_address(struct json *json, const char *key, uint64_t address)
 {
-    char text[24];
-
-    snprintf(text, sizeof(text), "0x%" PRIx64, address);
-    json_string(json, key, text);
+    json_string(json, key, format_short("0x%" PRIx64, address).text);
 }
 
 static void write_instruction(struct json *json, const struct annotation *annotation,
@@ -35,19 +32,13 @@ static void write_instruction(struct json *json, const struct annotation *annota
         write_address(json, "jump", annotation->rows.items[row->jump_row].address);
     json_string(json, "target", row->target);
     json_string(json, "file", row->file);
-    if (row->file)
-        json_u64(json, "line", row->line);
-    else
-        json_null(json, "line");
+    json_known_u64(json, "line", row->file, row->line);
     json_string(json, "inlined_function", row->inlined);
     if (row->type) {
         json_object(json, "access");
         json_string(json, "type", row->type);
         json_string(json, "field", row->field);
-        if (row->type_offset < 0)
-            json_null(json, "offset");
-        else
-            json_i64(json, "offset", row->type_offset);
+        json_known_i64(json, "offset", row->type_offset >= 0, row->type_offset);
         json_string(json, "variable", row->variable);
         json_end(json);
     } else {

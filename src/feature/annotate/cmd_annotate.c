@@ -104,7 +104,7 @@ static int browse(const struct annotate_job *job, size_t rank, struct error *err
                                       .rank = rank};
     struct view *view;
 
-    return code_view_create(&host_annotator, &request, &view, err) ?: screen_run(view, err);
+    return code_view_create(&request, &view, err) ?: screen_run(view, err);
 }
 
 /* Reports at most one failure for each module. It is an error only if no symbol can be shown. */
@@ -121,7 +121,7 @@ static int show_symbols(struct annotate_job *job, struct error *err)
     for (size_t rank = 0; rank < job->symbols.count && !status && !(is_interactive && has_shown);
          rank++) {
         const struct sampled_symbol *sampled = &job->symbols.items[rank];
-        struct annotation annotation;
+        AUTO_FREE_WITH(annotation_free) struct annotation annotation;
         struct error failure;
 
         if (annotation_build(&annotation, &job->request, sampled, &failure) == 0) {
@@ -131,7 +131,6 @@ static int show_symbols(struct annotate_job *job, struct error *err)
         } else if (!map_put(&failed_modules, sampled->module->id)->number++) {
             vec_push(&failures, failure);
         }
-        annotation_free(&annotation);
     }
     if (!status && job->out)
         status = finish_output(job, err);

@@ -76,7 +76,7 @@ static bool has_capture_options(const struct diff_settings *settings)
 static int compare_results(struct comparison *comparison, struct error *err)
 {
     struct stat_result results[SIDE_COUNT] = {0};
-    struct stat_diff diff = {0};
+    AUTO_FREE_WITH(stat_diff_free) struct stat_diff diff = {0};
     int status = 0;
 
     side_each (side)
@@ -96,7 +96,6 @@ static int compare_results(struct comparison *comparison, struct error *err)
             &diff, comparison->paths, &comparison->gates, comparison->out);
         status = end_output(comparison, err);
     }
-    stat_diff_free(&diff);
     side_each (side)
         stat_result_free(&results[side]);
     return status;

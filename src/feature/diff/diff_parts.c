@@ -12,13 +12,12 @@ enum {
 
 struct number_text diff_format_value(const char *unit, double value)
 {
-    struct number_text result = {"-"};
     bool is_msec = strcmp(unit, "msec") == 0;
     const struct weight_unit *known = weight_unit_of_symbol(is_msec ? "s" : unit);
     double weight = known ? value * (double)(is_msec ? NS_PER_MS : known->per_symbol) : -1;
 
     if (isnan(value))
-        return result;
+        return (struct number_text){"-"};
     if (known && weight >= 0 && weight < 0x1p63)
         return known->format((uint64_t)(weight + 0.5));
     if (!*unit && value >= 0 && value < 0x1p63 && (value >= 1000 || value == floor(value)))
@@ -28,64 +27,51 @@ struct number_text diff_format_value(const char *unit, double value)
 
 struct number_text diff_format_difference(const char *unit, double difference)
 {
-    struct number_text result;
-
     if (strcmp(unit, "%") == 0)
-        snprintf(result.text, sizeof(result.text), "%+.2f points", 100 * difference);
-    else
-        snprintf(result.text, sizeof(result.text), "%c%.30s", difference < 0 ? '-' : '+',
-                 diff_format_value(unit, fabs(difference)).text);
-    return result;
+        return format_short("%+.2f points", 100 * difference);
+    return format_short("%c%s", difference < 0 ? '-' : '+',
+                        diff_format_value(unit, fabs(difference)).text);
 }
 
 struct number_text diff_format_fraction(double fraction)
 {
-    struct number_text result = {"from 0"};
     double size = fabs(fraction);
+    int decimals = size > 0 && size < 0.00005 ? (int)fmin(ceil(-log10(100 * size)), 12)
+                                              : (size < 1) + (size < 0.01);
 
-    if (size > 0 && size < 0.00005)
-        snprintf(result.text, sizeof(result.text), "%+.*f%%",
-                 (int)fmin(ceil(-log10(100 * size)), 12), 100 * fraction);
-    else if (!isinf(fraction))
-        snprintf(result.text, sizeof(result.text), "%+.*f%%", (size < 1) + (size < 0.01),
-                 100 * fraction);
-    return result;
+    return format_short(isinf(fraction) ? "from 0" : "%+.*f%%", decimals, 100 * fraction);
 }
 
-static void describe_gate(const struct gate *gate, struct buffer *text)
+static void print_gate(const struct gate *gate, FILE *out)
 {
     const struct change *change = gate->change;
+    const char *condition = gate->condition.text;
+    bool has_failed = gate_has_failed(gate);
 
-    buffer_print(text, "%s: ", gate->condition.text);
-    if (gate->outcome == GATE_UNMEASURED) {
-        buffer_print(text, "%s", gate->reason);
-    } else if (gate->quantity == GATE_NEW_VALUE) {
-        buffer_print(text, "the new value is %s",
-                     diff_format_value(change->unit, gate->value).text);
-    } else {
-        buffer_print(text, "the change is %s",
-                     gate->quantity == GATE_DIFFERENCE
-                         ? diff_format_difference(change->unit, gate->value).text
-                         : diff_format_fraction(gate->value).text);
-        if (gate->outcome != GATE_PASSED && change_significance(change) == SIGNIFICANCE_NOISE)
-            buffer_print(text, ", which is within noise");
-    }
+    fprintf(out, "%s%s%s  ", colour_code(out, has_failed ? COLOUR_BAD : COLOUR_GOOD),
+            has_failed ? "FAIL" : "pass", colour_code(out, COLOUR_PLAIN));
+    if (gate->outcome == GATE_UNMEASURED)
+        text_print_line(out, "%s: %s", condition, gate->reason);
+    else if (gate->quantity == GATE_NEW_VALUE)
+        text_print_line(out, "%s: the new value is %s", condition,
+                        diff_format_value(change->unit, gate->value).text);
+    else
+        text_print_line(out, "%s: the change is %s%s", condition,
+                        gate->quantity == GATE_DIFFERENCE
+                            ? diff_format_difference(change->unit, gate->value).text
+                            : diff_format_fraction(gate->value).text,
+                        gate->outcome != GATE_PASSED &&
+                                change_significance(change) == SIGNIFICANCE_NOISE
+                            ? ", which is within noise"
+                            : "");
 }
 
 void diff_print_gates(const struct gates *gates, FILE *out)
 {
     if (gates->list.count)
         fputc('\n', out);
-    vec_each (gate, &gates->list) {
-        AUTO_FREE struct buffer text = {0};
-        bool has_failed = gate_has_failed(gate);
-
-        fprintf(out, "%s%s%s  ", colour_code(out, has_failed ? COLOUR_BAD : COLOUR_GOOD),
-                has_failed ? "FAIL" : "pass", colour_code(out, COLOUR_PLAIN));
-        describe_gate(gate, &text);
-        text_print(out, buffer_text(&text));
-        fputc('\n', out);
-    }
+    vec_each (gate, &gates->list)
+        print_gate(gate, out);
 }
 
 void diff_begin_json(struct json *json, FILE *out, const char *kind)

@@ -33,14 +33,9 @@ static void add_columns(struct table *table, const struct profile_diff *diff)
 {
     const struct sort_order *order = &diff->options.order;
 
-    table_column(table, "Difference", TABLE_RIGHT);
-    table_column(table, "Change", TABLE_RIGHT);
-    if (diff->options.measure == DIFF_BY_WEIGHT) {
-        table_column(table, "Old", TABLE_RIGHT);
-        table_column(table, "New", TABLE_RIGHT);
-    }
-    table_column(table, "Old%", TABLE_RIGHT);
-    table_column(table, "New%", TABLE_RIGHT);
+    table_columns(table, diff->options.measure == DIFF_BY_WEIGHT
+                             ? ">Difference|>Change|>Old|>New|>Old%|>New%"
+                             : ">Difference|>Change|>Old%|>New%");
     for (size_t i = 0; i < order->count; i++)
         table_column(table, sort_keys[order->keys[i]].title, TABLE_LEFT);
 }

@@ -82,12 +82,8 @@ static void print_inputs(const struct stat_diff *diff, const char *const *paths,
     side_each (side) {
         const struct stat_result *result = &diff->results[side];
 
-        fprintf(out, "%s: ", side_names[side]);
-        text_print(out, paths[side]);
-        fprintf(out, ", %zu run%s%s", result->runs, plural(result->runs),
-                *result->target ? " of " : "");
-        text_print(out, result->target);
-        fputc('\n', out);
+        text_print_line(out, "%s: %s, %zu run%s%s%s", side_names[side], paths[side], result->runs,
+                        plural(result->runs), *result->target ? " of " : "", result->target);
     }
     fputc('\n', out);
 }
@@ -99,11 +95,9 @@ static void print_verdicts(const struct stat_diff *diff, FILE *out)
 
     if (!old->summary || !new->summary || strcmp(old->bound, new->bound) == 0)
         return;
-    side_each (side) {
-        fprintf(out, "The %s verdict: ", side_names[side]);
-        text_print(out, diff->results[side].verdict.summary);
-        fputc('\n', out);
-    }
+    side_each (side)
+        text_print_line(out, "The %s verdict: %s", side_names[side],
+                        diff->results[side].verdict.summary);
 }
 
 static void print_summary(const struct stat_diff *diff, const struct summary *summary, FILE *out)
@@ -138,12 +132,8 @@ void stat_diff_print(const struct stat_diff *diff, const char *const *paths,
     struct summary summary = {0};
     bool has_repeats = diff->results[SIDE_OLD].runs > 1 || diff->results[SIDE_NEW].runs > 1;
 
-    table_column(&table, "", TABLE_LEFT);
-    side_each (side)
-        table_column(&table, side_names[side], TABLE_RIGHT);
-    table_column(&table, "change", TABLE_RIGHT);
-    table_column(&table, has_repeats ? "95% interval" : "", TABLE_RIGHT);
-    table_column(&table, "", TABLE_LEFT);
+    table_columns(&table,
+                  has_repeats ? "<|>old|>new|>change|>95% interval|<" : "<|>old|>new|>change|>|<");
     for (size_t group = 0; group < GROUP_COUNT; group++) {
         vec_each (pair, &diff->groups[group])
             add_row(&table, pair, &summary);

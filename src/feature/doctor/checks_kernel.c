@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "arch/arch.h"
+#include "base/io/file.h"
 #include "feature/doctor/checks.h"
 #include "feature/doctor/event_test.h"
 #include "kernel/ring.h"
@@ -132,11 +133,9 @@ static bool rings_fit(const struct cpu_list *cpus, size_t size)
 
         attr.disabled = 1;
 
-        int fd = perf_event_open_quietly(&attr, (struct perf_place){.cpu = cpu}, -1);
+        AUTO_CLOSE int fd = perf_event_open_quietly(&attr, (struct perf_place){.cpu = cpu}, -1);
 
         fits = fd >= 0 && ring_map(vec_push(&rings, (struct ring){0}), fd, size) == 0;
-        if (fd >= 0)
-            close(fd);
         if (!fits)
             break;
     }

@@ -27,21 +27,21 @@ static bool prepare(const struct doctor *doctor, const char *name, struct event_
 {
     AUTO_FREE_WITH(event_list_free) struct event_list list = {.topology = &doctor->topology};
     int cluster = (int)(doctor->cluster - doctor->topology.clusters);
-    bool is_usable = false;
 
     test->name = name;
-    if (event_list_parse(&list, name, &test->err) == 0) {
-        vec_each (encoding, &list.events.items[0].encodings) {
-            if (encoding->cluster != cluster)
-                continue;
-            test->attr = encoding->attr;
-            test->attr.exclude_kernel = test->attr.exclude_hv = 1;
-            is_usable = !encoding->unsupported;
-            if (!is_usable)
-                error_set(&test->err, ENOENT, "%s: %s", name, encoding->unsupported);
-        }
-    }
-    return is_usable;
+    if (event_list_parse(&list, name, &test->err) != 0)
+        return false;
+
+    const struct event_encoding *encoding =
+        vec_find(each, &list.events.items[0].encodings, each->cluster == cluster);
+
+    if (!encoding)
+        return false;
+    test->attr = encoding->attr;
+    test->attr.exclude_kernel = test->attr.exclude_hv = 1;
+    if (encoding->unsupported)
+        error_set(&test->err, ENOENT, "%s: %s", name, encoding->unsupported);
+    return !encoding->unsupported;
 }
 
 void check_pmu(struct doctor *doctor)

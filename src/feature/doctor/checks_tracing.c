@@ -81,7 +81,7 @@ void check_system_calls(struct doctor *doctor)
 static void try_probe_in_tracefs(struct doctor *doctor, bool is_user, struct event_test *test)
 {
     const char *target = (const char *)(uintptr_t)test->attr.config1;
-    struct probe_group group = {0};
+    AUTO_FREE_WITH(probe_group_close) struct probe_group group = {0};
     struct probe probe = {
         .group = group.name,
         .name = doctor->id,
@@ -95,7 +95,6 @@ static void try_probe_in_tracefs(struct doctor *doctor, bool is_user, struct eve
         try_tracepoint(doctor, arena_format(&doctor->arena, "%s:%s", group.name, probe.name),
                        test) != 0)
         doctor_report_error(doctor, CHECK_WARN, &test->err);
-    probe_group_close(&group);
 }
 
 static void try_probe(struct doctor *doctor, bool is_user, struct event_test *test)

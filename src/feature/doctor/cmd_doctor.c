@@ -29,8 +29,7 @@ static int run(const struct invocation *call, struct error *err)
         (settings->format == FORMAT_JSON ? doctor_print_json : doctor_print_text)(&doctor, out);
         status = output_close(out, settings->output, err);
     }
-    status = status ?: doctor_count(&doctor, CHECK_FAIL) > 0;
-    return status;
+    return status ?: doctor_count(&doctor, CHECK_FAIL) > 0;
 }
 
 const struct command command_doctor = {

@@ -49,9 +49,5 @@ void doctor_free(struct doctor *doctor)
 
 size_t doctor_count(const struct doctor *doctor, enum check_status status)
 {
-    size_t count = 0;
-
-    vec_each (result, &doctor->results)
-        count += result->status == status;
-    return count;
+    return (size_t)vec_sum(result, &doctor->results, result->status == status);
 }

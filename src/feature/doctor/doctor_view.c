@@ -68,10 +68,9 @@ static void print_board(const struct topology *topology, FILE *out)
     struct utsname system = {0};
 
     uname(&system);
-    text_print(out, topology->model[0] ? topology->model : "An unnamed board");
-    fputs(", Linux ", out);
-    text_print(out, system.release);
-    fprintf(out, " on %s, as %s\n", system.machine, geteuid() ? "an ordinary user" : "root");
+    text_print_line(out, "%s, Linux %s on %s, as %s",
+                    topology->model[0] ? topology->model : "An unnamed board", system.release,
+                    system.machine, geteuid() ? "an ordinary user" : "root");
 }
 
 void doctor_print_text(const struct doctor *doctor, FILE *out)
@@ -112,17 +111,12 @@ static void print_system(struct json *json)
     json_string(json, "arch", arch_running_kernel()->name);
     json_i64(json, "page_size", sysconf(_SC_PAGESIZE));
     json_u64(json, "uid", geteuid());
-    if (locked.rlim_cur == RLIM_INFINITY)
-        json_null(json, "locked_memory_limit");
-    else
-        json_u64(json, "locked_memory_limit", locked.rlim_cur);
+    json_known_u64(json, "locked_memory_limit", locked.rlim_cur != RLIM_INFINITY, locked.rlim_cur);
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        int64_t value;
+        int64_t value = 0;
+        bool is_known = sysfs_read_i64("", &value, "/proc/sys/kernel/%s", settings[i]);
 
-        if (sysfs_read_i64("", &value, "/proc/sys/kernel/%s", settings[i]))
-            json_i64(json, settings[i], value);
-        else
-            json_null(json, settings[i]);
+        json_known_i64(json, settings[i], is_known, value);
     }
     json_end(json);
 }
@@ -145,11 +139,8 @@ static void print_topology(struct json *json, const struct topology *topology)
         json_end(json);
     }
     json_end(json);
-    json_array(json, "pmus");
     sysfs_list(topology->root, &arena, &pmus, PMU_DIRECTORY);
-    vec_each (pmu, &pmus)
-        json_string(json, NULL, *pmu);
-    json_end(json);
+    json_strings(json, "pmus", &pmus);
     json_end(json);
 }
 

@@ -5,6 +5,7 @@
 
 #include "arch/known_loop.h"
 #include "base/clock.h"
+#include "base/io/file.h"
 #include "kernel/ring.h"
 
 enum {
@@ -44,14 +45,13 @@ int event_test_open(struct event_test *test, struct perf_place place)
 
 int event_test_count(struct event_test *test)
 {
-    int fd = open_here(test, -1);
+    AUTO_CLOSE int fd = open_here(test, -1);
 
     if (fd < 0)
         return fd;
 
     struct perf_count count = run_work(test, fd);
 
-    close(fd);
     test->count = count.value;
     if (count.running < count.enabled) {
         error_set(&test->err, EBUSY, "%s had to share its counter", test->name);
@@ -64,20 +64,17 @@ int event_test_sample(struct event_test *test)
 {
     struct ring ring = {0};
     struct perf_event_header header;
-    int fd = open_here(test, -1);
+    AUTO_CLOSE int fd = open_here(test, -1);
 
     if (fd < 0)
         return fd;
-    if (ring_map(&ring, fd, ring_page_size()) < 0) {
-        close(fd);
+    if (ring_map(&ring, fd, ring_page_size()) < 0)
         return error_set(&test->err, ENOMEM, "no memory may be locked for the samples");
-    }
     run_work(test, fd);
     ring_refresh(&ring);
     for (test->count = 0; ring_peek(&ring, &header); ring_consume(&ring, header.size))
         test->count += header.type == PERF_RECORD_SAMPLE;
     ring_unmap(&ring);
-    close(fd);
     return 0;
 }
 

@@ -74,15 +74,6 @@ static int write_capture(const struct export_settings *settings, struct input *i
 
 static const struct export_format formats[] = {FORMATS(AS_ROW)};
 
-static const struct export_format *find_format(const char *name)
-{
-    for (size_t i = 0; name && i < COUNT_OF(formats); i++) {
-        if (strcasecmp(formats[i].name, name) == 0)
-            return &formats[i];
-    }
-    return NULL;
-}
-
 static int write_export(const struct export_settings *settings, const struct export_format *format,
                         struct input *input, struct error *err)
 {
@@ -107,7 +98,8 @@ static int write_export(const struct export_settings *settings, const struct exp
 static int run(const struct invocation *call, struct error *err)
 {
     const struct export_settings *settings = call->settings;
-    const struct export_format *format = find_format(settings->format);
+    const struct export_format *format =
+        array_find(each, formats, strcasecmp(each->name, settings->format ?: "") == 0);
     struct input input;
     int status;
 

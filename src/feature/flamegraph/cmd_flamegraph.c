@@ -133,7 +133,7 @@ static int draw(const struct invocation *call, struct flame_source *current,
     struct flame_options shown = {.is_inverted = settings->is_inverted};
     /* Two builds often differ in the program's name, and so in their threads'. */
     struct flame_options compared = {.omits_threads = has_two_captures, .tells_builds_apart = true};
-    struct flame_tree tree, matched;
+    AUTO_FREE_WITH(flame_tree_free) struct flame_tree tree, matched;
 
     flame_tree_init(&tree, base->path ? compared : shown);
     flame_tree_init(&matched, shown);
@@ -148,25 +148,19 @@ static int draw(const struct invocation *call, struct flame_source *current,
     flame_tree_shorten(&tree, settings->input.replay.wants_full_names);
     if (!status && base->path)
         flame_match(&tree, !has_two_captures, &matched);
-    status = status ?: write_picture(settings, base->path ? &matched : &tree, current, base, err);
-    flame_tree_free(&matched);
-    flame_tree_free(&tree);
-    return status;
+    return status ?: write_picture(settings, base->path ? &matched : &tree, current, base, err);
 }
 
 static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     const char *path = call->operands[0] ?: settings->input.replay.path;
-    struct flame_source current = {0}, base = {0};
+    AUTO_FREE_WITH(flame_source_close) struct flame_source current = {0}, base = {0};
     int status = check_usage(call, path, err) ?: flame_source_open(&current, path, err);
 
     if (!status && settings->base)
         status = flame_source_open(&base, settings->base, err);
-    status = status ?: draw(call, &current, &base, err);
-    flame_source_close(&current);
-    flame_source_close(&base);
-    return status;
+    return status ?: draw(call, &current, &base, err);
 }
 
 const struct command command_flamegraph = {

@@ -78,13 +78,11 @@ static int run(const struct invocation *call, struct error *err)
 
     if (!status && settings->stat)
         status = stat_result_read(&stat, settings->stat, err);
-    if (!status) {
-        status =
-            input_load(&input, call->program, &settings->input, INPUT_LINES | INPUT_TIMELINE, err)
-                ?: write_page(settings, &input, settings->stat ? &stat : NULL, err);
-        status = input_finish(&input, status, err);
-    }
-    return status;
+    if (status)
+        return status;
+    status = input_load(&input, call->program, &settings->input, INPUT_LINES | INPUT_TIMELINE, err)
+                 ?: write_page(settings, &input, settings->stat ? &stat : NULL, err);
+    return input_finish(&input, status, err);
 }
 
 const struct command command_html = {

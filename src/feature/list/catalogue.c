@@ -206,14 +206,13 @@ static int add_metrics(struct catalogue *catalogue, struct error *err)
     const char *all = "all";
     struct plan_request request = {.metrics = {&all, 1, 1},
                                    .is_dry_run = !may_ask_kernel(catalogue)};
-    struct plan plan;
+    AUTO_FREE_WITH(plan_free) struct plan plan;
     int status = plan_build(&plan, catalogue->topology, &request, err);
 
     vec_each (row, &plan.metrics) {
         for (size_t i = 0; i < (row->is_global ? 1 : catalogue->topology->cluster_count); i++)
             add_metric(catalogue, row, i);
     }
-    plan_free(&plan);
     return status;
 }
 

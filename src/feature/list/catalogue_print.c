@@ -26,8 +26,7 @@ void catalogue_print_board(const struct topology *topology, const struct stat_re
     AUTO_FREE struct buffer caches = {0};
 
     text_print_labelled(out, "", *board->model ? board->model : "This machine");
-    for (int i = 0; i < 4; i++)
-        table_column(&table, "", TABLE_LEFT);
+    table_columns(&table, "<|<|<|<");
     topology_each (cluster, topology) {
         caches.size = 0;
         for (size_t i = 0; i < BOARD_CACHE_COUNT; i++)
@@ -80,8 +79,7 @@ static void print_kind(const struct catalogue *catalogue, enum catalogue_kind ki
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "  "};
     AUTO_FREE struct buffer text = {0};
 
-    for (int i = 0; i < 3; i++)
-        table_column(&table, "", TABLE_LEFT);
+    table_columns(&table, "<|<|<");
     vec_each (entry, &catalogue->entries) {
         if (entry->kind != kind)
             continue;

@@ -170,14 +170,11 @@ static int list(struct catalogue *catalogue, const struct invocation *call, stru
 static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
-    struct topology topology;
-    struct catalogue catalogue = {.topology = &topology};
-    int status =
-        topology_read(&topology, sysfs_root(), settings->board, err) ?: list(&catalogue, call, err);
+    AUTO_FREE_WITH(topology_free) struct topology topology;
+    AUTO_FREE_WITH(catalogue_free) struct catalogue catalogue = {.topology = &topology};
 
-    catalogue_free(&catalogue);
-    topology_free(&topology);
-    return status;
+    return topology_read(&topology, sysfs_root(), settings->board, err)
+               ?: list(&catalogue, call, err);
 }
 
 const struct command command_list = {

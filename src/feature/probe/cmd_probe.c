@@ -34,8 +34,7 @@ static void print_probes(const probe_vec *probes, struct arena *arena, FILE *out
 {
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "  "};
 
-    table_column(&table, "", TABLE_LEFT);
-    table_column(&table, "", TABLE_LEFT);
+    table_columns(&table, "<|<");
     vec_each (probe, probes) {
         const char *function = probe->is_user ? probe_point_function(probe, arena) : NULL;
         const char *arguments = probe_point_arguments(probe, arena);

@@ -1,7 +1,6 @@
 #include "feature/remote/channel.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -78,9 +77,5 @@ const char *inbox_take_line(struct inbox *inbox)
 
 struct number_text program_identity(const struct buffer *contents)
 {
-    struct number_text identity;
-
-    snprintf(identity.text, sizeof(identity.text), "%zx-%08lx", contents->size,
-             crc32_z(0, contents->bytes, contents->size));
-    return identity;
+    return format_short("%zx-%08lx", contents->size, crc32_z(0, contents->bytes, contents->size));
 }

@@ -178,7 +178,7 @@ static void print_report(const struct report_plan *plan, struct input *input, ui
 {
     const struct report_layout *layout = &plan->settings->layout;
     struct report_options options = options_for(plan, &input->profile, series);
-    struct report report;
+    AUTO_FREE_WITH(report_free) struct report report;
 
     report_build(&report, &input->profile, &input->replay.capture, &options);
     if (plan->settings->format == FORMAT_JSON) {
@@ -191,7 +191,6 @@ static void print_report(const struct report_plan *plan, struct input *input, ui
         report_print_table(&report, layout, out);
         report_print_advice(&report, &input->replay, out);
     }
-    report_free(&report);
 }
 
 static void print_reports(const struct report_plan *plan, struct input *input, uint32_t series,

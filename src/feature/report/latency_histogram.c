@@ -49,10 +49,9 @@ void latency_histograms_print(const struct probed_calls *calls, const char *pref
 
         if (!durations->count && !latency->unfinished)
             continue;
-        fprintf(out, "%sLatency of ", prefix);
-        text_print(out, event_name(calls, latency));
-        fprintf(out, ": %s call%s, %s in all\n", format_count(durations->count).text,
-                plural(durations->count), format_duration(durations->total).text);
+        text_print_line(out, "%sLatency of %s: %s call%s, %s in all", prefix,
+                        event_name(calls, latency), format_count(durations->count).text,
+                        plural(durations->count), format_duration(durations->total).text);
         if (durations->count)
             print_times(latency, prefix, out);
         print_unfinished(latency, prefix, out);

@@ -157,7 +157,7 @@ static void print_report(const struct top *top, struct top_snapshot snapshot, ui
 {
     const struct top_settings *settings = top->settings;
     struct report_options options = top->options;
-    struct report report;
+    AUTO_FREE_WITH(report_free) struct report report;
 
     options.histogram.series = series;
     report_build(&report, profile, &top->source.capture, &options);
@@ -168,7 +168,6 @@ static void print_report(const struct top *top, struct top_snapshot snapshot, ui
         top_write_json(&snapshot, stdout);
     else
         top_print_snapshot(&snapshot, stdout);
-    report_free(&report);
 }
 
 static int refresh(struct top *top, struct error *err)

@@ -83,10 +83,7 @@ void live_profile_reset(struct live_profile *live)
 /* A table only grows, so the stacks that are still in use move to a new one now and then. */
 static void shed_stacks(struct live_profile *live)
 {
-    size_t rows = 0;
-
-    vec_each (interval, &live->intervals)
-        rows += interval->profile.rows.count;
+    uint64_t rows = vec_sum(interval, &live->intervals, interval->profile.rows.count);
     if (stack_table_count(&live->stacks) < rows + rows / 2 + SPARE_STACKS)
         return;
 

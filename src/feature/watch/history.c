@@ -30,8 +30,7 @@ static int release_oldest(struct history *history, struct sink *sink, struct err
 
     int status = record_decode(&history->source->capture, bytes_of(held), &record, err);
 
-    if (!status)
-        status = machine_apply(&history->machine, &record, err);
+    status = status ?: machine_apply(&history->machine, &record, err);
     if (status || !sink)
         return status;
     if (record.type == PERF_RECORD_SAMPLE)

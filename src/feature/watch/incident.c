@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/io/file.h"
 #include "base/io/output.h"
 #include "base/io/stall.h"
 #include "base/text.h"
@@ -139,9 +140,8 @@ static void write_text(struct incident *incident, const char *ending,
 
     FILE *out = memory_check(fdopen(fd, "w"));
 
-    fprintf(out, "Incident %s: ", incident->order.slot.name);
-    text_print(out, incident->order.reason);
-    fputs("\n\n", out);
+    text_print_line(out, "Incident %s: %s", incident->order.slot.name, incident->order.reason);
+    fputc('\n', out);
     getrlimit(RLIMIT_FSIZE, &original);
     if (incident->order.slot.room / 8 < original.rlim_cur)
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){incident->order.slot.room / 8, original.rlim_max});
@@ -191,7 +191,7 @@ static void print_report(struct incident *incident, FILE *out)
     const char *samples[] = {
         "perch", "report", "--stdio", "--no-children", "--percent-limit", "0.5", "-i", path, NULL};
     const char *heap[] = {"perch", "heap", "report", "-i", path, NULL};
-    int log_fd = dup(STDERR_FILENO);
+    AUTO_CLOSE int log_fd = dup(STDERR_FILENO);
 
     /* Its warnings are about this capture, and belong with it. */
     fflush(out);
@@ -205,7 +205,6 @@ static void print_report(struct incident *incident, FILE *out)
                                                incident->pids ?: path, NULL});
     }
     dup2(log_fd, STDERR_FILENO);
-    close(log_fd);
 }
 
 static int sample_until(struct incident *incident, uint64_t end_ns, struct error *err)
@@ -278,12 +277,10 @@ static int capture(struct incident *incident, struct error *err)
 /* Last of all: storage can take long, above all while a runaway thread starves the kernel's own. */
 static void sync_text(struct incident *incident, const char *ending)
 {
-    int fd = open(path_of(incident, ending), O_WRONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path_of(incident, ending), O_WRONLY | O_CLOEXEC);
 
-    if (fd < 0)
-        return;
-    fdatasync(fd);
-    close(fd);
+    if (fd >= 0)
+        fdatasync(fd);
 }
 
 /* What was written before a failure is readable. */

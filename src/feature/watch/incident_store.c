@@ -10,8 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/io/file.h"
 #include "base/number.h"
 #include "feature/watch/watch_log.h"
+#include "kernel/proc/procfs.h"
 #include "kernel/storage.h"
 #include "kernel/sysfs.h"
 
@@ -28,12 +30,7 @@ typedef VEC(struct stored_file) file_vec;
 
 static int make_folders(const char *path, struct error *err)
 {
-    AUTO_FREE char *parent = string_copy(path);
-
-    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(parent, 0755);
-    }
+    file_make_parents(path, 0755);
     if (mkdir(path, 0700) != 0 && errno != EEXIST)
         return error_os(err, errno, "create the folder %s", path);
     return access(path, W_OK | X_OK) == 0 ? 0 : error_os(err, errno, "write in %s", path);
@@ -174,14 +171,13 @@ int incident_store_reserve(const struct incident_store *store, struct incident_s
 {
     AUTO_FREE file_vec files = {0};
     int status = make_folders(store->path, err);
-    DIR *folder = status ? NULL : opendir(store->path);
+    AUTO_CLOSEDIR DIR *folder = status ? NULL : opendir(store->path);
 
     if (!folder)
         return status ? status : error_os(err, errno, "open the folder %s", store->path);
     list_files(folder, &files);
     make_name(files.count ? files.items[0].number + 1 : 1, slot);
     slot->room = prune(store, dirfd(folder), &files);
-    closedir(folder);
     if (slot->room < SMALLEST_ROOM)
         return error_set(err, ENOSPC, "the disk is full: %s has %s free, and an incident needs %s",
                          store->path, format_size(slot->room).text,

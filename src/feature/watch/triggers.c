@@ -141,6 +141,7 @@ static void offer_names(struct error *err)
 static int choose_metric(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
     const char *name = trigger->condition.name;
+    AUTO_FREE_WITH(target_close)
     struct target self = {.kind = TARGET_THREADS, .cpus = triggers->topology->online};
     struct meter *meter = NULL;
 
@@ -159,26 +160,25 @@ static int choose_metric(struct triggers *triggers, struct trigger *trigger, str
         offer_names(err);
     buffer_print(&triggers->metric_names, "%s%s", triggers->metric_names.size ? "," : "", name);
     meter_close(meter);
-    target_close(&self);
     return status;
 }
 
 static int choose_gauge(const struct moment *start, struct trigger *trigger, struct error *err)
 {
-    for (const struct gauge *gauge = gauges; gauge < gauges + COUNT_OF(gauges); gauge++) {
-        if (strcmp(gauge->name, trigger->condition.name) != 0)
-            continue;
-        trigger->gauge = gauge;
-        trigger->unit = gauge->unit;
-        if (start->target->selectors.count && (gauge->read == read_rss || gauge->read == read_cpu))
-            return 0;
-        if (gauge->read == read_rss)
-            return error_usage(err, "rss needs -p; for the whole system there is memory");
-        if (isnan(gauge->read(start)))
-            return error_set(err, ENOTSUP, "this kernel does not show the %s", gauge->name);
+    const struct gauge *gauge =
+        array_find(each, gauges, strcmp(each->name, trigger->condition.name) == 0);
+
+    if (!gauge)
+        return choose_metric(start->triggers, trigger, err);
+    trigger->gauge = gauge;
+    trigger->unit = gauge->unit;
+    if (start->target->selectors.count && (gauge->read == read_rss || gauge->read == read_cpu))
         return 0;
-    }
-    return choose_metric(start->triggers, trigger, err);
+    if (gauge->read == read_rss)
+        return error_usage(err, "rss needs -p; for the whole system there is memory");
+    if (isnan(gauge->read(start)))
+        return error_set(err, ENOTSUP, "this kernel does not show the %s", gauge->name);
+    return 0;
 }
 
 /* A watch that can never fire would look like a healthy device. */

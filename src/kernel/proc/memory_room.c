@@ -4,7 +4,6 @@
 #include <mntent.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
-#include <unistd.h>
 
 #include "base/io/file.h"
 #include "kernel/proc/procfs.h"
@@ -58,17 +57,14 @@ static uint64_t room_in_cgroup(struct procfs *files, const char *folder,
 /* NULL if that hierarchy is not mounted. */
 static char *find_top(bool is_version_1)
 {
-    FILE *mounts = setmntent("/proc/mounts", "re");
-    char *top = NULL;
+    AUTO_FCLOSE FILE *mounts = fopen("/proc/mounts", "re");
 
-    for (const struct mntent *mount; mounts && !top && (mount = getmntent(mounts));) {
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
         if (is_version_1 ? strcmp(mount->mnt_type, "cgroup") == 0 && hasmntopt(mount, "memory")
                          : strcmp(mount->mnt_type, "cgroup2") == 0)
-            top = string_copy(mount->mnt_dir);
+            return string_copy(mount->mnt_dir);
     }
-    if (mounts)
-        endmntent(mounts);
-    return top;
+    return NULL;
 }
 
 /* A limit on any ancestor applies too. In a container the top is the container's own cgroup. */
@@ -117,12 +113,10 @@ uint64_t memory_available(void)
 
 void memory_volunteer_for_oom(void)
 {
-    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
 
-    if (fd < 0)
-        return;
-    file_write_all(fd, "1000", strlen("1000"));
-    close(fd);
+    if (fd >= 0)
+        file_write_all(fd, "1000", strlen("1000"));
 }
 
 bool memory_addresses_are_limited(void)

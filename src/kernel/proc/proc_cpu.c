@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static uint64_t next_ticks(const char **text)
 {
@@ -17,11 +18,6 @@ static uint64_t next_ticks(const char **text)
     return ticks;
 }
 
-static uint64_t without(uint64_t ticks, uint64_t part)
-{
-    return ticks > part ? ticks - part : 0;
-}
-
 bool proc_cpu_parse(const char *stat, const char *name, struct proc_cpu *cpu)
 {
     const char *text = procfs_find(stat, name);
@@ -35,8 +31,8 @@ bool proc_cpu_parse(const char *stat, const char *name, struct proc_cpu *cpu)
     /* The kernel counts a guest's time as user or nice time as well. */
     uint64_t nice_guest = next_ticks(&text);
 
-    ticks[CPU_MODE_USER] = without(ticks[CPU_MODE_USER], ticks[CPU_MODE_GUEST]);
-    ticks[CPU_MODE_NICE] = without(ticks[CPU_MODE_NICE], nice_guest);
+    ticks[CPU_MODE_USER] -= MIN(ticks[CPU_MODE_USER], ticks[CPU_MODE_GUEST]);
+    ticks[CPU_MODE_NICE] -= MIN(ticks[CPU_MODE_NICE], nice_guest);
     ticks[CPU_MODE_GUEST] += nice_guest;
     return true;
 }

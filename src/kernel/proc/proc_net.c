@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/io/file.h"
 #include "base/text.h"
 
 enum {
@@ -165,7 +166,7 @@ void proc_sockets_describe(int tid, bool with_state, struct arena *arena, struct
     char line[256];
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        FILE *file = fopen(procfs_path("/proc/%d/net/%s", tid, tables[i]).text, "re");
+        AUTO_FCLOSE FILE *file = fopen(procfs_path("/proc/%d/net/%s", tid, tables[i]).text, "re");
 
         for (; file && fgets(line, sizeof(line), file); text.size = 0) {
             struct map_entry *own =
@@ -174,7 +175,5 @@ void proc_sockets_describe(int tid, bool with_state, struct arena *arena, struct
             if (own)
                 own->pointer = arena_string(arena, buffer_text(&text));
         }
-        if (file)
-            fclose(file);
     }
 }

@@ -8,54 +8,34 @@
 #define TASK_FLAG_EXITING 0x4 /* the kernel's PF_EXITING */
 #define STAT_FILE_SIZE 1024
 
-/* The fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-    STAT_STATE = 3,
-    STAT_PARENT = 4,
-    STAT_FLAGS = 9,
-    STAT_MINOR_FAULTS = 10,
-    STAT_MAJOR_FAULTS = 12,
-    STAT_USER = 14,
-    STAT_SYSTEM = 15,
-    STAT_CHILDREN_USER = 16,
-    STAT_CHILDREN_SYSTEM = 17,
-    STAT_NICE = 19,
-    STAT_THREADS = 20,
-    STAT_START = 22,
-    STAT_RSS = 24,
-    STAT_LAST_CPU = 39,
-    STAT_REALTIME_PRIORITY = 40,
-    STAT_POLICY = 41
-};
-
 bool proc_task_parse(char *text, struct proc_task *task)
 {
     /* A name may hold anything, brackets too, but no later field has one. */
     char *open = text ? strchr(text, '(') : NULL;
     char *close = open ? strrchr(open, ')') : NULL;
-    char *words[STAT_POLICY + 1];
+    char *words[42]; /* numbered as in proc(5), where the name is the second */
 
     if (!close)
         return false;
     *close = '\0';
-    procfs_split(close + 1, words + STAT_STATE, COUNT_OF(words) - STAT_STATE);
+    procfs_split(close + 1, words + 3, COUNT_OF(words) - 3);
     *task = (struct proc_task){
-        .state = words[STAT_STATE][0],
-        .parent = procfs_number(words[STAT_PARENT]),
-        .flags = procfs_number(words[STAT_FLAGS]),
-        .threads = procfs_number(words[STAT_THREADS]),
-        .rss_pages = procfs_number(words[STAT_RSS]),
-        .minor_faults = procfs_number(words[STAT_MINOR_FAULTS]),
-        .major_faults = procfs_number(words[STAT_MAJOR_FAULTS]),
-        .user_ticks = procfs_number(words[STAT_USER]),
-        .system_ticks = procfs_number(words[STAT_SYSTEM]),
-        .children_user_ticks = procfs_number(words[STAT_CHILDREN_USER]),
-        .children_system_ticks = procfs_number(words[STAT_CHILDREN_SYSTEM]),
-        .nice = procfs_number(words[STAT_NICE]),
-        .start_ticks = procfs_number(words[STAT_START]),
-        .last_cpu = procfs_number(words[STAT_LAST_CPU]),
-        .realtime_priority = procfs_number(words[STAT_REALTIME_PRIORITY]),
-        .policy = procfs_number(words[STAT_POLICY]),
+        .state = words[3][0],
+        .parent = procfs_number(words[4]),
+        .flags = procfs_number(words[9]),
+        .threads = procfs_number(words[20]),
+        .rss_pages = procfs_number(words[24]),
+        .minor_faults = procfs_number(words[10]),
+        .major_faults = procfs_number(words[12]),
+        .user_ticks = procfs_number(words[14]),
+        .system_ticks = procfs_number(words[15]),
+        .children_user_ticks = procfs_number(words[16]),
+        .children_system_ticks = procfs_number(words[17]),
+        .nice = procfs_number(words[19]),
+        .start_ticks = procfs_number(words[22]),
+        .last_cpu = procfs_number(words[39]),
+        .realtime_priority = procfs_number(words[40]),
+        .policy = procfs_number(words[41]),
     };
     snprintf(task->comm, sizeof(task->comm), "%s", open + 1);
     return task->start_ticks != PROCFS_MISSING;
@@ -117,21 +97,17 @@ void proc_task_split_lists(const string_vec *lists, struct arena *arena, string_
 
 uint64_t proc_task_pss(struct procfs *files, int pid)
 {
-    FILE *file = procfs_open(files, procfs_path("/proc/%d/smaps_rollup", pid).text);
+    /* Before Linux 4.14 there is only the line for each mapping. */
+    AUTO_FCLOSE FILE *file = procfs_open(files, procfs_path("/proc/%d/smaps_rollup", pid).text)
+                                 ?: procfs_open(files, procfs_path("/proc/%d/smaps", pid).text);
     uint64_t total = PROCFS_MISSING;
     char line[256];
 
-    /* Before Linux 4.14 there is only the line for each mapping. */
-    if (!file)
-        file = procfs_open(files, procfs_path("/proc/%d/smaps", pid).text);
-    if (!file)
-        return total;
-    while (fgets(line, sizeof(line), file)) {
+    while (file && fgets(line, sizeof(line), file)) {
         uint64_t size = procfs_field(line, "Pss");
 
         if (size != PROCFS_MISSING)
             total = total == PROCFS_MISSING ? size : total + size;
     }
-    fclose(file);
     return total;
 }

@@ -111,7 +111,7 @@ int probes_add_place(const struct probe *probe, struct error *err)
 {
     AUTO_FREE char *roomy_return = string_format("r%d", RETURNS_IN_FLIGHT);
     bool replaces_return_address = probe->is_return && !probe->is_user;
-    int fd = open_for_commands(probe->is_user, err);
+    AUTO_CLOSE int fd = open_for_commands(probe->is_user, err);
 
     if (fd < 0)
         return fd;
@@ -121,25 +121,21 @@ int probes_add_place(const struct probe *probe, struct error *err)
 
     if (status == -EINVAL)
         status = write_definition(fd, probe, replaces_return_address ? "r" : "p");
-    close(fd);
     return status ? explain_refusal(probe, -status, err) : 0;
 }
 
 bool probes_share_events(void)
 {
-    static enum {
-        UNKNOWN,
-        YES,
-        NO
-    } answer;
+    static bool is_known, shares;
 
-    if (answer == UNKNOWN && tracefs_folder()) {
+    if (!is_known && tracefs_folder()) {
         AUTO_FREE struct buffer manual = {0};
 
         sysfs_read_all(tracefs_folder(), &manual, "/README");
-        answer = strstr(buffer_text(&manual), "\\imm-value") ? YES : NO;
+        shares = strstr(buffer_text(&manual), "\\imm-value");
+        is_known = true;
     }
-    return answer == YES;
+    return shares;
 }
 
 struct probe probe_companion(const struct probe *probe, enum probe_companion kind, unsigned number,
@@ -159,14 +155,12 @@ bool probe_is_companion(const struct probe *probe)
 static int delete_event(const struct probe *probe, struct error *err)
 {
     AUTO_FREE char *line = string_format("-:%s/%s\n", probe->group, probe->name);
-    int fd = open_for_commands(probe->is_user, err);
+    AUTO_CLOSE int fd = open_for_commands(probe->is_user, err);
 
     if (fd < 0)
         return fd;
 
     int status = file_write_all(fd, line, strlen(line));
-
-    close(fd);
     if (status)
         error_os(err, -status, "delete %s:%s", probe->group, probe->name);
     if (status == -EBUSY)

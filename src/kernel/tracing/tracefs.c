@@ -5,7 +5,7 @@
 #include <mntent.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/io/file.h"
 #include "kernel/sysfs.h"
 
 struct search {
@@ -29,17 +29,14 @@ static void try_folder(struct search *search, const char *mount_point, const cha
 static void try_mounts(struct search *search)
 {
     AUTO_FREE char *path = string_format("%s/proc/mounts", sysfs_root());
-    FILE *mounts = setmntent(path, "re");
+    AUTO_FCLOSE FILE *mounts = fopen(path, "re");
 
-    if (!mounts)
-        return;
-    for (const struct mntent *mount; (mount = getmntent(mounts));) {
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
         if (strcmp(mount->mnt_type, "tracefs") == 0)
             try_folder(search, mount->mnt_dir, "");
         else if (strcmp(mount->mnt_type, "debugfs") == 0)
             try_folder(search, mount->mnt_dir, "/tracing");
     }
-    endmntent(mounts);
 }
 
 static bool file_has_word(const char *path, const char *word)

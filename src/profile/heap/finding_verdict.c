@@ -19,10 +19,8 @@ static void append_kinds(const struct finding_list *list, struct buffer *text)
     const char *separator = ":";
 
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
-        size_t count = 0;
-
-        vec_each (finding, &list->findings)
-            count += strcmp(finding->kind, finding_kind_name(kind)) == 0;
+        uint64_t count =
+            vec_sum(finding, &list->findings, strcmp(finding->kind, finding_kind_name(kind)) == 0);
         if (!count)
             continue;
         buffer_print(text, "%s %s %s", separator, format_count(count).text,

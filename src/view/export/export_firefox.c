@@ -4,12 +4,13 @@
  */
 
 #include "base/io/json.h"
+#include "base/number.h"
 #include "view/export/export.h"
+#include "view/wait_words.h"
 
 enum {
     PROCESSED_VERSION = 47,
     GECKO_VERSION = 27,
-    RESOURCE_LIBRARY = 1,
     MOST_KEY_FIELDS = 4,
     NONE = -1 /* written as null */
 };
@@ -136,50 +137,28 @@ static void write_column(struct json *json, const char *name, const struct inter
     vec_each (row, &table->values) {
         int32_t value = ((const struct key *)row->bytes)->fields[field];
 
-        if (value == NONE)
-            json_null(json, NULL);
-        else
-            json_i64(json, NULL, value);
+        json_known_i64(json, NULL, value != NONE, value);
     }
     json_end(json);
 }
 
-/* Opens a table, and writes the columns that are null throughout. */
-static void begin_table(struct json *json, const char *name, size_t length,
-                        const char *const *null_columns)
+static void begin_table(struct json *json, const char *name, size_t length)
 {
     json_object(json, name);
     json_u64(json, "length", length);
-    for (; *null_columns; null_columns++) {
-        json_array(json, *null_columns);
+}
+
+/* Writes columns, whose `names` have spaces between, with the same `literal` in every row. */
+static void write_constant(struct json *json, const char *names, size_t length, const char *literal)
+{
+    AUTO_FREE char *copy = string_copy(names);
+
+    for (char *rest = copy; rest;) {
+        json_array(json, strsep(&rest, " "));
         for (size_t i = 0; i < length; i++)
-            json_null(json, NULL);
+            json_literal(json, NULL, literal);
         json_end(json);
     }
-}
-
-#define NULL_COLUMNS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static void write_constant(struct json *json, const char *name, size_t length, int value)
-{
-    json_array(json, name);
-    for (size_t i = 0; i < length; i++)
-        json_i64(json, NULL, value);
-    json_end(json);
-}
-
-static void write_false(struct json *json, const char *name, size_t length)
-{
-    json_array(json, name);
-    for (size_t i = 0; i < length; i++)
-        json_bool(json, NULL, false);
-    json_end(json);
-}
-
-static void write_empty(struct json *json, const char *name)
-{
-    json_array(json, name);
-    json_end(json);
 }
 
 static void write_tables(struct json *json, const struct thread_tables *tables)
@@ -187,52 +166,48 @@ static void write_tables(struct json *json, const struct thread_tables *tables)
     size_t stacks = tables->stacks.values.count, frames = tables->frames.values.count;
     size_t functions = tables->functions.values.count, resources = tables->resources.values.count;
 
-    begin_table(json, "stackTable", stacks, NULL_COLUMNS(NULL));
+    begin_table(json, "stackTable", stacks);
     write_column(json, "prefix", &tables->stacks, STACK_PREFIX);
     write_column(json, "frame", &tables->stacks, STACK_FRAME);
     write_column(json, "category", &tables->stacks, STACK_CATEGORY);
-    write_constant(json, "subcategory", stacks, 0);
+    write_constant(json, "subcategory", stacks, "0");
     json_end(json);
 
-    begin_table(json, "frameTable", frames,
-                NULL_COLUMNS("nativeSymbol", "innerWindowID", "implementation", "column"));
+    begin_table(json, "frameTable", frames);
+    write_constant(json, "nativeSymbol innerWindowID implementation column", frames, "null");
     write_column(json, "func", &tables->frames, FRAME_FUNCTION);
     write_column(json, "line", &tables->frames, FRAME_LINE);
     write_column(json, "inlineDepth", &tables->frames, FRAME_INLINE_DEPTH);
     write_column(json, "category", &tables->frames, FRAME_CATEGORY);
-    write_constant(json, "subcategory", frames, 0);
-    write_constant(json, "address", frames, -1);
+    write_constant(json, "subcategory", frames, "0");
+    write_constant(json, "address", frames, "-1");
     json_end(json);
 
-    begin_table(json, "funcTable", functions, NULL_COLUMNS("lineNumber", "columnNumber"));
+    begin_table(json, "funcTable", functions);
+    write_constant(json, "lineNumber columnNumber", functions, "null");
     write_column(json, "name", &tables->functions, FUNCTION_NAME);
     write_column(json, "resource", &tables->functions, FUNCTION_RESOURCE);
     write_column(json, "fileName", &tables->functions, FUNCTION_FILE);
-    write_false(json, "isJS", functions);
-    write_false(json, "relevantForJS", functions);
+    write_constant(json, "isJS relevantForJS", functions, "false");
     json_end(json);
 
-    begin_table(json, "resourceTable", resources, NULL_COLUMNS("host"));
+    begin_table(json, "resourceTable", resources);
+    write_constant(json, "host", resources, "null");
     write_column(json, "name", &tables->resources, RESOURCE_NAME);
     write_column(json, "lib", &tables->resources, RESOURCE_MODULE);
-    write_constant(json, "type", resources, RESOURCE_LIBRARY);
+    write_constant(json, "type", resources, "1"); /* a library */
     json_end(json);
 
-    begin_table(json, "nativeSymbols", 0,
-                NULL_COLUMNS("libIndex", "address", "name", "functionSize"));
+    begin_table(json, "nativeSymbols", 0);
+    write_constant(json, "libIndex address name functionSize", 0, "null");
     json_end(json);
-    begin_table(json, "markers", 0,
-                NULL_COLUMNS("data", "name", "startTime", "endTime", "phase", "category"));
+    begin_table(json, "markers", 0);
+    write_constant(json, "data name startTime endTime phase category", 0, "null");
     json_end(json);
     json_array(json, "stringArray");
     vec_each (string, &tables->strings.values)
         json_string(json, NULL, string->bytes);
     json_end(json);
-}
-
-static double milliseconds(uint64_t nanoseconds)
-{
-    return (double)nanoseconds / NS_PER_MS;
 }
 
 static void write_samples(struct firefox *firefox, struct thread_tables *tables,
@@ -244,14 +219,14 @@ static void write_samples(struct firefox *firefox, struct thread_tables *tables,
         series->is_sampled ? &weight_units[UNIT_SAMPLES] : series->unit;
     struct json *json = &firefox->json;
 
-    begin_table(json, "samples", count, NULL_COLUMNS(NULL));
+    begin_table(json, "samples", count);
     json_array(json, "stack");
     for (size_t i = 0; i < count; i++)
         json_i64(json, NULL, stack_row(firefox, tables, rows[samples[i].sample->row].key.stack));
     json_end(json);
     json_array(json, "time");
     for (size_t i = 0; i < count; i++)
-        json_double(json, NULL, milliseconds(samples[i].sample->time - firefox->start_time));
+        json_milliseconds(json, NULL, samples[i].sample->time - firefox->start_time);
     json_end(json);
     json_string(json, "weightType", unit->firefox_type);
     if (!series->is_sampled) {
@@ -269,7 +244,6 @@ static void write_samples(struct firefox *firefox, struct thread_tables *tables,
 static void write_thread(struct firefox *firefox, const struct task_sample *samples, size_t count)
 {
     const struct task *task = samples[count - 1].task; /* its last name, as after an exec */
-    AUTO_FREE char *pid = string_format("%d", task->pid);
     struct thread_tables tables = {0};
     struct json *json = &firefox->json;
 
@@ -278,14 +252,14 @@ static void write_thread(struct firefox *firefox, const struct task_sample *samp
     json_string(json, "processName",
                 map_get(&firefox->process_names, (uint32_t)task->pid) ?: task->comm);
     json_string(json, "processType", "default");
-    json_string(json, "pid", pid);
+    json_string(json, "pid", format_short("%d", task->pid).text);
     json_i64(json, "tid", task->tid);
     json_bool(json, "isMainThread", task->pid == task->tid);
     json_u64(json, "processStartupTime", 0);
     json_null(json, "processShutdownTime");
     json_u64(json, "registerTime", 0);
     json_null(json, "unregisterTime");
-    write_empty(json, "pausedRanges");
+    json_literal(json, "pausedRanges", "[]");
     write_samples(firefox, &tables, samples, count);
     write_tables(json, &tables);
     json_end(json);
@@ -338,7 +312,7 @@ static int compare_gaps(const void *left, const void *right)
 }
 
 /* The usual time between one thread's samples, which sets how wide the viewer draws each. */
-static double sampling_interval(const struct firefox *firefox)
+static uint64_t sampling_interval(const struct firefox *firefox)
 {
     AUTO_FREE VEC(uint64_t) gaps = {0};
 
@@ -350,7 +324,7 @@ static double sampling_interval(const struct firefox *firefox)
             vec_push(&gaps, after->sample->time - before->sample->time);
     }
     vec_sort(&gaps, compare_gaps);
-    return gaps.count ? milliseconds(gaps.items[gaps.count / 2]) : 1;
+    return gaps.count ? gaps.items[gaps.count / 2] : NS_PER_MS;
 }
 
 static void write_meta(struct firefox *firefox)
@@ -372,8 +346,8 @@ static void write_meta(struct firefox *firefox)
     json_u64(json, "preprocessedProfileVersion", PROCESSED_VERSION);
     json_string(json, "product", product);
     json_string(json, "importedFrom", "perch");
-    json_double(json, "interval", sampling_interval(firefox));
-    json_double(json, "startTime", milliseconds(replay_wall_clock_start(replay)));
+    json_milliseconds(json, "interval", sampling_interval(firefox));
+    json_milliseconds(json, "startTime", replay_wall_clock_start(replay));
     json_u64(json, "processType", 0);
     json_u64(json, "stackwalk", 1);
     json_bool(json, "symbolicated", true);
@@ -381,15 +355,13 @@ static void write_meta(struct firefox *firefox)
     json_bool(json, "usesOnlyOneStackType", true);
     json_bool(json, "doesNotUseFrameImplementation", true);
     json_bool(json, "sourceCodeIsNotOnSearchfox", true);
-    write_empty(json, "markerSchema");
+    json_literal(json, "markerSchema", "[]");
     json_array(json, "categories");
     for (size_t i = 0; i < COUNT_OF(categories); i++) {
         json_object(json, NULL);
         json_string(json, "name", categories[i][0]);
         json_string(json, "color", categories[i][1]);
-        json_array(json, "subcategories");
-        json_string(json, NULL, "Other");
-        json_end(json);
+        json_literal(json, "subcategories", "[\"Other\"]");
         json_end(json);
     }
     json_end(json);
@@ -425,7 +397,7 @@ void export_firefox(const struct export_source *source, FILE *out)
     json_object(json, NULL);
     write_meta(&firefox);
     write_libraries(json, &source->replay->capture.modules);
-    write_empty(json, "pages");
+    json_literal(json, "pages", "[]");
     json_array(json, "threads");
     for (size_t first = 0, end = 0; first < firefox.samples.count; first = end) {
         const struct task_sample *samples = firefox.samples.items;

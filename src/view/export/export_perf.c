@@ -102,7 +102,7 @@ static int put_late_facts(void *context, struct error *err)
 int export_perf(struct replay *replay, const char *path, struct error *err)
 {
     struct writer_options options = {.path = path, .no_compress = true};
-    struct exporter *exporter = memory_alloc(1, sizeof(*exporter));
+    AUTO_FREE struct exporter *exporter = memory_alloc(1, sizeof(*exporter));
 
     exporter->replay = replay;
     exporter->fact_count = replay->capture.facts.count;
@@ -123,6 +123,5 @@ int export_perf(struct replay *replay, const char *path, struct error *err)
     names_free(&exporter->names);
     buffer_free(&exporter->bytes);
     capture_free(&exporter->plain);
-    free(exporter);
     return status;
 }

@@ -1,5 +1,6 @@
 /* The field numbers are those of proto/profile.proto in pprof's source. */
 
+#include "base/number.h"
 #include "base/text.h"
 #include "view/export/export.h"
 #include "view/export/pack.h"
@@ -170,13 +171,11 @@ int export_pprof_check_labels(const string_vec *labels, struct error *err)
         if (!equals || equals == *label || !equals[1])
             return error_usage(err, "--label takes KEY=VALUE, such as board=gate-7, not '%s'",
                                *label);
-        for (size_t i = 0; i < COUNT_OF(sample_keys); i++) {
-            if (text_starts_with(*label, sample_keys[i]))
-                return error_usage(err,
-                                   "--label %s: each sample already has its own value for "
-                                   "that key; choose another",
-                                   *label);
-        }
+        if (array_find(key, sample_keys, text_starts_with(*label, *key)))
+            return error_usage(
+                err,
+                "--label %s: each sample already has its own value for that key; choose another",
+                *label);
     }
     return 0;
 }
@@ -192,7 +191,7 @@ static void set_label(struct pprof *pprof, struct map *values, const char *key, 
 static void encode_shared_labels(struct pprof *pprof)
 {
     const struct capture *capture = &pprof->source->replay->capture;
-    struct map values = {0};
+    AUTO_FREE_WITH(map_free) struct map values = {0};
 
     set_label(pprof, &values, "board", capture_fact(capture, FACT_HOSTNAME));
     set_label(pprof, &values, "model", capture_fact(capture, FACT_BOARD));
@@ -207,7 +206,6 @@ static void encode_shared_labels(struct pprof *pprof)
         put_number(&pprof->part, LABEL_STRING, entry->number);
         put_part(&pprof->shared_labels, SAMPLE_LABEL, &pprof->part);
     }
-    map_free(&values);
 }
 
 static void put_sample(struct pprof *pprof, const struct profile_row *row, size_t column)
@@ -233,12 +231,10 @@ static void put_sample(struct pprof *pprof, const struct profile_row *row, size_
     put_label(pprof, "thread", LABEL_STRING, string_id(pprof, task->comm));
     put_label(pprof, "pid", LABEL_NUMBER, (uint64_t)MAX(task->pid, 0));
     put_label(pprof, "tid", LABEL_NUMBER, (uint64_t)MAX(task->tid, 0));
-    if (row->key.cpu >= 0) {
-        AUTO_FREE char *cpu = string_format("%d", row->key.cpu);
-
-        /* As text, since pprof drops a label whose number is 0. */
-        put_label(pprof, "cpu", LABEL_STRING, string_id(pprof, cpu));
-    }
+    /* As text, since pprof drops a label whose number is 0. */
+    if (row->key.cpu >= 0)
+        put_label(pprof, "cpu", LABEL_STRING,
+                  string_id(pprof, format_short("%d", row->key.cpu).text));
     put_part(&pprof->profile, PROFILE_SAMPLE, &pprof->message);
 }
 

@@ -53,10 +53,7 @@ static struct track thread_track(struct timeline *timeline, int32_t pid, int32_t
 
 static struct track cpu_track(struct timeline *timeline, int cpu)
 {
-    char name[32];
-
-    snprintf(name, sizeof(name), "CPU %d", cpu);
-    return named_track(timeline, CPUS_PID, CPUS_PID + 1 + cpu, name);
+    return named_track(timeline, CPUS_PID, CPUS_PID + 1 + cpu, format_short("CPU %d", cpu).text);
 }
 
 /* The caller ends it. Times are microseconds. */
@@ -205,11 +202,10 @@ static void take_call(void *context, const struct probed_call *call)
 {
     struct timeline *timeline = context;
     int32_t tid = (call->tid & (FIRST_MADE_UP_ID - 1)) + CALLS_TID_SHIFT;
-    char name[32];
-
-    snprintf(name, sizeof(name), "calls in %d", call->tid);
+    struct track track =
+        named_track(timeline, MAX(call->pid, 0), tid, format_short("calls in %d", call->tid).text);
     begin_slice(timeline, "call", timeline->replay->capture.events.items[call->entry_event]->name,
-                named_track(timeline, MAX(call->pid, 0), tid, name), call->time);
+                track, call->time);
     end_with_arguments(timeline);
 }
 

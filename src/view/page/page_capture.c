@@ -18,18 +18,11 @@ static void write_facts(const struct capture *capture, struct json *json)
 
 static void write_naming(const struct capture_info *info, struct json *json)
 {
-    const struct module_usage *worst = NULL;
-    uint64_t samples = 0, named = 0;
+    const struct module_usage *worst = module_usage_worst_named(&info->modules);
 
-    vec_each (usage, &info->modules) {
-        samples += usage->samples;
-        named += usage->named_samples;
-        if (!worst || usage->samples - usage->named_samples > worst->samples - worst->named_samples)
-            worst = usage;
-    }
     json_object(json, "naming");
-    json_u64(json, "samples", samples);
-    json_u64(json, "named", named);
+    json_u64(json, "samples", capture_info_module_samples(info));
+    json_u64(json, "named", vec_sum(usage, &info->modules, usage->named_samples));
     if (worst) {
         json_string(json, "worst_module", worst->module->name);
         json_u64(json, "worst_unnamed", worst->samples - worst->named_samples);

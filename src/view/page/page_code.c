@@ -1,5 +1,7 @@
 /* The hottest functions' source and instructions. The page adds up their samples by site. */
 
+#include <inttypes.h>
+
 #include "base/io/file.h"
 #include "base/number.h"
 #include "profile/host/annotation.h"
@@ -35,9 +37,7 @@ static void write_row(struct json *json, const struct annotation_row *row, struc
         if (row->inlined)
             json_string(json, "inlined", row->inlined);
     } else {
-        AUTO_FREE char *address = string_format("%llx", (unsigned long long)row->address);
-
-        json_string(json, "address", address);
+        json_string(json, "address", format_short("%" PRIx64, row->address).text);
         json_string(json, "operands", row->operands ?: "");
         if (row->target)
             json_string(json, "target", row->target);

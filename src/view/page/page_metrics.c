@@ -40,7 +40,7 @@ static void write_steps(const struct metric *metric, struct json *json)
 void page_write_metrics(const struct page *page, struct json *json)
 {
     uint64_t least = entry_metrics_safe_samples(page->profile);
-    struct entry_metrics metrics;
+    AUTO_FREE_WITH(entry_metrics_free) struct entry_metrics metrics;
 
     entry_metrics_init(&metrics, page->profile, &page->replay->capture);
     json_u64(json, "metric_least_samples", least);
@@ -59,5 +59,4 @@ void page_write_metrics(const struct page *page, struct json *json)
         json_end(json);
     }
     json_end(json);
-    entry_metrics_free(&metrics);
 }

@@ -6,15 +6,13 @@
  *   rows:                              series, thread, node, leaf site
  *   the timeline, in order:            nanoseconds since the one before, row, weight
  */
+#include "base/number.h"
 #include "view/page/markup.h"
 #include "view/page/page.h"
 
 static void write_colour(struct json *json, const char *key, uint32_t colour)
 {
-    char text[16];
-
-    snprintf(text, sizeof(text), "#%06x", colour);
-    json_string(json, key, text);
+    json_string(json, key, format_short("#%06x", colour).text);
 }
 
 static void write_labels(const struct flame_tree *tree, struct json *json)
@@ -115,7 +113,7 @@ static void pack_timeline(struct profile *profile, struct json *json, struct buf
 void page_write_samples(const struct page *page, struct json *json, struct buffer *numbers)
 {
     struct profile *profile = page->profile;
-    struct flame_tree tree;
+    AUTO_FREE_WITH(flame_tree_free) struct flame_tree tree;
 
     flame_tree_init(&tree, (struct flame_options){0});
 
@@ -143,5 +141,4 @@ void page_write_samples(const struct page *page, struct json *json, struct buffe
     json_u64(json, "timeline", profile->timeline.count);
     json_u64(json, "sites", profile->stacks->sites.count);
     json_end(json);
-    flame_tree_free(&tree);
 }

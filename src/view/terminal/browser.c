@@ -31,13 +31,8 @@ static void build_rows(struct browser *browser)
     uint64_t id = selected ? selected->id : 0;
 
     outline_build(&browser->outline, &browser->report, browser->scroller.search);
-    browser->scroller.cursor = 0;
-    vec_each (row, &browser->outline.rows) {
-        if (row->id == id) {
-            browser->scroller.cursor = (size_t)(row - browser->outline.rows.items);
-            break;
-        }
-    }
+    selected = vec_find(row, &browser->outline.rows, row->id == id);
+    browser->scroller.cursor = selected ? (size_t)(selected - browser->outline.rows.items) : 0;
 }
 
 static bool has_stacks(const struct browser *browser)
@@ -324,7 +319,7 @@ static void annotate(const struct browser *browser, struct screen *screen,
         screen_tell(screen, "This row is not one function: add symbol to --sort.");
     else if (!options->annotator)
         suggest_annotate(options, screen, row->frame);
-    else if (options->annotator->create_view(options->annotator, &request, &view, &err))
+    else if (options->annotator->create_view(&request, &view, &err))
         screen_tell_error(screen, &err);
     else
         screen_push(screen, view);

@@ -78,8 +78,7 @@ static void fit_columns(struct outline_table *table, const struct report *report
                                              COLUMN_METRIC};
 
     table->widths.count = 0;
-    vec_each (width, &table->natural_widths)
-        vec_push(&table->widths, *width);
+    vec_append(&table->widths, &table->natural_widths);
     for (size_t *widest; width_in_use(table, ROOM_FOR_LAST_KEY) > room &&
                          (widest = widest_inner_key(table, report));)
         --*widest;
@@ -88,11 +87,6 @@ static void fit_columns(struct outline_table *table, const struct report *report
     for (size_t i = 0; i < COUNT_OF(hidden_in_turn); i++)
         narrow_columns(table, report, room, hidden_in_turn[i], 0);
     *vec_last(&table->widths) = room - MIN(room, width_in_use(table, 0));
-}
-
-static bool is_inside_character(char byte)
-{
-    return (byte & 0xc0) == 0x80;
 }
 
 /*
@@ -122,9 +116,9 @@ static void show_difference(struct outline_table *table, const char *name, size_
     /* The difference goes to the middle of the rest, unless the whole end fits. */
     size_t tail = MIN(start + shared - (shown - head) / 2, table->text.size - (shown - head));
 
-    while (is_inside_character(text[head]))
+    while (text_continues_character(text[head]))
         head--;
-    while (is_inside_character(text[tail]))
+    while (text_continues_character(text[tail]))
         tail++;
     text[head++] = '~';
     memmove(text + head, text + tail, table->text.size - tail);

@@ -1,5 +1,6 @@
 #include "view/terminal/scroller.h"
 
+#include "base/number.h"
 #include "base/text.h"
 
 /*
@@ -70,18 +71,13 @@ void scroller_start_search(struct scroller *scroller)
     scroller->is_typing = true;
 }
 
-static bool continues_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 void scroller_type(struct scroller *scroller, int key)
 {
     char *search = scroller->search;
     size_t length = strlen(search);
 
     if (key == PRESS_BACKSPACE) {
-        while (length && continues_character(search[--length]))
+        while (length && text_continues_character(search[--length]))
             continue;
     } else if (key == PRESS_ESCAPE || key == 'U' - '@') {
         length = 0;
@@ -96,11 +92,10 @@ void scroller_put_footer(const struct scroller *scroller, struct screen *screen,
                          size_t count)
 {
     AUTO_FREE struct buffer prompt = {0};
-    char place[48];
 
-    snprintf(place, sizeof(place), "%zu/%zu", count ? scroller->cursor + 1 : 0, count);
     buffer_print(&prompt, "Search: ");
     text_append(&prompt, scroller->search);
     buffer_put(&prompt, "_", 1);
-    screen_put_footer(screen, scroller->is_typing ? buffer_text(&prompt) : hints, place);
+    screen_put_footer(screen, scroller->is_typing ? buffer_text(&prompt) : hints,
+                      format_short("%zu/%zu", count ? scroller->cursor + 1 : 0, count).text);
 }

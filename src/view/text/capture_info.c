@@ -10,11 +10,7 @@
 
 uint64_t capture_info_module_samples(const struct capture_info *info)
 {
-    uint64_t samples = 0;
-
-    vec_each (usage, &info->modules)
-        samples += usage->samples;
-    return samples;
+    return vec_sum(usage, &info->modules, usage->samples);
 }
 
 bool capture_info_start(const struct capture_info *info, struct number_text *start)
@@ -106,8 +102,7 @@ static void print_summary(const struct capture_info *info, FILE *out)
     AUTO_FREE_WITH(table_free) struct table table = {0};
     struct number_text start;
 
-    table_column(&table, "", TABLE_LEFT);
-    table_column(&table, "", TABLE_LEFT);
+    table_columns(&table, "<|<");
     add_file(&table, info);
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         add_facts(&table, &info->replay->capture, facts[i][0], facts[i][1]);
@@ -132,11 +127,7 @@ static void print_events(const struct capture_info *info, FILE *out)
 {
     AUTO_FREE_WITH(table_free) struct table table = {0};
 
-    table_column(&table, "Event", TABLE_LEFT);
-    table_column(&table, "Samples", TABLE_RIGHT);
-    table_column(&table, "Total", TABLE_RIGHT);
-    table_column(&table, "Sampled", TABLE_LEFT);
-    table_column(&table, "Stacks", TABLE_LEFT);
+    table_columns(&table, "<Event|>Samples|>Total|<Sampled|<Stacks");
     vec_each (series, &info->profile->series) {
         const struct capture_event *event = capture_info_event(info, series);
 
@@ -165,13 +156,7 @@ static void print_events(const struct capture_info *info, FILE *out)
 
 static void print_detail(FILE *out, const char *label, const char *text, const char *reason)
 {
-    fprintf(out, "%9s%-8s ", "", label);
-    text_print(out, text);
-    if (reason) {
-        fputs(": ", out);
-        text_print(out, reason);
-    }
-    fputc('\n', out);
+    text_print_line(out, "%9s%-8s %s%s%s", "", label, text, reason ? ": " : "", reason ?: "");
 }
 
 static const char *describe_contents(const struct elf_image *image)
@@ -232,10 +217,7 @@ static void print_modules(const struct capture_info *info, bool verbose, FILE *o
     AUTO_FREE_WITH(table_free) struct table table = {0};
     size_t row = 0, idle = 0;
 
-    table_column(&table, "  Share", TABLE_RIGHT);
-    table_column(&table, "Module", TABLE_LEFT);
-    table_column(&table, "Named", TABLE_RIGHT);
-    table_column(&table, "Build-id", TABLE_LEFT);
+    table_columns(&table, ">  Share|<Module|>Named|<Build-id");
     vec_each (usage, &info->modules) {
         const struct module *module = usage->module;
         uint64_t named_percent = usage->samples ? 100 * usage->named_samples / usage->samples : 0;
@@ -273,20 +255,17 @@ static void print_modules(const struct capture_info *info, bool verbose, FILE *o
 
 static void print_advice(const struct capture_info *info, FILE *out)
 {
-    const struct module_usage *worst = NULL;
-    uint64_t most_unnamed = replay_totals(info->replay)->samples / 100;
+    const struct module_usage *worst = module_usage_worst_named(&info->modules);
+    uint64_t unnamed = worst ? worst->samples - worst->named_samples : 0;
 
-    vec_each (usage, &info->modules) {
-        if (usage->samples - usage->named_samples > most_unnamed) {
-            most_unnamed = usage->samples - usage->named_samples;
-            worst = usage;
-        }
-    }
-    if (!worst)
+    if (!worst || unnamed <= replay_totals(info->replay)->samples / 100)
         return;
-    fprintf(out, "%s samples in %s have no name.\n", format_count(most_unnamed).text,
+    fprintf(out, "%s samples in %s have no name.\n", format_count(unnamed).text,
             worst->module->name);
-    quality_print_naming_remedy(out, "", &info->replay->capture, worst->module, worst->files);
+
+    const char *remedy = quality_naming_remedy(&info->replay->capture, worst->module, worst->files);
+    if (remedy)
+        text_print_line(out, "%s", remedy);
 }
 
 void capture_info_print(const struct capture_info *info, bool verbose, FILE *out)

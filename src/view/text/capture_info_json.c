@@ -3,23 +3,16 @@
 #include "view/capture_quality.h"
 #include "view/text/capture_info.h"
 
-static void write_count_or_null(struct json *json, const char *key, uint64_t count)
-{
-    if (count)
-        json_u64(json, key, count);
-    else
-        json_null(json, key);
-}
-
 static void write_facts(struct json *json, const struct capture *capture)
 {
     static const char *const keys[] = {
         FACT_ARCH, FACT_KERNEL,   FACT_BOARD,        FACT_HOSTNAME,
         FACT_CPU,  FACT_RECORDER, FACT_COMMAND_LINE, FACT_KERNEL_NAMES_HIDDEN};
+    uint64_t cpu_count = capture_fact_number(capture, FACT_CPU_COUNT);
 
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_string(json, keys[i], capture_fact(capture, keys[i]));
-    write_count_or_null(json, FACT_CPU_COUNT, capture_fact_number(capture, FACT_CPU_COUNT));
+    json_known_u64(json, FACT_CPU_COUNT, cpu_count, cpu_count);
     quality_write_fact_list(json, "clusters", capture, FACT_CLUSTER);
     quality_write_remarks(json, capture);
 }
@@ -35,7 +28,7 @@ static void write_totals(struct json *json, const struct capture_info *info)
     json_u64(json, "lost", totals->lost);
     json_bool(json, "truncated", totals->is_truncated);
     json_string(json, "damage", totals->damage[0] ? totals->damage : NULL);
-    write_count_or_null(json, "file_size", totals->file_size);
+    json_known_u64(json, "file_size", totals->file_size, totals->file_size);
     json_string(json, "layout", totals->is_pipe_layout ? "pipe" : "file");
     json_bool(json, "compressed", totals->is_compressed);
 }
@@ -43,14 +36,16 @@ static void write_totals(struct json *json, const struct capture_info *info)
 static void write_event(struct json *json, const struct series *series,
                         const struct capture_event *event)
 {
+    uint64_t rate = event->attr.sample_period; /* or the frequency */
+
     json_object(json, NULL);
     json_string(json, "name", series->name);
     json_u64(json, "samples", series->samples);
     json_u64(json, "total", series->weight);
     json_u64(json, "throttles", series->throttles);
     json_double(json, "paused_s", (double)series->paused_ns / NS_PER_S);
-    write_count_or_null(json, "frequency_hz", event->attr.freq ? event->attr.sample_freq : 0);
-    write_count_or_null(json, "period", event->attr.freq ? 0 : event->attr.sample_period);
+    json_known_u64(json, "frequency_hz", event->attr.freq && rate, rate);
+    json_known_u64(json, "period", !event->attr.freq && rate, rate);
     json_string(json, "stacks", capture_info_stack_kind(event));
     json_end(json);
 }
@@ -82,7 +77,6 @@ static void write_module(struct json *json, const struct module_usage *usage, ui
         [MODULE_SPECIAL] = "special",
     };
     const struct module *module = usage->module;
-    AUTO_FREE char *code_hash = string_format("%016" PRIx64, module->code_hash);
 
     json_object(json, NULL);
     json_string(json, "name", module->name);
@@ -90,7 +84,8 @@ static void write_module(struct json *json, const struct module_usage *usage, ui
     json_string(json, "kind", kinds[module->kind]);
     json_string(json, "build_id",
                 module->build_id.size ? build_id_format(&module->build_id).text : NULL);
-    json_string(json, "code_hash", module->code_hash ? code_hash : NULL);
+    json_string(json, "code_hash",
+                module->code_hash ? format_short("%016" PRIx64, module->code_hash).text : NULL);
     json_u64(json, "samples", usage->samples);
     json_double(json, "share", share_of(usage->samples, samples));
     json_u64(json, "named_samples", usage->named_samples);

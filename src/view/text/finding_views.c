@@ -114,14 +114,9 @@ static void write_coverage(const struct capture *capture, struct json *json)
     static const char *const keys[] = {FACT_CHECKED_BLOCKS, FACT_GUARDED_BLOCKS, FACT_LOCK_CALLS,
                                        FACT_TRIED_ACCESSES};
 
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const char *name = keys[i] + strlen("check_");
-
-        if (capture_fact(capture, keys[i]))
-            json_u64(json, name, capture_fact_number(capture, keys[i]));
-        else
-            json_null(json, name);
-    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_known_u64(json, keys[i] + strlen("check_"), capture_fact(capture, keys[i]),
+                       capture_fact_number(capture, keys[i]));
 }
 
 void finding_list_write_json(struct finding_list *list, bool with_labels, struct json *json)

@@ -3,10 +3,7 @@
 static void write_figure(struct json *json, const struct heap_profile *heap, const char *key,
                          const int64_t *values, enum heap_site_field field)
 {
-    if (heap_profile_knows(heap, field))
-        json_i64(json, key, values[field]);
-    else
-        json_null(json, key);
+    json_known_i64(json, key, heap_profile_knows(heap, field), values[field]);
 }
 
 void heap_write_figures(struct json *json, const struct heap_profile *heap,

@@ -10,12 +10,7 @@
 
 static void print_comment(const char *lines, FILE *out)
 {
-    while (*lines) {
-        size_t length = strcspn(lines, "\n");
-
-        fprintf(out, "# %.*s\n", (int)length, lines);
-        lines += length + (lines[length] == '\n');
-    }
+    text_print_prefixed(out, "# ", lines);
 }
 
 static struct number_text series_share(const struct report *report, uint64_t weight)
@@ -113,17 +108,6 @@ void report_print_throttling(const struct report *report, FILE *out)
         print_comment("It was sampled too often: lower -F, or raise -c.", out);
 }
 
-void advice_print_command(const struct symbol_sources *sources, const char *command,
-                          const char *path, const char *operand, FILE *out)
-{
-    AUTO_FREE struct buffer line = {0};
-
-    buffer_put_text(&line, command);
-    next_command_add_input(&line, path, sources);
-    next_command_add(&line, NULL, operand);
-    fprintf(out, "%s\n", buffer_text(&line));
-}
-
 /* False if too little lacks a name to be worth a word. */
 static bool print_unnamed(const struct report *report, const struct replay *replay, FILE *out)
 {
@@ -145,12 +129,14 @@ static bool print_unnamed(const struct report *report, const struct replay *repl
         return false;
 
     struct module *module = modules->modules.items[worst];
+    const char *remedy = quality_naming_remedy(
+        report->capture, module, symbolizer_files(report->profile->stacks->symbolizer, module));
 
     fprintf(out, "#\n# %s is in code without names, %s in %s.\n",
             series_share(report, unnamed).text, series_share(report, by_module[worst]).text,
             module->name);
-    quality_print_naming_remedy(out, "# ", report->capture, module,
-                                symbolizer_files(report->profile->stacks->symbolizer, module));
+    if (remedy)
+        text_print_line(out, "# %s", remedy);
     next_command_print(out, "# To see what each module lacks:\n#   ", "perch-host info", replay,
                        "");
     return true;

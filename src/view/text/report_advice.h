@@ -9,7 +9,3 @@ void report_print_advice(const struct report *report, const struct replay *repla
 
 /* Prints '#' lines about any events that were throttled enough to matter. */
 void report_print_throttling(const struct report *report, FILE *out);
-
-/* Prints a line: `command`, the options that found the capture and its names, and any operand. */
-void advice_print_command(const struct symbol_sources *sources, const char *command,
-                          const char *path, const char *operand, FILE *out);

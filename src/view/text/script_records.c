@@ -96,11 +96,8 @@ void script_record_append(const struct record *record, struct buffer *text)
 
 static void print_comment(const char *label, const char *value, FILE *out)
 {
-    if (!value)
-        return;
-    fprintf(out, "# %s", label);
-    text_print(out, value);
-    fputc('\n', out);
+    if (value)
+        text_print_line(out, "# %s%s", label, value);
 }
 
 void script_header_print(const struct capture *capture, FILE *out)

@@ -1,6 +1,7 @@
 #include "view/text/snapshot_text.h"
 
 #include <math.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/cpu_list.h"
@@ -190,10 +191,8 @@ static void fill_spread(struct table *table, const struct sys_table *stats, bool
     struct sys_row **rows = stats->rows.items;
     struct cpu_list cpus = {0};
 
-    vec_each (row, &stats->rows) {
-        if (cpu_of(*row) >= 0)
-            cpu_list_add(&cpus, cpu_of(*row));
-    }
+    vec_each (row, &stats->rows)
+        cpu_list_add(&cpus, cpu_of(*row));
     table_column(table, spec->columns[SPREAD_NAME].title, TABLE_LEFT);
     table_column(table, spec->columns[SPREAD_FIGURE].title, TABLE_RIGHT);
     cpu_list_each (cpu, &cpus)
@@ -261,10 +260,8 @@ void snapshot_print_line(const struct snapshot *overview, bool with_heading, FIL
     snapshot_summarise(overview, &summary);
     table_column(&table, "time", TABLE_LEFT);
     add_columns(&table, &summary.spec);
-    vec_each (column, &table.columns) {
-        if (column->width < LINE_COLUMN_WIDTH)
-            column->width = LINE_COLUMN_WIDTH;
-    }
+    vec_each (column, &table.columns)
+        column->width = MAX(column->width, LINE_COLUMN_WIDTH);
     table_text(&table, format_time(overview).text);
     add_cells(&table, &summary.spec, &summary.row);
     if (with_heading)

@@ -17,17 +17,12 @@ enum {
 
 struct number_text stat_text_figure(const struct figure *figure, bool is_metric)
 {
-    struct number_text result;
-
     if (!figure_has_value(figure))
-        snprintf(result.text, sizeof(result.text), "%s", figure_absence_text(figure));
-    else if (is_metric)
-        result = metric_format(figure->unit, figure->value);
-    else if (figure_is_count(figure))
-        result = format_count((uint64_t)round(figure->value));
-    else
-        snprintf(result.text, sizeof(result.text), "%.2f", figure->value);
-    return result;
+        return format_short("%s", figure_absence_text(figure));
+    if (is_metric)
+        return metric_format(figure->unit, figure->value);
+    return figure_is_count(figure) ? format_count((uint64_t)round(figure->value))
+                                   : format_short("%.2f", figure->value);
 }
 
 static enum colour colour_of(const struct figure *figure)
@@ -104,8 +99,7 @@ static void add_columns(struct table *table, const struct stat_result *result)
         if (part->kind == PART_CLUSTER)
             table_column(table, part->name, TABLE_RIGHT);
     }
-    for (int i = 0; i < 4; i++)
-        table_column(table, "", TABLE_LEFT);
+    table_columns(table, "<|<|<|<");
 }
 
 /* The total, then each cluster's share. */
@@ -199,24 +193,20 @@ static void print_metrics(const struct stat_result *result, FILE *out)
     }
 }
 
-static void append_part_label(struct buffer *text, const struct result_part *part)
+static const char *part_prefix(const struct result_part *part)
 {
-    buffer_print(text, "%s%s", part->kind == PART_CPU ? "CPU" : "", part->name);
+    return part->kind == PART_CPU ? "CPU" : "";
 }
 
 static void add_part_rows(struct table *table, const struct stat_result *result, bool is_metric,
                           size_t index)
 {
-    AUTO_FREE struct buffer text = {0};
-
     vec_each (part, &result->parts) {
         const struct figure *figure = &figures_set(&part->figures, is_metric)->items[index];
 
         if (part->kind == PART_CLUSTER || (is_metric && !figure_has_value(figure)))
             continue;
-        text.size = 0;
-        append_part_label(&text, part);
-        table_text(table, buffer_text(&text));
+        table_cell(table, "%s%s", part_prefix(part), part->name);
         table_text(table, stat_text_figure(figure, is_metric).text);
         table_colour(table, colour_of(figure));
         table_text(table, is_metric ? "" : figure->unit);
@@ -232,8 +222,7 @@ static void print_parts(const struct stat_result *result, enum stat_detail detai
     AUTO_FREE_WITH(table_free) struct table table = {.indent = INDENT};
     AUTO_FREE figure_order order = {0};
 
-    for (int i = 0; i < 6; i++)
-        table_column(&table, "", i == 1 ? TABLE_RIGHT : TABLE_LEFT);
+    table_columns(&table, "<|>|<|<|<|<");
     for (int is_metric = 0; is_metric < 2; is_metric++) {
         const figure_vec *totals = figures_set(&result->total, is_metric);
 
@@ -256,8 +245,7 @@ static void print_times(const struct stat_result *result, FILE *out)
     static const char *const names[] = {"seconds time elapsed", "seconds user", "seconds sys"};
     AUTO_FREE_WITH(table_free) struct table table = {.indent = INDENT};
 
-    for (int i = 0; i < 3; i++)
-        table_column(&table, "", i ? TABLE_LEFT : TABLE_RIGHT);
+    table_columns(&table, ">|<|<");
     for (size_t i = 0; i < COUNT_OF(times) && figure_has_value(times[i]); i++) {
         table_cell(&table, "%.6f", times[i]->value);
         table_text(&table, names[i]);
@@ -412,12 +400,10 @@ static size_t count_lines(const struct stat_result *brief)
 {
     AUTO_FREE char *text = NULL;
     size_t size = 0, lines = 0;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = memory_check(open_memstream(&text, &size));
 
-    if (out) {
-        print_result(brief, STAT_BRIEF, out);
-        fclose(out);
-    }
+    print_result(brief, STAT_BRIEF, out);
+    fclose(out);
     while (size)
         lines += text[--size] == '\n';
     return lines;
@@ -446,22 +432,19 @@ void stat_text_print(const struct stat_result *result, enum stat_detail detail, 
 static void print_interval_line(const struct figure *figure, bool is_metric, const char *label,
                                 double time_s, FILE *out)
 {
-    AUTO_FREE struct buffer line = {0}, remarks = {0};
+    AUTO_FREE struct buffer remarks = {0};
 
     append_remark(&remarks, figure->rating.word);
     append_doubt(&remarks, figure);
-    buffer_print(&line, "%12.3f  %-*s%16s  %-4s  %-*s%s", time_s, *label ? 22 : 0, label,
-                 stat_text_figure(figure, is_metric).text, is_metric ? "" : figure->unit,
-                 remarks.size ? 24 : 0, figure->name, buffer_text(&remarks));
-    text_print(out, buffer_text(&line));
-    fputc('\n', out);
+    text_print_line(out, "%12.3f  %-*s%16s  %-4s  %-*s%s", time_s, *label ? 22 : 0, label,
+                    stat_text_figure(figure, is_metric).text, is_metric ? "" : figure->unit,
+                    remarks.size ? 24 : 0, figure->name, buffer_text(&remarks));
 }
 
 void stat_text_print_interval(const struct stat_result *interval, enum stat_detail detail,
                               double time_s, FILE *out)
 {
     AUTO_FREE figure_order order = {0};
-    AUTO_FREE struct buffer label = {0};
 
     for (int is_metric = 0; is_metric < 2; is_metric++) {
         const figure_vec *totals = figures_set(&interval->total, is_metric);
@@ -470,19 +453,17 @@ void stat_text_print_interval(const struct stat_result *interval, enum stat_deta
         vec_each (total, &order) {
             size_t i = (size_t)(*total - totals->items);
 
-            if (is_metric ? !figure_has_value(&totals->items[i])
-                          : totals->items[i].status == FIGURE_UNSUPPORTED)
+            if (is_metric ? !figure_has_value(*total) : (*total)->status == FIGURE_UNSUPPORTED)
                 continue;
             vec_each (part, &interval->parts) {
                 const struct figure *figure = &figures_set(&part->figures, is_metric)->items[i];
 
-                label.size = 0;
-                append_part_label(&label, part);
+                AUTO_FREE char *label = string_format("%s%s", part_prefix(part), part->name);
                 if (figure_has_value(figure))
-                    print_interval_line(figure, is_metric, buffer_text(&label), time_s, out);
+                    print_interval_line(figure, is_metric, label, time_s, out);
             }
-            print_interval_line(&totals->items[i], is_metric, interval->parts.count ? "total" : "",
-                                time_s, out);
+            print_interval_line(*total, is_metric, interval->parts.count ? "total" : "", time_s,
+                                out);
         }
     }
 }

@@ -79,13 +79,7 @@ static void print_rows(const struct wait_row *rows, size_t count, const struct s
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "#   "};
     size_t shown = 0, dormant = 0;
 
-    table_column(&table, "Time", TABLE_RIGHT);
-    table_column(&table, "Share", TABLE_RIGHT);
-    table_column(&table, "Waits", TABLE_RIGHT);
-    table_column(&table, "Thread", TABLE_LEFT);
-    table_column(&table, "Why", TABLE_LEFT);
-    table_column(&table, "Woken by", TABLE_LEFT);
-    table_column(&table, "In", TABLE_LEFT);
+    table_columns(&table, ">Time|>Share|>Waits|<Thread|<Why|<Woken by|<In");
     for (const struct wait_row *row = rows; row < rows + count && shown < ROWS_SHOWN; row++) {
         if (row->count == 1 && is_dormant(&row->key) && ++dormant > DORMANT_ROWS_SHOWN)
             continue;

@@ -42,15 +42,6 @@ struct parser {
     const char *const *next;
 };
 
-static const struct recorder *find_recorder(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(recorders); i++) {
-        if (strcmp(recorders[i].name, name) == 0)
-            return &recorders[i];
-    }
-    return NULL;
-}
-
 /* `spelling` is the option's word up to `joined`, which is its value in that word, or NULL. */
 static void take_option(struct parser *parser, const struct option_spec *option,
                         const char *spelling, const char *joined)
@@ -159,7 +150,7 @@ void board_command_parse(struct board_command *command, char *const *line, char 
     board_syntax_init(&parser.typed_syntax, parser.next);
 
     const char *name = parser.typed_syntax.name;
-    const struct recorder *recorder = find_recorder(name);
+    const struct recorder *recorder = array_find(each, recorders, strcmp(each->name, name) == 0);
 
     *command =
         (struct board_command){.reports_here = recorder && recorder->use == CAPTURE_REPORTED};

@@ -1,7 +1,5 @@
 #include "feature/remote/host/board_syntax.h"
 
-#include <strings.h>
-
 #include "base/io/embedded.h"
 #include "base/number.h"
 #include "base/text.h"

@@ -5,7 +5,7 @@
 #include "feature/remote/host/fetch.h"
 #include "feature/remote/host/install.h"
 #include "feature/remote/host/session.h"
-#include "view/text/report_advice.h"
+#include "view/next_command.h"
 
 #define SHORTEST_TIMEOUT_NS (2ULL * HEARTBEAT_MS * NS_PER_MS)
 
@@ -53,17 +53,16 @@ static int find_command(const struct invocation *call, char ***typed, struct err
 static void print_summary(const struct settings *settings, const struct board_command *command,
                           const struct result_file *result, const struct fetch_totals *fetched)
 {
-    fputs("perch-host: wrote ", stderr);
-    text_print(stderr, command->output);
-    fprintf(stderr, " (%s)", format_size(result->size).text);
-    if (fetched->files)
-        fprintf(stderr, ", and fetched %zu of the board's binaries (%s)", fetched->files,
-                format_size(fetched->bytes).text);
-    fputc('\n', stderr);
+    AUTO_FREE char *binaries = string_format(", and fetched %zu of the board's binaries (%s)",
+                                             fetched->files, format_size(fetched->bytes).text);
+    AUTO_FREE struct buffer input = {0};
+
+    text_print_line(stderr, "perch-host: wrote %s (%s)%s", command->output,
+                    format_size(result->size).text, fetched->files ? binaries : "");
     if (command->reports_here)
         return;
-    fputs("  Next: perch-host ", stderr);
-    advice_print_command(&settings->sources, command->reader, command->output, NULL, stderr);
+    next_command_add_input(&input, command->output, &settings->sources);
+    fprintf(stderr, "  Next: perch-host %s%s\n", command->reader, buffer_text(&input));
 }
 
 static int open_result(const struct board_command *command, struct staged_file *file,

@@ -20,15 +20,6 @@ struct fetcher {
     struct intern asked; /* paths in the cache */
 };
 
-static void make_folders_for(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-        *slash = '/';
-    }
-}
-
 /* Returns the size, or -errno. `board_code` becomes the board's own errno, or 0. */
 static int64_t receive(struct link *link, const char *board_path, const struct staged_file *file,
                        int *board_code, struct error *err)
@@ -87,11 +78,11 @@ static int fetch_module(struct fetcher *fetcher, const struct module *module, st
 {
     AUTO_FREE char *path = module_cache_path(module);
     size_t asked = fetcher->asked.values.count;
-    struct staged_file file;
+    AUTO_FREE_WITH(staged_file_close) struct staged_file file = {0};
 
     if (!path || intern_string(&fetcher->asked, path) < asked)
         return 0;
-    make_folders_for(path);
+    file_make_parents(path, S_IRWXU);
     unlink(path); /* a damaged copy: a good one would have been used */
 
     /* OUTPUT_CAPTURE makes the file readable by its owner only. */
@@ -99,9 +90,7 @@ static int fetch_module(struct fetcher *fetcher, const struct module *module, st
 
     if (status < 0)
         error_remedy(err, "Set XDG_CACHE_HOME to a folder that you can write, or use --no-fetch.");
-    status = status ?: keep(fetcher, module, &file, err);
-    staged_file_close(&file);
-    return status;
+    return status ?: keep(fetcher, module, &file, err);
 }
 
 static bool is_wanted(struct replay *replay, struct module *module)
@@ -125,7 +114,7 @@ static int unwind_sample(void *context, struct error *err)
 static int fetch_round(struct fetcher *fetcher, const char *capture_path, struct error *err)
 {
     struct replay_options options = {.path = capture_path};
-    struct replay replay;
+    AUTO_FREE_WITH(replay_close) struct replay replay;
     size_t files = fetcher->totals->files;
     int status = replay_open(&replay, &options, err);
 
@@ -135,11 +124,9 @@ static int fetch_round(struct fetcher *fetcher, const char *capture_path, struct
         if (!status && is_wanted(&replay, site->module))
             status = fetch_module(fetcher, site->module, err);
     }
-    if (!status)
-        status = fetcher->totals->files > files &&
-                 replay.quality.by_end[STACK_COMPLETE] < replay.quality.stacks;
-    replay_close(&replay);
-    return status;
+    return status
+               ?: fetcher->totals->files > files &&
+                      replay.quality.by_end[STACK_COMPLETE] < replay.quality.stacks;
 }
 
 int fetch_binaries(struct link *link, const char *capture_path, struct fetch_totals *totals,

@@ -129,9 +129,8 @@ static int copy_to(struct installer *installer, const char *place, const char **
 
     if (status < 0 || strcmp(*answer, "ready") != 0)
         return status;
-    fprintf(stderr, "perch-host: copying perch (%s) to ", format_size(program->size).text);
-    text_print(stderr, place);
-    fputs(" on the board\n", stderr);
+    text_print_line(stderr, "perch-host: copying perch (%s) to %s on the board",
+                    format_size(program->size).text, place);
     for (size_t done = 0; done < program->size; done += BYTES_A_LINE) {
         buffer_print(script, "put '");
         append_printf_format(script, program->bytes + done,

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/io/file.h"
 #include "symbols/files/workstation_symbols.h"
 
 int symbol_server_open(struct symbol_server *server, const struct symbol_sources *sources,
@@ -79,7 +80,7 @@ static void find_answer(struct symbol_server *server, struct symbol_request *req
     if (!files.debug || files.is_unverified || !elf_image_section(files.debug, ".symtab", &symbols))
         return;
 
-    int fd = memfd_create("symbols", MFD_CLOEXEC);
+    AUTO_CLOSE int fd = memfd_create("symbols", MFD_CLOEXEC);
     off_t size = write_symbols_only(files.debug, fd) ? lseek(fd, 0, SEEK_END) : 0;
 
     if (size <= 0 || size > UINT32_MAX ||
@@ -87,7 +88,6 @@ static void find_answer(struct symbol_server *server, struct symbol_request *req
         warning_print("cannot copy the symbols of %s for the board", files.debug->path);
         answer->size = 0;
     }
-    close(fd);
 }
 
 int symbol_server_take(struct symbol_server *server, struct link *link,

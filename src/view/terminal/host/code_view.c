@@ -1,11 +1,13 @@
 #include "view/terminal/host/code_view.h"
 
 #include "base/text.h"
+#include "profile/host/data/data_sort.h"
 #include "view/terminal/pager.h"
+#include "view/text/host/code_listing.h"
+#include "view/text/host/finding_sources.h"
 
 struct code_view {
     struct pager pager;
-    const struct annotator *annotator;
     struct listing_request request;
     char *name; /* our copy of `request.name`, or NULL */
     size_t choices;
@@ -62,7 +64,7 @@ static void go_by_heat(struct code_view *code, bool from_cursor, bool goes_up)
 static int load(struct code_view *code, struct error *err)
 {
     struct listing listing = {0};
-    int status = code->annotator->list(&code->request, &listing, &code->choices, err);
+    int status = code_listing_build(&code->request, &listing, &code->choices, err);
 
     listing_free(status ? &listing : &code->pager.listing);
     if (status)
@@ -106,7 +108,7 @@ static void follow_call(struct code_view *code, struct screen *screen, const cha
         *strrchr(name, '@') = '\0';
     request.name = name;
     request.rank = 0;
-    if (code_view_create(code->annotator, &request, &view, &err))
+    if (code_view_create(&request, &view, &err))
         screen_tell(screen, "%s.", err.cause);
     else
         screen_push(screen, view);
@@ -170,15 +172,13 @@ static void destroy(struct view *view)
     free(code);
 }
 
-int code_view_create(const struct annotator *annotator, const struct listing_request *request,
-                     struct view **view, struct error *err)
+int code_view_create(const struct listing_request *request, struct view **view, struct error *err)
 {
     struct code_view *code = memory_alloc(1, sizeof(*code));
 
     code->pager.view = (struct view){pager_draw, press, destroy, NULL};
     code->pager.hints = "? keys  q leave  Tab next hot  Enter follow  o addresses  / search";
     code->pager.has_cursor = true;
-    code->annotator = annotator;
     code->request = *request;
     code->request.name = code->name = request->name ? string_copy(request->name) : NULL;
 
@@ -191,3 +191,6 @@ int code_view_create(const struct annotator *annotator, const struct listing_req
     *view = status ? NULL : &code->pager.view;
     return status;
 }
+
+const struct annotator host_annotator = {code_view_create, finding_sources_quote,
+                                         data_sort_prepare};

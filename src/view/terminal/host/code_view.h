@@ -5,5 +5,4 @@
 #include "view/terminal/screen.h"
 
 /* Everything that `request` points to, except its name, must outlive the view. */
-int code_view_create(const struct annotator *annotator, const struct listing_request *request,
-                     struct view **view, struct error *err);
+int code_view_create(const struct listing_request *request, struct view **view, struct error *err);

@@ -5,12 +5,8 @@
 #include "base/io/file.h"
 #include "base/io/table.h"
 #include "base/text.h"
-#include "profile/host/data/data_sort.h"
 #include "symbols/host/data/function_data.h"
-#include "view/annotator.h"
 #include "view/report.h"
-#include "view/terminal/host/code_view.h"
-#include "view/text/host/finding_sources.h"
 #include "view/text/host/jump_arrows.h"
 
 enum {
@@ -152,9 +148,7 @@ static void print_hot_lines(const struct annotation *annotation, FILE *out)
 {
     AUTO_FREE_WITH(table_free) struct table table = {0};
 
-    table_column(&table, "  Share", TABLE_RIGHT);
-    table_column(&table, "Hottest lines", TABLE_LEFT);
-    table_column(&table, "", TABLE_LEFT);
+    table_columns(&table, ">  Share|<Hottest lines|<");
     for (size_t i = 0; i < MIN(annotation->hot_lines.count, HOT_LINES_SHOWN); i++) {
         const struct annotation_line *line = &annotation->hot_lines.items[i];
         double share = share_of(line->weight, annotation->weight);
@@ -184,8 +178,8 @@ void code_listing_print(const struct annotation *annotation, const struct series
         listing_line_print(line, out);
 }
 
-static int list(const struct listing_request *request, struct listing *listing, size_t *choices,
-                struct error *err)
+int code_listing_build(const struct listing_request *request, struct listing *listing,
+                       size_t *choices, struct error *err)
 {
     AUTO_FREE_WITH(data_reader_free)
     struct data_reader data = {.symbolizer = request->profile->stacks->symbolizer};
@@ -209,6 +203,3 @@ static int list(const struct listing_request *request, struct listing *listing, 
                      request->shows_addresses);
     return status;
 }
-
-const struct annotator host_annotator = {list, code_view_create, finding_sources_quote,
-                                         data_sort_prepare};

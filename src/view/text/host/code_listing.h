@@ -2,8 +2,16 @@
 #pragma once
 
 #include "profile/host/annotation.h"
+#include "view/annotator.h"
 #include "view/listing.h"
 
 /* Prints the title, the hottest source lines, and then the listing. */
 void code_listing_print(const struct annotation *annotation, const struct series *series,
                         bool shows_addresses, FILE *out);
+
+/*
+ * Fills an empty listing, and sets `choices` to the number of candidates. After a failure
+ * `choices` is still set, and the caller still frees the listing.
+ */
+int code_listing_build(const struct listing_request *request, struct listing *listing,
+                       size_t *choices, struct error *err);

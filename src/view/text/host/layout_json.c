@@ -3,6 +3,7 @@
 
 static void write_advice(struct json *json, const advice_vec *list)
 {
+    json_array(json, "advice");
     vec_each (advice, list) {
         json_object(json, NULL);
         json_string(json, "kind", advice_kind_name(advice->kind));
@@ -10,6 +11,7 @@ static void write_advice(struct json *json, const advice_vec *list)
         json_double(json, "times_fewer_lines", advice->factor);
         json_end(json);
     }
+    json_end(json);
 }
 
 static void write_walk(struct json *json, const struct data_profile *data,
@@ -25,10 +27,8 @@ static void write_walk(struct json *json, const struct data_profile *data,
     json_id(json, "line", walk->file ? (int32_t)walk->line : -1);
     json_double(json, "share", data_share(data, walk->weight));
     json_string(json, "pattern", patterns[walk->motion.pattern]);
-    if (walk->motion.pattern == PATTERN_STRIDED)
-        json_i64(json, "stride", walk->motion.stride < 0 ? -step : step);
-    else
-        json_null(json, "stride");
+    json_known_i64(json, "stride", walk->motion.pattern == PATTERN_STRIDED,
+                   walk->motion.stride < 0 ? -step : step);
     json_u64(json, "touched_bytes", walk->footprint.bytes);
     json_double(json, "lines", walk->footprint.lines);
     json_array(json, "fields");
@@ -38,9 +38,7 @@ static void write_walk(struct json *json, const struct data_profile *data,
     }
     json_end(json);
     json_string(json, "finding", walk->finding);
-    json_array(json, "advice");
     write_advice(json, &walk->advice);
-    json_end(json);
     json_end(json);
 }
 
@@ -71,9 +69,7 @@ static void write_type(struct json *json, const struct data_profile *data,
     for (size_t i = 0; i < use->shown_walks; i++)
         write_walk(json, data, use, &use->walks.items[i]);
     json_end(json);
-    json_array(json, "advice");
     write_advice(json, &use->advice);
-    json_end(json);
     json_end(json);
 }
 

@@ -51,18 +51,10 @@ static const char *event_words(const struct series *series)
 static struct number_text format_percent(const struct data_profile *data, double weight)
 {
     double percent = 100 * data_share(data, weight);
-    struct number_text result;
 
     if (percent > 99 && percent < 99.9999)
         percent = 99;
-    snprintf(result.text, sizeof(result.text), percent < 0.95 ? "%.1f%%" : "%.0f%%", percent);
-    return result;
-}
-
-static void print_indented(const char *text, FILE *out)
-{
-    fputs("  ", out);
-    text_print_wrapped(out, text, 2);
+    return format_short(percent < 0.95 ? "%.1f%%" : "%.0f%%", percent);
 }
 
 static void print_place(const struct data_walk *walk, FILE *out)
@@ -95,10 +87,10 @@ static void print_findings(const struct data_profile *data, const struct type_us
         }
         fprintf(out, "  %s\n", walk->finding);
         vec_each (advice, &walk->advice)
-            print_indented(advice->text, out);
+            text_print_labelled(out, "  ", advice->text);
     }
     vec_each (advice, &use->advice)
-        print_indented(advice->text, out);
+        text_print_labelled(out, "  ", advice->text);
 }
 
 struct picture {
@@ -161,12 +153,7 @@ static void print_picture(const struct data_profile *data, const struct type_use
     const struct data_field *fields = use->fields->items;
     struct picture picture = {data, .table.indent = "  "};
 
-    table_column(&picture.table, "Offset", TABLE_RIGHT);
-    table_column(&picture.table, "Size", TABLE_RIGHT);
-    table_column(&picture.table, "Field", TABLE_LEFT);
-    table_column(&picture.table, "Type", TABLE_LEFT);
-    table_column(&picture.table, "Share", TABLE_RIGHT);
-    table_column(&picture.table, "", TABLE_LEFT);
+    table_columns(&picture.table, ">Offset|>Size|<Field|<Type|>Share|<");
     for (size_t i = 0; i < use->fields->count; i++) {
         size_t cold = 0;
 
@@ -203,8 +190,7 @@ static void print_remainder(const struct data_profile *data, double other_types,
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "  "};
     double blind = data->blind;
 
-    table_column(&table, "", TABLE_RIGHT);
-    table_column(&table, "", TABLE_LEFT);
+    table_columns(&table, ">|<");
     add_remainder(&table, data, other_types, "%s", "other types");
     add_remainder(&table, data, data->stack, "%s",
                   "the stack: saved registers and local variables");
