@@ -126,16 +126,12 @@ static void add_function(struct calls_report *report, struct table *table,
 /* Those that never ran are shown only to someone who asks for them by name. */
 static void print_functions(struct calls_report *report)
 {
-    static const char *const titles[] = {"Total", "Self", "Least", "Median", "99%", "Most"};
     AUTO_FREE_WITH(table_free) struct table table = {0};
     uint64_t listed = 0, idle = 0, limit = report->settings->function_limit;
 
-    table_column(&table, "Calls", TABLE_RIGHT);
-    if (!report->calls->is_timed)
-        table_column(&table, "Share", TABLE_RIGHT);
-    for (size_t i = 0; report->calls->is_timed && i < COUNT_OF(titles); i++)
-        table_column(&table, titles[i], TABLE_RIGHT);
-    table_column(&table, "Function", TABLE_LEFT);
+    table_columns(&table, report->calls->is_timed
+                              ? ">Calls|>Total|>Self|>Least|>Median|>99%|>Most|<Function"
+                              : ">Calls|>Share|<Function");
     vec_each (function, &report->counted) {
         if (!(*function)->calls && !(*function)->times.count && !report->settings->globs.count)
             idle++;
@@ -213,8 +209,7 @@ static void print_reasons(struct calls_report *report, const char *title,
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "  "};
     uint64_t listed = 0, limit = report->settings->function_limit;
 
-    table_column(&table, "", TABLE_LEFT);
-    table_column(&table, "", TABLE_LEFT);
+    table_columns(&table, "<|<");
     for (size_t i = 0; i < count; i++) {
         if (functions[i]->coverage == coverage && listed++ < limit) {
             table_text(&table, label_of(report, functions[i]));

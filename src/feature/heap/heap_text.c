@@ -142,16 +142,13 @@ static void add_moment(struct table *table, const struct heap_point *point, int6
 /* Each row is the highest point of its stretch of time, and the last is the end. */
 static void print_timeline(struct heap_text *text)
 {
-    static const char *const titles[] = {"Time", "Heap", "mmap", "RSS"};
     const struct heap_history *process = text->heap->largest;
     const struct heap_point *last = vec_last(&process->points), *best = NULL;
     uint64_t width = process->end_time / TIMELINE_ROWS + 1;
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "  "};
     int64_t highest = 0;
 
-    for (size_t i = 0; i < COUNT_OF(titles); i++)
-        table_column(&table, titles[i], TABLE_RIGHT);
-    table_column(&table, "# heap, . the rest of RSS", TABLE_LEFT);
+    table_columns(&table, ">Time|>Heap|>mmap|>RSS|<# heap, . the rest of RSS");
     vec_each (point, &process->points)
         highest = MAX(highest, MAX(point->rss, point->live));
     vec_each (point, &process->points) {

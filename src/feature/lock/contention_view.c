@@ -72,14 +72,6 @@ static double rate_of(const struct contended_lock *lock, const struct lock_waits
     return share_of(lock->count, interval_length(waits->time)) * NS_PER_S;
 }
 
-static struct number_text address_text(uint64_t address)
-{
-    struct number_text text;
-
-    snprintf(text.text, sizeof(text.text), "%#" PRIx64, address);
-    return text;
-}
-
 /* Inversions without priority inheritance, which other threads can prolong without end. */
 static uint64_t unbounded_inversions(const struct contended_lock *lock)
 {
@@ -99,7 +91,7 @@ static void add_row(struct table *table, struct contention *contention,
     table_text(table, format_duration(interval_length(worst->time)).text);
     table_text(table, format_duration(lock->total / lock->count).text);
     table_cell(table, "%s%s", worst->in_kernel ? "kernel " : "", lock->type);
-    table_text(table, worst->name ?: address_text(worst->address).text);
+    table_text(table, worst->name ?: format_short("%#" PRIx64, worst->address).text);
     table_text(table,
                frame_label(contention, find_caller(contention, worst->stack, worst->in_kernel)));
 }
@@ -175,15 +167,9 @@ static void print_details(struct contention *contention, const struct contended_
 static void print_locks(struct contention *contention, size_t count, const struct lock_waits *waits,
                         const struct contention_layout *layout, FILE *out)
 {
-    static const char *const figures[] = {"Waits", "Per s", "Total", "Worst", "Average"};
     AUTO_FREE_WITH(table_free) struct table table = {0};
 
-    table_column(&table, "", TABLE_LEFT);
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        table_column(&table, figures[i], TABLE_RIGHT);
-    table_column(&table, "Type", TABLE_LEFT);
-    table_column(&table, "Lock", TABLE_LEFT);
-    table_column(&table, "Caller", TABLE_LEFT);
+    table_columns(&table, "<|>Waits|>Per s|>Total|>Worst|>Average|<Type|<Lock|<Caller");
     for (size_t i = 0; i < count && i < layout->row_limit; i++)
         add_row(&table, contention, &contention->locks.items[i], waits);
     fputc('\n', out);
@@ -277,7 +263,7 @@ static void write_lock(struct json *json, struct contention *contention,
     json_string(json, "type", lock->type);
     json_bool(json, "idle", lock->is_idle);
     json_string(json, "name", worst->name);
-    json_string(json, "address", address_text(worst->address).text);
+    json_string(json, "address", format_short("%#" PRIx64, worst->address).text);
     json_string(json, "caller", caller_of(contention, worst->stack, worst->in_kernel));
     json_u64(json, "contended", lock->count);
     json_double(json, "rate_per_s", rate_of(lock, waits));

@@ -176,13 +176,10 @@ static void show_mark(struct sched_history *history, const struct span *mark)
 /* A0 to Z0, then A1 and so on. */
 static struct number_text short_name_text(uint32_t name)
 {
-    struct number_text text;
-
     if (name < FIRST_NAME)
         return (struct number_text){{" .-"[name]}};
     name -= FIRST_NAME;
-    snprintf(text.text, sizeof(text.text), "%c%u", 'A' + name % 26, name / 26);
-    return text;
+    return format_short("%c%u", 'A' + name % 26, name / 26);
 }
 
 static void show_switch(struct sched_history *history, const struct span *mark, bool is_shown)

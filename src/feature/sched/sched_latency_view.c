@@ -117,16 +117,11 @@ static void add_row(struct table *table, const struct thread_latency *thread)
 
 static void print_table(const struct sched_latency *latency, FILE *out)
 {
-    static const char *const figures[] = {"Runtime",   "Switches", "Moves",     "Wake-ups",
-                                          "Avg delay", "p99",      "Max delay", "Max preempted"};
     AUTO_FREE_WITH(table_free) struct table table = {0};
     size_t first_background = 0;
 
-    table_column(&table, "", TABLE_LEFT);
-    table_column(&table, "Thread", TABLE_LEFT);
-    table_column(&table, "Priority", TABLE_LEFT);
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        table_column(&table, figures[i], TABLE_RIGHT);
+    table_columns(&table, "<|<Thread|<Priority|>Runtime|>Switches|>Moves|>Wake-ups|>Avg delay|>p99|"
+                          ">Max delay|>Max preempted");
     for (int is_background = 0; is_background < 2; is_background++) {
         first_background = table_row_count(&table);
         vec_each (thread, &latency->threads) {

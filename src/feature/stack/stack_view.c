@@ -169,19 +169,18 @@ static void write_text(struct json *json, const char *key, const char *text)
 static void write_wait(struct json *json, const struct listed_thread *thread)
 {
     const struct thread_wait *wait = &thread->wait;
-    char address[24];
 
     if (!thread->kind) {
         json_null(json, "waits_for");
         return;
     }
-    snprintf(address, sizeof(address), "%#" PRIx64, wait->address);
     json_object(json, "waits_for");
     json_string(json, "kind", thread->kind);
     json_string(json, "text", thread->text);
     write_text(json, "syscall", wait->call);
     write_text(json, "name", thread->variable);
-    json_string(json, "address", wait->address ? address : NULL);
+    json_string(json, "address",
+                wait->address ? format_short("%#" PRIx64, wait->address).text : NULL);
     json_id(json, "owner", wait->owner ?: -1);
     json_bool(json, "owner_ended", wait->owner_has_ended);
     json_id(json, "fd", wait->descriptor);

@@ -37,11 +37,7 @@ static const struct kind_words *words_by_stack(struct thread_list *list, uint32_
 
     const char *name = futex_type_of(stacks, &list->frames, FUTEX_ACTION_OTHER, 0)->name;
 
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcmp(words[i].kind, name) == 0)
-            return &words[i];
-    }
-    return fallback;
+    return array_find(each, words, strcmp(each->kind, name) == 0) ?: fallback;
 }
 
 static int take_record(void *context, struct error *err)

@@ -27,11 +27,7 @@ void syscall_stack_print(struct stack_table *stacks, uint32_t stack, uint64_t de
 
 struct number_text syscall_error_text(uint32_t code)
 {
-    struct number_text text;
-    const char *name = system_error_name(code);
-
-    snprintf(text.text, sizeof(text.text), name ?: "errno %u", code);
-    return text;
+    return format_short(system_error_name(code) ?: "errno %u", code);
 }
 
 /* With printf, a line would cost three times what tracing its call does. */

@@ -57,17 +57,13 @@ static void add_row(struct table *table, const struct summary_row *row, bool is_
 static void print_rows(const struct syscall_view *view, const row_vec *rows, bool is_file,
                        FILE *out)
 {
-    static const char figures[][8] = {"Calls", "Errors", "Total", "Longest", "Read", "Written"};
     AUTO_FREE_WITH(table_free) struct table table = {0};
     size_t count = (size_t)MIN(rows->count, view->row_limit);
 
     if (!rows->count)
         return;
-    for (size_t i = 0; i < COUNT_OF(figures) - (is_file ? 0 : 2); i++)
-        table_column(&table, figures[i], TABLE_RIGHT);
-    table_column(&table, is_file ? "File or socket" : "System call", TABLE_LEFT);
-    if (!is_file)
-        table_column(&table, "", TABLE_LEFT);
+    table_columns(&table, ">Calls|>Errors|>Total|>Longest");
+    table_columns(&table, is_file ? ">Read|>Written|<File or socket" : "<System call|<");
     for (size_t i = 0; i < count; i++)
         add_row(&table, &rows->items[i], is_file);
     fputc('\n', out);

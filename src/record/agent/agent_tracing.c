@@ -140,11 +140,7 @@ static bool is_launcher(const struct agent_recorder *recorder, int pid)
     const struct module *program =
         machine_thread(&recorder->writer.source->machine, pid, pid)->space->program;
 
-    for (size_t i = 0; program && i < COUNT_OF(names); i++) {
-        if (fnmatch(names[i], program->name, 0) == 0)
-            return true;
-    }
-    return false;
+    return program && array_find(name, names, fnmatch(*name, program->name, 0) == 0);
 }
 
 /* The command itself is refused before it has done anything. Any other program runs on. */

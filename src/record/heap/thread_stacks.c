@@ -1,8 +1,8 @@
 #include "record/heap/thread_stacks.h"
 
 #include <string.h>
-#include <unistd.h>
 
+#include "base/io/file.h"
 #include "kernel/proc/maps.h"
 #include "kernel/proc/touched_pages.h"
 #include "kernel/ptrace/tracee.h"
@@ -39,14 +39,12 @@ static uint64_t first_used(int memory, uint64_t address, uint64_t end)
 
 uint64_t thread_stack_measure(int tid, int memory, const struct thread_stack *stack)
 {
-    int pagemap = touched_pages_open(tid);
+    AUTO_CLOSE int pagemap = touched_pages_open(tid);
     uint64_t lowest = 0;
 
     for (uint64_t start = stack->start, end; !lowest && start < stack->end; start = end) {
         end = touched_pages_next(pagemap, &start, stack->end);
         lowest = first_used(memory, start, end);
     }
-    if (pagemap >= 0)
-        close(pagemap);
     return lowest ? stack->end - lowest : 0;
 }

@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sys/wait.h>
 
+#include "base/io/file.h"
 #include "kernel/proc/process_memory.h"
 #include "kernel/proc/procfs.h"
 #include "record/waits/awaited_files.h"
@@ -29,13 +30,11 @@ static void add_thread(struct thread_waits *waits, int tid)
 
 static void find_arch(struct thread_waits *waits, int tid)
 {
-    FILE *program = fopen(procfs_path("/proc/%d/exe", tid).text, "re");
+    AUTO_FCLOSE FILE *program = fopen(procfs_path("/proc/%d/exe", tid).text, "re");
     Elf32_Ehdr header;
 
     if (program && fread(&header, sizeof(header), 1, program))
         waits->arch = arch_by_elf_machine(header.e_machine);
-    if (program)
-        fclose(program);
 }
 
 /* A restarted call has lost its number, but not its arguments. */

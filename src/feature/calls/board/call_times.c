@@ -1,5 +1,6 @@
 /* The times of functions, their slowest calls and the timeline, from the agent to the capture. */
 #include "base/clock.h"
+#include "base/number.h"
 #include "feature/calls/board/call_process.h"
 #include "record/heap/thread_stacks.h"
 
@@ -147,15 +148,12 @@ void call_times_flush(struct call_process *process, const struct call_row_state 
                       const struct call_counters *counters)
 {
     struct call_recorder *recorder = process->recorder;
+    const uint32_t cost = counters->costs.inside + counters->costs.outside;
     struct call_timing now;
 
-    if (!recorder->has_hook_cost && counters->costs.inside + counters->costs.outside) {
-        AUTO_FREE char *cost =
-            string_format("%u", counters->costs.inside + counters->costs.outside);
-
-        recorder->has_hook_cost =
-            agent_writer_add_fact(&recorder->base.writer, FACT_CALLS_HOOK_NS, cost);
-    }
+    if (!recorder->has_hook_cost && cost)
+        recorder->has_hook_cost = agent_writer_add_fact(&recorder->base.writer, FACT_CALLS_HOOK_NS,
+                                                        format_short("%u", cost).text);
     vec_extend(&process->timings, process->rows.count);
     for (size_t i = 1; i < process->rows.count; i++) {
         struct call_timing **known = &process->timings.items[i];

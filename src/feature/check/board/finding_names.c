@@ -1,7 +1,6 @@
 #include "feature/check/board/finding_names.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/number.h"
 #include "feature/check/suppressions.h"
@@ -86,7 +85,6 @@ static struct number_text format_id(const struct stack_table *stacks,
                                     const struct ledger_site *site)
 {
     struct stack stack = site ? stack_table_get(stacks, site->stack) : (struct stack){0};
-    struct number_text id;
     uint64_t hash = 0;
 
     for (size_t i = 0; i < stack.depth; i++) {
@@ -96,8 +94,7 @@ static struct number_text format_id(const struct stack_table *stacks,
             hash =
                 hash_mix(hash + call->offset + ((uint64_t)call->module->build_id.bytes[0] << 40));
     }
-    snprintf(id.text, sizeof(id.text), "%08x", (uint32_t)hash);
-    return id;
+    return format_short("%08x", (uint32_t)hash);
 }
 
 const char *findings_site_id(struct findings *findings, const struct heap_process *process,

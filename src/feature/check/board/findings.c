@@ -48,10 +48,8 @@ static void write_fact(struct findings *findings, const char *key, const char *v
 
 void findings_set_coverage(struct findings *findings, const char *key, uint64_t value)
 {
-    AUTO_FREE char *text = string_format("%" PRIu64, value);
-
     if (findings->writer)
-        agent_writer_add_fact(findings->writer, key, text);
+        agent_writer_add_fact(findings->writer, key, format_short("%" PRIu64, value).text);
 }
 
 /* The threads of a race or a cycle may be met in any order. */

@@ -69,14 +69,9 @@ static const struct hooked_function *function_of_stub(const char *name)
 {
     size_t length = strcspn(name, "@");
 
-    for (size_t i = 0; i < COUNT_OF(memory_functions); i++) {
-        const struct hooked_function *function = &memory_functions[i];
-
-        if (function->is_called_through_plt && !strncmp(function->name, name, length) &&
-            !function->name[length])
-            return function;
-    }
-    return NULL;
+    return array_find(function, memory_functions,
+                      function->is_called_through_plt && !strncmp(function->name, name, length) &&
+                          !function->name[length]);
 }
 
 /* A resolver has several names, and only that of the hooked function is of use. */

@@ -1,6 +1,6 @@
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/io/file.h"
 #include "base/io/memory_file.h"
 #include "base/io/staged_file.h"
 #include "base/io/stall.h"
@@ -39,7 +39,7 @@ static int record_and_print(const struct invocation *call, struct error *err)
     };
     const struct contention_settings *settings = call->settings;
     struct input_options source = settings->input;
-    int fd = memory_file_create("locks");
+    AUTO_CLOSE int fd = memory_file_create("locks");
 
     if (fd < 0) {
         error_os(err, errno, "keep a capture in memory");
@@ -54,7 +54,6 @@ static int record_and_print(const struct invocation *call, struct error *err)
     source.replay.path = path;
     if (status >= 0 && status != FIRST_STATUS_OF_NO_COMMAND && status != LAST_STATUS_OF_NO_COMMAND)
         status = contention_read_and_print(call, &source, err) ?: status;
-    close(fd);
     return status;
 }
 

@@ -112,14 +112,11 @@ static void print_children(const cause_vec *causes, uint32_t id, uint64_t least,
 
 static void print_figures(const struct loop *loop, FILE *out)
 {
-    static const char *const titles[] = {"Least", "Median", "Average", "p99", "Most"};
     static const char *const names[] = {"Length", "Start delay", "Period"};
     const struct distribution *rows[] = {&loop->lengths, &loop->delays, &loop->periods};
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "  "};
 
-    table_column(&table, "In ms", TABLE_LEFT);
-    for (size_t i = 0; i < COUNT_OF(titles); i++)
-        table_column(&table, titles[i], TABLE_RIGHT);
+    table_columns(&table, "<In ms|>Least|>Median|>Average|>p99|>Most");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         uint64_t times[] = {rows[i]->least, distribution_percentile(rows[i], 50),
                             distribution_mean(rows[i]), distribution_percentile(rows[i], 99),
@@ -330,14 +327,6 @@ static void write_figures(struct json *json, const char *key, const struct distr
     json_end(json);
 }
 
-static void write_count(struct json *json, const char *key, bool is_known, uint64_t count)
-{
-    if (is_known)
-        json_u64(json, key, count);
-    else
-        json_null(json, key);
-}
-
 static void write_cycles(struct json *json, const char *key, const struct periods_report *report,
                          const struct loop *loop, const cycle_vec *cycles)
 {
@@ -370,11 +359,11 @@ static void write_loop(struct json *json, const struct periods_report *report,
     json_u64(json, "cycles", loop->lengths.count);
     json_known_milliseconds(json, "deadline_ms", loop->deadline, loop->deadline);
     json_known_milliseconds(json, "usual_period_ms", loop->usual_period, loop->usual_period);
-    write_count(json, "late", loop->deadline, loop->late);
-    write_count(json, "late_behind",
-                loop->deadline && loop->wait->call && report->history->activity->has_timers,
-                loop->late_behind);
-    write_count(json, "overruns", loop->wait->call, loop->overruns);
+    json_known_u64(json, "late", loop->deadline, loop->late);
+    json_known_u64(json, "late_behind",
+                   loop->deadline && loop->wait->call && report->history->activity->has_timers,
+                   loop->late_behind);
+    json_known_u64(json, "overruns", loop->wait->call, loop->overruns);
     json_u64(json, "left_out", loop->left_out);
     write_figures(json, "length", &loop->lengths);
     write_figures(json, "start_delay", &loop->delays);

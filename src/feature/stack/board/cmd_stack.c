@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/io/file.h"
@@ -18,11 +17,9 @@ static int check_dump(const struct stack_dump *dump, struct error *err)
     vec_each (process, &dump->processes) {
         const struct thread_waits *waits = &process->waits;
         int tid = vec_last(&waits->threads)->tid;
-        FILE *memory = fopen(procfs_path("/proc/%d/mem", tid).text, "re");
+        AUTO_FCLOSE FILE *memory = fopen(procfs_path("/proc/%d/mem", tid).text, "re");
 
-        if (memory) {
-            fclose(memory);
-        } else if (errno == EACCES || errno == EPERM) {
+        if (!memory && (errno == EACCES || errno == EPERM)) {
             error_set(err, EPERM, "perch may not read the memory of process %d", waits->pid);
             return tracee_remedy(err, "");
         }
@@ -96,7 +93,7 @@ static int save_capture(const char *from, const char *path, struct error *err)
 static int take_and_print(const struct invocation *call, struct error *err)
 {
     const char *saved = ((const struct stack_settings *)call->settings)->capture_path;
-    int fd = memory_file_create("stacks");
+    AUTO_CLOSE int fd = memory_file_create("stacks");
 
     if (fd < 0) {
         error_os(err, errno, "keep a capture in memory");
@@ -108,7 +105,6 @@ static int take_and_print(const struct invocation *call, struct error *err)
 
     if (!status && saved)
         status = save_capture(path.text, saved, err);
-    close(fd);
     return status;
 }
 
