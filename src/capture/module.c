@@ -34,11 +34,8 @@ static bool is_anonymous(const char *path)
     static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
                                            "[heap]", "[stack",    "[anon:"};
 
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (text_starts_with(path, prefixes[i]))
-            return true;
-    }
-    return !*path || (text_starts_with(path, "/tmp/perf-") && text_ends_with(path, ".map"));
+    return !*path || array_find(prefix, prefixes, text_starts_with(path, *prefix)) ||
+           (text_starts_with(path, "/tmp/perf-") && text_ends_with(path, ".map"));
 }
 
 enum module_kind module_kind_of(const char *path, bool in_kernel)

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/io/file.h"
 #include "kernel/proc/proc_task.h"
 #include "kernel/ring.h"
 
@@ -91,8 +92,7 @@ static void close_events(struct exec_watch *watch)
         close(*fd);
     vec_free(&watch->rings);
     vec_free(&watch->fds);
-    if (watch->fd >= 0)
-        close(watch->fd);
+    file_close_at(&watch->fd);
     watch->fd = -1;
 }
 

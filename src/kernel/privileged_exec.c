@@ -12,6 +12,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/io/file.h"
+
 /* As execvp searches. */
 static bool find_program(const char *name, char path[PATH_MAX], struct stat *file)
 {
@@ -31,12 +33,9 @@ static bool find_program(const char *name, char path[PATH_MAX], struct stat *fil
 /* The kernel ignores these bits on a script. */
 static bool is_script(const char *path)
 {
-    FILE *file = fopen(path, "re");
-    bool has_mark = file && getc(file) == '#' && getc(file) == '!';
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
 
-    if (file)
-        fclose(file);
-    return has_mark;
+    return file && getc(file) == '#' && getc(file) == '!';
 }
 
 bool privileged_exec_is_likely(const char *name)

@@ -31,11 +31,9 @@ static void join_path(char full[PATH_MAX], const char *root, const char *path, v
 
 static bool read_start(const char *path, char *text, size_t size)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t got = fd < 0 ? -1 : read(fd, text, size - 1);
 
-    if (fd >= 0)
-        close(fd);
     text[got < 0 ? 0 : got] = '\0';
 
     const char *trimmed = text_trim(text);

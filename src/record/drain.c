@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/io/file.h"
 #include "capture/format/record.h"
 #include "kernel/proc/proc_task.h"
 #include "kernel/thread.h"
@@ -277,12 +278,9 @@ void drain_destroy(struct drain *drain)
     if (!drain)
         return;
     stop_thread(drain);
-    if (drain->ready_fd >= 0)
-        close(drain->ready_fd);
-    if (drain->stop_fd >= 0)
-        close(drain->stop_fd);
-    if (drain->hurry_fd >= 0)
-        close(drain->hurry_fd);
+    file_close_at(&drain->ready_fd);
+    file_close_at(&drain->stop_fd);
+    file_close_at(&drain->hurry_fd);
     vec_free(&drain->watched);
     vec_free(&drain->exits);
     vec_free(&drain->false_exits);

@@ -19,11 +19,9 @@ enum {
 
 bool source_follows(const struct source_parts *parts, int32_t tid)
 {
-    for (size_t i = 0; i < MIN(parts->exit_count, RECENT_EXIT_COUNT); i++) {
-        if (parts->recent_exits[i] == tid)
-            return true;
-    }
-    return map_find(&parts->followed, (uint32_t)tid);
+    return map_find(&parts->followed, (uint32_t)tid) ||
+           items_find(exited, parts->recent_exits, MIN(parts->exit_count, RECENT_EXIT_COUNT),
+                      *exited == tid);
 }
 
 /* A task that gains privileges seems to exit, and then maps its program. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "arch/arch.h"
+#include "base/io/file.h"
 #include "kernel/tracing/bpf.h"
 #include "symbols/kallsyms.h"
 #include "symbols/running_kernel.h"
@@ -62,7 +63,7 @@ static const char *function_at_boundary(struct kernel_oracle *oracle,
                                         const struct carried_symbol *boundary)
 {
     struct map_entry *known = map_put(&oracle->boundaries, boundary->start);
-    FILE *in = known->pointer ? NULL : fopen(KALLSYMS_PATH, "re");
+    AUTO_FCLOSE FILE *in = known->pointer ? NULL : fopen(KALLSYMS_PATH, "re");
     struct kallsyms_line line;
     char text[ANSWER_SIZE];
 
@@ -71,8 +72,6 @@ static const char *function_at_boundary(struct kernel_oracle *oracle,
         if (line.address == boundary->start && !kallsyms_is_boundary(line.name))
             known->pointer = arena_string(&oracle->names, line.name);
     }
-    if (in)
-        fclose(in);
     return known->pointer = known->pointer ?: (char *)boundary->name;
 }
 

@@ -51,7 +51,7 @@ static int explain_no_kallsyms(int code, struct error *err)
 
 int running_kernel_anchor(const char **symbol, uint64_t *address, struct error *err)
 {
-    FILE *in = fopen(KALLSYMS_PATH, "re");
+    AUTO_FCLOSE FILE *in = fopen(KALLSYMS_PATH, "re");
     struct kallsyms_line line;
     char text[1024];
 
@@ -66,7 +66,6 @@ int running_kernel_anchor(const char **symbol, uint64_t *address, struct error *
             *address = line.address;
         }
     }
-    fclose(in);
     if (!*symbol)
         return error_set(err, ENOENT, KALLSYMS_PATH " does not say where the kernel starts");
     return *address ? 0 : kallsyms_error_hidden(err);

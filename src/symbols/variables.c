@@ -57,17 +57,14 @@ static const struct symbol_table *table_of(struct variables *variables, const st
 void variables_add_running_kernel(struct variables *variables)
 {
     struct symbol_table *table = &variables->running_kernel;
-    FILE *in = fopen(KALLSYMS_PATH, "re");
+    AUTO_FCLOSE FILE *in = fopen(KALLSYMS_PATH, "re");
     struct kallsyms_line line;
     char text[1024];
 
-    if (!in)
-        return;
-    while (fgets(text, sizeof(text), in)) {
+    while (in && fgets(text, sizeof(text), in)) {
         if (kallsyms_parse_line(text, &line) && line.address && strchr("bBdD", line.type))
             symbol_table_add(table, line.address, sizeof(uint32_t), line.name);
     }
-    fclose(in);
     symbol_table_sort(table);
     for (size_t i = 1; i < table->entries.count; i++) {
         uint64_t distance = table->entries.items[i].start - table->entries.items[i - 1].start;

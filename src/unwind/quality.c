@@ -43,12 +43,7 @@ void stack_quality_add(struct stack_quality *quality, struct machine *machine,
         return;
     quality->stacks++;
     quality->by_end[stack->end]++;
-    for (size_t i = 0; i < stack->depth; i++) {
-        if (stack->frames[i].is_guess) {
-            quality->guessed++;
-            break;
-        }
-    }
+    quality->guessed += items_find(frame, stack->frames, stack->depth, frame->is_guess) != NULL;
     if (stack->end == STACK_COMPLETE)
         return;
 

@@ -85,11 +85,8 @@ static bool is_atomic_update(const char *name)
     static const char *const operations[] = {"add", "clr", "eor", "set",
                                              "sma", "smi", "uma", "umi"};
 
-    for (size_t i = 0; i < COUNT_OF(operations); i++) {
-        if (strncmp(name + 2, operations[i], 3) == 0)
-            return true;
-    }
-    return text_starts_with(name, "cas") || text_starts_with(name, "swp");
+    return array_find(operation, operations, strncmp(name + 2, *operation, 3) == 0) ||
+           text_starts_with(name, "cas") || text_starts_with(name, "swp");
 }
 
 static void read_access(const cs_insn *instruction, struct effect *effect)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/io/file.h"
 #include "capture/format/description.h"
 #include "capture/format/header.h"
 #include "capture/order.h"
@@ -60,15 +61,10 @@ bool capture_is_at(const char *path)
 {
     char start[sizeof(CAPTURE_MAGIC)];
     struct stat file;
-    FILE *in = stat(path, &file) == 0 && S_ISREG(file.st_mode) ? fopen(path, "re") : NULL;
+    AUTO_FCLOSE FILE *in =
+        stat(path, &file) == 0 && S_ISREG(file.st_mode) ? fopen(path, "re") : NULL;
 
-    if (!in)
-        return false;
-
-    size_t size = fread(start, 1, sizeof(start), in);
-
-    fclose(in);
-    return capture_has_magic(start, size);
+    return in && capture_has_magic(start, fread(start, 1, sizeof(start), in));
 }
 
 static void count_loss(struct capture_reader *reader, const struct record *record)

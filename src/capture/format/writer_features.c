@@ -89,13 +89,9 @@ static void describe_compression(struct buffer *out, uint32_t inflated_limit)
 
 static bool is_first_with_format(const struct capture *capture, const struct capture_event *event)
 {
-    for (size_t i = 0; i < event->index; i++) {
-        const struct capture_event *earlier = capture->events.items[i];
-
-        if (earlier->trace_format && earlier->attr.config == event->attr.config)
-            return false;
-    }
-    return event->trace_format && event->trace_system;
+    return event->trace_format && event->trace_system &&
+           !items_find(earlier, capture->events.items, event->index,
+                       (*earlier)->trace_format && (*earlier)->attr.config == event->attr.config);
 }
 
 /* No sample lies in such a page, but perf refuses a file that does not describe one. */
@@ -129,10 +125,8 @@ static void describe_tracepoints(struct buffer *out, const struct capture *captu
 {
     const struct arch_ops *arch = capture_arch(capture);
     const uint8_t is_big_endian_and_word_size[] = {0, arch ? (uint8_t)arch->word_size : 8};
-    uint32_t count = 0;
+    uint32_t count = vec_sum(event, &capture->events, is_first_with_format(capture, *event));
 
-    vec_each (event, &capture->events)
-        count += is_first_with_format(capture, *event);
     if (!count)
         return;
     buffer_put_string(out, TRACING_DATA_MAGIC "0.6");

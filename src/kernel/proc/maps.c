@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/io/file.h"
 #include "base/text.h"
 #include "kernel/proc/loaded_elf.h"
 #include "kernel/proc/procfs.h"
@@ -161,11 +162,9 @@ static bool restore_from(int tid, const struct maps_entry *neighbour, struct map
     if (!neighbour->inode || neighbour->flags == MAP_SHARED || is_same_file(neighbour, copy))
         return false;
 
-    int fd = maps_open_file(tid, neighbour);
+    AUTO_CLOSE int fd = maps_open_file(tid, neighbour);
     bool is_copy = fd >= 0 && loaded_elf_find_code(tid, fd, mapped, &code);
 
-    if (fd >= 0)
-        close(fd);
     if (!is_copy)
         return false;
     *copy = *neighbour;

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/io/protected_files.h"
@@ -69,6 +70,16 @@ int procfs_next_numbered(DIR *directory, const char *prefix)
             return (int)number;
     }
     return -1;
+}
+
+void procfs_close_all_but(int kept_fd)
+{
+    AUTO_CLOSEDIR DIR *descriptors = opendir("/proc/self/fd");
+
+    for (int fd; (fd = procfs_next_numbered(descriptors, "")) >= 0;) {
+        if (fd != kept_fd && fd != dirfd(descriptors))
+            close(fd);
+    }
 }
 
 uint64_t procfs_number(const char *text)

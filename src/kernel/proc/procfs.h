@@ -57,6 +57,9 @@ struct procfs_path procfs_path(const char *format, ...) PRINTF_LIKE(1);
 /* N of the next entry that is named `prefix` + N. -1 at the end, or if `directory` is NULL. */
 int procfs_next_numbered(DIR *directory, const char *prefix);
 
+/* Closes this process's other descriptors. */
+void procfs_close_all_but(int kept_fd);
+
 /* The number that `text` starts with, after blanks. PROCFS_MISSING if there is none or for NULL. */
 uint64_t procfs_number(const char *text);
 

@@ -272,7 +272,7 @@ static bool is_all_frozen(const struct tracer *tracer)
 bool tracer_freeze(struct tracer *tracer)
 {
     /* If perch died before it had mended an interrupted call, the thread would see EINTR. */
-    AUTO_FREE_WITH(shield_release) const sigset_t original = shield_hold();
+    AUTO_FREE_WITH(shield_release) __attribute__((unused)) const sigset_t original = shield_hold();
     const uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + FREEZE_LIMIT_NS;
 
     tracer->is_freezing = true;

@@ -237,16 +237,6 @@ static bool remove_abandoned(void)
     return is_done;
 }
 
-static void close_all_but(int kept_fd)
-{
-    AUTO_CLOSEDIR DIR *descriptors = opendir("/proc/self/fd");
-
-    for (int fd; (fd = procfs_next_numbered(descriptors, "")) >= 0;) {
-        if (fd != kept_fd && fd != dirfd(descriptors))
-            close(fd);
-    }
-}
-
 static _Noreturn void wait_then_remove(const int *lifeline)
 {
     sigset_t all;
@@ -256,7 +246,7 @@ static _Noreturn void wait_then_remove(const int *lifeline)
     sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
     close(lifeline[1]);
-    close_all_but(lifeline[0]);
+    procfs_close_all_but(lifeline[0]);
     while (read(lifeline[0], &nothing, 1) > 0)
         continue;
     for (int i = 0; i < REMOVAL_ATTEMPTS && !remove_abandoned(); i++)

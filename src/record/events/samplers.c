@@ -319,11 +319,7 @@ int samplers_reopen_cpu(struct samplers *samplers, int cpu, struct error *err)
 
 uint64_t samplers_lost(const struct samplers *samplers)
 {
-    uint64_t lost = samplers->lost_by_closed;
-
-    vec_each (sampler, &samplers->open)
-        lost += losses_of(sampler);
-    return lost;
+    return samplers->lost_by_closed + vec_sum(sampler, &samplers->open, losses_of(sampler));
 }
 
 /*

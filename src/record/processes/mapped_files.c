@@ -63,10 +63,8 @@ bool mapped_file_was_rewritten(const struct mapped_file *file, const char *path)
 static bool is_worth_copying(const char *path, const struct stat *status)
 {
     static const char *const system_folders[] = {"/usr/", "/lib", "/bin/", "/sbin/"};
-    bool is_system = false;
+    bool is_system = array_find(folder, system_folders, text_starts_with(path, *folder));
 
-    for (size_t i = 0; i < COUNT_OF(system_folders); i++)
-        is_system |= text_starts_with(path, system_folders[i]);
     return (uint64_t)status->st_size <= LARGEST_COPY &&
            (!is_system || was_modified_within(status, RECENT_NS));
 }

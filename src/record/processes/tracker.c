@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/io/file.h"
 #include "base/text.h"
 #include "capture/code_memory.h"
 #include "kernel/proc/vdso.h"
@@ -131,13 +132,11 @@ DEFINE_ORDER(compare_starts, struct record_mapping, start, SMALLEST_FIRST)
 
 static void add_kernel_modules(struct tracker *tracker)
 {
-    FILE *list = fopen("/proc/modules", "re");
+    AUTO_FCLOSE FILE *list = fopen("/proc/modules", "re");
     AUTO_FREE VEC(struct record_mapping) modules = {0};
     char line[4096], name[64];
 
-    if (!list)
-        return;
-    while (fgets(line, sizeof(line), list)) {
+    while (list && fgets(line, sizeof(line), list)) {
         struct record_mapping mapping = {0};
 
         if (sscanf(line, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name, &mapping.length,
@@ -148,7 +147,6 @@ static void add_kernel_modules(struct tracker *tracker)
         mapping.build_id = running_kernel_build_id(name);
         vec_push(&modules, mapping);
     }
-    fclose(list);
 
     /* Since Linux 6.4 the size includes data that lies elsewhere: the next module overrides it. */
     vec_sort(&modules, compare_starts);

@@ -186,7 +186,6 @@ static bool may_any_stop(const struct stack_copies *copies, int pid)
 static void trace(const struct stack_copies *copies, const struct thread_waits *waits, int kept_fd,
                   uint64_t deadline_ns)
 {
-    DIR *descriptors = opendir("/proc/self/fd");
     sigset_t signals;
 
     sigfillset(&signals);
@@ -194,10 +193,7 @@ static void trace(const struct stack_copies *copies, const struct thread_waits *
     signal(SIGCHLD, SIG_DFL);
     setsid();
     prctl(PR_SET_NAME, "perch-tracer");
-    for (int fd; (fd = procfs_next_numbered(descriptors, "")) >= 0;) {
-        if (fd != kept_fd && fd != dirfd(descriptors))
-            close(fd);
-    }
+    procfs_close_all_but(kept_fd);
     for (size_t i = 0; i < copies->count && clock_ns(CLOCK_MONOTONIC) < deadline_ns; i++) {
         struct copied_thread *thread = &copies->threads[i];
 
@@ -213,7 +209,6 @@ static void trace(const struct stack_copies *copies, const struct thread_waits *
            (sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = QUIET_NS}) > 0 ||
             may_any_stop(copies, waits->pid)))
         continue;
-    procfs_close_list(&descriptors);
 }
 
 void stack_copies_stop(const struct stack_copies *copies, const struct thread_waits *waits,

@@ -50,11 +50,8 @@ static bool needs_more_registers(struct source *source, int pid, const struct co
     struct call_stack stack = unwinder_unwind(
         source->unwinder, machine_thread(&source->machine, pid, thread->tid), &sample);
 
-    for (size_t i = 0; i < stack.depth; i++) {
-        if (stack.frames[i].is_guess)
-            return true;
-    }
-    return stack.end != STACK_COMPLETE && stack.end != STACK_COPY_ENDED;
+    return items_find(frame, stack.frames, stack.depth, frame->is_guess) ||
+           (stack.end != STACK_COMPLETE && stack.end != STACK_COPY_ENDED);
 }
 
 static bool wants_stop(const struct stack_dump *dump, const struct thread_waits *waits,

@@ -12,11 +12,7 @@ static bool is_build_input(const char *path)
 {
     static const char *const endings[] = {".o", ".c", ".h", ".cpp", ".d", ".a", ".dwo", ".cmd"};
 
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (text_ends_with(path, endings[i]))
-            return true;
-    }
-    return false;
+    return array_find(ending, endings, text_ends_with(path, *ending));
 }
 
 static void add_file(struct file_index *index, const char *path)

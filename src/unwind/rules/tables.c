@@ -405,11 +405,7 @@ static bool find_in_files(struct inquiry *inquiry, struct frame_rule *rule)
         find_in_debug_frame, find_in_plt,      find_in_exidx,     guess_from_instructions,
     };
 
-    for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        if (sources[i](inquiry, rule))
-            return true;
-    }
-    return false;
+    return array_find(find, sources, (*find)(inquiry, rule));
 }
 
 void module_tables_find_rule(struct module_tables *tables, const struct frame_site *site,

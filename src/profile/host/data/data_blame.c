@@ -28,10 +28,8 @@ bool series_counts_misses(const struct series *series)
     static const char *const others[] = {"br", "l1i", "l2i", "icache", "itlb", "stall"};
     const char *name = series->canonical ?: series->name;
 
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        if (strcasestr(name, others[i]))
-            return false;
-    }
+    if (array_find(other, others, strcasestr(name, *other)))
+        return false;
     return strcasestr(name, "refill") || strcasestr(name, "miss") || strcasestr(name, "tlb_walk");
 }
 
