@@ -5,6 +5,5 @@ host_CC := $(HOST_CC)
 host_CFLAGS := $(BOARD_CFLAGS)
 host_HOT_CFLAGS := -O2 -fasynchronous-unwind-tables
 host_OWN_CFLAGS := $(host_HOT_CFLAGS)
-host_LDFLAGS := $(STATIC_LDFLAGS) build/host/sysroot/lib/mimalloc.o \
-    -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=memcmp,--undefined=__wrap_memcpy
+host_LDFLAGS := $(STATIC_LDFLAGS) build/host/sysroot/lib/mimalloc.o
 host_LIBRARIES := $(LIBC) $(COMMON_LIBRARIES) $(HOST_LIBRARIES) mimalloc
