@@ -13,10 +13,10 @@ build() {
         while (i + 16 < OpToSize && OpToPatterns[i + 16].Opcode <= opcode) i += 16;\
         if (OpToPatterns[i].Opcode > opcode) break;' arch/AArch64/AArch64GenAsmWriter.inc
     sed -i '/^arm64_insn AArch64_map_insn/,/^}/{
-        s/unsigned int i;/&\n\tstatic _Thread_local unsigned short firsts[256];/
+        s/unsigned int i;/&\n\tstatic _Atomic unsigned short firsts[256];/
         s/for(i = 1;/for(i = firsts[*name \& 255] ?: 1;/
         s/if (!strcmp.*/if (*name != *insn_name_maps[i]) continue;\
-            firsts[*name \& 255] = firsts[*name \& 255] ?: i;\n&/
+            if (!firsts[*name \& 255]) firsts[*name \& 255] = i;\n&/
     }' arch/AArch64/AArch64Mapping.c
     compile_archive capstone -O2 -DCAPSTONE_USE_SYS_DYN_MEM -DCAPSTONE_HAS_{ARM,ARM64,X86} \
         -Iinclude -- ./*.c arch/{ARM,AArch64,X86}/*.c
