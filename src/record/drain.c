@@ -10,6 +10,7 @@
 #include "kernel/proc/proc_task.h"
 #include "kernel/thread.h"
 #include "record/priority.h"
+#include "unwind/registers.h"
 
 /* A record is in its ring well within this of its time. */
 #define COMMIT_DELAY_NS (5 * NS_PER_MS)
@@ -23,8 +24,8 @@ enum {
     LARGEST_BATCH = 2 * 1024 * 1024,
     BATCH_SHARE_OF_QUEUE = 8,
 
-    SMALLEST_WAITING_STACK = 16 * 1024,
     FULL_RING_PAUSE_MS = 8,
+    THREAD_START_FRAMES_SIZE = 2048,
 };
 
 struct drain {
@@ -169,8 +170,7 @@ static struct round read_round(struct drain *drain, bool is_due, bool is_last)
     struct round round = {0};
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t last_newest = queue->newest_time;
-    bool may_wait = !is_last && vec_any(event, &queue->capture->events,
-                                        (*event)->attr.sample_stack_user >= SMALLEST_WAITING_STACK);
+    bool may_wait = !is_last && drain->rings->lets_stacks_wait;
 
     drain->round_start_ns = start_ns;
     vec_each (source, &drain->rings->rings) {
@@ -210,13 +210,29 @@ static void check_exits(struct drain *drain)
     pthread_mutex_unlock(&drain->lock);
 }
 
+/*
+ * perch has no unwind tables, so no walk finds this. Without it, each sample of the reader would
+ * be 64 KiB, and copying that can take longer than the time to the next.
+ */
+static void set_own_stack_top(struct drain *drain, const uint64_t *outermost)
+{
+    const struct frame_ops *ops = arch_running_kernel()->frames;
+
+    drain_set_stack_top(drain, gettid(),
+                        &(struct stack_top){(uintptr_t)outermost, *outermost,
+                                            (uintptr_t)outermost + THREAD_START_FRAMES_SIZE,
+                                            registers_sample_index(ops, ops->stack_pointer)});
+}
+
 static void *read_until_stopped(void *context)
 {
     struct drain *drain = context;
     uint64_t due_ms = 0, pause_ms = FIRST_PAUSE_MS;
+    const uint64_t mark = (uintptr_t)drain;
     struct crowd_watch crowd = {0};
 
     priority_raise_reader();
+    set_own_stack_top(drain, &mark);
     while (!drain->watched.items[0].revents) {
         uint64_t now_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
         bool is_hurried =
@@ -233,7 +249,7 @@ static void *read_until_stopped(void *context)
         }
         /* Among hundreds of busy threads, the consumer's fair share of a CPU is too small. */
         if (round.is_due && round.is_behind)
-            priority_raise_consumer(drain->consumer_tid);
+            priority_raise_consumer(drain->consumer_tid, &crowd);
         check_exits(drain);
         poll(drain->watched.items, drain->watched.count,
              round.has_full_ring ? FULL_RING_PAUSE_MS : (int)(due_ms - now_ms));

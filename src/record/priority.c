@@ -136,11 +136,13 @@ void priority_lock_urgently(pthread_mutex_t *lock)
         change_policy(SCHED_FIFO, SCHED_OTHER);
 }
 
-void priority_raise_consumer(int tid)
+void priority_raise_consumer(int tid, const struct crowd_watch *watch)
 {
+    int nice = watch->is_realtime ? LOWEST_NICE : LOWEST_NICE / 2;
+
     /* musl has only stubs for these two. */
     if (syscall(SYS_sched_getscheduler, tid) == SCHED_OTHER &&
-        setpriority(PRIO_PROCESS, (id_t)tid, LOWEST_NICE) == 0)
+        setpriority(PRIO_PROCESS, (id_t)tid, nice) == 0)
         syscall(SYS_sched_setscheduler, tid, SCHED_OTHER | SCHED_RESET_ON_FORK,
                 &(struct sched_param){0});
 }

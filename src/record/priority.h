@@ -29,8 +29,11 @@ struct crowd_watch {
  */
 void priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms);
 
-/* Raises another thread to nice -20, if that is allowed. What it starts is not raised. */
-void priority_raise_consumer(int tid);
+/*
+ * Raises another thread's priority, if that is allowed, but keeps it well below the caller: as
+ * its equal, it would keep the caller waiting for whole time slices. What it starts is not raised.
+ */
+void priority_raise_consumer(int tid, const struct crowd_watch *watch);
 
 /* Initialises a mutex with priority inheritance. */
 void priority_lock_init(pthread_mutex_t *lock);

@@ -19,6 +19,7 @@ enum {
     NEEDED_SAMPLES = 8,
 
     SMALLEST_STACK_COPY = 1024,
+    LARGE_STACK_COPY = 16 * 1024,
 };
 
 static uint64_t wanted_slack(const plan_vec *plan)
@@ -26,9 +27,22 @@ static uint64_t wanted_slack(const plan_vec *plan)
     return plan_load(plan).bytes_per_s * WANTED_SLACK_MS / 1000;
 }
 
+static bool has_large_samples(const plan_vec *plan)
+{
+    return vec_any(planned, plan, planned->attr.sample_stack_user >= LARGE_STACK_COPY);
+}
+
+/* An event that samples each occurrence has no limit to its rate, and so needs the whole ring. */
+static bool has_bursts(const plan_vec *plan)
+{
+    return vec_any(planned, plan, !planned->attr.freq && planned->attr.sample_period == 1);
+}
+
 /* Waking the reader costs more than the samples do, so a ring with room to spare fills further. */
 static size_t watermark_of(size_t size, const plan_vec *plan)
 {
+    if (has_large_samples(plan) && has_bursts(plan))
+        return size / 16;
     return wanted_slack(plan) <= size / 2 ? size / 2 : size / 4;
 }
 
@@ -177,6 +191,7 @@ int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
                          : ring_size ? "-m"
                                      : "the budget for rings: -m sets their size",
                          refusal);
+        set->lets_stacks_wait = has_large_samples(plan) && !has_bursts(plan);
     }
     return status;
 }

@@ -1,8 +1,8 @@
 /*
  * The kernel's ring buffers, up to two for each CPU. The sample ring wakes the reader thread when
- * it is half full, or a quarter full if half would not hold 50 ms of samples. Tracking records
- * (mappings, names, forks, exits) have their own ring, which wakes the reader at once and which a
- * flood of samples cannot fill.
+ * it is half full, or sooner if samples come fast or in bursts. Tracking records (mappings, names,
+ * forks, exits) have their own ring, which wakes the reader at once and which a flood of samples
+ * cannot fill.
  */
 #pragma once
 
@@ -25,6 +25,7 @@ struct cpu_ring {
 struct ring_set {
     VEC(struct cpu_ring) rings;
     struct perf_event_attr idle_attr; /* an event that never samples, with the rings' clock */
+    bool lets_stacks_wait;            /* samples may stay in their rings until they are unwound */
 };
 
 /*

@@ -13,7 +13,6 @@
 
 enum {
     RECORDS_PER_CLOCK_LOOK = 64,
-    SAMPLES_PER_STACK_TOP = 7, /* it seldom moves, and only copied stacks need it */
     LONGEST_WAIT_MS = 1000,
 };
 
@@ -77,19 +76,26 @@ static void fill_stack_gap(struct source *source, int tid)
     }
 }
 
+static void learn_stack_top(struct source *source, const struct thread *thread)
+{
+    uint64_t stack = map_pair((uint32_t)thread->tid, (uint32_t)thread->space->generation);
+    struct stack_top top;
+
+    if (stack == source->parts->last_topped_stack || !unwinder_stack_top(source->unwinder, &top))
+        return;
+    source->parts->last_topped_stack = stack;
+    drain_set_stack_top(source->parts->drain, thread->tid, &top);
+}
+
 /* False if the sample was overwritten meanwhile. */
 static bool reduce_sample(struct source *source, struct record *sample, struct delivery *delivery)
 {
-    struct stack_top top;
-
     delivery->thread = machine_thread(&source->machine, sample->pid, sample->tid);
     delivery->stack = unwinder_reduce(source->unwinder, delivery->thread, sample);
     if (!drain_confirm(source->parts->drain))
         return false;
     fill_stack_gap(source, sample->tid);
-    if (source->totals.samples % SAMPLES_PER_STACK_TOP == 0 &&
-        unwinder_stack_top(source->unwinder, &top))
-        drain_set_stack_top(source->parts->drain, sample->tid, &top);
+    learn_stack_top(source, delivery->thread);
     stack_quality_add(&source->quality, &source->machine, delivery->thread, &delivery->stack);
     if (source->parts->names)
         names_carry_new(source->parts->names, delivery);

@@ -32,6 +32,7 @@ struct source_parts {
 
     uint64_t last_time;
     uint64_t last_stack_gap;
+    uint64_t last_topped_stack;
     uint64_t delivered_losses;
     uint64_t checks_due_ns;
     bool has_unused_files;

@@ -160,9 +160,9 @@ static void take_ready(struct drain *drain, uint64_t *last_time)
 }
 
 /* The seed decides which ring gets each burst, and the scheduler when the reader looks at them. */
-static void check_interleaving(uint64_t seed)
+static void check_interleaving(uint64_t seed, bool lets_stacks_wait)
 {
-    struct ring_set set = {0};
+    struct ring_set set = {.lets_stacks_wait = lets_stacks_wait};
     struct drain *drain;
     struct error err;
     uint64_t written = 0, read = 0;
@@ -198,18 +198,13 @@ static void check_interleaving(uint64_t seed)
 TEST(any_interleaving_of_rings_comes_out_in_order)
 {
     for (uint64_t seed = 0; seed < 12; seed++)
-        check_interleaving(seed << 32);
+        check_interleaving(seed << 32, false);
 }
 
 TEST(samples_that_wait_in_their_rings_come_out_in_order)
 {
-    struct perf_event_attr *attr = &capture.events.items[0]->attr;
-    uint32_t usual = attr->sample_stack_user;
-
-    attr->sample_stack_user = 65528;
     for (uint64_t seed = 0; seed < 12; seed++)
-        check_interleaving(seed << 32);
-    attr->sample_stack_user = usual;
+        check_interleaving(seed << 32, true);
 }
 
 /* A sample as `record -g` asks for it, whose stack is one word. */
@@ -243,7 +238,7 @@ TEST(a_sample_that_is_overwritten_while_it_is_read_in_place_comes_again)
                                          .sample_stack_user = 65528,
                                          .sample_id_all = 1};
     struct capture unwound = {0};
-    struct ring_set set = {0};
+    struct ring_set set = {.lets_stacks_wait = true};
     struct cpu_ring *source =
         vec_push(&set.rings, (struct cpu_ring){.fd = -1, .ring = made_ring_create(RING_SIZE, 0)});
     struct drain *drain;
