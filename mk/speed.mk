@@ -1,6 +1,6 @@
 # The boards' perch is built for size, but for what the recorder runs on every sample or frame.
 
-HOT_SOURCES := $(addprefix src/,base/buffer.c base/intern.c base/map.c kernel/ring.c \
+HOT_SOURCES := $(addprefix src/,base/buffer.c base/cursor.c base/intern.c base/map.c kernel/ring.c \
     $(addprefix capture/,machine.c order.c format/record_decode.c format/record_encode.c) \
     $(addprefix record/,drain.c names.c queue.c source.c) \
     $(addprefix symbols/,kallsyms.c symbol_table.c) \
