@@ -13,6 +13,7 @@
 
 /* The most that the format can shrink anything by. */
 #define DEFLATE_RATIO_LIMIT 1032
+#define ZSTD_RATIO_LIMIT 32768
 
 /* "info" for .debug_info or .zdebug_info; NULL for a section that is not DWARF. */
 static const char *dwarf_part(const char *name)
@@ -133,6 +134,15 @@ static void install_section(const struct packed_section *packed)
     gelf_update_shdr(packed->section, &header);
 }
 
+/* libelf would ask for all the memory that a damaged header names. */
+static bool claims_too_much(Elf_Scn *own, const struct elf_section *section)
+{
+    GElf_Chdr header;
+
+    return section->header.sh_flags & SHF_COMPRESSED && elf_rawdata(own, NULL) &&
+           gelf_getchdr(own, &header) && header.ch_size / ZSTD_RATIO_LIMIT > section->size;
+}
+
 /* libdw would inflate every section that it knows, and variables' locations are the largest. */
 static void prepare_section(struct dwarf_file *file, struct elf_section *section)
 {
@@ -143,7 +153,7 @@ static void prepare_section(struct dwarf_file *file, struct elf_section *section
         file->code_start = section->header.sh_addr;
     if (!part || !own)
         return;
-    if (!is_needed(file, part)) {
+    if (!is_needed(file, part) || claims_too_much(own, section)) {
         section->header.sh_type = SHT_NOBITS;
         gelf_update_shdr(own, &section->header);
     } else if (section->header.sh_flags & SHF_COMPRESSED && !plan_inflation(file, own, section)) {
