@@ -1,4 +1,4 @@
-/* One open event of a set of counters. Private to count/counters/. */
+/* One event on one thread or CPU: its descriptor and readings. Private to count/counters/. */
 #pragma once
 
 #include "count/counter_value.h"
@@ -6,10 +6,10 @@
 
 struct timed_count {
     struct perf_count count;
-    uint64_t eligible;
+    uint64_t eligible; /* the nanoseconds in which it could have counted */
 };
 
-/* What a counter gained while certain members of its group were shed. */
+/* What a counter gained while one set of its group's members, `shed`, was disabled. */
 struct partial_count {
     uint64_t shed;
     struct timed_count total;
@@ -18,11 +18,11 @@ struct partial_count {
 
 /* How far a group has been cut down to fit beside other users of the PMU: see shedding.h. */
 struct shedding {
-    unsigned level; /* 0 for the whole group */
-    uint64_t shed;  /* the members that are switched off, by plan_member_bit */
-    size_t round;
+    unsigned level;     /* 0 is whole; level / 2 members are shed; odd gives up the cycle counter */
+    uint64_t shed;      /* the members that are switched off, by plan_member_bit */
+    size_t round;       /* selects the bundle that is kept first, so that bundles take turns */
     uint64_t regrow_at; /* the eligible time at which to try a larger group */
-    bool had_gaps;
+    bool had_gaps;      /* at the last review, there was time in which no unpinned group ran */
 
     /* The times when the group's size was last reviewed. */
     uint64_t eligible;
@@ -31,39 +31,39 @@ struct shedding {
 };
 
 enum counter_source {
-    SOURCE_KERNEL,
-    SOURCE_BUSY_TIME,
-    SOURCE_DURATION
+    SOURCE_KERNEL,    /* a perf event: the only source with a descriptor */
+    SOURCE_BUSY_TIME, /* /proc/stat */
+    SOURCE_DURATION   /* the wall clock */
 };
 
+/* Times are in nanoseconds. */
 struct counter {
     enum counter_source source;
     int fd;          /* -1 while its CPU has not been online, and once closed */
     int spare_fd;    /* ARMv7's cycles on the other kind of counter, switched off; or -1 */
     bool uses_spare; /* `fd` and `spare_fd` have been swapped */
-    size_t leader;   /* index of its group's leader, which the members follow */
-    size_t event;    /* or CPU_TIME_CLOCK */
+    size_t leader;   /* an index into counters.items; members follow their leader there */
+    size_t event;    /* an index into the plan's events, or CPU_TIME_CLOCK */
     size_t group;
     uint64_t bit; /* its plan_member_bit */
-    int cluster;
+    int cluster;  /* NO_CLUSTER unless this is a core event or its clock */
     struct perf_place place;
 
     /*
      * A thread's event is "enabled" wherever the thread runs, so time on another cluster would look
-     * like multiplexing. One clock for each CPU that it can count on gives its true eligible time.
-     * Counters of one cluster and place are adjacent, and share `first_clock`, an index into
-     * `items`.
+     * like multiplexing. A cpu-clock event on each CPU where it can count gives the true eligible
+     * time. Counters of one cluster and place are adjacent in counters.items, from `first_clock`.
      */
     size_t first_clock;
     size_t clock_count;
 
-    struct timed_count now;
+    struct timed_count now;    /* the totals at the last reading */
     struct timed_count gain;   /* the increase since the previous reading */
     struct perf_count carried; /* from descriptors that hot-plug has ended */
-    bool is_halted;            /* an uncore event whose time has stood still */
+    bool is_halted;            /* an uncore event whose time_enabled has stopped */
     VEC(struct partial_count) partials;
     struct shedding shedding; /* used only in a group's leader */
     uint64_t last_busy;       /* the last busy-time reading; 0 until its CPU has been seen */
-    uint64_t wall;
-    uint64_t wall_at_mark; /* `wall` at the end of the last interval */
+    uint64_t wall;            /* from counters_start to the last reading */
+    uint64_t wall_at_mark;    /* `wall` at the end of the last interval */
 };

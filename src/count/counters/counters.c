@@ -41,7 +41,7 @@ static void close_counter(struct counter *counter)
     counter->fd = counter->spare_fd = -1;
 }
 
-/* Should another user take ARMv7's cycle counter, this takes over on a general one. */
+/* Opens a disabled copy on a general counter, in case another user takes ARMv7's cycle counter. */
 static void open_spare(struct plan *plan, struct counter *counter, struct perf_request request,
                        struct perf_event_attr attr)
 {
@@ -75,7 +75,7 @@ static int open_clock(const struct counters *counters, const struct counter *cou
     return perf_event_open(&attr, &request, &changes, err);
 }
 
-/* `leader` is NULL for a leader. Only a first opening teaches the plan that an event fails. */
+/* `leader` is NULL for a leader. A failure is recorded in the plan only if `is_first`. */
 static int open_descriptors(struct counters *counters, struct counter *counter,
                             const struct counter *leader, bool is_first, struct error *err)
 {
@@ -96,7 +96,7 @@ static int open_descriptors(struct counters *counters, struct counter *counter,
 
     if (leader && leader->fd < 0)
         return -ENODEV;
-    /* A pinned event may also be in a group that takes turns. */
+    /* A pinned event may also be a member of a multiplexed group, and is not pinned there. */
     if (event->kind == EVENT_CORE)
         attr.pinned &= plan_group_is_pinned(plan, &plan->groups.items[counter->group]);
 
@@ -231,7 +231,7 @@ static int open_place(struct counters *counters, size_t only_group, int cluster,
 
     size_t first_event = counters->items.count;
 
-    /* The time on each cluster is that of the first pass. */
+    /* Clocks carry their pass's group, so that only those of the first pass are reported. */
     for (size_t i = first_clock; only_group != ALL_GROUPS && i < first_event; i++)
         counters->items.items[i].group = only_group;
     for (size_t group = 0; !status && group < plan->groups.count; group++) {

@@ -17,14 +17,14 @@ struct counters {
 
     VEC(struct counter) items;
     size_t first_open; /* earlier items are from earlier passes: closed, but still tallied */
-    bool takes_turns;
+    bool takes_turns;  /* several unpinned groups are open, and so are multiplexed */
     bool is_counting;
-    uint64_t start_ns;
+    uint64_t start_ns; /* CLOCK_MONOTONIC, like the next two */
     uint64_t stop_ns;
     uint64_t read_ns;
     unsigned quick_reads; /* still to come, while groups adapt to another user of the PMU */
 
-    /* CPU hot-plug, when counting whole CPUs. Only `hotplug` is reset by counters_close. */
+    /* CPU hot-plug, when counting CPUs or a cgroup. The last three survive counters_close. */
     struct hotplug hotplug;
     struct cpu_list returned_cpus; /* came online while they were being counted */
     struct cpu_list lost_cpus;     /* returned CPUs on which an event would not reopen */
@@ -32,8 +32,9 @@ struct counters {
 };
 
 /*
- * Opens one group, or ALL_GROUPS. Non-core events open with group 0. An event that fails is only
- * marked in the plan. It is an error if all are refused, a filter is bad or resources run out.
+ * Begins a pass: opens one of the plan's groups, or ALL_GROUPS, disabled. Non-core events open with
+ * group 0. An event that will not open is only marked as unsupported in the plan. Fails if all are
+ * refused, a filter is bad, a clock will not open or resources run out.
  */
 int counters_open(struct counters *counters, size_t group, struct error *err);
 
@@ -74,7 +75,7 @@ static inline bool starts_at_exec(const struct counters *counters, const struct 
 }
 
 /*
- * Reopens a counter, disabled if it is a leader, and keeps its count. False on failure, but an
- * offline CPU is a failure only for an uncore event.
+ * Reopens a counter and keeps its count. A leader comes back disabled, and must be reopened before
+ * its members. False on failure, but an offline CPU is a failure only for an uncore event.
  */
 bool counter_reopen(struct counters *counters, struct counter *counter);

@@ -9,13 +9,13 @@
 #define SIGN_OF_LIFE_NS (100 * NS_PER_US)
 
 /*
- * Clocks and counters start, stop and are read moments apart. When no group takes turns, a
- * shortfall within these bounds is that, and not time lost to another user of the PMU.
+ * Clocks and counters start, stop and are read moments apart. Without multiplexing, a shortfall
+ * within these bounds is such skew, and not time lost to another user of the PMU.
  */
 #define SKEW_SHARE 0.01
 #define SKEW_NS (200.0 * NS_PER_US)
 
-/* Longer than a tick, for a kernel whose event times move only with that. */
+/* Longer than a tick, since some kernels advance an event's times only at ticks. */
 #define HALT_NS (20 * NS_PER_MS)
 
 /* For how long a CPU has not been idle since boot. `stat` is /proc/stat, read at first use. */
@@ -122,11 +122,11 @@ static uint64_t eligible_time(const struct counters *counters, const struct coun
 
     for (size_t i = 0; i < counter->clock_count; i++)
         eligible += counters->items.items[counter->first_clock + i].now.count.running;
-    /* It is read after its clocks, and the next interval must not miss what it gained meanwhile. */
+    /* A counter is read after its clocks, so it may have run for longer than they show. */
     if (counter->clock_count)
         return MAX(eligible, count->running);
 
-    /* The others never wait for a counter: enabled but not running means on another CPU. */
+    /* Other kinds never wait for a counter: enabled but not running means on another CPU. */
     return kind == EVENT_CORE || kind == EVENT_UNCORE ? count->enabled : count->running;
 }
 
@@ -174,7 +174,7 @@ static void read_event(const struct counters *counters, struct counter *counter,
         perf_event_read(counter->spare_fd, &spare);
     *count = add_counts(counter->carried, add_counts(own, spare));
 
-    /* An uncore PMU has its traffic also while the CPU that reads it is offline. */
+    /* Uncore traffic goes on while the event's CPU is offline, so that time counts as enabled. */
     if (counter_kind(counters, counter) == EVENT_UNCORE && count->enabled + HALT_NS < enabled &&
         stands_still(counter->fd, own)) {
         counter->is_halted = true;

@@ -112,7 +112,9 @@ static void reshape(const struct kernel_group *group)
     shedding->shed = shed;
 }
 
-/* Each try loses counts, so a large group sheds several members. False if none can go. */
+/*
+ * Each size that does not fit loses counts, so a large group sheds a third. False if none can go.
+ */
 static bool shrink(const struct kernel_group *group)
 {
     struct shedding *shedding = &group->leader->shedding;

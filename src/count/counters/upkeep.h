@@ -13,7 +13,8 @@ void counters_update(struct counters *counters);
 void counters_follow_cpus(struct counters *counters);
 
 /*
- * Calls counters_follow_cpus, and counters_update if a read is due. Returns the nanoseconds within
- * which to call it again, or UINT64_MAX. It may be called sooner, as when `hotplug.fd` wakes.
+ * Call it while counting. It runs counters_follow_cpus, and counters_update if a read is due.
+ * Returns the nanoseconds until the next read, or UINT64_MAX. To notice returning CPUs, call it
+ * sooner: when `hotplug.fd` wakes, and every HOTPLUG_INTERVAL_NS.
  */
 uint64_t counters_keep_up(struct counters *counters);
