@@ -74,7 +74,7 @@ void stat_data_print_csv(const struct stat_result *result, double time_s, FILE *
                    &part->figures, out);
 }
 
-/* Parts have families of their own, so that a sum over one never counts anything twice. */
+/* Parts have families of their own, so that summing a family never counts anything twice. */
 struct family {
     const char *name;
     const char *help;

@@ -36,7 +36,7 @@ static int open_to_append(struct stat_output *output, struct error *err)
 int stat_output_open(struct stat_output *output, struct error *err)
 {
     if (!has_file(output)) {
-        /* Standard error has no buffer, and a serial console is slow enough without that. */
+        /* A stream of its own is buffered, unlike stderr, which matters on a serial console. */
         int fd = fcntl(output->path ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 
         output->stream = fd < 0 ? NULL : fdopen(fd, "w");

@@ -18,20 +18,21 @@ struct stat_output {
 
     FILE *stream; /* NULL if each result replaces the whole file */
     struct json json;
-    bool has_begun;
+    bool has_begun; /* a result was written, or appended to: no CSV heading is needed */
 };
 
-/* Opens the output, or checks that it can be written later. Pair it with stat_output_close. */
+/* Opens the output, or checks that the file can be written later. Close it even on failure. */
 int stat_output_open(struct stat_output *output, struct error *err);
 void stat_output_close(struct stat_output *output);
 
-/* Writes one result. `time_s` is when its interval ended, or NAN for the whole measurement. */
+/* Writes and flushes a result. `time_s` is the interval's end since counting began, or NAN. */
 int stat_output_write(struct stat_output *output, const struct stat_result *result, double time_s,
                       struct error *err);
 
 /*
- * Writes the final result. If the file cannot be written, prints it on standard error and fails.
- * With intervals, only text and JSON have a final result.
+ * Writes the final result; with intervals, only text and JSON have one. CSV, Prometheus, -x and -j
+ * have no place for warnings, so those go to standard error. If the file cannot be written, prints
+ * the result on standard error and fails.
  */
 int stat_output_finish(struct stat_output *output, const struct stat_result *result,
                        struct error *err);

@@ -5,7 +5,7 @@
 #include "base/io/json.h"
 #include "base/text.h"
 
-/* What is printed beside an event. `unit` is "" if there is nothing. */
+/* The metric that is printed beside an event. `unit` is "" if there is none. */
 struct shadow {
     double value;
     char unit[48];
@@ -49,7 +49,7 @@ static struct shadow shadow_of(const struct figure *metric)
     return shadow;
 }
 
-/* An event without a metric gets its rate by the CPU time, where that was counted. */
+/* An event without a metric gets its rate per second of CPU time, if a clock was counted. */
 static struct shadow rate_of(const struct figures *figures, const struct figure *event)
 {
     static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
@@ -170,7 +170,7 @@ static void print_line(const struct line *line, FILE *out)
     (line->style->separator ? print_separated : print_json)(line, out);
 }
 
-/* Its first metric shares its line, and each further one follows alone. */
+/* The event's first metric shares the event's line. Each further metric has a line of its own. */
 static void print_event(struct line line, const struct figures *figures, size_t index, FILE *out)
 {
     const struct figure *event = line.event = &figures->events.items[index];

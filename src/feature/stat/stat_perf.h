@@ -6,11 +6,14 @@
 #include "count/result.h"
 
 struct stat_perf_style {
-    const char *separator; /* NULL for JSON */
-    const char *cgroup;    /* or NULL */
-    bool has_spread;
+    const char *separator; /* of -x; NULL selects -j */
+    const char *cgroup;    /* the name for the cgroup column, or NULL for no such column */
+    bool has_spread;       /* add the variance column of -r */
 };
 
-/* `time_s` is when the interval ended, or NAN for a whole run. */
+/*
+ * `time_s` is the interval's end since counting began, or NAN for a whole run. If the result has
+ * CPUs, cores or threads, they replace the total. Clusters are not printed.
+ */
 void stat_perf_print(const struct stat_result *result, const struct stat_perf_style *style,
                      double time_s, FILE *out);

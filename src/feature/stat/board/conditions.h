@@ -6,16 +6,16 @@
 
 struct conditions {
     const struct topology *topology;
-    string_vec zones;   /* thermal zones, by name */
-    string_vec coolers; /* cooling devices that slow the CPUs, unlike a fan */
-    string_vec alarms;  /* sysfs files of under-voltage alarms */
-    int64_t throttle_events;
+    string_vec zones;        /* thermal zones, by name */
+    string_vec coolers;      /* sysfs files of cooling devices that slow the CPUs, unlike a fan */
+    string_vec alarms;       /* sysfs files of under-voltage alarms */
+    int64_t throttle_events; /* Intel's count of them, at conditions_open */
     struct arena arena;
 };
 
-/* Finds the sensors. */
+/* Finds the sensors; there may be none. `topology` is borrowed. */
 void conditions_open(struct conditions *conditions, const struct topology *topology);
 void conditions_close(struct conditions *conditions);
 
-/* Reads the sensors, and updates the extremes in `result`. It must have the topology's clusters. */
+/* Updates the frequencies, `celsius` and `throttling` of a result started from that topology. */
 void conditions_sample(struct conditions *conditions, struct stat_result *result);

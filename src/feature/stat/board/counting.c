@@ -18,8 +18,8 @@
 /* One execution of the command, or the one stretch of time without any. */
 struct pass {
     double elapsed_s;
-    bool is_cut_short; /* by Ctrl-C */
-    bool has_own_status;
+    bool is_cut_short;   /* by Ctrl-C */
+    bool has_own_status; /* the command ended by itself or by Ctrl-C, and not at perch's wish */
     bool has_missed_work;
     bool lacks_times;
 };
@@ -144,7 +144,7 @@ static bool has_shown_all(const struct counting *counting)
     return count && counting->intervals_shown >= count;
 }
 
-/* It may return early. False once there is nothing more to wait for. */
+/* May return before the deadline. False on Ctrl-C, or once the command or target has ended. */
 static bool wait_until(struct counting *counting, uint64_t deadline_ns, struct pass *pass)
 {
     const struct hotplug *hotplug = &counting->counters.hotplug;
@@ -302,7 +302,7 @@ static void add_cpu_time(struct counting *counting)
 {
     struct cpu_time time = counting->cpu_time.spent;
 
-    /* A command that has ended has left /proc, and its last moments with it. */
+    /* An ended command has left /proc, so the samples miss its end. wait4 suits a short one. */
     if (counting->target.kind == TARGET_COMMAND && time.user_ns + time.system_ns < FEWEST_CPU_NS)
         time = command_time(&counting->child);
     counting->all_cpu_time.user_ns += time.user_ns;

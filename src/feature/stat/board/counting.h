@@ -13,20 +13,20 @@ struct counting_request {
     struct plan_request plan;
     struct target_request target;
     struct result_split split;
-    bool by_core;
-    const char *board;
+    bool by_core;      /* --per-core; `split.cores` is filled in from this */
+    const char *board; /* --board, or NULL to detect it */
 
     char *const *command; /* or NULL */
     struct child_options child;
     const char *before; /* --pre and --post: shell commands around each execution, or NULL */
     const char *after;
-    uint64_t runs; /* 0 to go on until Ctrl-C */
-    bool no_multiplex;
+    uint64_t runs;     /* 0 to go on until Ctrl-C */
+    bool no_multiplex; /* a run is then one execution of the command for each group */
     uint64_t delay_ns;
     uint64_t duration_ns;
 
     uint64_t interval_ns;
-    uint64_t interval_count;
+    uint64_t interval_count;    /* stop after this many; 0 for no limit */
     struct stat_output *output; /* for the intervals; a failed write ends the counting */
 };
 
@@ -53,13 +53,17 @@ struct counting {
     struct stat_result result; /* good until counting_close */
 };
 
-/* Checks the request and plans the events. Call counting_close even if this fails. */
+/*
+ * Opens the target, plans the events and takes over signals, but opens no counters yet. `request`
+ * is borrowed. Call counting_close even if this fails.
+ */
 int counting_open(struct counting *counting, const struct counting_request *request,
                   struct error *err);
 void counting_close(struct counting *counting);
 
 /*
- * Fills all of `result` except its verdict. If the command cannot be run, `result.exit_status` is
- * the status that a shell would give.
+ * Blocks until the last run ends, and fills `result` except its verdict and caches. A command that
+ * exits with an error is no failure: see `result.exit_status`. A command that cannot be executed is
+ * a failure, and that field then has the status that a shell would give.
  */
 int counting_run(struct counting *counting, struct error *err);

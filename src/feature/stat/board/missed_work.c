@@ -38,7 +38,7 @@ void missed_work_stop(struct missed_work *missed)
     missed->has_living = exec_watch_has_living(&missed->watch);
 }
 
-/* Where the watch is closed, or an old kernel's records leave it in doubt, only the times tell. */
+/* Without a watch, or with an old kernel's unclear records, only missing time shows a drop. */
 static void infer_dropped_task(struct exec_watch *watch, const struct target *target,
                                const struct child *child, uint64_t missing_ns)
 {
@@ -63,7 +63,7 @@ bool missed_work_spoils_run(struct missed_work *missed, const struct target *tar
         return false;
     if (!missed->first.pid)
         missed->first = watch->dropped.items[0];
-    /* A process that was attached to takes its times with it when it ends. */
+    /* An attached process's CPU time vanishes when it ends, so the missed share is unknown. */
     vec_each (task, &watch->dropped) {
         if (vec_any(thread, &target->threads,
                     target->kind == TARGET_THREADS && task->pid == thread->pid))

@@ -19,7 +19,7 @@ struct missed_work {
 /* The reason shown beside a figure that dropped tasks have made invalid. */
 extern const char missed_work_reason[];
 
-/* Call it before each execution, while the command is still held before its exec. */
+/* Starts a new watch. Call it before each execution, while the command is held before its exec. */
 void missed_work_watch(struct missed_work *missed, const struct target *target,
                        const struct topology *topology);
 
@@ -30,11 +30,12 @@ bool missed_work_spoils_interval(struct missed_work *missed);
 void missed_work_stop(struct missed_work *missed);
 
 /*
- * Whether the run's counts are invalid. Call it after the command has ended. `spent_ns` is the
- * target's CPU time according to the scheduler.
+ * Whether the run's counts are invalid: a dropped task was attached to or still lived, or over 5%
+ * of the CPU time was missed. Call it after the command has ended. `spent_ns` is the target's CPU
+ * time according to the scheduler. Sets `first`, even if the counts stay valid.
  */
 bool missed_work_spoils_run(struct missed_work *missed, const struct target *target,
                             const struct child *child, uint64_t spent_ns);
 
-/* Whether the user and system times are too low too: they omit a dropped child that still runs. */
+/* Whether wait4's times are too low too: they omit a dropped child that still runs. */
 bool missed_work_spoils_times(const struct missed_work *missed, const struct child *child);
