@@ -4,10 +4,10 @@
 #include "base/buffer.h"
 
 /*
- * Appends the demangled name, without parameters, hashes or a symbol version. Other names lose only
- * the version, and "@plt" stays. The result is not yet clean text.
+ * Appends the demangled name, without parameters, Rust's hash or a symbol version. A name that
+ * cannot be demangled loses only its version. "@plt" stays. The result is not clean text.
  */
 void demangle_append(struct buffer *text, const char *raw_name);
 
-/* Appends what follows a C++ function's demangled `name`, such as "(int) const"; else nothing. */
+/* Appends a C++ function's parameters, such as "(int) const". `name` is demangle_append's. */
 void demangle_parameters(struct buffer *text, const char *raw_name, const char *name);

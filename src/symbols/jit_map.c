@@ -109,7 +109,7 @@ static long pid_in_own_namespace(long pid)
     return pid;
 }
 
-/* `own_path` is in the process's root. The other serves once the process has gone. */
+/* `own_path` lies in the process's root. `path`, in ours, serves once the process has gone. */
 static void read_live(struct jit_map *map, long pid, const char *own_path, const char *path)
 {
     AUTO_FREE char *root = string_format("/proc/%ld/root", pid);

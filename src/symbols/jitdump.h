@@ -10,10 +10,13 @@
 struct jitdump {
     uint64_t size_read;
     struct buffer names;
-    struct map name_offsets; /* by a function's number, for when it moves */
+    struct map name_offsets; /* into `names`, by code index: a move record has no name */
 };
 
-/* Adds the functions of the whole records that are new since the last call. */
+/*
+ * Adds the functions that were loaded or moved since the last call, by runtime address, and leaves
+ * `table` unsorted. Stops quietly at damage or at an unfinished record.
+ */
 void jitdump_read(struct jitdump *dump, FILE *in, struct symbol_table *table);
 
 void jitdump_free(struct jitdump *dump);

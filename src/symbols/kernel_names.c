@@ -118,7 +118,7 @@ void kernel_names_read_ahead(struct kernel_names *names)
         if (check_running_kernel(names->search, kernel, &ignored) == 0)
             names->ahead.in = fopen(KALLSYMS_PATH, "re");
     }
-    if (names->ahead.in) { /* room for a usual list, which spares the thread a heap of its own */
+    if (names->ahead.in) { /* with room for a usual list, the thread needs no heap of its own */
         vec_reserve(&names->list.table.entries, 64 * KIB);
         buffer_make_room(&names->list.table.strings, 2 * MIB);
     }
@@ -178,7 +178,7 @@ static const struct kallsyms_module *find_listed(const struct kernel_names *name
                                                                                            : NULL;
 }
 
-/* Not where the kernel hides its addresses: a name and its address would give those away. */
+/* The oracle is not used if the kernel hides its addresses, which its answers would give away. */
 static bool may_ask_kernel(struct kernel_names *names)
 {
     return !names->path && names->search->sources->is_live &&

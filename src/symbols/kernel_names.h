@@ -10,38 +10,41 @@
 struct kernel_names {
     struct file_search *search;
     struct kallsyms list;
-    struct kernel_oracle oracle; /* in place of the list, for a recorder */
+    struct kernel_oracle oracle; /* used in place of `list` when sampling live, if it opens */
     char *path;                  /* of the list; NULL while there is none */
     bool has_searched;
-    bool is_usable;
-    uint64_t shift; /* a runtime address minus the list's, which may be of another boot */
+    bool is_usable; /* `list` fits the capture's kernel */
+    uint64_t shift; /* a runtime address minus that in `list`, which may be of another boot */
 
     struct {
-        struct work work; /* until it is finished, `list` and `status` are its own */
+        struct work work; /* its thread owns `list` and `status` until it is finished */
         FILE *in;
         char *path;
         int status;
     } ahead;
 };
 
-/* Reads a list that is known to be the right one. */
+/* Reads the list at `path`, in place of a search. kernel_names_attach still checks that it fits. */
 int kernel_names_load(struct kernel_names *names, const char *path, struct error *err);
 
 /* Has another thread read the list that kernel_names_attach will most likely choose. */
 void kernel_names_read_ahead(struct kernel_names *names);
 
-/* For a recorder: opens the oracle, or else reads the running kernel's list. */
+/* For a recorder: opens the oracle, or else reads /proc/kallsyms now. A failure is silent. */
 void kernel_names_prepare(struct kernel_names *names);
 
-/* The first call searches for a kallsyms. Each call notes in `files` whether it fits `module`. */
+/*
+ * The first call chooses the oracle or a list, and warns if the list is another kernel's. Each call
+ * sets `files->name_list` if the choice can name `module`, and else may note why not.
+ */
 void kernel_names_attach(struct kernel_names *names, const struct module *module,
                          struct module_files *files);
 
-/* Finds a symbol of the kernel or a module, after kernel_names_attach. Its start is an offset. */
+/* Call kernel_names_attach first. `offset` and the symbol's start are module offsets. */
 bool kernel_names_find(struct kernel_names *names, const struct module *module, uint64_t offset,
                        struct carried_symbol *symbol);
 
 void kernel_names_free(struct kernel_names *names);
 
-/* Sets `files->kernel_shift` to the KASLR shift. If it is unknown, warns and drops vmlinux. */
+/* Sets `files->kernel_shift` to vmlinux's KASLR shift. If that is unknown, warns and closes it. */
 void kernel_place_image(const struct module *kernel, struct module_files *files);

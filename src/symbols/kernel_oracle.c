@@ -58,7 +58,10 @@ bool kernel_oracle_open(struct kernel_oracle *oracle)
     return (oracle->answer = answer == MAP_FAILED ? NULL : answer);
 }
 
-/* The kernel gives only an address's first name. The list is in order, and these come early. */
+/*
+ * The kernel gives only an address's first name, so look for another in kallsyms. That list is in
+ * address order, and boundaries come early in it.
+ */
 static const char *function_at_boundary(struct kernel_oracle *oracle,
                                         const struct carried_symbol *boundary)
 {

@@ -11,13 +11,16 @@ struct kernel_oracle {
     int descriptors[3];
     char *answer; /* NULL unless it is open */
     struct arena names;
-    struct map boundaries; /* by address: the function that starts there */
+    struct map boundaries; /* the function's name, by the address of a label such as _stext */
 };
 
-/* False without root, eBPF or Linux 5.13. */
+/* False without root, eBPF or Linux 5.13, and on an architecture where perch uses no eBPF. */
 bool kernel_oracle_open(struct kernel_oracle *oracle);
 
-/* The name lasts until the oracle is closed. False if it lies outside `module`, unless NULL. */
+/*
+ * Finds the symbol at a runtime address. The name lasts until the oracle is closed. Unless `module`
+ * is NULL, the symbol must belong to that kernel module, named as in "[ext4]".
+ */
 bool kernel_oracle_find(struct kernel_oracle *oracle, uint64_t address, const char *module,
                         struct carried_symbol *symbol);
 void kernel_oracle_close(struct kernel_oracle *oracle);

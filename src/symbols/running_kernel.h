@@ -1,4 +1,4 @@
-/* The identity of the running kernel. Each call is quick. */
+/* The identity of the running kernel. No call reads kallsyms past the start of the code. */
 #pragma once
 
 #include "base/cursor.h"
@@ -15,8 +15,8 @@ struct build_id running_kernel_build_id(const char *module_name);
  */
 int running_kernel_anchor(const char **symbol, uint64_t *address, struct error *err);
 
-/* Whether the capture was made here: by its boot id or, lacking one, its host name and release. */
+/* Whether the capture is of this boot. Without a boot id, the host name and release must match. */
 bool running_kernel_made(const struct capture *capture);
 
-/* The vDSO of this process. Empty if there is none. */
+/* The ELF file of this process's vDSO, in place. Empty if there is none. */
 struct cursor running_kernel_vdso(void);

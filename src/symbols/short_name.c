@@ -29,8 +29,7 @@ enum {
     FORM_COUNT
 };
 
-/* The length of one character, or of an arrow or an operator's name: their brackets have no pair.
- */
+/* 1, or the length of "->" or of an operator's name, in which an angle bracket has no pair. */
 static size_t token_length(const char *at)
 {
     size_t length = strlen("operator");
@@ -74,7 +73,7 @@ struct form_writer {
     struct buffer *text;
     unsigned kept;      /* as FORM_ARGUMENT */
     unsigned depth;     /* how many levels of lists may keep arguments */
-    unsigned arguments; /* how many have gone by, in the outermost lists */
+    unsigned arguments; /* how many have been passed, in the outermost lists */
 };
 
 static void put_shortened(struct form_writer *writer, const char *at, const char *end,
@@ -218,7 +217,7 @@ static void claim_forms(struct short_names *set, struct form_owner function, siz
     }
 }
 
-/* Functions can share a form only if they share the first, so most need no others. */
+/* Functions can share a form only if they share their first form, so most need only that one. */
 void short_names_add(struct short_names *set, const char *name, const char *parameters)
 {
     if (set->wants_full || !short_name_has_forms(name, parameters))

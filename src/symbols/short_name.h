@@ -15,26 +15,26 @@
 
 #include "base/intern.h"
 
-/* Which functions have one form. Ids are those of `texts`, plus one. */
+/* The functions that share a form. `name` and `parameters` are ids in `texts`, plus one. */
 struct form_owner {
-    uint32_t name, parameters; /* of the first function; no `parameters` if they are unknown */
+    uint32_t name, parameters; /* of the first function; `parameters` is 0 if unknown */
     bool has_other_names, has_other_parameters;
 };
 
 /* The functions that one view may show. A zeroed set is empty. */
 struct short_names {
     bool wants_full;  /* give whole names with their parameters */
-    uint32_t clashes; /* while it stays the same, so do the results */
+    uint32_t clashes; /* grows whenever an earlier result of short_names_get may be stale */
 
     struct intern texts;
     VEC(struct form_owner) owners; /* by the id of a form */
-    struct map is_added;
+    struct map is_added;           /* by the pair of a function's ids */
 };
 
 /* False for most C functions, whose only form is their name. */
 bool short_name_has_forms(const char *name, const char *parameters);
 
-/* Add every function before getting the first name, or that name may fit a later function too. */
+/* Add every function before getting any name. Otherwise a name may fit a later function too. */
 void short_names_add(struct short_names *set, const char *name, const char *parameters);
 
 /* Adds the function, and returns `name` or a text that lives as long as the set. */
@@ -45,8 +45,8 @@ void short_names_free(struct short_names *set);
 /* Whether `typed` is one of the function's forms, or its name. */
 bool short_name_matches(const char *typed, const char *name, const char *parameters);
 
-/* The same for the first item of a list with commas. A name may hold commas itself. */
+/* Whether a comma-separated list starts with a form or the name, which may hold commas itself. */
 bool short_name_starts_list(const char *list, const char *name, const char *parameters);
 
-/* The same for a name from a symbol table. */
+/* As short_name_matches, for a mangled name from a symbol table. */
 bool short_name_matches_symbol(const char *typed, const char *raw_name);

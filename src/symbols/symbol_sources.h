@@ -8,11 +8,11 @@
 /* Lines and inlining, which only perch-host links. */
 struct debug_reader;
 
-/* A zeroed one is valid. */
+/* A zeroed one is valid. Each path is the value of its option, or NULL. */
 struct symbol_sources {
     const char *sysroot;
-    string_vec symbol_trees;
-    const char *sysroot_origin, *trees_origin; /* the variable or file that gave it; else NULL */
+    string_vec symbol_trees;                   /* --symbols: folders or single files */
+    const char *sysroot_origin, *trees_origin; /* the variable or file behind a default, or NULL */
     const char *kallsyms;
     const char *vmlinux;
     const struct debug_reader *debug_reader; /* may be NULL */

@@ -45,8 +45,7 @@ static void sort_into(struct symbol_entry *entries, struct symbol_entry *spare, 
         memcpy(spare, entries, count * sizeof(*entries));
 }
 
-/* Only what follows a sorted start is sorted, and then merged in: kallsyms has just its modules so.
- */
+/* Sorts only what follows the sorted prefix, and merges it in. In kallsyms that is the modules. */
 void symbol_table_sort(struct symbol_table *table)
 {
     struct symbol_entry *entries = table->entries.items;

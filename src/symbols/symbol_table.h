@@ -11,11 +11,11 @@ struct symbol_entry {
 
 struct symbol_table {
     VEC(struct symbol_entry) entries;
-    const char *mapped_strings; /* an ELF string table; NULL if the table has its own */
+    const char *mapped_strings; /* borrowed, such as an ELF string table; NULL to use `strings` */
     struct buffer strings;
 };
 
-/* Copies the name. A size past 32 bits is cut. */
+/* Copies the name, which may move the earlier names. A size is capped at UINT32_MAX. */
 void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name);
 
 /* Sorts by start. The sort is stable. */
@@ -27,8 +27,10 @@ const struct symbol_entry *symbol_table_floor(const struct symbol_table *table, 
 /* In a sorted table: the first start after `address`, or UINT64_MAX. */
 uint64_t symbol_table_next_start(const struct symbol_table *table, uint64_t address);
 
-/* In a sorted table: the innermost entry that covers `address`, or NULL. */
+/* In a sorted table: the last entry that covers `address`, or NULL. Looks back 16 entries. */
 const struct symbol_entry *symbol_table_cover(const struct symbol_table *table, uint64_t address);
+
+/* As symbol_table_cover. The symbol's name points into the table. False leaves `symbol` alone. */
 bool symbol_table_find(const struct symbol_table *table, uint64_t address,
                        struct carried_symbol *symbol);
 

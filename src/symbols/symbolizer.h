@@ -1,6 +1,7 @@
 /*
  * Turns module offsets (see capture/module.h) into names and lines. It finds a module's files on
- * first use, and refuses those of another build. Results live as long as the symbolizer.
+ * first use, and refuses those of another build. Results live as long as the symbolizer, unless a
+ * comment says otherwise. It serves one thread at a time.
  */
 #pragma once
 
@@ -20,19 +21,19 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 
 const struct symbol_sources *symbolizer_sources(const struct symbolizer *symbolizer);
 
-/* For opening further files of a module, as its own were found. */
+/* The search that finds the modules' files, for opening related ones such as dwz's. */
 struct file_search *symbolizer_file_search(struct symbolizer *symbolizer);
 
-/* Stops the warnings about refused files. They are still listed in module_files.attempts. */
+/* Silences file_search_find's warnings. Refused files are still listed in module_files.attempts. */
 void symbolizer_stop_warning(struct symbolizer *symbolizer);
 
 /* Calls elf_image_release_pages for each file. */
 void symbolizer_release_pages(struct symbolizer *symbolizer);
 
 struct symbol {
-    const char *name;     /* clean and demangled; never NULL: module+0x1234 if it has none */
-    const char *raw_name; /* as the symbol table has it; NULL if it has none */
-    uint64_t start;       /* an offset in the module */
+    const char *name;     /* clean and demangled; MODULE+0xSTART if there is no name */
+    const char *raw_name; /* as the symbol table has it; NULL if there is no name */
+    uint64_t start;       /* a module offset; the one asked for, if nothing is known */
     uint64_t size;        /* 0 if unknown */
 
     const char *parameters; /* clean; "(int) const" for a C++ function, and else "" */
@@ -48,13 +49,13 @@ struct symbol symbolizer_find(struct symbolizer *symbolizer, struct module *modu
 bool symbolizer_find_raw(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
                          struct carried_symbol *symbol);
 
-/* Never NULL. The first call searches; a vDSO's binary is the image that the capture carries. */
+/* Never NULL. The first call searches, and may warn. The capture may carry the binary itself. */
 const struct module_files *symbolizer_files(struct symbolizer *symbolizer, struct module *module);
 
 /*
- * For the recorder: `image` is the module's binary, and now belongs to the symbolizer. Call it
- * before anything is asked about the module; a second image is closed. It sets the module's code
- * hash if there is no build-id.
+ * For the recorder: `image` is the module's binary, and now belongs to the symbolizer. If the
+ * module has a file already, `image` is closed. Otherwise this sets the module's `is_go`, and its
+ * code hash if there is no build-id.
  */
 void symbolizer_adopt(struct symbolizer *symbolizer, struct module *module,
                       struct elf_image *image);
@@ -71,20 +72,21 @@ struct resume_hook {
 };
 
 /*
- * For the recorder: frees what was read from an adopted image, until the module is next asked
- * about. Call unwinder_forget first.
+ * For the recorder: frees what was read from an adopted image, raw names included. Call
+ * unwinder_forget first. The next use of the module's files resumes the image, and calls
+ * `on_resume`. All modules share the last hook that was given.
  */
 void symbolizer_suspend(struct symbolizer *symbolizer, struct module *module,
                         struct resume_hook on_resume);
 
-/* Takes over DWARF that is open already, unless it has its own for the module. */
+/* Takes over `info` as the module's DWARF. False if it has begun to read its own: keep `info`. */
 bool symbolizer_adopt_debug_info(struct symbolizer *symbolizer, struct module *module,
                                  struct debug_info *info);
 
-/* For the recorder: gets ready to name this kernel's functions. */
+/* For the recorder: does the slow set-up for kernel names now, and not at the first sample. */
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
 
-/* On the workstation: has other threads read what the module's names, or its lines, will need. */
+/* For perch-host: starts to read kallsyms, and with `wants_source` DWARF, on other threads. */
 void symbolizer_read_ahead(struct symbolizer *symbolizer, struct module *module, bool wants_source);
 
 /*

@@ -9,7 +9,7 @@
 #include "symbols/running_kernel.h"
 
 enum {
-    /* kallsyms gives no sizes, and a longer way to the next symbol leads out of the data. */
+    /* kallsyms gives no sizes. A larger gap to the next symbol is taken to be the data's end. */
     LARGEST_LISTED_VARIABLE = 4096
 };
 

@@ -13,21 +13,21 @@ struct variables {
     struct buffer text;
 };
 
-/* For the recorder: reads the variables in /proc/kallsyms, which needs CONFIG_KALLSYMS_ALL. */
+/* For the recorder: reads the kernel's variables, if /proc/kallsyms lists them (KALLSYMS_ALL). */
 void variables_add_running_kernel(struct variables *variables);
 
 /*
- * NAME or NAME+0xOFFSET, demangled but not clean, and good until the next call. NULL if no
- * variable is known there. `space` is a process's or the kernel's.
+ * NAME or NAME+0xOFFSET for a runtime address, demangled but not clean, and good until the next
+ * call. NULL if no variable is known there. `space` is a process's or the kernel's.
  */
 const char *variables_find(struct variables *variables, const struct address_space *space,
                            uint64_t address);
 
-/* The file whose data holds `address`, or NULL. `elf_address` gets the place in it. */
+/* The module whose segments, .bss included, hold a runtime address; or NULL. */
 struct module *variables_locate(struct variables *variables, const struct address_space *space,
                                 uint64_t address, uint64_t *elf_address);
 
-/* As variables_find, for a place that variables_locate has given. */
+/* As variables_find, for a module and an ELF address such as variables_locate gives. */
 const char *variables_find_in(struct variables *variables, struct module *module,
                               uint64_t elf_address);
 void variables_free(struct variables *variables);
