@@ -12,7 +12,7 @@
 #include "record/priority.h"
 #include "unwind/registers.h"
 
-/* A record is in its ring well within this of its time. */
+/* The kernel commits a record to its ring well within this long after the record's timestamp. */
 #define COMMIT_DELAY_NS (5 * NS_PER_MS)
 
 enum {
@@ -47,7 +47,7 @@ struct drain {
     uint64_t ready_time;
     uint64_t round_start_ns;
     struct cpu_ring *lender;      /* the consumer reads its oldest sample in place; or NULL */
-    VEC(struct false_exit) exits; /* that have yet to be checked */
+    VEC(struct false_exit) exits; /* of processes; check_exits has yet to test them */
     VEC(struct false_exit) false_exits;
 };
 
@@ -58,7 +58,7 @@ struct round {
     bool is_behind;
 };
 
-/* At once: in a moment the process may be gone, and with it the way to its file. */
+/* Asked for at once: the process may soon exit, and its file be unreachable through /proc. */
 static uint64_t request_file(struct drain *drain, const struct record *record)
 {
     if (module_kind_of(record->mapping.path, false) != MODULE_FILE)
@@ -122,8 +122,8 @@ static size_t refresh_in_order(struct drain *drain, struct cpu_ring *source)
 }
 
 /*
- * Copying stacks would cost more than unwinding them. So they wait in their ring for drain_next,
- * as far as it has room and they are in order.
+ * Copying stacks would cost more than unwinding them. So with `may_wait`, samples stay in their
+ * ring for drain_next, as long as the ring has room and they are in time order.
  */
 static void read_ring(struct drain *drain, struct cpu_ring *source, bool may_wait)
 {
@@ -159,8 +159,9 @@ static struct cpu_ring *oldest_waiting(const struct drain *drain, uint64_t *olde
 }
 
 /*
- * Whatever came before a record of the last round was in a ring by the start of this one. So was
- * whatever precedes this round's newest record by more than the round took.
+ * Reads each ring once, and advances `ready_time`, before which no more records can arrive. A
+ * record older than the last round's newest was in a ring by the start of this round. So was a
+ * record that precedes this round's newest by more than the round took.
  */
 static struct round read_round(struct drain *drain, bool is_due, bool is_last)
 {
@@ -211,8 +212,8 @@ static void check_exits(struct drain *drain)
 }
 
 /*
- * perch has no unwind tables, so no walk finds this. Without it, each sample of the reader would
- * be 64 KiB, and copying that can take longer than the time to the next.
+ * perch has no unwind tables, so no walk finds the top of the reader's own stack. Without it, each
+ * sample of the reader would be 64 KiB, and copying one can take longer than the sampling interval.
  */
 static void set_own_stack_top(struct drain *drain, const uint64_t *outermost)
 {

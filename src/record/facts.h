@@ -8,5 +8,5 @@
 void facts_add_board(struct capture *capture, const struct topology *topology,
                      char *const *command_line);
 
-/* Ties sample times to the wall clock anew: a board without a battery sets its clock after boot. */
+/* Stores the wall clock and CLOCK_MONOTONIC again: a board may set its clock long after boot. */
 void facts_set_clocks(struct capture *capture);

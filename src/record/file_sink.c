@@ -14,7 +14,7 @@
 #include "record/syncer.h"
 #include "record/waits/wait_sample.h"
 
-/* With a pause between two ticks, it stays under the promised second. */
+/* Even with a pause of 400 ms between ticks, flushes come less than a second apart. */
 #define FLUSH_INTERVAL_NS (520 * NS_PER_MS)
 
 struct file_sink {
@@ -78,7 +78,7 @@ static int take(struct sink *sink, const struct delivery *delivery, struct error
     return 0;
 }
 
-/* Without a choice of clock, the samples' times are on one that we cannot read. */
+/* Without attr.use_clockid, samples are timed by a kernel clock that perch cannot read. */
 static bool has_our_clock(const struct file_sink *file)
 {
     return file->source->capture.events.items[0]->attr.use_clockid;

@@ -1,4 +1,4 @@
-/* The sink that writes a capture, with the names that its samples need. */
+/* The sink that writes a capture, and adds the modules and symbols that its samples hit. */
 #pragma once
 
 #include "capture/format/writer.h"
@@ -7,9 +7,9 @@
 struct file_sink;
 
 /*
- * Begins a capture with the source's facts and events, and the state of `machine`. That is the
- * source's own machine or, if older records are to follow, an older one that shares its modules.
- * Any number of sinks may be opened, at any moment of a recording.
+ * Begins a capture with the source's facts and events, and the threads and mappings of `machine`.
+ * That is the source's own machine or, if older records are to follow, an older one that shares its
+ * modules. `source` and the path must outlive the sink. Several sinks may be open, from any moment.
  */
 int file_sink_open(const struct writer_options *options, struct source *source,
                    const struct machine *machine, struct file_sink **opened, struct error *err);
@@ -18,19 +18,19 @@ int file_sink_open(const struct writer_options *options, struct source *source,
 void file_sink_close(struct file_sink *file);
 
 /*
- * The sink starts a flush to storage at least once a second. It returns SINK_FULL at the size
- * limit, and SINK_NO_MEMORY when a file in RAM (tmpfs) without a limit outgrows the memory budget.
+ * A `tick` flushes to storage if the last flush is half a second old. The sink returns SINK_FULL at
+ * the size limit, and SINK_NO_MEMORY when a file in RAM without a limit outgrows the memory budget.
  */
 struct sink *file_sink_as_sink(struct file_sink *file);
 
-/* Replaces any older capture at the path. Call it once the recording has really started. */
+/* Gives the file its name; an older capture becomes NAME.old. Call it once recording has begun. */
 int file_sink_commit(struct file_sink *file, struct error *err);
 
-/* Adds a fact that was not known at the start. */
+/* Adds a fact that was not known at the start. At the size limit, drops it and returns 0. */
 int file_sink_add_fact(struct file_sink *file, const char *key, const char *value,
                        struct error *err);
 
-/* Writes all that has been taken now, not at the next tick. Returns as the sink does. */
+/* Writes the buffered records now, and starts a sync without waiting. Returns as the sink does. */
 int file_sink_flush(struct file_sink *file, struct error *err);
 
 /*
@@ -41,13 +41,13 @@ int file_sink_finish(struct file_sink *file, int exit_status, struct error *err)
 
 /* What this file holds so far. */
 struct file_totals {
-    uint64_t size;
+    uint64_t size; /* in bytes */
     uint64_t samples;
-    uint64_t lost;
+    uint64_t lost;           /* samples */
     uint64_t dumped_threads; /* the samples of a stack dump, which are not among `samples` */
-    uint64_t kept_stacks;    /* samples whose stack bytes were kept for the workstation */
-    const struct stack_quality *quality;
-    bool is_full; /* it takes no more records */
+    uint64_t kept_stacks;    /* samples with a residual stack */
+    const struct stack_quality *quality; /* points into the sink */
+    bool is_full;                        /* it takes no more records */
 };
 
 struct file_totals file_sink_totals(const struct file_sink *file);

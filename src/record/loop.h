@@ -9,7 +9,7 @@
 
 enum loop_end {
     LOOP_RUNNING,
-    LOOP_END_TIME,    /* `end_ns` has come */
+    LOOP_END_TIME,    /* `end_ns` was reached */
     LOOP_END_SIGNAL,  /* Ctrl-C or the like */
     LOOP_END_COMMAND, /* the child has ended by itself */
     LOOP_END_TARGET,  /* all the processes or threads of -p and -t have ended */
@@ -21,14 +21,14 @@ struct recording_loop {
     struct sink *sink;
     struct signals *signals;
 
-    /* Each of these may be NULL or 0. The times are on CLOCK_MONOTONIC. */
+    /* Optional from here to `context`. The times are on CLOCK_MONOTONIC. */
     const struct target *target;
     struct child *child;
     uint64_t end_ns;
     uint64_t step_due_ns; /* wakes the loop for `step`, which may change it */
-    struct pollfd input;  /* also wakes it, if `events` is set */
+    struct pollfd input;  /* also wakes the loop, if `events` is set; `step` reads `revents` */
 
-    /* The command's own work, before each wait. It may set `end`. Returns 0 or -errno. */
+    /* Called before each wait. It may set `end`. A result other than 0 ends the loop. */
     int (*step)(struct recording_loop *loop, struct error *err);
     void *context;
 
@@ -37,7 +37,7 @@ struct recording_loop {
 };
 
 /*
- * Returns SINK_FULL, SINK_NO_MEMORY, -errno, or 0 with `end` set. The source goes on sampling, so
- * the loop can be run again.
+ * Returns SINK_FULL, SINK_NO_MEMORY, -errno, or 0 with `end` set. It stops neither the source nor
+ * the child, so the loop can be run again. source_stop delivers the records that are still queued.
  */
 int recording_loop_run(struct recording_loop *loop, struct error *err);

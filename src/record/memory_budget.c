@@ -11,8 +11,7 @@
 #define LARGEST_QUEUE (64 * MIB)
 #define LARGEST_COPIES (8 * MIB)
 
-/* More than page faults can hand out. A look reads half a dozen files, so it is not made in vain.
- */
+/* Faster than a program can fault pages in. It spaces out the checks, which read many files. */
 #define MOST_BYTES_TAKEN_PER_NS 16
 
 int memory_budget_make(struct memory_budget *budget, struct error *err)

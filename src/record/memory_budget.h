@@ -1,4 +1,4 @@
-/* Sizes a recording's buffers from the available memory, leaving the measured program its own. */
+/* Limits a recording's buffers to shares of the available memory, to spare the measured program. */
 #pragma once
 
 #include <stddef.h>
@@ -6,20 +6,20 @@
 
 #include "base/error.h"
 
-/* Sizes are in bytes. `chosen_rings` replaces `rings` when -m is given. */
+/* Upper limits, in bytes. Nothing is allocated or reserved. */
 struct memory_budget {
-    uint64_t available; /* at the start */
-    size_t rings;       /* all the sample rings together, when perch chooses their size */
-    size_t chosen_rings;
+    uint64_t available;  /* at the start */
+    size_t rings;        /* all the sample rings together, when perch chooses their size */
+    size_t chosen_rings; /* the same, when -m gives their size */
     size_t queue;
-    size_t file_copies;
-    uint64_t capture_in_ram;
+    size_t file_copies;      /* for copies of mapped files */
+    uint64_t capture_in_ram; /* for a capture on tmpfs or the like */
     bool has_room_for_kernel_names;
-    uint64_t ample_until_ns; /* it cannot run out before then */
+    uint64_t ample_until_ns; /* memory_is_nearly_out does not look again before then */
 };
 
-/* Fails if not even the smallest recording fits. */
+/* Fails if less than 8 MiB is available. */
 int memory_budget_make(struct memory_budget *budget, struct error *err);
 
-/* Whether so little is left that the recording has to end. */
+/* Whether under 2 MiB is left, so that the recording must end. `now_ns` is on CLOCK_MONOTONIC. */
 bool memory_is_nearly_out(struct memory_budget *budget, uint64_t now_ns);

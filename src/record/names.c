@@ -122,7 +122,7 @@ static bool need_address(struct names *names, const struct delivery *sample, uin
     return *recent == hash;
 }
 
-/* The workstation finishes such a stack, perhaps in modules that no frame has led to. */
+/* The workstation finishes a residual stack, perhaps in modules that no frame has led to. */
 static void need_all_modules(struct names *names, const struct address_space *space,
                              struct buffer *out)
 {

@@ -12,10 +12,10 @@ enum {
 struct named_module {
     bool is_described;
     struct map symbol_starts;
-    struct map covered; /* a bit for each granule of code that lies inside a written symbol */
+    struct map covered; /* a bit for each 16 bytes of code inside a written symbol */
 };
 
-/* Set `symbolizer` and `writer`, which must outlive it, and zero the rest. */
+/* Set `symbolizer` and `writer`, and zero the rest. Use it for encoding or carrying, not both. */
 struct names {
     struct symbolizer *symbolizer;
     struct capture_writer *writer;
@@ -23,7 +23,7 @@ struct names {
     VEC(struct named_module) modules; /* by id */
     uint64_t described_generation;    /* of an address space whose modules are all described */
     struct trace_formats formats;
-    struct module_table *carrier;
+    struct module_table *carrier; /* where names_carry_new puts symbols */
 
     VEC(uint64_t) outer; /* the last sample's named frames, from its root down */
     uint64_t outer_generation;
@@ -32,10 +32,10 @@ struct names {
     uint64_t recent[NAMES_RECENT_COUNT];
 };
 
-/* Appends the notes that a sample needs and that the capture still lacks. */
+/* Appends to `out` the notes that a sample needs and the capture lacks. Write them before it. */
 void names_encode_new(struct names *names, const struct delivery *sample, struct buffer *out);
 
-/* Copies a sample's symbols into their modules, to outlast the files. It needs no `writer`. */
+/* Copies a sample's symbols into their modules, for use after the files close. Needs no writer. */
 void names_carry_new(struct names *names, const struct delivery *sample);
 
 void names_free(struct names *names);

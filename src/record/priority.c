@@ -40,7 +40,7 @@ static void leave_isolated_cpus(void)
     leave_cpus(&allowed, "isolated");
     leave_cpus(&allowed, "nohz_full");
 
-    /* If none is left, the user has put us there. */
+    /* If no CPU is left, the user has confined perch to isolated ones on purpose. */
     if (CPU_COUNT(&allowed))
         sched_setaffinity(0, sizeof(allowed), &allowed);
 }

@@ -8,12 +8,12 @@
 
 /*
  * Applies to the calling thread and to the threads and children that it starts later, so start the
- * command first. `realtime` is a SCHED_FIFO priority, or 0. Without `cpus`, the thread moves off
- * isolated and nohz_full CPUs.
+ * command first. `realtime` is a SCHED_FIFO priority, or 0 for no change. If `cpus` is NULL or
+ * empty, the thread leaves isolated and nohz_full CPUs, unless it has no others.
  */
 int priority_apply(uint64_t realtime, const struct cpu_list *cpus, struct error *err);
 
-/* Raises the calling thread by one real-time priority, or else to nice -20, if that is allowed. */
+/* Raises a real-time caller by one priority, and any other to nice -20. A refusal is ignored. */
 void priority_raise_reader(void);
 
 struct crowd_watch {
@@ -23,21 +23,20 @@ struct crowd_watch {
 };
 
 /*
- * Among hundreds of busy threads even nice -20 waits longer than a ring lasts, so the calling
- * thread is real-time while there are so many. Otherwise it is not: a runaway real-time thread
- * starves all below it but the ordinary ones. Start from a zeroed `watch`.
+ * Call it often. It makes the calling thread SCHED_FIFO while there are very many runnable or
+ * recorded threads, among which even nice -20 waits longer than a ring lasts. A second later it
+ * undoes that, since a runaway real-time thread would starve others. Start from a zeroed `watch`.
  */
 void priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms);
 
 /*
- * Raises another thread's priority, if that is allowed, but keeps it well below the caller: as
- * its equal, it would keep the caller waiting for whole time slices. What it starts is not raised.
+ * Gives an ordinary thread nice -10 for good, or -20 if the caller is real-time by `watch`: as the
+ * caller's equal, it would delay the caller by whole time slices. Its children are not raised.
  */
 void priority_raise_consumer(int tid, const struct crowd_watch *watch);
 
 /* Initialises a mutex with priority inheritance. */
 void priority_lock_init(pthread_mutex_t *lock);
 
-/* Locks such a mutex. A holder inherits no nice value, so the caller waits as a real-time thread.
- */
+/* Locks such a mutex. The caller waits as SCHED_FIFO, since a holder inherits no nice value. */
 void priority_lock_urgently(pthread_mutex_t *lock);

@@ -1,7 +1,7 @@
 /*
- * The bounded queue between the rings and the main thread. It puts records in time order, and keeps
- * only the live part of each stack copy. When it is nearly full it shortens stack copies. When it
- * is full it drops records, and counts them. The caller does the locking.
+ * The bounded queue between the rings and the main thread. It puts records in time order, and cuts
+ * each stack copy above the thread's outermost frame. When three quarters full, it cuts copies to
+ * QUEUE_SHORTENED_STACK bytes. When full, it drops records and counts them. The caller locks it.
  */
 #pragma once
 
@@ -15,22 +15,23 @@ enum {
     QUEUE_STACK_TOP_COUNT = 256,
 };
 
-/* A kernel record whose event id has become capture_id_of(its index in the plan). */
+/* A kernel record, whose body follows `header`. Its event id is replaced by capture_id_of. */
 struct queued_record {
     uint64_t file_request; /* a mapping's number from mapped_files_request, or 0 */
     struct perf_event_header header;
 };
 
+/* The id by which a capture's records name the event with this index. */
 static inline uint64_t capture_id_of(size_t plan_index)
 {
     return plan_index + 1;
 }
 
 struct queue_losses {
-    uint64_t in_rings; /* samples, as the kernel has reported so far */
-    uint64_t in_queue;
-    uint64_t tracking;
-    uint64_t shortened;
+    uint64_t in_rings;  /* samples that the kernel has reported as lost */
+    uint64_t in_queue;  /* samples that the queue dropped */
+    uint64_t tracking;  /* records of tracking rings, lost in either place */
+    uint64_t shortened; /* stack copies */
     uint64_t throttles;
 };
 
@@ -47,13 +48,16 @@ struct queue {
     struct stack_top tops[QUEUE_STACK_TOP_COUNT];
 };
 
-/* Copies the ring's oldest record, which the caller then consumes. NULL if it was not queued. */
+/*
+ * Queues a copy of the ring's oldest record, which the caller then consumes. NULL if it was
+ * dropped, or is a LOST record: the queue counts those, and later makes its own.
+ */
 struct queued_record *queue_take(struct queue *queue, struct cpu_ring *source,
                                  struct perf_event_header header);
 
 /*
- * Decodes the ring's oldest record without a copy, if it is a sample that lies in one piece, and
- * unwinding replaces all that it points to.
+ * Decodes the ring's oldest record without a copy. False unless it is a sample in one piece whose
+ * only variable parts are a chain, registers and a stack, and no loss has to be reported first.
  */
 bool queue_decode_in_place(const struct queue *queue, const struct cpu_ring *source,
                            struct perf_event_header header, struct record *sample);
@@ -61,7 +65,7 @@ bool queue_decode_in_place(const struct queue *queue, const struct cpu_ring *sou
 /* The time of the ring's oldest record. */
 uint64_t queue_record_time(const struct queue *queue, const struct ring *ring);
 
-/* Where the thread's frames end. Threads share slots, so it is checked against each stack copy. */
+/* The thread's slot in `tops`. Threads share slots, so a top is verified against each sample. */
 static inline struct stack_top *queue_stack_top(struct queue *queue, int tid)
 {
     return &queue->tops[(unsigned)tid % QUEUE_STACK_TOP_COUNT];

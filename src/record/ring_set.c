@@ -12,7 +12,9 @@
 #define LARGEST_TRACKING_RING (256 * KIB)
 
 enum {
-    /* How long the reader may be late without a loss: what we ask for, and what we insist on. */
+    /*
+     * How late the reader may be without a loss. Rings grow for WANTED; copies shrink for NEEDED.
+     */
     WANTED_SLACK_MS = 50,
     WANTED_SAMPLES = 16,
     NEEDED_SLACK_MS = 8,

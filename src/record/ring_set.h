@@ -10,28 +10,28 @@
 #include "record/events/sampling_plan.h"
 #include "record/memory_budget.h"
 
-/* An idle event on this thread owns the ring, so it outlives the threads and CPUs that write it. */
+/* A dummy event of perch's own owns the ring, so the ring outlives the events that write to it. */
 struct cpu_ring {
     int cpu;
     bool is_tracking;
-    int fd;
+    int fd; /* of the dummy event */
     struct ring ring;
-    size_t watermark;         /* the kernel wakes the reader each time it has written this much */
-    uint64_t newest_time;     /* of the last record that was left to wait there */
+    size_t watermark;         /* the kernel wakes the reader after each so many bytes */
+    uint64_t newest_time;     /* of the last record seen, with `lets_stacks_wait` */
     uint64_t unmarked_losses; /* samples lost here that no queued LOST record reports yet */
 };
 
 /* A zeroed one is empty. */
 struct ring_set {
     VEC(struct cpu_ring) rings;
-    struct perf_event_attr idle_attr; /* an event that never samples, with the rings' clock */
+    struct perf_event_attr idle_attr; /* of the dummy events; `use_clockid` is 0 on old kernels */
     bool lets_stacks_wait;            /* samples may stay in their rings until they are unwound */
 };
 
 /*
- * Opens a sample ring on each CPU of `sampled`, and a tracking ring on each of `tracked`.
- * `ring_size` is each sample ring's bytes, or 0 to choose. If rings or the plan's stack copies have
- * to shrink, `capture` gets a remark. Call ring_set_close even if this fails.
+ * Opens a sample ring on each CPU of `sampled`, and a tracking ring on each of `tracked`. An old
+ * kernel's offline CPUs get none. `ring_size` is each sample ring's bytes, or 0 to choose. It may
+ * shrink the rings, and the stack copies in `plan`; `capture` then gets a remark.
  */
 int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
                   const struct cpu_list *tracked, size_t ring_size,

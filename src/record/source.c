@@ -51,7 +51,7 @@ static bool is_filtered_out(const struct source_parts *parts, const struct recor
            !map_find(&parts->followed, (uint32_t)record->tid);
 }
 
-/* A read gives an untouched page the kernel's shared page of zeros, so it costs no memory. */
+/* Faults in the stack pages at which the kernel's copy stopped. Zero pages cost no memory. */
 static void fill_stack_gap(struct source *source, int tid)
 {
     struct source_parts *parts = source->parts;

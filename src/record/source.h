@@ -32,13 +32,13 @@ struct source_options {
     /* Delivers a batch every 400 ms instead of 240 ms: cheaper, when nothing is shown live. */
     bool batches_records;
 
-    /* Keeps sampled symbols in their modules, for a sink that needs them after files close. */
+    /* Copies sampled symbols into their modules, for a sink that needs them after files close. */
     bool names_later;
 
     /* Adds the event of record/waits/stack_dump.h, if the target is running threads. */
     bool dumps_stacks;
 
-    /* Adds the events of records that the caller makes itself. May be NULL. */
+    /* Called by source_open, to add the events of records that the caller makes. May be NULL. */
     void (*describe)(struct capture *capture);
 
     /* The command is held after its exec: see child_pass_privileged_exec. */
@@ -57,16 +57,16 @@ struct source_totals {
     uint64_t shortened;     /* stack copies that were cut to make room in the queue */
     uint64_t throttles;     /* times that the kernel paused an event for sampling too fast */
 
-    struct gap_totals cpu_returns;
-    struct error unsampled_cpu; /* its cause is "" if every CPU that came back was sampled */
-    struct gap_totals regained; /* processes that lost their events, and were given new ones */
-    uint64_t escaped;           /* processes that lost their events for good */
-    char escaped_name[16];      /* of one of them */
+    struct gap_totals cpu_returns; /* CPUs that came online, and were sampled late */
+    struct error unsampled_cpu;    /* its `cause` is "" if every such CPU could be sampled */
+    struct gap_totals regained;    /* processes given new events after a privileged exec */
+    uint64_t escaped;              /* such processes that could not be given any */
+    char escaped_name[16];         /* of one of them */
 
     /* Set by source_stop: the event that was on a counter least, or NULL if all had 97% or more. */
     const char *crowded_event;
-    double counter_share;
-    bool has_unequal_turns;
+    double counter_share;   /* of `crowded_event`, from 0 to 1 */
+    bool has_unequal_turns; /* multiplexed events' shares differ by over 3%, which spoils ratios */
 };
 
 /* It must not move while it is open. */
@@ -88,9 +88,9 @@ struct source {
 };
 
 /*
- * First open the signals, start the child and set the priority (record/priority.h), which the
- * reader thread inherits and raises. The process becomes the OOM killer's first choice. Call
- * source_close even if this fails.
+ * Opens the events and starts the reader thread. First open the signals, start the child and set
+ * the priority (record/priority.h), which the reader inherits and raises. The process becomes the
+ * OOM killer's first choice. Call source_close even if this fails.
  */
 int source_open(struct source *source, const struct source_options *options, struct error *err);
 
@@ -98,8 +98,9 @@ int source_open(struct source *source, const struct source_options *options, str
 void source_close(struct source *source);
 
 /*
- * As source_open, but with no perf events, for records that come from the agent. The caller adds
- * the capture's events, and hands its records to the sink. Do not call source_start or source_stop.
+ * As source_open, but with no perf events or reader. The caller adds the capture's events and the
+ * processes, and hands its records to the sink. Do not call source_start, source_stop or
+ * source_hurry_fd. source_pump only closes unused files, checks memory and calls `tick`.
  */
 int source_open_bare(struct source *source, const struct source_options *options,
                      struct error *err);
@@ -113,8 +114,8 @@ enum {
 
 /*
  * Waits until source_pump has work, one of `others` (at most SOURCE_WAIT_LIMIT) is ready, or
- * `longest_ns` has passed. A batch is due every 240 ms (400 with `batches_records`), and sooner at
- * the start or under load.
+ * `longest_ns` has passed; it may return sooner. A batch is due every 240 ms (400 with
+ * `batches_records`), and sooner at the start or under load.
  */
 void source_wait(const struct source *source, struct pollfd *others, size_t count,
                  uint64_t longest_ns);
@@ -134,5 +135,5 @@ int source_stop(struct source *source, struct sink *sink, struct error *err);
 /* On the samples' clock: the time up to which records have been delivered, or 0. */
 uint64_t source_last_time(const struct source *source);
 
-/* Prints the remarks as warnings. */
+/* Prints the capture's remarks as warnings, but not that default events fell back to a timer. */
 void source_print_remarks(const struct source *source);

@@ -57,7 +57,7 @@ int source_follow_hotplug(struct source *source, struct sink *sink, struct error
     cpu_list_each (cpu, &returned) {
         int status = samplers_reopen_cpu(samplers, cpu, &failure);
 
-        /* Otherwise it has left again, and will be back. */
+        /* ENODEV and EINVAL mean that the CPU has gone offline again. */
         if (status && status != -ENODEV && status != -EINVAL)
             error_set(&totals->unsampled_cpu, -status,
                       "CPU %d came online, but could not be sampled: %.400s", cpu, failure.cause);
@@ -85,7 +85,7 @@ void source_note_exit(struct source *source, const struct record *exit)
         snprintf(totals->escaped_name, sizeof(totals->escaped_name), "%.15s", thread->comm);
 }
 
-/* When another thread executes a file, the first one exits and the other takes its id and lives. */
+/* When a thread other than the first calls exec, the first exits and the caller takes its id. */
 static bool has_live_sibling(const struct machine *machine, int pid)
 {
     map_each (entry, &machine->threads) {

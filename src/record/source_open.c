@@ -47,7 +47,7 @@ static void add_capture_events(struct source *source)
 
 static void remark_on_samplers(struct capture *capture, const struct samplers *samplers)
 {
-    /* The others cost the user nothing. */
+    /* The other fallbacks make no difference to the user. */
     unsigned told = PERF_NO_CONTEXT_SWITCH | PERF_NO_PRECISION | PERF_ALL_MODES | PERF_USER_ONLY;
 
     for (unsigned left = samplers->changes & told; left; left &= left - 1)

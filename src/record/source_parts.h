@@ -27,12 +27,12 @@ struct source_parts {
     /* The target's thread ids, kept when records come from all tasks. */
     struct map followed;
     int32_t recent_exits[RECENT_EXIT_COUNT]; /* the threads that last left `followed` */
-    size_t exit_count;
-    uint64_t dropped_count; /* processes whose events the kernel has taken away */
+    size_t exit_count;                       /* in all: `recent_exits` wraps around */
+    uint64_t dropped_count;                  /* processes whose events the kernel has taken away */
 
-    uint64_t last_time;
-    uint64_t last_stack_gap;
-    uint64_t last_topped_stack;
+    uint64_t last_time;         /* of the newest record that was passed on */
+    uint64_t last_stack_gap;    /* a hash of the range last faulted in */
+    uint64_t last_topped_stack; /* the thread and address space last given a stack top */
     uint64_t delivered_losses;
     uint64_t checks_due_ns;
     bool has_unused_files;
@@ -41,11 +41,14 @@ struct source_parts {
 /* Delivers all that has happened so far. `sink` is NULL while the source opens. */
 int source_catch_up(struct source *source, struct sink *sink, struct error *err);
 
-/* Gives the sink a record that is already applied to the machine, unless it is of another task. */
+/*
+ * Gives the sink, if any, a record that is already applied to the machine. Unwinds a sample first.
+ * Drops other tasks' samples and switches when whole CPUs are sampled in place of the target.
+ */
 int source_pass_on(struct source *source, struct record *record, struct sink *sink,
                    struct error *err);
 
-/* Whether the thread is the target's, or was until it exited just now. */
+/* Whether the thread is in `followed` or `recent_exits`. */
 bool source_follows(const struct source_parts *parts, int32_t tid);
 
 /* Counts an exit that is really a privileged exec. Call it before `followed` is updated. */

@@ -1,4 +1,4 @@
-/* A thread that calls fdatasync, which on an SD card can block until the record queue overflows. */
+/* Calls fdatasync in its own thread: on an SD card it can block until the queue overflows. */
 #pragma once
 
 #include <pthread.h>
@@ -17,6 +17,7 @@ struct syncer {
     atomic_int failure;
 };
 
+/* The caller keeps `fd` open until syncer_stop, which may skip a sync that is still pending. */
 int syncer_start(struct syncer *syncer, int fd, struct error *err);
 void syncer_stop(struct syncer *syncer);
 
