@@ -1,7 +1,7 @@
-/* Steps out of the two routines of 32-bit ARM's C++ runtime that lose their return address. */
+/* Unwinds through 32-bit ARM's C++ throw and cleanup routines, which lose their return address. */
 #pragma once
 
 #include "unwind/walk.h"
 
-/* Guesses the caller of a RULE_THROW or RULE_END_CLEANUP frame and moves to it. False if none. */
+/* Moves from a RULE_THROW or RULE_END_CLEANUP frame to a guessed caller, perhaps skipping one. */
 bool arm_throw_guess(struct walk *walk);

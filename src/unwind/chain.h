@@ -1,4 +1,7 @@
-/* Reads and writes a sample's call chain, with the marks of docs/reference/capture-format.md. */
+/*
+ * Converts between frames and a sample's call chain. perch repeats the PERF_CONTEXT_ markers to
+ * flag guesses: see docs/reference/capture-format.md.
+ */
 #pragma once
 
 #include "capture/format/record.h"
@@ -8,13 +11,13 @@ typedef VEC(struct call_frame) call_frame_vec;
 typedef VEC(uint64_t) chain_vec;
 
 enum chain_kind {
-    CHAIN_OURS, /* perch wrote it, so repeated marks flag guessed frames */
-    CHAIN_WHOLE,
-    CHAIN_KERNEL_PART, /* up to the first frame in user code */
-    CHAIN_USER_PART,   /* from there on */
+    CHAIN_OURS,        /* all of a chain from chain_write */
+    CHAIN_WHOLE,       /* all of a chain from the kernel or another recorder */
+    CHAIN_KERNEL_PART, /* only its frames before the first in user code */
+    CHAIN_USER_PART,   /* only its frames in user code */
 };
 
-/* Appends the chain's frames, with `mode_bits` cleared. */
+/* Appends frames, with `mode_bits` cleared, until `frames` has LIMIT_STACK_DEPTH. Skips zeros. */
 void chain_read(const struct record *sample, uint64_t mode_bits, enum chain_kind kind,
                 call_frame_vec *frames);
 

@@ -14,14 +14,15 @@ void frame_pointers_add_caller(const struct walk_input *input, const struct fram
 /*
  * Continues a walk that ran out of copied stack. The kernel read its chain from the real stack, so
  * the chain may include the return address that the walk lacks. If so, appends its frames for as
- * long as each has a frame record. `chain` has the user frames. Returns how the stack ends.
+ * long as each has a frame record. `chain` has the kernel's chain's user frames, and `sampled` the
+ * sample's registers. Returns STACK_COMPLETE or STACK_COPY_ENDED.
  */
 enum stack_end frame_pointers_continue(const struct walk *walk, const struct frame_state *sampled,
                                        const call_frame_vec *chain, call_frame_vec *frames);
 
 /*
- * Continues a walk that stopped in Go code, at a stack switch or at the copy's end, with the frames
- * of `chain`. `first` indexes the first user frame. Returns how the stack ends.
+ * Continues a walk that stopped in Go code, at a stack switch or at the copy's end, with guesses
+ * from `chain`. `first` indexes the first user frame in `frames`. Returns how the stack ends.
  */
 enum stack_end frame_pointers_continue_go(const struct walk *walk, size_t first,
                                           const call_frame_vec *chain, call_frame_vec *frames);

@@ -13,7 +13,7 @@ enum {
     THROWER_FRAME_WORDS = 128,
 };
 
-/* If the way to the return misled, as it can after a call that never returns, try the prologue. */
+/* A forward scan can mislead after a call that never returns. If it did, try the prologue. */
 static bool guess_by_instructions(struct walk *walk)
 {
     if (walk_apply(walk, walk->at.rule, true))
@@ -166,7 +166,7 @@ static bool guess_by_scanning(struct walk *walk)
     return false;
 }
 
-/* From a stale return address, the next steps soon lead to a word that is none. */
+/* After a stale return address, the next steps soon meet a word that is no return address. */
 bool walk_confirms(const struct walk *walk, const struct frame_rule *rule, unsigned steps)
 {
     struct walk trial = *walk;
@@ -176,7 +176,7 @@ bool walk_confirms(const struct walk *walk, const struct frame_rule *rule, unsig
         return false;
     trial.frame.is_guess = true;
     for (unsigned i = 0; i < steps; i++) {
-        /* A wrong word could not lead this far, to the edge of what can be known. */
+        /* A wrong guess would hardly lead to the root, or as far as the copy and files go. */
         if (!walk_step(&trial) && (trial.end == STACK_NO_MAPPING || !walk_guess(&trial)))
             return trial.end == STACK_COMPLETE ||
                    (i && trial.end != STACK_BAD_FRAME && trial.end != STACK_NO_TABLE);
@@ -187,7 +187,7 @@ bool walk_confirms(const struct walk *walk, const struct frame_rule *rule, unsig
     return true;
 }
 
-/* A file calls generated code through a pointer, which is what may_be_caller then asks for. */
+/* Compiled code calls JIT code through a pointer, so may_be_caller wants an indirect call. */
 static bool guess_caller_of_generated_code(struct walk *walk, unsigned words)
 {
     const struct arch_ops *arch = walk->input.arch;

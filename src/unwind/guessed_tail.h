@@ -6,12 +6,15 @@
 
 #include "unwind/chain.h"
 
-/* Encodes `tail` into `words`, and points the sample at them. Does nothing for a single frame. */
+/*
+ * `tail` starts at the residual stack's own frame. Encodes it into `words`, and points the sample's
+ * `after_stack` at them. Does nothing for a single frame.
+ */
 void guessed_tail_write(const struct call_stack *tail, chain_vec *words, struct record *sample);
 
 /*
- * Continues a walk that stopped at a missing file. If the stored tail starts with the frames from
- * `first` on, appends the rest of it, sets `end` and returns true.
+ * Continues a walk that stopped at a missing file. If the stored tail starts with `frames` from
+ * index `first` on, appends the rest of it and returns true. `end` is valid only then.
  */
 bool guessed_tail_continue(const struct record *sample, size_t first, call_frame_vec *frames,
                            enum stack_end *end);

@@ -18,7 +18,7 @@ static bool lacks_register(const struct walk *walk)
            (is_unknown(walk, rule->cfa) || is_unknown(walk, rule->return_address));
 }
 
-/* From a stale return address, the next steps soon lead to a word that is none. */
+/* After a stale return address, the next steps soon meet a word that is no return address. */
 static bool leads_on(struct walk trial)
 {
     trial.is_trial = true;

@@ -7,7 +7,7 @@ struct stack_quality {
     uint64_t stacks; /* samples that were recorded with a stack */
     uint64_t by_end[STACK_END_COUNT];
     uint64_t guessed; /* stacks with a guessed frame */
-    struct map stops; /* map_pair(module id, end) to a count */
+    struct map stops; /* of incomplete stacks: map_pair(last frame's module id, end) to a count */
 };
 
 void stack_quality_add(struct stack_quality *quality, struct machine *machine,
@@ -18,7 +18,7 @@ struct stack_stop {
     enum stack_end end;
     uint64_t stacks;
     const char *cause;  /* a phrase: "it has no unwind tables" */
-    const char *remedy; /* a sentence */
+    const char *remedy; /* sentences, or ""; static, as `cause` is */
 };
 
 /* The most common module and reason at which stacks stop. False if all are complete. */

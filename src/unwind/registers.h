@@ -3,13 +3,13 @@
 
 #include "unwind/walk.h"
 
-/* Copies the registers that the sample has. `arch` is the process's: `kernel` or its `compat`. */
+/* Adds the sample's registers to a zeroed `frame`. `arch` is `kernel` or its `compat`. */
 void registers_from_sample(const struct record *sample, const struct arch_ops *kernel,
                            const struct arch_ops *arch, struct frame_state *frame);
 
-/* Fills a word for each bit of `mask`; unknown registers are 0. */
+/* Packs a word for each set bit of `mask`, an attr.sample_regs_user. Unknown registers are 0. */
 void registers_to_sample(const struct frame_state *frame, const struct arch_ops *kernel,
                          const struct arch_ops *arch, uint64_t mask, uint64_t words[64]);
 
-/* The bit of attr.sample_regs_user for a register, by its DWARF number. */
+/* The number of a register's bit in attr.sample_regs_user, from its DWARF number. */
 unsigned registers_sample_index(const struct frame_ops *ops, unsigned number);

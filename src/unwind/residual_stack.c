@@ -3,7 +3,7 @@
 #define BLANK UINT64_MAX /* not zero, which as a return address means a root */
 
 enum {
-    ROOT_FRAME_REACH = 512, /* this near the top, zeros are kept for that reason */
+    ROOT_FRAME_REACH = 512, /* within so many bytes of the top, zeros are kept: they mark a root */
     ARGUMENTS_SIZE_LIMIT = 16 * MIB,
 };
 

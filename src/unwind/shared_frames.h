@@ -1,7 +1,7 @@
 /*
- * Lets a walk skip the outer frames that it shares with its thread's last one. A frame is shared if
- * the stack still holds the words that led from it to the root, so the result is that of a full
- * walk.
+ * Speeds a walk up by reusing the outer frames of its thread's last complete stack. A frame is
+ * reused only if the stack still holds the words that led from it to the root, so the result is
+ * that of a full walk.
  */
 #pragma once
 
@@ -17,8 +17,8 @@ struct shared_frame {
     uint64_t stack_pointer, program_counter;
     uint64_t base;         /* the value of `base_register` */
     uint32_t return_slot;  /* bytes above the stack pointer */
-    uint32_t base_slot;    /* the same for the caller's `base`, or UINT32_MAX if it is not saved */
-    uint8_t base_register; /* by which this frame or a caller finds its top; or NO_REGISTER */
+    uint32_t base_slot;    /* likewise, where the caller's `base` is saved; or UINT32_MAX */
+    uint8_t base_register; /* other than SP, that this or an outer CFA needs; or NO_REGISTER */
 };
 
 struct shared_stack {
@@ -34,7 +34,7 @@ struct passed_frame {
 
 /* A zeroed one is empty. */
 struct shared_frames {
-    struct shared_stack stacks[SHARED_THREAD_COUNT]; /* threads may share one */
+    struct shared_stack stacks[SHARED_THREAD_COUNT]; /* by tid, modulo the count */
 
     /* Of the present walk. */
     struct shared_stack *last;
@@ -45,10 +45,13 @@ struct shared_frames {
 
 void shared_frames_begin(struct shared_frames *shared, const struct thread *thread);
 
-/* Call it before each step. At a shared frame, it appends all but the root, and moves there. */
+/*
+ * Call it before adding each frame to `frames`. At a shared frame, it appends that frame and its
+ * callers except the root, and moves `walk` to the root, where only SP and PC are valid.
+ */
 void shared_frames_skip(struct shared_frames *shared, struct walk *walk, call_frame_vec *frames);
 
-/* Call it when a step fails. At a root, the stack becomes the thread's last. */
+/* Call it when a step fails. At a root, it saves the frames for the thread's next walk. */
 void shared_frames_note_stop(struct shared_frames *shared, const struct walk *walk);
 
 void shared_frames_free(struct shared_frames *shared);

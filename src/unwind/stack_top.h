@@ -7,12 +7,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* While the stack has `word` at `address`, the root is unchanged and no frame passes `end`. */
+/* While the stack has `word` at `address`, the root is unchanged and every frame is below `end`. */
 struct stack_top {
     uint64_t address;
     uint64_t word; /* 8 bytes that start with the return address into the root */
     uint64_t end;
-    unsigned stack_pointer_index; /* its bit in attr.sample_regs_user */
+    unsigned stack_pointer_index; /* the number of SP's bit in attr.sample_regs_user */
 };
 
 struct walk;

@@ -1,4 +1,4 @@
-/* Samples in, call stacks out: the same code on the board and on the workstation. */
+/* Turns samples into call stacks, on the board and on the workstation. It is not thread-safe. */
 #pragma once
 
 #include "capture/machine.h"
@@ -18,18 +18,22 @@ void unwinder_destroy(struct unwinder *unwinder);
 /* Closes the module's unwind tables. Call it before symbolizer_forget. */
 void unwinder_forget(struct unwinder *unwinder, const struct module *module);
 
-/* The whole stack, from whatever the sample holds: an address, a chain, registers and bytes. */
+/*
+ * The whole stack, from whatever the sample holds: an address, a chain, registers and bytes. The
+ * frames are valid until the next unwinder_unwind, unwinder_reduce or unwinder_input.
+ */
 struct call_stack unwinder_unwind(struct unwinder *unwinder, const struct thread *thread,
                                   const struct record *sample);
 
 /*
- * For the recorder: unwinds, then rewrites the sample to the form that the capture stores. The
- * sample then points into the unwinder, and is good until the next call.
+ * For the recorder: unwinds, then rewrites a sample that has a chain to what a capture stores: the
+ * frames, and a residual stack if the tables gave out. The sample points into the unwinder until
+ * the next reduce or flatten. The result has all frames, guesses included.
  */
 struct call_stack unwinder_reduce(struct unwinder *unwinder, const struct thread *thread,
                                   struct record *sample);
 
-/* Makes `stack` the sample's chain, and drops its registers and stack. Good until the next call. */
+/* Makes `stack` the sample's chain, until the next call, and drops its registers and stack copy. */
 void unwinder_flatten(struct unwinder *unwinder, const struct call_stack *stack,
                       struct record *sample);
 
@@ -43,6 +47,9 @@ bool unwinder_untouched_range(const struct unwinder *unwinder, uint64_t *start, 
 /* Fills `top` if tables alone led the last stack to its root, and the copy went well past that. */
 bool unwinder_stack_top(const struct unwinder *unwinder, struct stack_top *top);
 
-/* For a caller that walks a stack itself, by unwind/walk.h. The caller adds the stack's bytes. */
+/*
+ * For a caller that walks a stack itself, by unwind/walk.h. The caller adds the stack's bytes. This
+ * ends any earlier walk, since it may empty the rule cache.
+ */
 struct walk_input unwinder_input(struct unwinder *unwinder, const struct thread *thread,
                                  const struct arch_ops *arch);

@@ -95,7 +95,7 @@ static inline bool value_of(struct walk *walk, struct place place, uint64_t cfa,
     return !place.is_loaded || walk_read(&walk->input, *value, value) || stop_at_word(walk, *value);
 }
 
-/* The frame pointer shows where the frame's record is, and the rule how far up the frame. */
+/* Recovers the stack pointer from the frame pointer and the record's height in the frame. */
 static bool mend_stack_pointer(struct walk *walk, const struct frame_rule *rule)
 {
     const struct arch_ops *arch = walk->input.arch;
@@ -218,7 +218,7 @@ bool walk_apply(struct walk *walk, const struct frame_rule *rule, bool is_doubte
     if (!pop_registers(walk, rule, cfa))
         restore_registers(walk, rule, cfa);
     walk->frame.is_return_address = true;
-    /* The caller may by now be the handler's frame, further up. Its frame pointer tells. */
+    /* The caller may by now be the handler, further up: its frame pointer will show where. */
     walk->frame.is_stack_pointer_low = rule->may_jump_to_handler && caller.rule &&
                                        walk->input.arch->frames->reserves_frame_pointer &&
                                        rule_has_frame_record(caller.rule, walk->input.arch);

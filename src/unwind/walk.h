@@ -5,7 +5,7 @@
 #include "unwind/call_stack.h"
 #include "unwind/rules/rule_cache.h"
 
-/* The registers as they stand in one frame. */
+/* The registers as they stand in one frame, by their DWARF numbers. */
 struct frame_state {
     uint64_t values[REGISTER_LIMIT]; /* the program counter has its mode bits, if they are known */
     uint64_t known;                  /* a bit for each valid register */
@@ -14,17 +14,16 @@ struct frame_state {
     bool is_stack_pointer_low; /* only a lower bound: a frame of unknown size was passed */
 };
 
-/* The inputs of a walk. */
 struct walk_input {
     struct rule_cache *cache;
-    const struct arch_ops *arch;
+    const struct arch_ops *arch; /* of the process */
     const struct address_space *space;
     uint64_t signature_mask; /* pointer authentication bits, cleared from return addresses */
     const struct thread *live_thread; /* to read JIT code from; NULL if not running here */
 
-    const uint8_t *stack;
+    const uint8_t *stack; /* the copy */
     size_t stack_size;
-    uint64_t stack_start;
+    uint64_t stack_start; /* the address of its first byte in the process */
 };
 
 /* An address in a process, with what is known of it. `rule` is NULL if no code is mapped there. */
@@ -47,7 +46,7 @@ struct walk {
     uint64_t wanted_address;
 };
 
-/* Set `input` and `frame` and zero the rest first. */
+/* Looks up the first frame's rule. Set `input` and `frame` and zero the rest first. */
 void walk_start(struct walk *walk);
 
 /* Each moves to the caller, or returns false with `end` set. Guess only after a step fails. */
@@ -74,7 +73,7 @@ static inline uint64_t stack_word(const uint8_t *bytes, bool is_wide)
     return narrow;
 }
 
-/* False outside the copy. */
+/* Reads a word of the process's size from the stack's copy. False outside the copy. */
 static inline bool walk_read(const struct walk_input *input, uint64_t address, uint64_t *word)
 {
     uint64_t offset = address - input->stack_start;
@@ -85,18 +84,17 @@ static inline bool walk_read(const struct walk_input *input, uint64_t address, u
     return true;
 }
 
-/* `site->mapping` is a hint, or NULL. The address may have mode bits, but no authentication bits.
- */
+/* Fills `site`, whose `mapping` must be a hint or NULL. Clear authentication bits first. */
 void walk_resolve(const struct walk_input *input, uint64_t address, bool is_return_address,
                   struct resolved_site *site);
 
-/* Steps by `rule`. With `is_doubted`, fails unless the return address follows a call. */
+/* As walk_step, by `rule`. With `is_doubted`, fails unless the return address follows a call. */
 bool walk_apply(struct walk *walk, const struct frame_rule *rule, bool is_doubted);
 
 /* Retries a failed step, with a rule made without scan_to_return (rules/instruction_scan.h). */
 bool walk_retry_by_tables(struct walk *walk);
 
-/* Whether applying `rule` leads to `steps` plausible frames, or to a plausible end of the stack. */
+/* Whether `rule` leads to `steps` plausible frames, or to a plausible end of the stack. */
 bool walk_confirms(const struct walk *walk, const struct frame_rule *rule, unsigned steps);
 
 /* Whether the registers saved in a frame of libgcc's throw still lead to its true callers. */

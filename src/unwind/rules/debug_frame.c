@@ -54,7 +54,7 @@ static Elf_Data *inflated_section(const struct elf_image *image)
     return elf_rawdata(section.handle, NULL);
 }
 
-/* Gives them a length of 0, which libdw skips. */
+/* Gives the entries of dropped functions a length of 0, which libdw skips. */
 static void disable_dropped_entries(const struct elf_image *image, uint8_t *bytes, size_t size)
 {
     static const uint8_t zeros[8];

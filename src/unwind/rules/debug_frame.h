@@ -1,4 +1,4 @@
-/* A file's .debug_frame, apart from its other debug sections. A zeroed one is empty. */
+/* Loads a copy of a file's .debug_frame, without inflating its other debug sections. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -13,6 +13,6 @@ struct debug_frame {
     struct buffer file;
 };
 
-/* Leaves `frame` empty if `image` is NULL, or the section is absent or unreadable. */
+/* `frame` must be zeroed. `cfi` stays NULL without `image` or a readable section. Always close. */
 void debug_frame_open(const struct elf_image *image, struct debug_frame *frame);
 void debug_frame_close(struct debug_frame *frame);

@@ -1,6 +1,6 @@
 /*
- * libunwind keeps its states to itself, so it steps once through a made-up process in which every
- * register and every stack word holds a value that says where it is from. The results are the rule.
+ * libunwind does not expose the decoded table. So it steps once through a made-up process, in which
+ * each register and stack word holds a value that encodes its own place. The results are the rule.
  */
 #include "unwind/rules/exidx.h"
 
@@ -28,7 +28,7 @@ struct simulation {
     bool has_given_table;
 };
 
-/* Copies an entry of .ARM.extab to just after the probe's index entry. */
+/* Copies an entry of .ARM.extab to just after the simulation's index entry. */
 static bool copy_long_entry(struct code entry, struct simulation *probe)
 {
     uint32_t first = code_u32(&entry, 0);

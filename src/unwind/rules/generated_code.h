@@ -4,6 +4,6 @@
 #include "capture/machine.h"
 #include "unwind/rules/tables.h"
 
-/* False if the process has gone or may not be read. The rule's origin is ORIGIN_NO_FILE. */
+/* False if the memory cannot be read. The rule has ORIGIN_NO_FILE, and may be a RULE_NONE. */
 bool generated_code_find_rule(int tid, const struct mapping *mapping, const struct frame_site *site,
                               struct frame_rule *rule);

@@ -4,5 +4,5 @@
 #include "symbols/elf/go_table.h"
 #include "unwind/rules/rule.h"
 
-/* False if no Go function covers the ELF address. */
+/* False if the table has no function, or no frame size, at the ELF address. */
 bool go_find_rule(const struct go_table *table, uint64_t address, struct frame_rule *rule);

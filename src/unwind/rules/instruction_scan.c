@@ -278,7 +278,7 @@ static bool saves_link(const struct instruction *instruction, const struct frame
            memchr(instruction->transferred, ops->link_register, instruction->transfer_count);
 }
 
-/* Runs from `first` to the start of the trace or the first call, then reads the frame backwards. */
+/* Simulates from `first` to the scan's start or the first call, then inverts the effect. */
 static bool rule_from_prologue(const struct scan_start *start, size_t first,
                                struct frame_rule *rule)
 {

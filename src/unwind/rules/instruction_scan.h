@@ -10,8 +10,8 @@
 struct scan_start {
     const struct arch_ops *arch;
     struct code code;
-    size_t offset; /* of the next instruction to run */
-    unsigned mode;
+    size_t offset; /* in `code`, of the next instruction to run */
+    unsigned mode; /* an address's mode bits: 1 for Thumb */
     bool is_return_address;
 };
 
@@ -21,11 +21,14 @@ enum scan_result {
     SCAN_RETURNED,
 };
 
-/* Scans forwards along any path to a return. Passing a call is less sure: it may never return. */
+/*
+ * Scans forwards along any path to a return. Passing a call is less sure: it may never return. Here
+ * and in scan_prologue, the caller sets the rule's `origin`.
+ */
 enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_calls,
                                 struct frame_rule *rule);
 
-/* Scans back to the prologue, no further than `earliest`. For functions that never return. */
+/* Scans back to the prologue, down to the offset `earliest`. For functions that never return. */
 bool scan_prologue(const struct scan_start *start, size_t earliest, struct frame_rule *rule);
 
 /* Whether the frame pointer is about to be set, and so is still the caller's. */

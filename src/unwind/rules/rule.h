@@ -8,13 +8,16 @@ enum {
     CFA = 0xfd /* in place of a register: the canonical frame address, the caller's stack pointer */
 };
 
-/* base + offset, or the word in memory there. With NO_REGISTER as its base, it is a constant. */
+/*
+ * The value of register `base` plus `offset` or, if `is_loaded`, the word at that address. `base`
+ * is a DWARF number, CFA, UNKNOWN_VALUE, or NO_REGISTER for a constant.
+ */
 struct place {
     int32_t offset;
     uint8_t base;
     bool is_loaded;
     uint8_t target; /* in a rule's list: the register that gets the value */
-    uint8_t unused; /* rules are compared as bytes */
+    uint8_t unused; /* keep it 0: rules are compared as bytes */
 };
 
 static inline struct place place_at(unsigned base, int32_t offset)
@@ -41,8 +44,8 @@ static inline int32_t offset_sum(int64_t left, int64_t right)
 
 enum rule_kind {
     RULE_NONE,
-    RULE_STEP,
-    RULE_ROOT,
+    RULE_STEP,         /* `cfa`, `return_address` and `restored` lead to the caller */
+    RULE_ROOT,         /* the first function of a thread or fibre: it has no caller */
     RULE_SIGNAL,       /* the kernel saved the interrupted registers on the stack */
     RULE_STACK_SWITCH, /* the caller's frame is on another stack */
 
@@ -55,8 +58,8 @@ enum rule_kind {
 enum rule_origin {
     ORIGIN_NO_FILE, /* a RULE_STEP of this origin is a guess from JIT code */
     ORIGIN_NO_TABLE,
-    ORIGIN_EXACT,           /* DWARF or the ABI */
-    ORIGIN_CHECKED,         /* right if the return address that it gives follows a call */
+    ORIGIN_EXACT,           /* CFI, Go's table, or code that is recognised */
+    ORIGIN_CHECKED,         /* exidx and the like: trusted if it returns to just after a call */
     ORIGIN_GUESS,           /* checked likewise, but from the instructions alone */
     ORIGIN_GUESS_NO_RETURN, /* from the prologue of a function that may have no caller */
 };
@@ -67,8 +70,8 @@ enum {
 
 /* A zeroed rule is RULE_NONE. */
 struct frame_rule {
-    uint8_t kind;
-    uint8_t origin;
+    uint8_t kind;                  /* enum rule_kind */
+    uint8_t origin;                /* enum rule_origin */
     bool is_return_site : 1;       /* a call may return to the address that the rule is for */
     bool awaits_frame_pointer : 1; /* the frame record may be stored, but is not linked in yet */
     bool is_fibre_root : 1;        /* no call left this return address: it was put on a new stack */
@@ -77,15 +80,16 @@ struct frame_rule {
     uint8_t unused : 3;
     uint8_t restored_count;
 
-    /* If not 0, every listed register lies whole within so many bytes below the CFA. */
+    /* Set by the cache. If not 0, all of `restored` is saved within so many bytes below the CFA. */
     uint32_t pushed_size;
 
-    int32_t cfa_addend; /* added after any load */
+    int32_t cfa_addend; /* added to the value of `cfa`, after any load */
     struct place cfa;
     struct place return_address;
     struct place restored[RULE_RESTORED_LIMIT]; /* the cache keeps only `restored_count` */
 };
 
+/* Lists where the caller's register `number` is. Ignored once the list is full. */
 static inline void rule_restore(struct frame_rule *rule, unsigned number, struct place place)
 {
     place.target = (uint8_t)number;

@@ -12,7 +12,7 @@ struct rule_cache {
     struct map tables;   /* by module id */
 };
 
-/* Never NULL. Good until rule_cache_trim. `restored` is cut short, so never copy the struct. */
+/* Never NULL. Valid until rule_cache_trim. Only the used part is stored: never copy the struct. */
 const struct frame_rule *rule_cache_find(struct rule_cache *cache, const struct frame_site *site);
 
 /* As rule_cache_find, but for JIT code, which is read from the live thread's memory. */
@@ -27,7 +27,7 @@ extern const struct frame_rule rule_without_code;
 /* Closes the module's unwind tables. Its cached rules stay valid. */
 void rule_cache_close_tables(struct rule_cache *cache, const struct module *module);
 
-/* Empties the cache if it has outgrown its bounds. */
+/* Empties the cache if it has too many rules or open modules. Call it only between walks. */
 void rule_cache_trim(struct rule_cache *cache);
 
 void rule_cache_free(struct rule_cache *cache);

@@ -8,10 +8,10 @@
 struct frame_site {
     const struct arch_ops *arch; /* of the process */
     struct module *module;
-    uint64_t offset; /* of the next instruction to run */
-    unsigned mode;   /* known only for a return address */
+    uint64_t offset; /* in the module's file, of the next instruction; in JIT code, its address */
+    unsigned mode;   /* the address's mode bits; known only for a return address */
     bool is_return_address;
-    bool is_in_program;
+    bool is_in_program;     /* the module is the process's executable */
     bool wants_tables_only; /* the forward instruction scan misled, so skip it */
 };
 
@@ -21,13 +21,14 @@ struct module_tables;
 struct module_tables *module_tables_open(struct symbolizer *symbolizer, struct module *module);
 void module_tables_close(struct module_tables *tables);
 
+/* Always fills `rule`: with a RULE_NONE if no source helps. */
 void module_tables_find_rule(struct module_tables *tables, const struct frame_site *site,
                              struct frame_rule *rule);
 
-/* The code segment that holds `offset`, and its `position` there. Empty without the binary. */
+/* The segment that holds the file offset, and its `position` there. Empty without the binary. */
 struct code module_code_at(const struct module_files *files, uint64_t offset, size_t *position);
 
-/* The site's distance from its function's start. False if no named symbol covers it. */
+/* Bytes from the function's start to the site. Unchanged, and false, without a named symbol. */
 bool site_distance_from_start(struct symbolizer *symbolizer, const struct frame_site *site,
                               uint64_t *distance);
 
