@@ -4,12 +4,12 @@
 #include "capture/module.h"
 
 struct mapping {
-    uint64_t start;
+    uint64_t start; /* runtime addresses; `end` is exclusive */
     uint64_t end;
     uint64_t offset; /* the module offset of `start` */
     struct module *module;
     bool is_code;
-    int32_t deferred_pid; /* if not 0, use this process's JIT module, not `module` */
+    int32_t deferred_pid; /* if not 0, the module is this pid's JIT module: see `defers_jit` */
 };
 
 /* Shared by a process's threads. A zeroed one is empty. */
@@ -20,10 +20,10 @@ struct address_space {
         size_t count;
     } mappings;
 
-    uint64_t generation;    /* changes with the mappings, and is never used again: a cache key */
-    struct module *program; /* the first file mapped since exec, or NULL */
+    uint64_t generation;    /* a cache key: machine.c gives a new one at each change */
+    struct module *program; /* the first file mapped as code since exec, or NULL */
     bool is_from_exec;      /* its exec was recorded, so all its mappings are known */
-    size_t users;
+    size_t users;           /* threads */
 };
 
 /*
@@ -31,7 +31,7 @@ struct address_space {
  * The counter must outlive every space that shares these mappings.
  */
 
-/* As with mmap, the new mapping replaces whatever it overlaps. */
+/* As with mmap, `added` replaces whatever it overlaps. Its length must not be 0. */
 void address_space_map(struct address_space *space, struct mapping added, size_t *room_taken);
 
 /* Gives an empty space the mappings of another. */

@@ -8,20 +8,20 @@
 #include "kernel/sample_layout.h"
 
 /* Facts are text under a key. A reader ignores keys that it does not know. */
-#define FACT_RECORDER "recorder" /* perch 0.1.0, perf 6.1 */
+#define FACT_RECORDER "recorder" /* such as "perch 0.1.0" or "perf 6.1" */
 #define FACT_ARCH "arch"         /* the kernel's, as uname -m gives it */
 #define FACT_KERNEL "kernel"     /* uname -r */
 #define FACT_HOSTNAME "hostname"
 #define FACT_BOOT_ID "boot_id" /* tells whether a reader runs on the same boot */
 #define FACT_BOARD "board"
-#define FACT_CPU "cpu" /* 4 x Cortex-A53 + 2 x Cortex-A72 */
+#define FACT_CPU "cpu" /* such as "4 x Cortex-A53 + 2 x Cortex-A72" */
 #define FACT_CPU_COUNT "cpu_count"
 #define FACT_CLUSTER "cluster"       /* repeated: "CPUS CORE", such as 0-3 cortex-a53 */
 #define FACT_CACHE_LINE "cache_line" /* of the data cache, in bytes */
 #define FACT_COMMAND_LINE "command_line"
 #define FACT_WALL_CLOCK_NS "wall_clock_ns" /* since 1970, at FACT_SAMPLE_CLOCK_NS */
 #define FACT_SAMPLE_CLOCK_NS "sample_clock_ns"
-#define FACT_POINTER_AUTH_MASK "pointer_auth_mask"
+#define FACT_POINTER_AUTH_MASK "pointer_auth_mask"     /* the signature bits of a return address */
 #define FACT_KERNEL_NAMES_HIDDEN "kernel_names_hidden" /* the cause and the remedy */
 #define FACT_EVENTS_TAKE_TURNS "events_take_turns"     /* multiplexed: ratios are not valid */
 #define FACT_EXIT_STATUS "exit_status"                 /* the command's, if it ended by itself */
@@ -31,17 +31,17 @@
 /* All events were enabled between these two times, on the samples' clock. */
 #define FACT_START_NS "start_ns"
 #define FACT_STOP_NS "stop_ns"
-/* Events from this index on were added for --off-cpu. */
+/* Events from this index on only serve the analysis, as for --off-cpu: reports leave them out. */
 #define FACT_FIRST_AUXILIARY_EVENT "first_auxiliary_event"
 #define FACT_FOLLOWED_THREAD "followed_thread" /* repeated: "TID STATE" at the start */
-/* Set by `export --format perf`, whose file is whole although the run in it is not. */
+/* Set by `export --format perf` if its input was truncated. */
 #define FACT_ENDED_EARLY "ended_early"
 #define FACT_SHOWN_PID "shown_pid" /* both repeated: the -p and -t of `sched record` */
 #define FACT_SHOWN_TID "shown_tid"
-#define FACT_RECORDER_PID "recorder_pid" /* the recorder's own locks are left out */
+#define FACT_RECORDER_PID "recorder_pid" /* lets `lock` and `sched` leave the recorder out */
 #define FACT_VARIABLE "variable"         /* repeated: "PID ADDRESS PROGRAM/NAME" of a lock */
 
-/* Not stored: the reader adds it for another recorder's file. */
+/* The mtime of another recorder's file, in ns since 1970. It is not stored: the reader adds it. */
 #define FACT_FILE_MODIFIED_NS "file_modified_ns"
 
 struct fact {
@@ -49,14 +49,14 @@ struct fact {
     const char *value; /* not clean text */
 };
 
-/* One attribute. An event that was opened on two clusters' PMUs is two of these, with one name. */
+/* One perf_event_attr. An event that was opened on two PMUs is two of these, with one name. */
 struct capture_event {
-    uint32_t index;
+    uint32_t index; /* in `capture.events` */
     struct perf_event_attr attr;
     struct sample_layout layout;
-    VEC(uint64_t) ids;
+    VEC(uint64_t) ids; /* the ids that its records may carry */
 
-    const char *name;      /* as typed; never NULL; not clean text */
+    const char *name;      /* as typed, or made from the attribute; never NULL; not clean text */
     const char *canonical; /* what metrics call it, such as l2d_cache_refill; or NULL */
     const char *pmu;       /* or NULL */
     const char *core;      /* the core's name in the metric tables; or NULL */
@@ -86,19 +86,19 @@ void capture_set_fact_number(struct capture *capture, const char *key, uint64_t 
 /* The first value of the key, or NULL. */
 const char *capture_fact(const struct capture *capture, const char *key);
 
-/* 0 if it is absent. */
+/* 0 if the fact is absent or is not a number. */
 uint64_t capture_fact_number(const struct capture *capture, const char *key);
 
 /* The kernel's architecture; NULL if it is unknown or not supported. */
 const struct arch_ops *capture_arch(const struct capture *capture);
 
-/* Adds an event, named after its type and config. `attr` may be of any ABI `size`. */
+/* Adds an event, named after its type and config. Copies `size` bytes of `attr`, of any ABI. */
 struct capture_event *capture_add_event(struct capture *capture, const void *attr, size_t size);
 void capture_add_event_id(struct capture *capture, struct capture_event *event, uint64_t id);
 
 /*
- * Adds an event whose samples perch makes itself. `attr` gives only their fields. A capture's first
- * event also carries the threads and mappings, and any other has the first one's clock.
+ * Adds an event whose samples perch makes itself. They have IP, TID, TIME and ID, and the fields
+ * that `attr` asks for. `name` is not copied. The first event also carries threads and mappings.
  */
 void capture_add_own_event(struct capture *capture, const char *name, struct perf_event_attr attr);
 

@@ -1,4 +1,4 @@
-/* Recognises code that is not in a file, whatever its path: JIT heaps and relocated text. */
+/* Recognises mappings of code that no file on disk holds: JIT heaps, and text moved to memory. */
 #pragma once
 
 #include "capture/address_space.h"
@@ -7,10 +7,10 @@
 /* Whether the mapping is a JIT's code heap: shared and executable, in a memfd or the like. */
 bool code_memory_is_heap(const struct record_mapping *mapping);
 
-/* The file whose code this memory mapping replaces, or NULL. */
+/* The file whose code in `space` this anonymous or memory-file mapping covers, or NULL. */
 const struct module *code_memory_replaced_file(const struct address_space *space,
                                                const struct record_mapping *mapping);
 
-/* Whether the mapping replaces the program's code. It is then a copy: no program is unloaded. */
+/* Whether the covered file is the main program. The mapping then holds a copy of its code. */
 bool code_memory_is_program(const struct address_space *space,
                             const struct record_mapping *mapping);

@@ -28,13 +28,13 @@ const char *finding_kind_name(enum finding_kind kind);
 /* docs/reference/capture-format.md has the fields of these facts. */
 #define FACT_CHECK "check"                 /* marks the capture: "memory" or "threads" */
 #define FACT_FINDING "finding"             /* repeated; numbered from 0 */
-#define FACT_FINDING_COUNT "finding_count" /* repeated: a later count of one */
+#define FACT_FINDING_COUNT "finding_count" /* repeated: a finding's number and newer count */
 #define FACT_SUPPRESSED_FINDINGS "check_suppressed"
 #define FACT_UNLISTED_FINDINGS "check_unlisted" /* those past FINDING_LIMIT */
 #define FACT_CHECKED_PROCESSES "check_processes"
 #define FACT_CHECK_GAP "check_gap" /* repeated: a sentence on what was not seen */
 
-/* In a summary, MODULE+0xADDRESS follows this where the board lacks a variable's name. */
+/* In a finding's summary, this and MODULE+0xADDRESS stand for a variable without a known name. */
 #define UNNAMED_VARIABLE "the variable at "
 
 enum {

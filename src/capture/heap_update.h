@@ -1,7 +1,7 @@
 /*
- * The figures of a heap capture. Each sample of HEAP_SITE_EVENT has the call stack of the next
- * site, counting from 0. Each of HEAP_UPDATE_EVENT has, as its raw data, the changes to some rows
- * of three tables. docs/reference/capture-format.md has the encoding.
+ * How a capture stores a heap profile: as three tables of numbers. The Nth sample of
+ * HEAP_SITE_EVENT, from 0, has the call stack of site N. The raw data of a HEAP_UPDATE_EVENT sample
+ * has changes to rows. docs/reference/capture-format.md has the encoding.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ enum heap_table {
 enum heap_site_field {
     SITE_ALLOCATIONS,
     SITE_ALLOCATED_BYTES,
-    SITE_TEMPORARY, /* allocations that were freed before the next one */
+    SITE_TEMPORARY, /* blocks freed before the next allocation; 0 with sampling */
     SITE_LIVE_BYTES,
     SITE_LIVE_BLOCKS,
     SITE_PEAK_BYTES, /* live when its process had the most */
@@ -39,7 +39,7 @@ enum heap_site_field {
     SITE_LEAKED_BLOCKS,
     SITE_INDIRECT_BYTES, /* reachable only from leaked blocks */
     SITE_INDIRECT_BLOCKS,
-    SITE_PROCESS,
+    SITE_PROCESS, /* a row of HEAP_PROCESSES */
     HEAP_FIELD_COUNT
 };
 
@@ -49,28 +49,28 @@ enum heap_process_field {
     PROCESS_MAPPED_BYTES,
     PROCESS_RSS_BYTES,
     PROCESS_LEAKED_BYTES,
-    PROCESS_SCANS,
-    PROCESS_FLAGS,
+    PROCESS_SCANS, /* leak scans so far */
+    PROCESS_FLAGS, /* of the enum below */
     PROCESS_PID,
 };
 
 enum {
-    PROCESS_IS_ATTACHED = 1,      /* so blocks from before are unknown */
-    PROCESS_IS_FORKED = 2,        /* likewise; they count for its parent */
-    PROCESS_SCAN_IS_CAUTIOUS = 4, /* all memory outside known blocks was taken as a root */
+    PROCESS_IS_ATTACHED = 1,      /* blocks from before the attach are unknown */
+    PROCESS_IS_FORKED = 2,        /* inherited blocks count for the parent only */
+    PROCESS_SCAN_IS_CAUTIOUS = 4, /* the leak scan took all memory outside blocks as roots */
     PROCESS_SCAN_IS_FINAL = 8,
     PROCESS_IS_REPLACED = 16, /* by an exec */
 };
 
 enum heap_thread_field {
     THREAD_STACK_BYTES, /* its deepest use */
-    THREAD_STACK_SIZE,  /* 0 for a stack that grows */
+    THREAD_STACK_SIZE,  /* 0 for the main thread, whose stack grows */
 };
 
 struct heap_row {
     enum heap_table table;
     uint32_t index;
-    int64_t changes[HEAP_FIELD_COUNT];
+    int64_t changes[HEAP_FIELD_COUNT]; /* to add to the row, by the table's enum of fields */
 };
 
 /* Appends a row for the values that differ from `written`, if any do, and updates `written`. */

@@ -6,15 +6,15 @@
 #define LIMIT_EVENTS 4096
 #define LIMIT_EVENT_IDS (4 * 1024 * 1024)
 #define LIMIT_LIVE_THREADS (1024 * 1024)
-#define LIMIT_LIVE_MAPPINGS (16 * 1024 * 1024)
+#define LIMIT_LIVE_MAPPINGS (16 * 1024 * 1024) /* of `machine.mapping_room` */
 #define LIMIT_MODULES (1024 * 1024)
 #define LIMIT_FACTS 65536
 #define LIMIT_SECTION_SIZE (512 * MIB)
 #define LIMIT_CARRIED_SIZE (512 * MIB) /* names, images and descriptions, all told */
 
-/* The most that one compressed record may inflate to, and the whole file's highest ratio. */
+/* One compressed record may inflate to SIZE; the file, to SIZE plus RATIO times its own size. */
 #define LIMIT_INFLATED_SIZE (256 * MIB)
 #define LIMIT_INFLATION_RATIO 5000
 
-/* Not a refusal: a deeper stack is cut here, and marked. */
+/* In frames. A deeper stack is cut and marked, not refused. */
 #define LIMIT_STACK_DEPTH 4096

@@ -5,10 +5,10 @@
 #include "capture/format/record.h"
 
 struct thread {
-    int32_t pid;
+    int32_t pid; /* -1 while unknown */
     int32_t tid;
-    char comm[64]; /* not clean text; ":TID" while unknown */
-    struct address_space *space;
+    char comm[64];               /* not clean text; ":TID" while unknown */
+    struct address_space *space; /* never NULL; an exec replaces it */
     bool has_exited;
 
     uint32_t task; /* a cache for the profile's task number; zeroed on a new name or pid */
@@ -30,7 +30,7 @@ struct machine {
     uint64_t generations;
     size_t mapping_room; /* memory used by all address spaces, counted in mappings */
 
-    /* A thread is sampled for a moment after its exit record, so the last few are kept. */
+    /* Tids of the latest exits. These threads stay, since samples follow an exit record. */
     int32_t exited[MACHINE_EXITED_KEPT];
     size_t exit_count;
 };
@@ -38,10 +38,10 @@ struct machine {
 /* Applies MMAP, KSYMBOL, COMM, FORK and EXIT records, and ignores others. Fails past a limit. */
 int machine_apply(struct machine *machine, const struct record *record, struct error *err);
 
-/* The module that a mapping record names, as machine_apply finds it. */
+/* Finds or adds the module that an MMAP or MMAP2 record names. Maps nothing. */
 struct module *machine_module_of(struct machine *machine, const struct record *record);
 
-/* Finds or adds the thread. `pid` may be -1. Good until the next record is applied. */
+/* Finds or adds the thread. `pid` is -1 if unknown. Good until the next record is applied. */
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid) NEVER_NULL;
 
 /*
@@ -52,10 +52,11 @@ void machine_copy_space(struct machine *machine, struct address_space *space,
                         const struct address_space *model);
 
 struct location {
-    struct module *module; /* never NULL */
-    uint64_t offset;
+    struct module *module; /* never NULL: MODULE_UNKNOWN where nothing is mapped */
+    uint64_t offset;       /* as capture/module.h defines it */
 };
 
+/* `address` is a runtime address. `thread` is not used if `in_kernel`. */
 struct location machine_locate(struct machine *machine, const struct thread *thread,
                                uint64_t address, bool in_kernel);
 

@@ -43,13 +43,13 @@ static inline bool module_kind_is_kernel(enum module_kind kind)
 
 /* A symbol stored in the capture, so a reader needs no binary. Look-ups return this type too. */
 struct carried_symbol {
-    uint64_t start;
+    uint64_t start; /* a module offset, plus `symbol_bias` while in `module.symbols` */
     uint64_t size;
     const char *name; /* as the symbol table has it: mangled, and not clean text */
 };
 
 struct module {
-    uint32_t id; /* dense, from 0 */
+    uint32_t id; /* the index in `module_table.modules` */
     enum module_kind kind;
     const char *path; /* as the board had it; not clean text */
     const char *name; /* clean and short, as perf shows it: libc.so.6, [kernel.kallsyms], [ext4] */
@@ -70,9 +70,10 @@ struct module {
     VEC(struct carried_symbol) symbols;
     size_t sorted_symbols;
     uint64_t symbol_bias;     /* a symbol's start minus its offset */
-    bool bias_awaits_mapping; /* subtract the file offset of the first executable mapping */
+    bool bias_awaits_mapping; /* the first code mapping's offset is yet to be subtracted */
 };
 
+/* What module_table_list_build_id knows about one path. */
 struct listed_path {
     struct build_id build_id;
     struct module *module; /* the one of this path that came without a build-id, or NULL */
@@ -81,7 +82,7 @@ struct listed_path {
 /* A zeroed table is empty. Modules never move. */
 struct module_table {
     VEC(struct module *) modules; /* by id */
-    bool ignores_file_ids;        /* other recorders describe files by path alone */
+    bool ignores_file_ids;        /* for other recorders, which know files by path alone */
     bool defers_jit; /* a process's JIT module is added only once an address is in it */
 
     struct intern identities;
@@ -91,7 +92,10 @@ struct module_table {
     struct arena arena;
 };
 
-/* Finds or adds a module. With a NULL `build_id` and no `file_id`, uses the path's listed id. */
+/*
+ * Finds or adds a module, by its kind, path and build-id, or else `file_id`. There is only one
+ * MODULE_KERNEL. With neither id (NULL and 0), a new module gets the path's listed build-id.
+ */
 struct module *module_table_get(struct module_table *table, enum module_kind kind, const char *path,
                                 const struct build_id *build_id, uint64_t file_id) NEVER_NULL;
 
@@ -113,8 +117,9 @@ bool module_is_jitdump(const struct module *module);
 /* Whether the module is a file and, going by its name, not a shared library. */
 bool module_is_program(const struct module *module);
 
+/* Copies `name`. Sets `is_go` if the name is one of Go's runtime. */
 void module_add_symbol(struct module_table *table, struct module *module, uint64_t start,
                        uint64_t size, const char *name);
 
-/* Finds the carried symbol that covers `offset`. Its `start` is given as an offset too. */
+/* Finds the carried symbol that covers `offset`, with `start` as an offset. May sort `symbols`. */
 bool module_find_symbol(struct module *module, uint64_t offset, struct carried_symbol *symbol);

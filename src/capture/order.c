@@ -47,8 +47,7 @@ static bool is_before(const struct order_entry *left, const struct order_entry *
     return left->time != right->time ? left->time < right->time : left->sequence < right->sequence;
 }
 
-/* Before each record is the entry of the next in its run, whose `bytes` is NULL if there is none.
- */
+/* Each record is preceded by the entry of the next in its run, with NULL `bytes` for none. */
 static struct order_entry *link_of(const struct order_entry *entry)
 {
     return (struct order_entry *)entry->bytes - 1;

@@ -14,12 +14,12 @@ struct order_entry {
 };
 
 struct order {
-    /* The oldest record of each run. A run is the records that were pushed in time order. */
+    /* A min-heap of each run's oldest record. A run is consecutive pushes in time order. */
     VEC(struct order_entry) heap;
     struct order_entry *run_end; /* the empty link of the newest record, while that is queued */
     uint64_t run_end_time;
     uint64_t next_sequence;
-    size_t held_size; /* memory that queued records keep in use, for the owner to bound */
+    size_t held_size; /* bytes that queued records keep in use; the caller must bound it */
 
     struct order_chunk *filling;
     struct order_chunk *spare;

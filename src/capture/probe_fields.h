@@ -7,13 +7,14 @@
 #include "capture/trace_format.h"
 
 /* These follow PROBE_FIELD_STACK, the stack pointer, which capture/trace_format.h defines. */
-#define PROBE_FIELD_GOROUTINE "__g"
+#define PROBE_FIELD_GOROUTINE "__g" /* only in Go, as is the top of its stack */
 #define PROBE_FIELD_STACK_TOP "__top"
-#define PROBE_FIELD_CALLER "__to" /* the low half of the return address */
+#define PROBE_FIELD_CALLER "__to" /* at an exit: the low 32 bits of the return address */
 
 /* Holds a probe_exit_code. Before Linux 5.4 the code is appended to the field's name instead. */
 #define PROBE_FIELD_EXIT "__exit"
 
+/* Where in its function a probe lies. */
 enum probe_place {
     PLACE_RETURN,
     PLACE_TAIL_CALL,
@@ -28,7 +29,7 @@ enum {
     PROBE_POPPED_BIAS = 8,
 };
 
-/* `popped` is how far the stack pointer is below its value at the entry. */
+/* `popped` is how many bytes the stack pointer is below its value at the entry. */
 static inline uint32_t probe_exit_code(enum probe_place place, int32_t popped)
 {
     return place + PROBE_EXIT_KINDS * (uint32_t)(popped + PROBE_POPPED_BIAS);
@@ -36,12 +37,12 @@ static inline uint32_t probe_exit_code(enum probe_place place, int32_t popped)
 
 struct probe_hit {
     enum probe_place place;
-    uint64_t function;
-    uint64_t call; /* the same for all hits of one call; unique among calls in progress */
-    uint32_t caller;
+    uint64_t function; /* as from probe_format_function: not an address */
+    uint64_t call;     /* the same for all hits of one call; unique among calls in progress */
+    uint32_t caller;   /* PROBE_FIELD_CALLER; 0 at an entry */
 };
 
-/* The number that identifies the probed function; 0 without these fields or for a NULL `format`. */
+/* A hash that identifies the probed function. 0 for NULL or another probe, leaving `is_exit`. */
 uint64_t probe_format_function(const struct trace_format *format, bool *is_exit);
 
 /* False if the probe lacks these fields. */

@@ -13,7 +13,7 @@ enum trace_field_kind {
 struct trace_field {
     const char *name; /* not clean text */
     enum trace_field_kind kind;
-    uint32_t offset;
+    uint32_t offset; /* in the sample's raw data, in bytes */
     uint32_t size;
     uint32_t item_size; /* of a number, or of each in an array: 1, 2, 4 or 8 */
     bool is_signed;
@@ -32,7 +32,7 @@ struct trace_format {
     struct trace_formats *owner;
     const char *system;
     const char *name;
-    const char *text;
+    const char *text; /* the whole format file; it belongs to the event */
     VEC(struct trace_field) fields;
     size_t least_size;                     /* of raw data that has every field */
     bool prints_functions;                 /* with %ps or the like */
@@ -41,7 +41,7 @@ struct trace_format {
 
 /* Each event's format, parsed when first asked for. A zeroed one is empty. */
 struct trace_formats {
-    bool are_this_kernels;         /* trusted, so parsed without base/trial.h */
+    bool are_this_kernels;         /* trusted; otherwise each is first tried in a forked child */
     const struct capture *capture; /* for trace_format_constant; may be NULL */
     VEC(struct trace_format *) by_event;
     struct map constants; /* by address */
@@ -49,7 +49,7 @@ struct trace_formats {
     struct arena arena;
 };
 
-/* NULL if the event has no tracepoint format that parses, or lacks PERF_SAMPLE_RAW. */
+/* NULL without PERF_SAMPLE_RAW or a format that parses. Good until trace_formats_free. */
 const struct trace_format *trace_format_of(struct trace_formats *formats,
                                            const struct capture_event *event);
 void trace_formats_free(struct trace_formats *formats);
@@ -77,14 +77,14 @@ static inline uint64_t trace_field_number(const struct trace_field *field,
 const char *trace_field_text(const struct trace_field *field, const struct record *sample,
                              char *text, size_t size);
 
-/* The kernel's constant string at that address, or NULL. It is not clean text. */
+/* The string of FACT_TRACE_STRINGS at a kernel address, or NULL. It is not clean text. */
 const char *trace_format_constant(const struct trace_format *format, uint64_t address);
 
-/* Keeps the text of printk_formats in a capture. */
+/* Adds the text of printk_formats to a capture, as FACT_TRACE_STRINGS. */
 void trace_strings_add(struct capture *capture, const char *text);
 
-/* Replaces the escapes of a C string, in place, and returns its new length. */
+/* Decodes \n and \t in place, and drops the backslash of other escapes. Returns the length. */
 size_t trace_unescape(char *text);
 
-/* Whether the value of common_flags says that an interrupt was being served. */
+/* Whether the value of common_flags says that a hard or soft interrupt was being served. */
 bool trace_flags_in_interrupt(uint64_t common_flags);

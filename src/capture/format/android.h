@@ -8,6 +8,6 @@
 /* Reads a feature section of simpleperf or hiperf, and ignores any other type. */
 void android_read_feature(struct capture *capture, unsigned type, struct cursor bytes);
 
-/* Reads one of simpleperf's records, and ignores others. `joined` collects a split record. */
+/* Reads simpleperf's event ids and tracing data only. `joined` keeps a split record's pieces. */
 void android_read_record(struct capture *capture, const struct perf_event_header *record,
                          struct buffer *joined);

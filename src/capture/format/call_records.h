@@ -1,6 +1,6 @@
 /*
- * The records of `perch calls`. Each is a sample of one of the events below, whose first frame is a
- * function's entry. Figures are changes since the last record, so readers add them up.
+ * How a capture stores the results of `perch calls`: as samples of the events below, whose first
+ * frame is a function's entry. Figures are changes since the last sample, so readers add them up.
  */
 #pragma once
 
@@ -30,7 +30,7 @@ enum call_event {
     /* One of the slowest calls, with its whole stack. The raw data is one span. */
     CALL_SLOW,
 
-    /* The raw data is spans of the sample's thread, in any order. Its frame is of no account. */
+    /* The raw data is spans of the sample's thread, in any order. Its frame means nothing. */
     CALL_TIMELINE,
     CALL_EVENT_COUNT
 };
@@ -42,7 +42,7 @@ static inline bool capture_is_of_calls(const struct capture *capture)
     return capture_fact(capture, FACT_CALLS);
 }
 
-/* Adds FACT_CALLS and the events, to a capture without any: an event's index is its call_event. */
+/* Adds FACT_CALLS and the events. `capture` must have none yet, so each index is a call_event. */
 void call_records_describe(struct capture *capture, bool is_timed);
 
 /* Captures store these numbers. */
@@ -62,19 +62,20 @@ struct call_times {
     uint64_t least, most;
 };
 
-/* Buckets of the histogram may follow the times. */
+/* Calls of call_bucket_encode may follow, to append a histogram. */
 void call_times_encode(const struct call_times *times, struct buffer *raw);
 
-/* `count` calls took at most `limit`, and more than the limit of the bucket below. */
+/* `count` calls took at most `limit` ns, and more than the limit of the bucket below. */
 void call_bucket_encode(uint64_t limit, uint64_t count, struct buffer *raw);
 
+/* One call. Times are in nanoseconds. */
 struct call_span {
     uint64_t function; /* its entry at run time, without mode bits */
     uint64_t start;    /* on the samples' clock */
-    uint64_t duration; /* in CALL_SLOW, without the hooks' cost; in CALL_TIMELINE, until its end */
+    uint64_t duration; /* less the hooks' cost in CALL_SLOW, but not in CALL_TIMELINE */
 };
 
-/* `last` is zero for a record's first span, and is updated. */
+/* Stores `span` relative to `last`, and updates `last`. Zero `last` for each sample. */
 void call_span_encode(struct call_span span, struct call_span *last, struct buffer *raw);
 
 /* Replaces `last` with the next span. False at the end, or if the rest is damaged. */

@@ -7,11 +7,11 @@
 /* Set `notes.capture` and zero the rest. */
 struct description_reader {
     struct note_reader notes;
-    uint64_t carried_size;
-    struct buffer joined;
+    uint64_t carried_size; /* bytes so far, against LIMIT_CARRIED_SIZE */
+    struct buffer joined;  /* for android_read_record */
 };
 
-/* Reads the record, and any data that follows it in `stream`. Skips an unknown type. */
+/* Reads the record into the capture, with any data after it in `stream`. Skips unknown types. */
 int description_read(struct description_reader *reader, const struct perf_event_header *record,
                      struct stream *stream, struct error *err);
 

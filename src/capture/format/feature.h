@@ -16,5 +16,5 @@ const char *feature_fact_key(unsigned type);
 /* Reads one build-id entry or RECORD_BUILD_ID. `bytes` starts after its header. */
 void feature_read_build_id(struct capture *capture, uint16_t misc, struct cursor bytes);
 
-/* The body of a RECORD_EVENT_UPDATE. */
+/* Reads the body of a RECORD_EVENT_UPDATE. Only an update of the name has an effect. */
 void feature_read_event_update(struct capture *capture, struct cursor bytes);

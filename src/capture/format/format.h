@@ -10,7 +10,7 @@
 enum {
     CAPTURE_PIPE_HEADER_SIZE = 16,
     CAPTURE_FEATURE_BITS = 256,
-    RECORD_SIZE_LIMIT = 65528,
+    RECORD_SIZE_LIMIT = 65528, /* in bytes, with the header */
 
     MISC_BUILD_ID_HAS_SIZE = 1 << 15, /* in the header of a build-id entry */
     COMPRESSION_ZSTD = 1,             /* a method in FEATURE_COMPRESSED */
@@ -22,7 +22,7 @@ struct file_section {
     uint64_t size;
 };
 
-/* The pipe layout has the first two fields only. */
+/* The start of the file. The pipe layout has only the first two fields. */
 struct file_header {
     char magic[8];
     uint64_t size;

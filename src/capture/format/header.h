@@ -10,10 +10,13 @@ struct header_summary {
     bool lacks_features; /* the features follow the data, and the input cannot seek */
 };
 
-/* Fills `capture`, and leaves `stream` at the first record. `file_size` is 0 for a pipe. */
+/*
+ * Leaves `stream` at the first record. `file_size` is 0 for a pipe. Fills `capture`, except in the
+ * pipe layout, where the events and features come later as records.
+ */
 int header_read(struct stream *stream, uint64_t file_size, struct capture *capture,
                 struct header_summary *summary, struct error *err);
 
-/* Adds an event with an attribute of `size` bytes, and its ids. Fails only past a limit. */
+/* Adds an event and its 64-bit ids. Both sizes are in bytes. Fails only past a limit. */
 int header_add_event(struct capture *capture, const void *attr, size_t size, const void *ids,
                      size_t ids_size, struct error *err);

@@ -24,7 +24,7 @@ void note_encode_module(const struct module *module, struct buffer *out);
 void note_encode_symbol(const struct module *module, const struct carried_symbol *symbol,
                         struct buffer *out);
 
-/* States that the capture is complete up to `time`. A truncated capture's end is taken from it. */
+/* States that the capture is complete up to `time`, in ns on the samples' clock. */
 void note_encode_progress(uint64_t time, struct buffer *out);
 
 /* The last record of a capture that was finished cleanly. */
@@ -36,12 +36,16 @@ struct note_reader {
     struct map modules; /* by the writer's id */
     struct buffer pieces;
     uint64_t complete_time; /* from the last progress note, or 0 */
-    bool has_ended;
+    bool has_ended;         /* the end note was read */
 };
 
-/* Whether a record of type RECORD_NOTE is ours, and not one of perf's from before 2013. */
+/* Whether the record is a note: it has type RECORD_NOTE, and is not perf's from before 2013. */
 bool note_is_ours(const struct perf_event_header *record);
 
+/*
+ * Reads a record that passes note_is_ours into the capture. The first note drops all earlier facts.
+ * Fails with -EBADMSG for damage, and with -ENOTSUP for a later NOTE_VERSION.
+ */
 int note_reader_take(struct note_reader *reader, const struct perf_event_header *record,
                      struct error *err);
 void note_reader_free(struct note_reader *reader);

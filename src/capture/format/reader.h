@@ -5,27 +5,30 @@
 
 struct capture_reader;
 
-/* Totals so far. They are final once capture_reader_next has returned 0. */
+/* `lost`, `is_compressed` and `is_truncated` are valid once capture_reader_next has returned 0. */
 struct capture_totals {
     uint64_t file_size; /* 0 for a pipe */
     uint64_t samples;
-    uint64_t lost;
-    uint64_t first_time; /* of the samples */
+    uint64_t lost;       /* records that the recorder lost, and samples of unknown events */
+    uint64_t first_time; /* of the samples, in ns on their clock; 0 if they have none */
     uint64_t last_time;
     bool is_pipe_layout;
     bool is_compressed;
-    bool is_truncated; /* the file ends early; all before that was read */
+    bool is_truncated; /* the file ends early or is damaged; all before that was read */
     char damage[200];  /* why reading stopped, if the rest was damaged and not just missing */
 };
 
 /*
- * "-" is standard input. `capture` starts empty and outlives the reader. Its facts and events are
- * there on return; modules and their symbols keep coming, each before its first use.
+ * "-" is standard input. `capture` starts empty; it and `path` outlive the reader. Its events and
+ * first facts are there on return. Later facts, modules and symbols arrive as records are read.
  */
 int capture_reader_open(const char *path, struct capture *capture, struct capture_reader **reader,
                         struct error *err);
 
-/* Returns 1 with a record that is good until the next call, 0 at the end, or -errno. */
+/*
+ * Returns 1 with a record that is good until the next call, 0 at the end, or -errno. Damage is an
+ * end, not an error: see the totals. A sample of a group comes once for each counter that moved.
+ */
 int capture_reader_next(struct capture_reader *reader, struct record *record, struct error *err);
 
 const struct capture_totals *capture_reader_totals(const struct capture_reader *reader);

@@ -22,13 +22,13 @@ struct record_sample {
     const uint8_t *stack; /* only the bytes that the kernel filled, from the stack pointer up */
     size_t stack_size;
 
-    /* The unfilled words of the stack copy. perch keeps guessed frames there. */
+    /* The unfilled 64-bit words of the stack copy. perch keeps guessed frames there. */
     const void *after_stack;
     size_t after_stack_count;
 
     /* Locates the other fields, which stay in `record.bytes`. NULL if not decoded. */
     const struct sample_layout *layout;
-    size_t unused_size; /* the total size of those other fields */
+    size_t unused_size; /* the bytes of those other fields */
 };
 
 /* PERF_RECORD_MMAP and PERF_RECORD_MMAP2; also PERF_RECORD_KSYMBOL, whose name is the path. */
@@ -52,7 +52,7 @@ struct record {
 
     uint64_t id;
     uint64_t stream_id;
-    uint64_t time; /* 0 if unknown */
+    uint64_t time; /* in ns, on the event's clock; 0 if unknown */
     int32_t cpu;   /* -1 if unknown, as are `pid` and `tid` */
     int32_t pid;   /* the task that it is about: for a fork, the child */
     int32_t tid;
@@ -76,7 +76,7 @@ struct record {
 int record_decode(const struct capture *capture, const struct perf_event_header *bytes,
                   struct record *record, struct error *err);
 
-/* As record_decode, whatever id the record has. False if it is damaged. */
+/* As record_decode, with the given event and id in place of the record's own. False if damaged. */
 bool record_decode_as(const struct capture_event *event, uint64_t id,
                       const struct perf_event_header *bytes, struct record *record);
 
@@ -88,13 +88,13 @@ bool record_decode_as(const struct capture_event *event, uint64_t id,
 void record_encode(const struct record *record, struct buffer *out);
 
 /*
- * Start and end a record of any type. record_finish pads it and sets its size. Its `start` is the
- * result of record_begin.
+ * Start and end a record of any type. record_finish takes record_begin's result as `start`, pads
+ * the record and sets its size. The caller keeps that within RECORD_SIZE_LIMIT.
  */
 size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc);
 void record_finish(struct buffer *out, size_t start);
 
-/* The raw bytes of a sample's field, from SAMPLE_READ on. Empty if the sample lacks it. */
+/* The bytes of a decoded sample's field, from SAMPLE_READ on. Empty if the sample lacks it. */
 struct cursor record_sample_field(const struct record *record, enum sample_field field);
 
 /* How many of the registers that `mask` selects come before the one with that kernel index. */

@@ -61,7 +61,7 @@ static size_t window_size(const struct stream_window *window)
     return window->end - window->start;
 }
 
-/* Moves what is left of it to the start. `bytes` is where it was until now. */
+/* Moves the unconsumed bytes to the window's start. `bytes` is the window's memory until now. */
 static void window_compact(struct stream_window *window, const uint8_t *bytes)
 {
     memmove(window->bytes, bytes + window->start, window_size(window));

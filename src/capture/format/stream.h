@@ -14,7 +14,7 @@ struct stream_window {
     size_t end;
 };
 
-/* The memory of the raw window. The window moves to another rather than overwrite a held one. */
+/* The memory of the raw window. While stream_hold holds a block, reading goes on in a new one. */
 struct stream_block {
     size_t holders;
     uint64_t bytes[];
@@ -30,7 +30,7 @@ struct stream {
     struct stream_window inflated;
     uint64_t *aligned;
     struct stream_block *block, *spare;
-    size_t held_size; /* of the blocks that the window has left */
+    size_t held_size; /* bytes of the earlier blocks that are still held */
 
     ZSTD_DStream *inflater;
     ZSTD_inBuffer compressed;
@@ -50,8 +50,8 @@ void stream_deinit(struct stream *stream);
 int stream_next(struct stream *stream, const struct perf_event_header **record, struct error *err);
 
 /*
- * Keeps the record that stream_next last gave in place until stream_release, which spares copying
- * its stack. NULL if a copy is as cheap, or is needed.
+ * Keeps the record that stream_next last gave in place until stream_release, which takes NULL too.
+ * Returns NULL for a small, unaligned or decompressed record, which the caller must copy.
  */
 struct stream_block *stream_hold(struct stream *stream, const struct perf_event_header *record);
 void stream_release(struct stream *stream, struct stream_block *block);

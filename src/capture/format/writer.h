@@ -1,4 +1,4 @@
-/* Writes perf.data as a stream: whatever has been flushed is readable, whatever happens next. */
+/* Writes perf.data as it goes, so that all that was flushed stays readable if perch is killed. */
 #pragma once
 
 #include "capture/capture.h"
@@ -6,13 +6,13 @@
 struct writer_options {
     const char *path; /* "-" is standard output. Streams, such as FIFOs, get the pipe layout. */
     bool no_compress;
-    bool may_not_start; /* write nothing to a stream before the commit */
-    uint64_t max_size;  /* of the finished file; 0 for no limit */
+    bool may_not_start; /* the run may fail to start: hold a stream's bytes until the commit */
+    uint64_t max_size;  /* in bytes, of the finished file; 0 for no limit */
 };
 
 struct capture_writer;
 
-/* capture_writer_put returns this once `max_size` is reached, and on all later calls. */
+/* From capture_writer_put once `max_size` is reached, until capture_writer_begin_closing. */
 enum {
     WRITER_FULL = 1
 };
@@ -27,23 +27,23 @@ int capture_writer_open(const struct writer_options *options, const struct captu
 /* Gives the file its name. An older capture becomes NAME.old. Harmless the second time. */
 int capture_writer_commit(struct capture_writer *writer, struct error *err);
 
-/* Appends whole records in time order, all or none. Returns 0, WRITER_FULL or -errno. */
+/* Appends whole records, all or none. The caller keeps time order. 0, WRITER_FULL or -errno. */
 int capture_writer_put(struct capture_writer *writer, const void *records, size_t size,
                        struct error *err);
 
-/* Frees the room that a size limit kept for the closing facts, also after WRITER_FULL. */
+/* Lets later records use the 1 KiB that a size limit keeps for the closing facts. */
 void capture_writer_begin_closing(struct capture_writer *writer);
 
-/* Adds the module to perf's build-id table, except in a pipe. Call it once for each module. */
+/* Adds the module to perf's build-id table, except in a pipe or past `max_size`. Once only. */
 void capture_writer_list_module(struct capture_writer *writer, const struct module *module);
 
-/* Writes out all buffered records. Fails with -EPIPE if a pipe's reader has gone. */
+/* Writes out all buffered records, without a sync. -EPIPE if a pipe's reader has gone. */
 int capture_writer_flush(struct capture_writer *writer, struct error *err);
 
 /* The file's descriptor, for fdatasync; -1 for a pipe. */
 int capture_writer_file(const struct capture_writer *writer);
 
-/* Bytes written so far. */
+/* Bytes written so far, after compression, and without the records that await a flush. */
 uint64_t capture_writer_size(const struct capture_writer *writer);
 
 /* Writes the end note and a file's feature sections, and commits. Works after WRITER_FULL too. */

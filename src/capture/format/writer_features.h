@@ -6,7 +6,7 @@
 enum {
     FEATURES_WRITTEN = FEATURE_CLOCK_DATA + 1,
 
-    /* The attribute of Linux 5.13: perf 6.1 refuses a larger one. */
+    /* The size of perf_event_attr in Linux 5.13: perf 6.1 refuses a larger one. */
     WRITTEN_ATTR_SIZE = 128,
 };
 
@@ -27,7 +27,7 @@ void feature_set_add_build_id(struct feature_set *set, const struct module *modu
 /* The number of bytes that feature_set_encode_trailer would append. */
 size_t feature_set_trailer_size(const struct feature_set *set);
 
-/* File layout: appends the sections after the data, which ends at `offset`. Sets their bits. */
+/* File layout: appends the sections, for data that ends at file `offset`. Sets `header`'s bits. */
 void feature_set_encode_trailer(const struct feature_set *set, uint64_t offset,
                                 struct file_header *header, struct buffer *out);
 

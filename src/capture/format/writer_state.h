@@ -1,4 +1,4 @@
-/* Writes existing threads and mappings as COMM and MMAP2 records, to start a capture mid-run. */
+/* Writes live threads and their mappings as COMM and MMAP2 records, to start a capture mid-run. */
 #pragma once
 
 #include "capture/format/writer.h"
