@@ -9,15 +9,18 @@
 struct export_source {
     const struct replay *replay;
     struct profile *profile;
-    const struct heap_profile *heap;  /* set it for a heap capture */
-    const struct call_profile *calls; /* and this for a capture of calls, with its call sites */
+    const struct heap_profile *heap;  /* for a heap capture; else NULL */
+    const struct call_profile *calls; /* for a capture of calls, with call sites; else NULL */
     string_vec labels;                /* borrowed; each "KEY=VALUE", for every sample of pprof */
 
-    /* The chosen series first, then the others that a multi-event format also exports. */
+    /* Indexes in `profile->series`, the chosen one first. A "column" is an index in this list. */
     VEC(uint32_t) series;
 };
 
-/* Unless `is_alone`, also selects every other series with samples and the same `is_sampled`. */
+/*
+ * Chooses `series`. Unless `is_alone`, it adds the others with the same `is_sampled` that have
+ * samples; in a heap capture, even empty ones. Set `heap`, `calls` and `labels` afterwards.
+ */
 void export_source_init(struct export_source *source, const struct replay *replay,
                         struct profile *profile, uint32_t series, bool is_alone);
 void export_source_free(struct export_source *source);
@@ -27,15 +30,15 @@ static inline const struct series *export_series(const struct export_source *sou
     return &source->profile->series.items[source->series.items[column]];
 }
 
-/* Sets `column` to the index of the row's series in `source->series`. False if it is not there. */
+/* Finds the column of the row's series. False if that series is not exported. */
 bool export_column(const struct export_source *source, const struct profile_row *row,
                    size_t *column);
 
-/* The writers of a source need a replay opened with `wants_lines`. pprof's output is gzipped. */
+/* For source lines, open the replay with `wants_lines`. pprof's output is gzipped. */
 void export_pprof(const struct export_source *source, FILE *out);
 void export_callgrind(const struct export_source *source, FILE *out);
 
-/* Gives a usage error unless each label is "KEY=VALUE", with a key that the user may set. */
+/* Gives a usage error unless each label is "KEY=VALUE", and KEY is not thread, pid, tid or cpu. */
 int export_pprof_check_labels(const string_vec *labels, struct error *err);
 
 /* Needs `heap`. Exports its largest process, with the stacks at the peak and at the end. */
@@ -45,9 +48,9 @@ void export_massif(const struct export_source *source, FILE *out);
 void export_firefox(const struct export_source *source, FILE *out);
 
 /*
- * Writes "comm;root;...;leaf WEIGHT" for each distinct stack, sorted by name, as FlameGraph's tools
- * take it. The weight is samples, or microseconds for a series of waits. A ';' in a name becomes
- * ':'.
+ * Writes "comm;root;...;leaf WEIGHT" for each distinct stack, sorted by name, for FlameGraph's
+ * tools. WEIGHT counts samples if the series `is_sampled`. Otherwise it is in the series' unit,
+ * with time in microseconds. Stacks of weight 0 are left out. A ';' in a name becomes ':'.
  */
 void folded_write(struct profile *profile, uint32_t series, FILE *out);
 
@@ -56,6 +59,6 @@ int export_trace(struct replay *replay, struct filter *filter, FILE *out, struct
 
 /*
  * Runs the replay, and writes a plain perf.data: uncompressed, unwound, and valid even if the input
- * was truncated. The path "-" is standard output, in the pipe layout.
+ * was truncated. A hardware trace is left out. The path "-" is standard output, in the pipe layout.
  */
 int export_perf(struct replay *replay, const char *path, struct error *err);

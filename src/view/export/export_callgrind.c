@@ -35,7 +35,7 @@ struct routine {
     const char *name;
     uint32_t object, file; /* ids of names */
     bool is_printed;
-    size_t last_row; /* that has it on its stack, plus one */
+    size_t last_row; /* the last row with this routine on its stack, plus one */
 };
 
 /* What one line of a routine spent by itself, or in one callee. */
@@ -114,7 +114,7 @@ static uint32_t routine_key(struct intern *keys, const char *name, const char *o
     return intern_string(keys, key);
 }
 
-/* Returns its index plus one. */
+/* Finds or adds the routine. Returns its index plus one. */
 static uint64_t add_routine(struct callgrind *graph, const char *name, const char *object,
                             const char *file)
 {

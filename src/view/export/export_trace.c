@@ -28,7 +28,7 @@ struct timeline {
     bool is_of_calls;
     struct json json;
     struct sched_decoder decoder;
-    struct map names; /* by track: the last that it had */
+    struct map names; /* by track: its latest name */
     struct intern strings;
     uint64_t flow_count;
     VEC(struct span) last_wakes; /* by thread, until it runs */
@@ -56,7 +56,7 @@ static struct track cpu_track(struct timeline *timeline, int cpu)
     return named_track(timeline, CPUS_PID, CPUS_PID + 1 + cpu, format_short("CPU %d", cpu).text);
 }
 
-/* The caller ends it. Times are microseconds. */
+/* The caller ends the object. `time` is in nanoseconds, and is written in microseconds. */
 static void begin_event(struct timeline *timeline, const char *phase, const char *category,
                         const char *name, struct track track, uint64_t time)
 {
@@ -209,7 +209,7 @@ static void take_call(void *context, const struct probed_call *call)
     end_with_arguments(timeline);
 }
 
-/* Those that the schedule is made of would only repeat it. */
+/* False for auxiliary events, and for the scheduler events that the slices already show. */
 static bool is_worth_showing(struct timeline *timeline)
 {
     const struct replay *replay = timeline->replay;
@@ -222,7 +222,7 @@ static bool is_worth_showing(struct timeline *timeline)
     return !first_auxiliary || replay->record.event->index < first_auxiliary;
 }
 
-/* A tracepoint is called after its event, and any other sample after its function. */
+/* A tracepoint's instant is named after its event; any other sample's, after its function. */
 static void write_sample(struct timeline *timeline)
 {
     struct replay *replay = timeline->replay;

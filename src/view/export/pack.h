@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-/* Appends `plain` as a gzip file. */
+/* Both append the encoded form of `plain` to `buffer`. */
 void pack_gzip(struct buffer *buffer, const struct buffer *plain);
 
 void pack_base64(struct buffer *buffer, const struct buffer *plain);
