@@ -48,7 +48,7 @@ static double share(const struct drawing *drawing, double weight, enum flame_sid
     return weight / drawing->boxes[0].total[side].weight;
 }
 
-/* What a comparison sets against the other side's. */
+/* The value that a comparison uses for one side: its weight, or its share. */
 static double compared(const struct drawing *drawing, const struct box *box, enum flame_side side)
 {
     double weight = box->total[side].weight;
@@ -297,7 +297,7 @@ static void print_key(FILE *out, double *x, uint32_t colour, const char *name)
     *x += 32 + 6.5 * (double)strlen(name);
 }
 
-/* A line of the header, cut to fit. Its title has all of it, for the script to fit again. */
+/* A line of the header, cut to fit. Its <title> holds the whole text, for the script to refit. */
 static void print_caption(const struct drawing *drawing, const char *id, double x, int y,
                           const char *text)
 {

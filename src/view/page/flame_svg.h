@@ -9,20 +9,20 @@
 enum {
     FLAME_USUAL_WIDTH = 1200,
     FLAME_MOST_FRAMES = 30000,   /* beyond this many frames, the narrowest are not drawn */
-    FLAME_MOST_OMITTED = 2000000 /* with more undrawn frames, search covers none of them */
+    FLAME_MOST_OMITTED = 2000000 /* with more undrawn frames, search skips all undrawn ones */
 };
 
 struct flame_picture {
     const struct flame_tree *tree; /* each side that is drawn must have some weight */
     const char *title;
-    const char *subtitle;
+    const char *subtitle;           /* follows the total weight, with no gap; not NULL */
     const struct weight_unit *unit; /* NULL for folded text, which does not say */
-    const char *event;
+    const char *event;              /* the noun for weights, if `unit` has none */
 
-    unsigned width;
-    bool fills_window;
-    bool hangs_down;
-    bool is_comparison;
+    unsigned width;        /* in pixels */
+    bool fills_window;     /* in a browser, the window's width replaces `width` */
+    bool hangs_down;       /* the root is at the top */
+    bool is_comparison;    /* colour by the change from FLAME_BASE to FLAME_CURRENT */
     bool compares_amounts; /* compare absolute weights, not shares of each side's total */
 };
 

@@ -11,14 +11,15 @@
 struct page {
     struct replay *replay;
     struct profile *profile;         /* needs source lines and a timeline, which page_write sorts */
-    uint32_t series;                 /* shown first */
-    const struct heap_profile *heap; /* empty unless the capture is of a heap */
+    uint32_t series;                 /* the index of the series shown first */
+    const struct heap_profile *heap; /* not NULL; empty unless the capture is of a heap */
     const char *title;
     const struct stat_result *stat; /* or NULL */
-    size_t annotated;               /* how many of each event's hottest functions to annotate */
+    size_t annotated;               /* hottest functions of each event; 0 for no code at all */
     string_vec source_maps;
 };
 
+/* Call it after the replay. Unless `annotated` is 0, it reads binaries and source files. */
 void page_write(const struct page *page, FILE *out);
 
 /* The parts of the page's data. Each adds keys to the open object. */
@@ -27,5 +28,7 @@ void page_write_stat(const struct stat_result *stat, struct json *json);
 void page_write_metrics(const struct page *page, struct json *json);
 void page_write_code(const struct page *page, struct json *json);
 
-/* Also appends to `numbers` the packed data that would be too large as JSON. */
+/*
+ * Needs a sample in the timeline. Also appends to `numbers` the varints that page_model.js reads.
+ */
 void page_write_samples(const struct page *page, struct json *json, struct buffer *numbers);

@@ -12,7 +12,7 @@ enum {
     MOST_ROWS = 50000
 };
 
-/* A function with less of an event is not hot. */
+/* Functions below this share of an event are left out, except the hottest. */
 #define LEAST_SHARE 0.005
 
 struct code_writer {
@@ -22,7 +22,7 @@ struct code_writer {
     sampled_symbol_vec written;
 };
 
-/* `lines` numbers the source lines, for the rows of one line can lie far apart. */
+/* `lines` gives each source line an id, because the rows of one line can lie far apart. */
 static void write_row(struct json *json, const struct annotation_row *row, struct intern *lines)
 {
     uint64_t line[] = {(uintptr_t)row->file, row->line};
