@@ -7,11 +7,11 @@
 /* State that `top` shares with its browser. */
 struct live_controls {
     struct listing_line headline; /* metrics to show under the title; may be empty */
-    bool is_frozen;
+    bool is_frozen;               /* the browser toggles it, and `top` then stops refreshing */
     bool wants_reset; /* the user asked to drop the samples; `top` does so and clears this */
 };
 
-/* Everything that these options point to must outlive the browser. */
+/* The browser copies this struct. Everything that it points to must outlive the browser. */
 struct browser_options {
     struct profile *profile;
     const struct capture *capture;
@@ -28,6 +28,9 @@ struct browser_options {
     struct live_controls *live; /* or NULL */
 };
 
+/*
+ * Hand the view to screen_open or screen_run, which destroys it. The first draw builds the table.
+ */
 struct view *browser_create(const struct browser_options *options);
 
 /* Rebuilds the table. Call it after the profile changes, before the next key or draw. */

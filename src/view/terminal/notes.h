@@ -17,5 +17,5 @@ struct capture_notes {
 void notes_show(const struct capture_notes *notes, const struct report *report,
                 struct screen *screen);
 
-/* Draws a warning if the capture is truncated, lost samples or has many cut stacks. */
+/* Draws a warning if the capture is truncated, lost samples or has 5% or more incomplete stacks. */
 void notes_draw_warning(const struct capture_notes *notes, struct screen *screen);

@@ -10,7 +10,7 @@ struct outline_row {
     uint64_t id; /* a hash of the names on its path, so it survives a rebuild of the report */
     const struct entry *entry;
     const struct frame *frame; /* for an entry or a heading, the entry's frame */
-    const char *heading;       /* "called by", "calls"; or NULL */
+    const char *heading;       /* such as "called by", for a row that heads a tree; or NULL */
     double share;              /* 0 to 1; negative if not shown; not set for an entry */
     unsigned depth;            /* 0 for an entry */
     bool can_open;
@@ -21,7 +21,7 @@ struct outline_row {
 struct outline {
     VEC(struct outline_row) rows;
     bool opens_entries; /* entries start open */
-    uint64_t unfolding; /* the id of a row to expand recursively at the next build, or 0 */
+    uint64_t unfolding; /* the id of a row to open, with its heavy branches, at the next build */
 
     struct map choices; /* the rows that the user opened or closed, by id */
     const struct report *report;
@@ -35,7 +35,7 @@ struct outline {
  */
 void outline_build(struct outline *outline, const struct report *report, const char *search);
 
-/* Both act at the next build. "All" means entries, not branches, and it clears `choices`. */
+/* Both act at the next build. The second sets the default for entries, and forgets `choices`. */
 void outline_set_open(struct outline *outline, const struct outline_row *row, bool is_open);
 void outline_set_all_open(struct outline *outline, bool is_open);
 

@@ -62,7 +62,7 @@ static void narrow_columns(struct outline_table *table, const struct report *rep
 {
     size_t count = report->columns.count - 1;
 
-    /* The first key goes first, but the first figure stays: the rows are sorted by it. */
+    /* Keys go from the left, and figures from the right. The rows' sort figure stays. */
     for (size_t step = 0; step < count && width_in_use(table, LEAST_FOR_LAST_KEY) > room; step++) {
         size_t i = kind == COLUMN_KEY ? step : count - 1 - step;
 
@@ -90,8 +90,8 @@ static void fit_columns(struct outline_table *table, const struct report *report
 }
 
 /*
- * A name that is cut at its end can look like another on the screen. Then its middle is cut out of
- * `table->text`, where it starts at `start`, to bring the difference into view.
+ * Cut at its end, `name` could look like another on the screen. If so, this cuts out its middle
+ * instead, to show the difference. It edits `table->text`, where the name begins at byte `start`.
  */
 static void show_difference(struct outline_table *table, const char *name, size_t start,
                             size_t width)

@@ -7,11 +7,11 @@ struct pager {
     struct view view;
     struct listing listing;
     struct scroller scroller;
-    const char *hints;
-    bool has_cursor; /* if false, the arrow keys scroll the page instead */
+    const char *hints; /* the keys that the footer lists */
+    bool has_cursor;   /* if false, the arrow keys scroll the page instead */
 };
 
-/* Opens a pager with `text` on top of the current view. */
+/* Opens a pager with a copy of `text` on top of the current view. `title` must be clean. */
 void pager_show(struct screen *screen, const char *title, const char *text);
 
 /* For a view that embeds a pager as its first member and handles more keys. */

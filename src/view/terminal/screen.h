@@ -30,18 +30,18 @@ struct screen {
     bool is_utf8;
     bool has_colour;
 
-    /* Where the next text goes. `shift` is the number of columns scrolled off to the left. */
+    /* The row being drawn, from 1. `column` includes the `shift` columns scrolled off the left. */
     size_t row, column, shift;
     bool is_reversed;
 };
 
-/* Whether standard input and output are both a terminal that can be drawn on. */
+/* Whether standard input and output are both terminals, and TERM is not "dumb". */
 bool screen_is_available(void);
 
 /* Call signals_open first. The screen owns `view`. Call screen_close even if this fails. */
 int screen_open(struct screen *screen, struct view *view, struct error *err);
 
-/* Safe on a zeroed screen. */
+/* Restores the terminal and destroys all views. Safe on a zeroed screen. */
 void screen_close(struct screen *screen);
 
 /* Draws the top view. Call it after SIGNAL_RESIZE too. */
@@ -53,12 +53,13 @@ void screen_draw(struct screen *screen);
  */
 bool screen_take_keys(struct screen *screen, short events);
 
-/* Opens a screen and runs `view` until the user quits. Returns an exit status or -errno. */
+/* Runs `view` until the user quits, and destroys it. Returns 0, 128 + a stop signal, or -errno. */
 int screen_run(struct view *view, struct error *err);
 
 /* The functions below are for the views' own methods. */
 
-void screen_push(struct screen *screen, struct view *view);
+void screen_push(struct screen *screen, struct view *view); /* takes ownership of `view` */
+/* These add a sentence to `message`. */
 #define screen_tell(screen, ...) text_add_sentence(&(screen)->message, __VA_ARGS__)
 void screen_tell_error(struct screen *screen, const struct error *err);
 

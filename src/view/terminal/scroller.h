@@ -5,10 +5,10 @@
 
 /* A zeroed scroller is at the top. */
 struct scroller {
-    size_t cursor;
-    size_t top;
-    size_t shift; /* columns scrolled off to the left */
-    size_t page;  /* rows on the screen when it was last drawn */
+    size_t cursor; /* the index of the selected row */
+    size_t top;    /* the index of the first row on the screen */
+    size_t shift;  /* columns scrolled off to the left */
+    size_t page;   /* rows on the screen when it was last drawn */
 
     char search[128];
     bool is_typing;

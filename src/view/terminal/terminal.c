@@ -35,7 +35,7 @@ static struct {
     size_t warnings_size;
 } terminal = {.real_stderr = -1, .held_stderr = -1};
 
-/* Apart from `terminal`, whose first values would put these zeros into the file. */
+/* Outside `terminal`, whose initialiser would put all these zeros into the binary. */
 static char warnings[HELD_WARNINGS_SIZE];
 
 /* Redirects standard error to a pipe. A warning on the screen would be erased by the next draw. */

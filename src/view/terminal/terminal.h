@@ -1,6 +1,6 @@
 /*
- * Starts ncurses and reads keys. The terminal is restored on exit, even after a crash. While it is
- * open, standard error is held back so that warnings do not damage the picture.
+ * Starts ncurses and reads keys. The terminal is restored on exit, even after a crash. Meanwhile
+ * standard error, if it is a terminal, is held back so that warnings do not damage the picture.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ enum key_press {
     PRESS_HOME,
     PRESS_END,
     PRESS_BACK_TAB,
-    PRESS_HELP,
+    PRESS_HELP, /* F1 */
     PRESS_OTHER
 };
 
@@ -37,5 +37,5 @@ void terminal_close(void);
 /* Returns the next key, or PRESS_NONE at once if there is none. */
 int terminal_next_key(void);
 
-/* Appends what was written to standard error since the last call. */
+/* Appends what standard error got since the last call. Past 8 KiB in all, text waits for close. */
 void terminal_take_warnings(struct buffer *text);

@@ -3,5 +3,5 @@
 
 #include <curses.h>
 
-/* newterm on the standard streams, with the system's description or else ours. NULL without one. */
+/* Calls newterm on stdout and stdin. Tries the system's terminfo, then ours. NULL if both fail. */
 SCREEN *terminfo_new_screen(const char *type);

@@ -4,5 +4,5 @@
 #include "view/annotator.h"
 #include "view/terminal/screen.h"
 
-/* Everything that `request` points to, except its name, must outlive the view. */
+/* Copies `request` and its name. Everything else that it points to must outlive the view. */
 int code_view_create(const struct listing_request *request, struct view **view, struct error *err);
