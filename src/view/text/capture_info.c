@@ -72,7 +72,7 @@ static void add_file(struct table *table, const struct capture_info *info)
     table_colour(table, COLOUR_WARNING);
 }
 
-/* The user did not type these, and may not know of them. */
+/* Shows a search path that came from a default, which the user may not know of. */
 static void add_default(struct table *table, const char *label, const char *path,
                         const char *origin)
 {
@@ -206,7 +206,7 @@ static void print_attempts(const struct module_usage *usage, bool verbose, FILE 
                 files->debug ? "symbols" : "file", absent, plural(absent));
 }
 
-/* A system has dozens of them, whatever was sampled. */
+/* A system has dozens of kernel modules, whatever was sampled. */
 static bool is_idle_kernel_module(const struct module_usage *usage)
 {
     return usage->module->kind == MODULE_KERNEL_MODULE && !usage->is_in_stacks;

@@ -9,14 +9,14 @@
 struct capture_info {
     const struct replay *replay;
     const struct profile *profile;
-    module_usage_vec modules;
+    module_usage_vec modules; /* the caller fills it with module_usage_list, and frees it */
 };
 
 /* With `verbose`, it lists every path that was tried, for every module. */
 void capture_info_print(const struct capture_info *info, bool verbose, FILE *out);
 void capture_info_write_json(const struct capture_info *info, FILE *out);
 
-/* What the modules' shares are of. In a heap capture, a stack counts once for each measure. */
+/* The sum of the modules' samples. In a heap capture, a stack counts once for each measure. */
 uint64_t capture_info_module_samples(const struct capture_info *info);
 
 /* When the first sample was taken, in UTC and ISO 8601. False if the capture does not say. */

@@ -5,14 +5,14 @@
 #include "profile/heap/finding_list.h"
 
 enum {
-    FINDING_SHOWN_DEPTH = 12
+    FINDING_SHOWN_DEPTH = 12 /* the usual `depth_limit` */
 };
 
-/* `prefix` starts the first line. Each stack is cut after `main`, or after `depth_limit` calls. */
+/* `prefix` starts the first line. Each stack is cut after `main`, or after `depth_limit` frames. */
 void finding_print(struct finding_list *list, const struct finding *finding, const char *prefix,
                    uint64_t depth_limit, FILE *out);
 
-/* Prints the count of findings and, if `with_notes`, what was and was not seen. */
+/* Prints the count of findings and, if `with_notes`, what the check did and did not cover. */
 void finding_list_print_verdict(struct finding_list *list, const char *prefix, bool with_notes,
                                 FILE *out);
 

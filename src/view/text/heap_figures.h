@@ -1,4 +1,4 @@
-/* The parts of a heap's JSON that `heap report` and the HTML page share. */
+/* Parts of the JSON of `heap report`, which the HTML page, `check` and `calls` also use. */
 #pragma once
 
 #include "base/io/json.h"
@@ -8,9 +8,9 @@
 void heap_write_figures(struct json *json, const struct heap_profile *heap,
                         const int64_t values[HEAP_FIELD_COUNT]);
 
-/* Adds "timeline": the heap and RSS of the largest process. */
+/* Adds "timeline": the heap, mapped bytes and RSS of `heap->largest`, which must not be NULL. */
 void heap_write_timeline(struct json *json, const struct heap_profile *heap);
 
-/* Adds "stack", the names of the functions, and "lines". */
+/* Adds two arrays: "stack" of function names, and "lines" of PATH:LINE or null. */
 void frames_write_json(struct json *json, const struct stack_table *stacks,
                        const frame_vec *frames);

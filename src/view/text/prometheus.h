@@ -27,7 +27,7 @@ void prometheus_sample(FILE *out, const char *name, const struct prometheus_labe
                        size_t label_count, double value);
 
 /*
- * For a command that reports repeatedly. The format holds one report, so each must replace the
- * last. This fails unless `path`, which may be NULL, is a regular file or does not exist yet.
+ * Call it if a command will report repeatedly: the format holds one report, so each must replace
+ * the last. Fails unless `path` is a regular file or does not exist yet. NULL and "-" fail.
  */
 int prometheus_check_repeats(const char *path, struct error *err);

@@ -5,7 +5,7 @@
 #include "view/capture_quality.h"
 #include "view/next_command.h"
 
-/* Of the samples: less is not worth the reader's time. */
+/* Unnamed code below this share gets no remark. */
 #define NOTABLE_SHARE 0.05
 
 static void print_comment(const char *lines, FILE *out)
@@ -108,7 +108,7 @@ void report_print_throttling(const struct report *report, FILE *out)
         print_comment("It was sampled too often: lower -F, or raise -c.", out);
 }
 
-/* False if too little lacks a name to be worth a word. */
+/* Prints how much code has no name, and the remedy. False if there is too little to mention. */
 static bool print_unnamed(const struct report *report, const struct replay *replay, FILE *out)
 {
     const struct histogram *histogram = &report->histogram;

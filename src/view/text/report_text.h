@@ -4,7 +4,7 @@
 #include "view/report.h"
 
 struct report_layout {
-    bool is_quiet;         /* entries only */
+    bool is_quiet;         /* no headings or comments */
     const char *separator; /* between unpadded fields; or NULL */
 };
 

@@ -5,8 +5,9 @@
 
 #include "capture/format/record.h"
 
+/* The kinds of record to print besides samples. */
 struct shown_records {
-    bool tasks;
+    bool tasks; /* COMM, FORK and EXIT */
     bool mappings;
     bool switches;
     bool losses;

@@ -1,4 +1,4 @@
-/* System statistics as tables for people. */
+/* Prints a snapshot of system statistics as tables for people. */
 #pragma once
 
 #include "system/snapshot.h"
@@ -6,5 +6,5 @@
 /* Every table under its heading. `shows_idle` keeps the rows where nothing happened. */
 void snapshot_print_tables(const struct snapshot *snapshot, bool shows_idle, FILE *out);
 
-/* Prints the overview as one line. Columns have a minimum width, so that successive lines align. */
+/* Prints a snapshot of the view `snapshot_overview` as one line, aligned with earlier ones. */
 void snapshot_print_line(const struct snapshot *overview, bool with_heading, FILE *out);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-/* By rank. Metrics that are rated badly come after the first three, which are never left out. */
+/* Most important first. Badly rated metrics rank just after the first three, which always stay. */
 static const char *const main_figures[] = {
     "ipc",
     "l2_mpki",

@@ -57,7 +57,7 @@ static void add_doubt(struct table *table, const struct figure *figure)
     table_text(table, buffer_text(&text));
 }
 
-/* Where an event was there only for a metric, the metric tells what is missing. */
+/* An event that was added only for a metric is hidden if missing: the metric gives the reason. */
 static bool is_hidden(const struct figure *figure)
 {
     return figure->is_implied && !figure_has_value(figure);
@@ -265,7 +265,7 @@ static const char *cause_of(const struct figure *figure)
     return colon && text_starts_with(figure->reason, "needs ") ? colon + 2 : figure->reason;
 }
 
-/* Each cause is told once, after all that it took away. */
+/* Lists the figures without a value, grouped by their cause. */
 static void print_missing(const struct stat_result *result, FILE *out)
 {
     AUTO_FREE VEC(const struct figure *) missing = {0};
@@ -411,7 +411,7 @@ static size_t count_lines(const struct stat_result *brief)
 
 void stat_text_print(const struct stat_result *result, enum stat_detail detail, FILE *out)
 {
-    /* Who asks for each CPU or thread does not expect one screen. */
+    /* A result that is split by CPU or thread need not fit one screen. */
     bool is_split = result->parts.count && vec_last(&result->parts)->kind != PART_CLUSTER;
     struct stat_result brief;
 

@@ -6,12 +6,12 @@
 #include "count/result.h"
 
 enum stat_detail {
-    STAT_BRIEF,  /* the main figures and the verdict, on one screen; unless the result is split */
-    STAT_CHOSEN, /* every figure, except the zeros among a wildcard's tracepoints */
+    STAT_BRIEF,  /* what fits one screen; STAT_CHOSEN if split by CPU or thread */
+    STAT_CHOSEN, /* all but the zero counts among a wildcard's tracepoints */
     STAT_EVERYTHING
 };
 
-/* A wildcard's tracepoints come after the other events, the most frequent first. */
+/* Tracepoints that a wildcard matched come after the other events, the most frequent first. */
 void stat_text_print(const struct stat_result *result, enum stat_detail detail, FILE *out);
 
 /*

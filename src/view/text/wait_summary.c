@@ -61,7 +61,7 @@ static int compare_rows(const void *left_row, const void *right_row)
     return COMPARE(right->time, left->time) ?: strcmp(left->key.caller, right->key.caller);
 }
 
-/* Without its start, and the bracket at its end. */
+/* Adds the label without its first `start` bytes and its closing bracket. */
 static void add_label_cell(struct table *table, const char *label, size_t start)
 {
     table_cell(table, "%.*s", (int)(strlen(label) - start - 1), label + start);

@@ -3,5 +3,5 @@
 
 #include "profile/heap/finding_list.h"
 
-/* See `quote_sources` in view/annotator.h. */
+/* Sets each stack's `source` to the line of its first frame in the program, if that is found. */
 void finding_sources_quote(struct finding_list *list, const string_vec *source_maps);

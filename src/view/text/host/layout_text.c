@@ -7,7 +7,7 @@
 #include "view/text/host/layout_views.h"
 
 enum {
-    MOST_COLD_ROWS = 8, /* in a row, unless the user has asked for the type */
+    MOST_COLD_ROWS = 8, /* a longer run of cold fields is folded, unless the type was named */
     TYPE_WIDTH = 32,
     BLIND_MODULES_SHOWN = 3,
     FEW_SAMPLES = 30
@@ -97,7 +97,7 @@ struct picture {
     const struct data_profile *data;
     struct table table;
     uint64_t end;  /* of the fields so far */
-    uint64_t line; /* that the last row starts in */
+    uint64_t line; /* the cache line in which the last row starts */
 };
 
 /* Starts a row, after the border of its cache line if it is the first there. */

@@ -1,4 +1,4 @@
-/* Shows a profile by type: as text, and as the JSON that docs/reference/layout.md describes. */
+/* Shows samples by data type: as text, and as the JSON that docs/reference/layout.md describes. */
 #pragma once
 
 #include "base/io/json.h"
@@ -6,8 +6,8 @@
 
 /* Which types to show. */
 struct layout_choice {
-    const char *name; /* as the user typed it, with or without "struct"; NULL for any */
-    double least_share;
+    const char *name;   /* as the user typed it, with or without "struct"; NULL for any */
+    double least_share; /* without `name`; from 0 to 1. The hottest type is always shown */
 };
 
 bool layout_choice_takes(const struct layout_choice *choice, const struct data_profile *data,
