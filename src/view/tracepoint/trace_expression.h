@@ -27,11 +27,11 @@ struct trace_expression {
     int form;
     unsigned height;          /* 0 if no operand depends on the sample */
     struct trace_value value; /* the constant; or the type of a cast or of a table's values */
-    const struct trace_field *field;
-    struct trace_expression *operands;
-    struct trace_expression *next;
+    const struct trace_field *field;   /* for FORM_FIELD */
+    struct trace_expression *operands; /* the first operand */
+    struct trace_expression *next;     /* the next operand or argument, or NULL */
 };
 
-/* Evaluates `*argument` and advances it. Gives TRACE_FAULT past the last. Strings go in `arena`. */
+/* Evaluates `*argument` and moves it to `next`. NULL gives TRACE_FAULT. Strings go in `arena`. */
 struct trace_value trace_expression_take(const struct trace_expression **argument,
                                          const struct record *sample, struct arena *arena);

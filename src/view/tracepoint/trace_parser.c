@@ -97,7 +97,7 @@ static struct trace_expression *operate(struct parser *parser, int operation,
     return combine(parser, operation, TRACE_FAULT, left);
 }
 
-/* Up to and with the closing parenthesis. A type of unknown size has the size 0. */
+/* Reads a type and its closing parenthesis, or else nothing. An unknown size is 0. */
 static bool read_type(struct parser *parser, struct trace_value *type)
 {
     static const char *const by_size[] = {
@@ -233,7 +233,7 @@ static struct trace_expression *read_call(struct parser *parser, const char *nam
     if (strcmp(name, "__print_hex") == 0)
         return combine(parser, FORM_HEX, type, arguments);
 
-    /* A function of the kernel's would print something that the bare fields say better. */
+    /* Other kernel functions cannot be run here. The fault makes the bare fields print. */
     return constant(parser,
                     text_starts_with(name, "__builtin_constant_p") ? TRACE_UNKNOWN : TRACE_FAULT);
 }

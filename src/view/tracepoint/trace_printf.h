@@ -7,10 +7,10 @@
 struct trace_print {
     struct replay *replay; /* its current record is the sample */
     const struct trace_format *format;
-    unsigned word_size;
+    unsigned word_size; /* bytes in the kernel's long */
     const struct trace_expression *arguments;
-    struct arena *arena;
+    struct arena *arena; /* for temporary strings */
 };
 
-/* Appends the text without cleaning it. False if the arguments do not fit `conversions`. */
+/* Appends uncleaned text. False, perhaps midway, if the arguments do not fit `conversions`. */
 bool trace_printf(struct trace_print print, const char *conversions, struct buffer *text);

@@ -14,8 +14,8 @@ struct trace_text {
 };
 
 /*
- * Appends the current sample's fields, if any, as clean text. Falls back to NAME=VALUE pairs if the
- * print format cannot be used.
+ * Appends the fields of the replay's current sample as clean text; nothing if it is no tracepoint.
+ * Falls back to NAME=VALUE pairs if the print format cannot be used.
  */
 void trace_text_append(struct trace_text *printers, struct buffer *text);
 

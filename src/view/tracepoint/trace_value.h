@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In order of precedence: a VALUE_FAULT or VALUE_UNKNOWN operand gives a result of that kind. */
+/* An operand of one of the last two kinds gives a result of its kind; VALUE_FAULT wins. */
 enum trace_value_kind {
     VALUE_NUMBER,
     VALUE_BYTES,   /* a string or an array */
@@ -15,7 +15,7 @@ enum trace_value_kind {
 
 struct trace_value {
     enum trace_value_kind kind;
-    uint8_t size; /* of the number, or of each item of the bytes */
+    uint8_t size; /* in bytes: of the number, or of each item of an array */
     bool is_signed;
     uint64_t number; /* extended to 64 bits; for bytes, how many there are */
     const uint8_t *bytes;
@@ -27,10 +27,11 @@ struct trace_value {
 /* The code of a two-character operator. A one-character operator's code is that character. */
 #define TRACE_OPERATOR(first, second) ((first) << 8 | (second))
 
+/* The first cuts `number` to `size` bytes, from 1 to 8. The second borrows `bytes`. */
 struct trace_value trace_number(uint64_t number, unsigned size, bool is_signed);
 struct trace_value trace_bytes(const void *bytes, size_t size);
 
-/* '[' indexes an array. */
+/* Applies a binary operator, with C's conversions. '[' indexes an array. */
 struct trace_value trace_operate(int operation, struct trace_value left, struct trace_value right);
 
 /* Converts `value` to the common type of `value` and `other`, by C's arithmetic conversions. */
