@@ -1,6 +1,6 @@
 /*
- * The interface through which the terminal browser gets annotated code. Both programs have the
- * browser, but only perch-host links the disassembler, so `perch` has no annotator.
+ * Functions that shared code calls but only perch-host links, since they need the disassembler or
+ * DWARF. In `perch`, the pointer to this table is NULL.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct listing_request {
     const struct profile *profile;
-    uint32_t series;
+    uint32_t series; /* an index in `profile->series` */
     string_vec source_maps;
     bool shows_addresses; /* instead of offsets in the function */
 
@@ -33,10 +33,10 @@ struct annotator {
     int (*create_view)(const struct listing_request *request, struct view **view,
                        struct error *err);
 
-    /* Gives each stack of the findings the text of its line in the program, where that is found. */
+    /* finding_sources_quote, which adds a line of source to each stack of the findings. */
     void (*quote_sources)(struct finding_list *findings, const string_vec *source_maps);
 
-    /* Prepares the profile for the sort keys `type` and `field`. Its samples lose their callers. */
+    /* data_sort_prepare, for the sort keys `type` and `field`. The samples lose their callers. */
     void (*label_data)(struct profile *profile);
 };
 

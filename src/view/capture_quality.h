@@ -7,8 +7,9 @@
 #include "unwind/quality.h"
 
 /*
- * Each prints the problem and its remedy, in lines that start with `prefix`, such as "# ". The
- * first prints nothing if there are no stacks, and the second if `lost` is 0.
+ * Each prints lines that start with `prefix`, such as "# ". The first gives the share of complete
+ * stacks and the commonest flaw; without stacks, nothing. The second prints nothing if `lost` is 0.
+ * Its `samples` are those that were kept.
  */
 void quality_print_stacks(FILE *out, const char *prefix, const struct stack_quality *quality,
                           const struct module_table *modules);
@@ -25,6 +26,6 @@ void quality_write_fact_list(struct json *json, const char *name, const struct c
 /* Adds "remarks", the recorder's notes on its fallbacks, to the open JSON object. */
 void quality_write_remarks(struct json *json, const struct capture *capture);
 
-/* Advice on getting a module's missing symbols, or NULL. */
+/* A sentence on how to get the module's missing symbols; NULL for the vDSO and the like. */
 const char *quality_naming_remedy(const struct capture *capture, const struct module *module,
                                   const struct module_files *files);

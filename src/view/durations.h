@@ -1,10 +1,10 @@
-/* Shows a distribution of durations, in text and in JSON. */
+/* Shows a distribution of durations in nanoseconds, as text or in an open JSON object. */
 #pragma once
 
 #include "base/io/json.h"
 #include "profile/distribution.h"
 
-/* A bar for each power of two. `title` heads the counts, and `prefix` starts each line. */
+/* A bar for each power of two. `title` heads the column of counts; `prefix` starts each line. */
 void print_duration_histogram(const struct distribution *durations, const char *title,
                               const char *prefix, FILE *out);
 

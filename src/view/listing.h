@@ -23,9 +23,9 @@ struct listing_line {
     struct coloured_text parts[LINE_PARTS]; /* the first one with NULL text ends the line */
 
     /* The rest is only for a line that shows an instruction. */
-    double share;
+    double share;       /* of the function's weight, from 0 to 1 */
     size_t jump_line;   /* the index of the jump's target line plus one, or 0 */
-    const char *callee; /* or NULL */
+    const char *callee; /* the name of a target outside the function, or NULL */
 };
 
 /* A zeroed listing is empty. */
@@ -37,12 +37,12 @@ struct listing {
     struct arena arena;
 };
 
-/* Appends the lines of `text`. It drops the "# " that starts a report's comment lines. */
+/* Appends clean copies of the lines of `text`, without a leading "# " or repeated blank lines. */
 void listing_add_text(struct listing *listing, const char *text);
 
 void listing_line_print(const struct listing_line *line, FILE *out);
 
 void listing_free(struct listing *listing);
 
-/* Whether the user's locale says that the terminal takes UTF-8. A serial console seldom does. */
+/* Whether LC_ALL, LC_CTYPE or LANG, whichever is set first, names UTF-8. */
 bool locale_is_utf8(void);

@@ -7,7 +7,7 @@
 #include "capture/format/call_records.h"
 #include "profile/heap/finding_list.h"
 
-/* Only printf can give a POSIX shell the bytes that are not safe to print. */
+/* Quotes a word for the shell. Bytes that are unsafe to print are spelt through $(printf ...). */
 static void append_word(struct buffer *line, const char *word)
 {
     AUTO_FREE struct buffer clean = {0};

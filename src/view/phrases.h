@@ -15,13 +15,16 @@ struct phrase format_counted(uint64_t count, const char *noun); /* 1,234 blocks 
 /* Prints an empty line, and then the title. */
 void print_title(const char *title, enum colour colour, FILE *out);
 
-/* Prints "NAME:TID", and the priority if it is known. */
+/* Prints "NAME:TID", then the kernel's `priority` in parentheses unless it is PRIORITY_UNKNOWN. */
 void print_thread(const char *comm, int32_t tid, int priority, FILE *out);
 
-/* Prints a line for each call of a stack, up to `main` or the limit. */
+/* Prints a line for each frame, leaf first. Stops after `main`, or after `depth_limit` frames. */
 void print_calls(struct stack_table *stacks, uint32_t stack, uint64_t depth_limit, FILE *out);
 
-/* Prints `notes` and the capture's remarks, except `skipped`; then what its stacks lack. */
+/*
+ * Appends the capture's remarks to `notes` and prints them, then the stack quality if any stack is
+ * incomplete. A remark whose text is at the address `skipped` is left out.
+ */
 void print_notes(struct buffer *notes, const struct replay *replay, const char *skipped, FILE *out);
 
 /* Adds "comm", "pid" and "tid". */

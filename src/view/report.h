@@ -7,26 +7,26 @@
 
 enum graph_order {
     GRAPH_NONE,
-    GRAPH_CALLER, /* callers above callees */
+    GRAPH_CALLER, /* callers above callees; GRAPH_CALLEE is the reverse */
     GRAPH_CALLEE
 };
 
 struct report_options {
     struct histogram_options histogram; /* `ranks_by_total` is --children */
-    bool is_side_by_side;               /* a column for each event */
+    bool is_side_by_side;               /* a column of Self for each series that has samples */
     bool is_relative;                   /* shares are of the samples that pass the filters */
     bool hides_metrics;
     bool shows_samples;
     bool shows_weight;
-    double least_share; /* entries below this share are left out */
+    double least_share; /* from 0 to 1; entries below it in every column are left out */
 
     enum graph_order graph_order;
-    double least_graph_share;
-    bool is_fractal; /* a branch's share is of its parent */
+    double least_graph_share; /* the same for the branches of a call graph */
+    bool is_fractal;          /* a branch's share is of its parent */
 };
 
 enum column_kind {
-    COLUMN_TOTAL,
+    COLUMN_TOTAL, /* Children */
     COLUMN_SELF,
     COLUMN_SAMPLES,
     COLUMN_WEIGHT,
@@ -49,6 +49,7 @@ struct report {
     VEC(struct report_column) columns;
 };
 
+/* `profile` and `capture` must outlive the report, and the profile must not change meanwhile. */
 void report_build(struct report *report, struct profile *profile, const struct capture *capture,
                   const struct report_options *options);
 
@@ -58,6 +59,7 @@ void report_free(struct report *report);
 /* The series that ranks the entries. */
 const struct series *report_series(const struct report *report);
 
+/* `weight` as a fraction of the series. Filtered-out samples count too, unless `is_relative`. */
 double report_share(const struct report *report, uint32_t series, uint64_t weight);
 
 /* Computes metric `index` of `report->metrics` for `entry`, or for the total if that is NULL. */
@@ -68,7 +70,7 @@ enum metric_outcome report_metric(const struct report *report, const struct entr
 enum colour report_cell(const struct report *report, const struct entry *entry,
                         const struct report_column *column, struct buffer *text);
 
-/* The call graph that goes under an entry. */
+/* The root of the entry's call graph, in the report's `graph_order`. It lives in `graph`. */
 struct branch *report_trunk(const struct report *report, struct call_graph *graph,
                             const struct entry *entry);
 
@@ -76,7 +78,7 @@ struct branch *report_trunk(const struct report *report, struct call_graph *grap
 double report_branch_share(const struct report *report, const struct branch *parent,
                            const struct branch *branch);
 
-/* Grows the branch, and returns how many of its children have at least that share. */
+/* Builds the branch's children, heaviest first. Returns how many have `least_share` or more. */
 size_t report_count_branches(const struct report *report, struct call_graph *graph,
                              struct branch *branch, double least_share);
 
@@ -86,7 +88,7 @@ const struct module *report_frame_module(const struct report *report, const stru
 void report_append_frame(const struct report *report, const struct frame *frame,
                          struct buffer *text);
 
-/* Formats 0.1234 as "12.34%". It avoids printf, whose floating point slowed large reports. */
+/* Formats 0.1234 as "12.34%", faster than printf. `share` must not be negative or NaN. */
 struct number_text format_share(double share);
 
 enum colour share_colour(double share);

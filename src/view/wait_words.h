@@ -11,10 +11,12 @@ struct number_text format_timestamp(uint64_t nanoseconds);    /* seconds as `scr
 /* Formats a kernel priority as "rt 80", "nice 0" or "deadline", or as "" if it is unknown. */
 struct number_text format_priority(int priority);
 
-/* Prints FILE:LINE between the two strings, or nothing if the frame's line is unknown. */
+/* Prints FILE:LINE, without folders, between the two strings; nothing if the line is unknown. */
 void print_source_line(const char *before, const struct frame *frame, const char *after, FILE *out);
 
-/* Adds "stack", with a name for each frame from `first` on, and "source": PATH:LINE or null. */
+/*
+ * Adds two arrays for the frames from `first` on: "stack" of names, "source" of PATH:LINE or null.
+ */
 void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
                 size_t first);
 
@@ -23,5 +25,5 @@ void json_known_milliseconds(struct json *json, const char *key, bool is_known,
                              uint64_t nanoseconds); /* or null */
 void json_seconds(struct json *json, const char *key, uint64_t nanoseconds);
 
-/* Adds "priority", on the kernel's scale, and "realtime". */
+/* Adds "priority", on the kernel's scale, and "realtime". Both are null for PRIORITY_UNKNOWN. */
 void json_priority(struct json *json, int priority);
