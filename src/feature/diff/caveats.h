@@ -16,7 +16,7 @@ extern const char *const side_names[SIDE_COUNT];
 #define caveats_add(caveats, ...) \
     ((void)vec_push(&(caveats)->texts, arena_format(&(caveats)->arena, __VA_ARGS__)))
 
-/* If `old` and `new` are both known and differ, adds "the WHAT differ: ..." and returns true. */
+/* Adds "the WHAT differ: ..." and returns true, if the two differ and neither is NULL or "". */
 bool caveats_compare(struct caveats *caveats, const char *what, const char *old, const char *new);
 
 void caveats_free(struct caveats *caveats);

@@ -23,14 +23,14 @@ struct change {
     const char *reason;        /* why the two cannot be compared, or NULL */
 
     /* Reasons for a gate not to pass, even though both values are known. */
-    const char *doubts[SIDE_COUNT]; /* why a side's value cannot be trusted, or NULL */
-    double unseen[SIDE_COUNT];      /* how much more may be hidden under other names */
-    const char *unseen_causes[SIDE_COUNT];
+    const char *doubts[SIDE_COUNT];        /* why a side's value cannot be trusted, or NULL */
+    double unseen[SIDE_COUNT];             /* how much higher a side's true value may be */
+    const char *unseen_causes[SIDE_COUNT]; /* why, for each `unseen` above 0 */
 };
 
 enum significance {
-    SIGNIFICANCE_UNKNOWN,
-    SIGNIFICANCE_NOISE,
+    SIGNIFICANCE_UNKNOWN, /* there is no margin, or there is a `reason` */
+    SIGNIFICANCE_NOISE,   /* the difference is within the margin */
     SIGNIFICANCE_REAL
 };
 
@@ -44,13 +44,13 @@ enum significance change_significance(const struct change *change);
 
 struct runs {
     size_t count;    /* 0 and 1 both mean a single run */
-    double variance; /* of one run */
+    double variance; /* the sample variance; 0 for a single run */
 };
 
 struct runs runs_describe(const double *values, size_t count);
 
 /*
- * The margin of a difference of means, by Welch's t-test. A side with one run is assumed to have
- * the other side's variance. Returns NAN if both have one run.
+ * The margin of a difference of means at CHANGE_CONFIDENCE, by Welch's t-test. A side with one run
+ * is assumed to have the other side's variance. Returns NAN if both have one run.
  */
 double runs_margin(struct runs left, struct runs right);

@@ -18,7 +18,7 @@ struct number_text diff_format_fraction(double fraction);
 /* Prints a blank line, then "pass" or "FAIL" for each gate. Prints nothing without gates. */
 void diff_print_gates(const struct gates *gates, FILE *out);
 
-/* Opens the document. */
+/* Opens the document. `kind` is "stat" or "capture". */
 void diff_begin_json(struct json *json, FILE *out, const char *kind);
 
 /* Adds the change's values, difference and significance to the open object. */

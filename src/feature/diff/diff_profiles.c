@@ -73,7 +73,7 @@ static void print_sections(const struct profile_diff *diff, double least_share, 
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "  "};
     size_t ends[TREND_COUNT], row = 0, left_out = 0;
 
-    /* A count that has changed is news however small it is, and one that has not is none. */
+    /* Exact counts have no noise, so the unchanged ones get no section. */
     enum trend trend_count = diff->is_exact ? TREND_STEADY : TREND_COUNT;
 
     add_columns(&table, diff);

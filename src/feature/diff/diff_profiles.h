@@ -1,4 +1,6 @@
-/* Shows which functions grew and shrank. Omits those below `least_share` on both sides. */
+/*
+ * Shows which functions grew and shrank, except those below `least_share` (0 to 1) on both sides.
+ */
 #pragma once
 
 #include "feature/diff/gate.h"

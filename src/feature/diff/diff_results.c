@@ -7,7 +7,7 @@
 
 static const char *const group_keys[GROUP_COUNT] = {"times", "events", "metrics"};
 
-/* What the closing lines tell. */
+/* Counts for the lines under the table. */
 struct summary {
     size_t by_significance[SIGNIFICANCE_REAL + 1];
     size_t unmeasured;

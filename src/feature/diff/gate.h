@@ -1,4 +1,4 @@
-/* A gate is a --fail-if condition of `diff`, such as l2_mpki>+10%, ipc<-0.1 or l2_mpki>20. */
+/* A gate is a --fail-if condition of `diff`, such as l2_mpki>+10%. It fails if that holds. */
 #pragma once
 
 #include "base/condition.h"
@@ -7,31 +7,31 @@
 #include "feature/diff/change.h"
 
 enum gate_quantity {
-    GATE_RELATIVE_CHANGE,
-    GATE_DIFFERENCE,
-    GATE_NEW_VALUE
+    GATE_RELATIVE_CHANGE, /* l2_mpki>+10% */
+    GATE_DIFFERENCE,      /* ipc<-0.1 */
+    GATE_NEW_VALUE        /* l2_mpki>20 */
 };
 
 /* From best to worst. */
 enum gate_outcome {
     GATE_UNMATCHED,
     GATE_PASSED,
-    GATE_EXCUSED, /* the condition holds, but the change is within noise */
-    GATE_UNMEASURED,
+    GATE_EXCUSED,    /* the condition holds, but the change is within noise */
+    GATE_UNMEASURED, /* fails: a value is missing or cannot be trusted */
     GATE_FAILED
 };
 
 struct gate {
     struct condition condition;
-    double amount;
+    double amount; /* the condition's limit; 0.1 for 10% */
     struct suggestion suggestion;
 
-    /* The result for the change that the condition names. If several match, the worst one. */
+    /* The result for the named change. Of several matches, exact names win, then the worst. */
     enum gate_outcome outcome;
     enum gate_quantity quantity;
-    const struct change *change;
-    double value;
-    const char *reason; /* for GATE_UNMEASURED */
+    const struct change *change; /* NULL while none has matched */
+    double value;                /* of `quantity`; NAN for GATE_UNMEASURED */
+    const char *reason;          /* for GATE_UNMEASURED */
 };
 
 /* Set `excuses_noise`, and zero the rest. */

@@ -7,7 +7,7 @@
 
 #define UNNAMED "[unnamed]"
 
-/* More than the usual two, since hundreds of functions are tested at once. */
+/* The margin, in standard errors. Two would be too few, since hundreds of functions are tested. */
 #define STANDARD_ERRORS 3
 
 struct matcher {
@@ -292,7 +292,7 @@ static int compare_entries(const void *left_entry, const void *right_entry)
                ?: strcmp(left->name, right->name) ?: strcmp(left->parameters ?: "", right->parameters ?: "");
 }
 
-/* Unless the user has chosen, an event that both have. */
+/* Chooses each side's series. Without -e, it prefers an event that both sides have. */
 static int choose_series(struct profile_diff *diff, struct error *err)
 {
     const char *name = diff->options.event;

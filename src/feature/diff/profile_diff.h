@@ -1,4 +1,4 @@
-/* Two profiles, function by function. Functions are matched by name, so builds may differ. */
+/* Compares two profiles, function by function. Functions match by name, so builds may differ. */
 #pragma once
 
 #include "feature/diff/caveats.h"
@@ -14,7 +14,7 @@ enum diff_measure {
 
 struct profile_diff_options {
     struct sort_order order; /* only comm, dso and symbol are allowed */
-    const char *event;       /* or NULL */
+    const char *event;       /* NULL prefers an event that both have */
     enum diff_measure measure;
     bool with_children;
 };
@@ -32,17 +32,17 @@ struct diff_side {
  * `change.parameters`. The sum still matches after a function's parameters have changed.
  */
 struct entry_change {
-    struct change change;               /* in seconds, events or a fraction */
+    struct change change;               /* in seconds, bytes or counts; or a fraction */
     const char *labels[SORT_KEY_COUNT]; /* clean; NULL for what is not a sort key */
     struct tally tallies[SIDE_COUNT];
-    bool is_unnamed;
-    bool is_chosen[SIDE_COUNT];         /* by `perch calls`, so that no calls means 0 */
+    bool is_unnamed;                    /* the function has no symbol */
+    bool is_chosen[SIDE_COUNT];         /* `perch calls` was told to count it: no calls means 0 */
     const char *unknown[SIDE_COUNT];    /* why `perch calls` has no figure for it, or NULL */
-    const struct profile_row *last_row; /* counts a recursive function once */
+    const struct profile_row *last_row; /* the last row added, so that recursion counts once */
 
     struct module *new_module; /* if `annotate` can show it in the new capture; else NULL */
-    const char *short_name;    /* of the symbol */
-    bool is_hidden;            /* text shows either a sum or its overloads */
+    const char *short_name;    /* the symbol as text shows it; NULL if hidden or not a key */
+    bool is_hidden;            /* not in the text, which shows either a sum or its overloads */
     bool has_overloads;        /* of a sum: one side has several */
     const char *side_parameters[SIDE_COUNT]; /* of a sum: those of one overload, or NULL */
     uint32_t sum; /* of an overload: the index of its sum, until entries are sorted */
@@ -56,7 +56,7 @@ struct profile_diff {
     VEC(struct entry_change) entries; /* the largest difference first */
     struct entry_change total;        /* always by weight */
     VEC(struct change) heap_totals;   /* of each measure, between two heap captures */
-    bool is_exact;                    /* both sides count calls */
+    bool is_exact;                    /* both sides count calls, so there is no noise */
     struct caveats caveats;
     struct intern names;
     struct short_names short_names;
