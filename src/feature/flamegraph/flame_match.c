@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-/* A module is badly named if so much of it has no name, and so many times less in the other. */
+/* A side is worse named if this share of a module lacks names, and this many times the other's. */
 #define LEAST_UNNAMED_SHARE 0.01
 #define UNNAMED_RATIO 10
 

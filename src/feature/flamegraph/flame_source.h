@@ -11,7 +11,7 @@ struct flame_source {
     bool is_stream;         /* a pipe or the like, which is read whole into `contents` */
     struct buffer contents; /* the bytes of a stream, or of any folded text */
 
-    /* Known once a capture has been added. */
+    /* flame_source_add sets these for a capture. For folded text they stay NULL, "" and NULL. */
     const char *event;
     const char *description;        /* for the subtitle; " · " precedes each fact */
     const struct weight_unit *unit; /* NULL with `weighs_as_folded` */
@@ -25,9 +25,10 @@ struct flame_request {
     bool weighs_as_folded; /* use the weights of folded text, to compare with such text */
 };
 
-/* `path` is NULL for the default capture. */
+/* `path` is NULL for the default capture, or "-" for standard input. It must outlive `source`. */
 int flame_source_open(struct flame_source *source, const char *path, struct error *err);
 void flame_source_close(struct flame_source *source);
 
+/* Adds the stacks to one side of `tree`; call it once. A capture from a stream replaces stdin. */
 int flame_source_add(struct flame_source *source, const struct flame_request *request,
                      struct flame_tree *tree, enum flame_side side, struct error *err);
