@@ -1,7 +1,7 @@
 /*
- * The protocol of `perch-host remote`. It runs over one ssh session, whose other end is `perch
- * tether` on the board. A message is a 32-bit type, a 32-bit size and that many bytes. There are no
- * versions, because perch-host puts the perch of its own release on the board.
+ * The protocol of `perch-host remote`. It runs over one ssh session, whose other end is the tether:
+ * `perch tether` on the board. A message is a 32-bit type, a 32-bit size and that many bytes. There
+ * are no versions, because perch-host puts the perch of its own release on the board.
  */
 #pragma once
 
@@ -32,10 +32,10 @@ enum message_type {
     MESSAGE_FILE,     /* the next part of the fetched file */
     MESSAGE_FILE_END, /* uint32_t: 0 or an errno */
 
-    /* Parts of the questions and the answers of symbols/files/workstation_symbols.h. */
+    /* From the board, and back: pieces of the exchange in symbols/files/workstation_symbols.h. */
     MESSAGE_SYMBOL_REQUEST,
     MESSAGE_SYMBOLS,
-    MESSAGE_OFFER_NAMES, /* before MESSAGE_RUN: ask about every stripped file */
+    MESSAGE_OFFER_NAMES, /* to the board, before MESSAGE_RUN: ask about every stripped file */
     MESSAGE_TYPE_COUNT
 };
 
@@ -70,7 +70,7 @@ void message_append(struct buffer *out, enum message_type type, const void *byte
 /* The message's contents as a number of 4 or 8 bytes. */
 uint64_t message_number(const struct message *message);
 
-/* Calls read() once. Returns false at the end of the stream. */
+/* Calls read() once. False at the end of the stream, or on an error other than EINTR or EAGAIN. */
 bool inbox_fill(struct inbox *inbox, int fd);
 
 /* Returns 1 with a message, 0 if the next is not all there, or -EPROTO. */

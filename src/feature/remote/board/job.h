@@ -11,7 +11,7 @@ enum job_stream {
     JOB_INPUT,
     JOB_OUTPUT,
     JOB_ERRORS,
-    JOB_RESULT,
+    JOB_RESULT,  /* what the command writes to its -o */
     JOB_SYMBOLS, /* a socket, for questions to the workstation and their answers */
     JOB_STREAM_COUNT
 };
@@ -28,18 +28,19 @@ struct job_request {
 struct job {
     pid_t pid;
     bool is_running;
-    int exit_status;
+    int exit_status;           /* 128 + the signal, if one killed it */
     int fds[JOB_STREAM_COUNT]; /* our ends, non-blocking; -1 once closed */
     struct cleanup cleanup;
 };
 
+/* Forks, and runs the command without exec. Clears `wants_terminal` if no terminal can be had. */
 int job_start(struct job *job, struct job_request *request, const struct signals *signals,
               struct error *err);
 
 void job_close_stream(struct job *job, enum job_stream stream);
 
-/* Call it on SIGNAL_CHILD. It sets `exit_status` if the job has ended. */
+/* Call it on SIGNAL_CHILD. Reaps all ended children. For the job, it sets `exit_status`. */
 void job_reap(struct job *job);
 
-/* Kills the job and all its descendants, even those that have left its session. */
+/* Kills all descendants of this process, even in other sessions. Blocks for up to two seconds. */
 void job_kill_all(struct job *job);

@@ -3,5 +3,8 @@
 
 #include "cli/command.h"
 
-/* Serves perch-host on standard input and output until they close. The command is `program`'s. */
+/*
+ * Serves perch-host on standard input and output, until they close or fall silent or a stop signal
+ * comes. The command to run is one of `program`'s. Its exit status is sent, not returned.
+ */
 int tether_serve(const struct program *program, struct error *err);

@@ -11,11 +11,11 @@
 #include "base/vec.h"
 
 struct board_command {
-    string_vec words;     /* as typed, with RESULT_PATH as the value of -o */
-    const char *typed_as; /* the words before those: `perch-host remote root@board --` */
+    string_vec words;     /* for the board; RESULT_PATH is the value of -o */
+    const char *typed_as; /* the typed prefix: `perch-host remote root@board --` */
     const char *output;   /* the file for MESSAGE_RESULT, or NULL */
-    bool appends;
-    bool is_capture;
+    bool appends;         /* it has --append */
+    bool is_capture;      /* `output` is a capture */
     bool is_live;         /* partial output is worth keeping if the link drops */
     bool prints_names;    /* of functions, so the board needs the symbols of stripped files */
     const char *reader;   /* for a capture, the command that reads it */
@@ -28,8 +28,8 @@ struct board_command {
 };
 
 /*
- * `line` is perch-host's whole command line, and `typed` has its last words, one at least. Both end
- * with NULL, and outlive the command.
+ * `line` is perch-host's whole command line. `typed` is its tail, the board's command, of one word
+ * or more. Both end with NULL, and must outlive `command`. Unknown options pass to the board.
  */
 void board_command_parse(struct board_command *command, char *const *line, char *const *typed);
 void board_command_free(struct board_command *command);

@@ -20,7 +20,7 @@ struct board_syntax {
     struct arena arena;
 };
 
-/* For the command that `words` start with. They end with NULL. */
+/* Loads the options of the command that `words` start with. `words` end with NULL. */
 void board_syntax_init(struct board_syntax *syntax, const char *const *words);
 void board_syntax_free(struct board_syntax *syntax);
 

@@ -8,4 +8,5 @@ struct install_options {
     const char *place;   /* the board's folder for it; NULL to try the usual ones */
 };
 
+/* Call it right after link_open. Once it succeeds, the link carries messages, not shell text. */
 int install_tether(struct link *link, const struct install_options *options, struct error *err);

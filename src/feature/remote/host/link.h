@@ -9,9 +9,9 @@
 #include "kernel/signals.h"
 
 struct link_options {
-    const char *destination;
-    const char *port;   /* or NULL */
-    const char *config; /* or NULL */
+    const char *destination; /* [USER@]BOARD */
+    const char *port;        /* or NULL */
+    const char *config;      /* or NULL */
     string_vec ssh_options;
     uint64_t timeout_ns; /* the link counts as dropped after this much silence */
 };
@@ -33,11 +33,14 @@ struct link {
     struct cleanup cleanup;
 };
 
-/* Call link_close even if this fails. */
+/* Calls signals_open and starts ssh, without waiting for it. Call link_close even if this fails. */
 int link_open(struct link *link, const struct link_options *options, struct error *err);
 void link_close(struct link *link);
 
-/* These four fail with -EINTR when the user asks to stop. */
+/*
+ * These four block, and fail with -EINTR on a stop signal. A line or message stays valid until the
+ * next call of these or of link_wait.
+ */
 int link_write(struct link *link, const void *bytes, size_t size, struct error *err);
 int link_send(struct link *link, enum message_type type, const void *bytes, size_t size,
               struct error *err);
@@ -52,8 +55,8 @@ enum {
 };
 
 /*
- * Waits for the board, a signal, or input on `other_fd`, which may be -1. Returns signal_events and
- * LINK_OTHER_READY, or -errno once the link has dropped.
+ * Waits up to a second for the board, a signal, or input on `other_fd`, which may be -1. Returns
+ * bits of signal_events and LINK_OTHER_READY, or -errno once the link has dropped.
  */
 int link_wait(struct link *link, int other_fd, struct error *err);
 

@@ -1,4 +1,4 @@
-/* Answers the board's questions for the symbols of stripped files, for `calls` and live views. */
+/* Sends the board the symbol tables of its stripped files, for `calls`, `check` and live views. */
 #pragma once
 
 #include "feature/remote/host/link.h"
@@ -8,7 +8,7 @@
 struct symbol_server {
     struct capture capture;
     struct file_search search;
-    struct buffer request; /* the part that has come */
+    struct buffer request; /* the bytes so far of an incomplete request */
     bool is_allowed;       /* else every answer is empty */
 };
 
@@ -17,6 +17,6 @@ int symbol_server_open(struct symbol_server *server, const struct symbol_sources
                        bool is_allowed, struct error *err);
 void symbol_server_close(struct symbol_server *server);
 
-/* Takes a MESSAGE_SYMBOL_REQUEST. */
+/* Takes a MESSAGE_SYMBOL_REQUEST. Once the request is whole, sends the answer, which may block. */
 int symbol_server_take(struct symbol_server *server, struct link *link,
                        const struct message *message, struct error *err);
