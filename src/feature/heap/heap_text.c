@@ -21,7 +21,7 @@ struct heap_text {
     struct arena arena;
 };
 
-/* The field of blocks follows that of their bytes. */
+/* Formats bytes and blocks. In `values`, each count of blocks follows its count of bytes. */
 static const char *amount_of(struct heap_text *text, const int64_t *values,
                              enum heap_site_field bytes)
 {
@@ -230,7 +230,7 @@ static void print_limits(struct heap_text *text)
     print_notes(&notes, replay, NULL, text->out);
 }
 
-/* The largest site's figure, and the first of its calls that is the program's own. */
+/* Describes the first site, as rank_sites left them, and its first frame in the program's code. */
 static const char *blame(struct heap_text *text, int field)
 {
     const struct heap_site *site = text->heap->sites.items;

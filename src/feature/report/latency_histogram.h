@@ -5,7 +5,7 @@
 
 #include "profile/timing/probed_calls.h"
 
-/* Each line starts with `prefix`. Prints nothing if no call was seen. */
+/* `prefix`, such as "# ", starts each line. A function without calls is left out. */
 void latency_histograms_print(const struct probed_calls *calls, const char *prefix, FILE *out);
 
 void latency_histograms_write_json(const struct probed_calls *calls, FILE *out);

@@ -11,7 +11,7 @@
 struct script_options {
     struct script_fields fields;
     struct shown_records records;
-    uint64_t depth_limit; /* 0 for none */
+    uint64_t depth_limit; /* frames of each stack, without inlined ones; 0 for no limit */
     bool hides_stacks;
     bool shows_header;
     bool shows_nanoseconds;

@@ -32,8 +32,8 @@ enum script_event_kind {
 /* A zeroed one gives each event its default fields. */
 struct script_fields {
     struct field_choice {
-        unsigned named;
-        unsigned dropped; /* from the defaults */
+        unsigned named;   /* script_field bits that -F asks for */
+        unsigned dropped; /* bits to drop from the defaults */
     } by_kind[SCRIPT_KIND_COUNT];
 };
 

@@ -8,7 +8,7 @@
 #include "record/source.h"
 
 enum {
-    HALF_LIVES_KEPT = 4
+    HALF_LIVES_KEPT = 4 /* older intervals are dropped */
 };
 
 /* The samples between two refreshes. */
@@ -19,7 +19,7 @@ struct live_interval {
 
 /* It must not move once it is initialised. */
 struct live_profile {
-    struct sink sink;
+    struct sink sink; /* give it to the recording loop */
     struct source *source;
     struct filter *filter;
     uint64_t half_life_ns; /* 0 keeps only the last interval */
@@ -28,20 +28,20 @@ struct live_profile {
     bool is_paused;                         /* samples are dropped */
 
     struct stack_table stacks;
-    struct profile current;
+    struct profile current;              /* the samples since the last refresh */
     VEC(struct live_interval) intervals; /* oldest first */
 
     /* All intervals merged. Sample counts are exact. Decayed weights are good only for shares. */
     struct profile shown;
 };
 
-/* Set `source`, `filter`, `half_life_ns` and `keeps_cpus` first, and zero the rest. */
+/* Set the fields from `source` to `is_for_machines` first, and zero the rest. */
 void live_profile_init(struct live_profile *live);
 
 /* Harmless on a zeroed one. */
 void live_profile_free(struct live_profile *live);
 
-/* Ends the current interval and rebuilds `shown`. Earlier frames and ids become invalid. */
+/* Ends the current interval and rebuilds `shown`. A report built from it becomes invalid. */
 void live_profile_refresh(struct live_profile *live, uint64_t now_ns);
 
 /* Drops all samples so far. `shown` changes only at the next refresh. */

@@ -6,17 +6,17 @@
 #include "view/listing.h"
 #include "view/report.h"
 
-/* Returns a line of the headline metrics that this board supports, which may be empty. */
+/* A line of the headline metrics and GHz, without unsupported ones. Its text lives in `arena`. */
 struct listing_line top_headline(const struct figures *figures, struct arena *arena);
 
-/* With the sampled event, these fit a Cortex-A7's five counters without multiplexing. */
+/* These and the sampled event fit a Cortex-A7's five counters without multiplexing. */
 #define HEADLINE_METRICS "ipc,l2_mpki,l2_hit_rate"
 
 struct top_snapshot {
     const struct report *report;
     const struct source *source;
-    const struct figures *figures; /* or NULL */
-    const char *target;            /* clean */
+    const struct figures *figures; /* the headline metrics, or NULL */
+    const char *target;            /* what is measured, as clean text */
     uint64_t elapsed_ns;
 };
 
