@@ -12,10 +12,10 @@ struct buffer {
     size_t capacity;
 };
 
-/* For buffer_extend. One spare byte is always there for a NUL. */
+/* The slow path of buffer_extend. It keeps one spare byte, for a NUL. */
 void buffer_make_room(struct buffer *buffer, size_t more);
 
-/* Appends `size` bytes that the caller fills, and returns their start. */
+/* Appends `size` unset bytes, and returns their start. Any append may move the contents. */
 __attribute__((returns_nonnull)) inline void *buffer_extend(struct buffer *buffer, size_t size)
 {
     if (size >= buffer->capacity - buffer->size)

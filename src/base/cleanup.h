@@ -1,28 +1,29 @@
 /*
- * Actions that run even on an early exit, as when memory runs out: killing a child, removing a
- * probe, restoring the terminal. Register from the main thread. An action must not allocate.
+ * Actions that run at exit(), as when memory runs out: killing a child, removing a probe, restoring
+ * the terminal. A fatal signal skips them. Register from the main thread. An action must not
+ * allocate.
  */
 #pragma once
 
-/* Lives inside the object that it undoes, so registering cannot fail. */
+/* Lives inside the object that it undoes, and must not move until cleanup_cancel. */
 struct cleanup {
     void (*undo)(void *context);
     void *context;
     struct cleanup *next;
 };
 
-/* Actions run at exit(), the newest first, and only in the process that registered them. */
+/* The newest action runs first, and only in the process that registered it. */
 void cleanup_register(struct cleanup *cleanup, void (*undo)(void *context), void *context);
 
-/* Harmless if it was never registered. */
+/* Removes the action without running it. Harmless if it was never registered. */
 void cleanup_cancel(struct cleanup *cleanup);
 
-/* A recursive lock. While it is held, another thread that runs out of memory waits to exit. */
+/* One global, recursive lock. While it is held, another thread's out-of-memory exit waits. */
 void cleanup_hold(void);
 void cleanup_release(void);
 
-/* Sets the async-signal-safe action that cleanup_die runs, with a NULL context. NULL clears it. */
+/* Sets the one action that cleanup_die runs, with a NULL context: async-signal-safe, or NULL. */
 void cleanup_set_last_action(void (*undo)(void *context));
 
-/* For a signal handler: runs the last action, then lets the signal end the program. */
+/* For a signal handler: runs only the action above, then lets the signal end the program. */
 void cleanup_die(int signal_number);

@@ -6,10 +6,10 @@
 
 struct condition {
     const char *text; /* the whole condition */
-    const char *name;
-    bool is_above; /* > rather than < */
+    const char *name; /* before the last < or > */
+    bool is_above;    /* > rather than < */
     bool allows_equal;
-    const char *amount; /* without its % */
+    const char *amount; /* after it, without a final % */
     bool is_percent;
 };
 
@@ -17,5 +17,5 @@ struct condition {
 int condition_parse(const char *text, struct arena *arena, struct condition *condition,
                     struct error *err);
 
-/* False if either number is NaN. */
+/* Compares `value` with `limit`, the parsed amount. Ignores `is_percent`. False for a NaN. */
 bool condition_holds(const struct condition *condition, double value, double limit);

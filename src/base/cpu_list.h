@@ -15,11 +15,11 @@ struct cpu_list {
     uint64_t words[CPU_LIST_LIMIT / 64];
 };
 
-/* Replaces `list`. False if the text is not a list, or names a CPU past the limit. */
+/* Replaces `list`; "" is the empty one. False for bad text, or a CPU at or past the limit. */
 bool cpu_list_parse(const char *text, struct cpu_list *list);
 void cpu_list_append_text(const struct cpu_list *list, struct buffer *text);
 
-void cpu_list_add(struct cpu_list *list, int cpu);
+void cpu_list_add(struct cpu_list *list, int cpu); /* ignores a CPU out of range */
 void cpu_list_add_all(struct cpu_list *list, const struct cpu_list *more);
 bool cpu_list_has(const struct cpu_list *list, int cpu);
 size_t cpu_list_count(const struct cpu_list *list);

@@ -48,7 +48,7 @@ CURSOR_INLINE const void *cursor_take_array(struct cursor *cursor, uint64_t coun
     return cursor_take(cursor, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
 }
 
-/* A cursor over the next `size` bytes. */
+/* Steps over `size` bytes and returns a cursor over them: empty and overrun if they are cut. */
 CURSOR_INLINE struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *start = cursor_take(cursor, size);
@@ -71,7 +71,7 @@ CURSOR_READER(cursor_u16, uint16_t)
 CURSOR_READER(cursor_u32, uint32_t)
 CURSOR_READER(cursor_u64, uint64_t)
 
-/* Steps over a NUL-terminated string and returns it; "" if it has no end. */
+/* Steps over a NUL-terminated string and returns it, uncopied. No NUL gives "" and an overrun. */
 CURSOR_INLINE const char *cursor_string(struct cursor *cursor)
 {
     size_t length = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;

@@ -25,14 +25,14 @@ int error_os(struct error *err, int code, const char *action_format, ...) PRINTF
 /* Sets the cause and `is_usage`. Returns -EINVAL. */
 int error_usage(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
-/* Adds the remedy to a failure that has its cause. Returns that failure's -errno. */
+/* Sets or replaces the remedy, after the cause has been set. Returns `err->status`. */
 int error_remedy(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* Puts "CONTEXT: " before the cause. */
 void error_context(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
-/* Prints to standard error, and returns the exit status that the failure calls for. */
+/* Prints to standard error. Returns the exit status: 2 for a usage error, or else 1. */
 int error_print(const struct error *err);
 
-/* One line on standard error, about something that does not stop the command. */
+/* Prints "PROGRAM: warning: TEXT" and a newline to standard error, as clean text. */
 void warning_print(const char *format, ...) PRINTF_LIKE(1);

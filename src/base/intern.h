@@ -18,7 +18,7 @@ struct intern {
     struct arena arena;
 };
 
-/* Returns the id. A new value's id is the previous `values.count`. Zero any struct padding. */
+/* Finds or copies in the value. A new one's id is the previous `values.count`. Zero any padding. */
 uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size);
 uint32_t intern_string(struct intern *table, const char *text);
 

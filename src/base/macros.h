@@ -15,7 +15,7 @@
 #define NS_PER_S 1000000000ULL
 #define KIB 1024ULL
 #define MIB (1024ULL * 1024)
-#define CACHE_LINE_SIZE 64
+#define CACHE_LINE_SIZE 64 /* assumed, not read from the CPU */
 
 /* Starts to load what will be read soon. Any address will do. */
 static inline void prefetch(const void *bytes, size_t size)

@@ -35,9 +35,11 @@ void map_free(struct map *map);
 /* The entry after `entry`, or the first after NULL, in no useful order. */
 struct map_entry *map_next(const struct map *map, const struct map_entry *entry);
 
+/* The body must not call map_put or map_remove on this map. */
 #define map_each(entry, map) \
     for (struct map_entry *entry = map_next(map, NULL); entry; entry = map_next(map, entry))
 
+/* One key from two numbers. */
 static inline uint64_t map_pair(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;

@@ -1,4 +1,7 @@
-/* Numbers as people type and read them. A parser takes the whole text or returns false. */
+/*
+ * Numbers as people type and read them. A parser takes the whole text, or returns false and may
+ * still have changed its output.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -23,7 +26,7 @@ struct number_text {
     char text[32];
 };
 
-/* As snprintf. */
+/* As snprintf: the text is cut at 31 bytes. */
 struct number_text format_short(const char *format, ...) PRINTF_LIKE(1);
 
 struct number_text format_count(uint64_t count);          /* 1,234,567 */
@@ -36,7 +39,7 @@ static inline double share_of(uint64_t part, uint64_t whole)
     return whole ? (double)part / (double)whole : 0;
 }
 
-/* The ending of a noun that follows `count`. */
+/* "s", or "" if `count` is 1. */
 static inline const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

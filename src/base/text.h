@@ -19,7 +19,7 @@ void text_print(FILE *out, const char *text);
 /* Prints a formatted line as clean text, and a newline. */
 void text_print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 
-/* Prints each of `lines`, which are clean already, after `prefix`. */
+/* Prints each line of `lines` after `prefix`. Does not clean them. */
 void text_print_prefixed(FILE *out, const char *prefix, const char *lines);
 
 /* Appends `text` as clean text. */
@@ -44,21 +44,21 @@ size_t text_width(const char *clean);
 size_t text_fit(const char *clean, size_t columns);
 
 /*
- * Prints clean text wrapped at 80 columns, and a newline. The caller has printed up to `column`,
- * and later lines are indented to it.
+ * Prints `text` as clean text, wrapped at 80 columns, and a newline. The caller has printed up to
+ * `column`, and later lines are indented to it.
  */
 void text_print_wrapped(FILE *out, const char *text, size_t column);
 
-/* Prints the label, then the text wrapped beside it. */
+/* Prints `label`, which is plain ASCII, then `text` beside it as text_print_wrapped does. */
 void text_print_labelled(FILE *out, const char *label, const char *text);
 
-/* One CSV field of clean text, quoted if needed. A ' goes before what looks like a formula. */
+/* Prints a CSV field as clean text, but no separator. Quotes if needed; puts ' before a formula. */
 void text_print_csv(FILE *out, const char *text, const char *separator);
 
 /* Appends `text` as one POSIX shell word, quoted if needed. It is not made clean. */
 void text_append_shell_word(struct buffer *buffer, const char *text);
 
-/* Cuts white space from both ends, in place. */
+/* Cuts white space from the end in place, and returns a pointer past any at the start. */
 char *text_trim(char *text);
 
 /* Splits `text` at spaces and tabs, and appends the words. They live in `arena`. */
@@ -80,7 +80,7 @@ static inline bool string_vec_has(const string_vec *texts, const char *text)
 /* "Did you mean" for a mistyped word: set `typed`, offer each candidate, then read `best`. */
 struct suggestion {
     const char *typed;
-    const char *best; /* NULL while nothing is close */
+    const char *best; /* a candidate, not copied; NULL while none is close */
     size_t distance;
 };
 

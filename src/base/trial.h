@@ -3,5 +3,8 @@
 
 #include <stdbool.h>
 
-/* Whether `work` returns in a forked child, within 2 s of CPU time. Also true if fork fails. */
+/*
+ * Runs `work` in a forked child without output, and waits. True if it returns within 2 s of CPU
+ * time, or if fork fails. The child's results are lost, so the caller then does the work itself.
+ */
 bool trial_survives(void (*work)(const char *text), const char *text);

@@ -17,7 +17,7 @@
 
 typedef VEC(const char *) string_vec;
 
-/* For the macros below. Code that is built for size calls these, and other code inlines them. */
+/* Only for the macros below: any VEC, without its item type. */
 struct __attribute__((may_alias)) any_vec {
     char *items;
     size_t count, capacity;
@@ -61,7 +61,7 @@ inline void any_vec_extend(struct any_vec *vec, size_t needed, size_t item_size)
         place_;                                                                        \
     })
 
-/* Appends the items of another array. */
+/* Appends the items of `other`, which must not be `vec`. */
 #define vec_append(vec, other)         \
     ({                                 \
         vec_each (appended_, other)    \
@@ -99,13 +99,13 @@ inline void any_vec_extend(struct any_vec *vec, size_t needed, size_t item_size)
         found_;                                                \
     })
 
-/* The same for all of a VEC, or of a plain array. The condition names each `item`. */
+/* The same for a VEC or a plain array. In `condition`, `item` points at each element. */
 #define vec_find(item, vec, condition) items_find(item, (vec)->items, (vec)->count, condition)
 #define array_find(item, array, condition) items_find(item, array, COUNT_OF(array), condition)
 
 #define vec_any(item, vec, condition) (vec_find(item, vec, condition) != NULL)
 
-/* The sum of a whole number over all elements. With a condition, it counts those that meet it. */
+/* The sum of `amount` over all elements, as a uint64_t. A boolean `amount` gives a count. */
 #define vec_sum(item, vec, amount) \
     ({                             \
         uint64_t sum_ = 0;         \
@@ -116,7 +116,7 @@ inline void any_vec_extend(struct any_vec *vec, size_t needed, size_t item_size)
 
 /*
  * A binary search of the indexes below `count`: the first `index` for which `is_before` is false,
- * or `count`. It must be true up to some index, and false from there on.
+ * or `count`. `is_before` must be true up to some index, and false from there on.
  */
 #define lower_bound(index, count, is_before)          \
     ({                                                \

@@ -1,4 +1,4 @@
-/* Colour, on a terminal only, and not with NO_COLOR. */
+/* Escape codes for coloured text: on a terminal only, and not with NO_COLOR or TERM=dumb. */
 #pragma once
 
 #include <stdio.h>

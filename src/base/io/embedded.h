@@ -7,7 +7,7 @@ struct embedded_file {
     const char *path; /* relative to the source tree */
     const char *data; /* followed by a NUL byte */
     unsigned size;
-    unsigned unpacked_size; /* 0 if `data` is not packed */
+    unsigned unpacked_size; /* not 0 if `data` is gzip: read it with embedded_text */
 };
 
 /* Sorted by path, and ended by a NULL path. */
@@ -19,5 +19,5 @@ const struct embedded_file *embedded_find(const char *path);
 /* The file's text, which is unpacked into `arena` if need be. */
 const char *embedded_text(const struct embedded_file *file, struct arena *arena);
 
-/* Inflates a gzip file that the build compiled in. Returns its size, or 0 if it is over `limit`. */
+/* Inflates gzip data into `out`. Returns the inflated size; 0 if damaged or over `limit` bytes. */
 size_t embedded_unpack(const void *packed, size_t size, void *out, size_t limit);

@@ -1,4 +1,4 @@
-/* Small files, read and written whole. */
+/* Helpers for files and paths: whole reads and writes, and closing at the end of a scope. */
 #pragma once
 
 #include <stdio.h>
@@ -8,8 +8,8 @@
 #include "base/error.h"
 
 /*
- * Replaces `contents` with the file's; "-" is standard input. Works on /proc and /sys. A file of
- * more than `limit` bytes is refused with -EFBIG.
+ * Replaces `contents` with the file's; "-" is standard input. Works on /proc and /sys. More than
+ * `limit` bytes give -EFBIG. Marks the file as an input: see base/io/protected_files.h.
  */
 int file_read(const char *path, size_t limit, struct buffer *contents, struct error *err);
 
@@ -26,5 +26,5 @@ void file_close_stream_at(FILE **stream);
 #define AUTO_CLOSE __attribute__((cleanup(file_close_at)))
 #define AUTO_FCLOSE __attribute__((cleanup(file_close_stream_at)))
 
-/* The last part of a path. */
+/* What follows the last slash, inside `path`; all of `path` if it ends with a slash or has none. */
 const char *path_name(const char *path);

@@ -19,7 +19,7 @@ struct json {
     uint64_t array_levels; /* a bit for each open level, 64 at most */
 };
 
-/* Opens the outermost object of a `--format json` document, with its "schema". */
+/* Initialises `json`, and opens the outermost object with the version number "schema". */
 void json_begin_document(struct json *json, FILE *out, unsigned schema);
 
 void json_object(struct json *json, const char *key);
@@ -49,6 +49,6 @@ void json_bool(struct json *json, const char *key, bool value);
 void json_known_u64(struct json *json, const char *key, bool is_known, uint64_t value);
 void json_known_i64(struct json *json, const char *key, bool is_known, int64_t value);
 
-/* `text` is JSON already. */
+/* Writes `text` unchanged: it must be JSON already. */
 void json_literal(struct json *json, const char *key, const char *text);
 void json_null(struct json *json, const char *key);

@@ -35,7 +35,7 @@ int output_open(const char *path, FILE *fallback, FILE **out, struct error *err)
     return 0;
 }
 
-/* Where the list points at it, or at NULL for a stream that is not from output_open. */
+/* The list's link to the stream's entry. It holds NULL if the stream is not from output_open. */
 static struct output **find_output(const FILE *stream)
 {
     struct output **link = &outputs;

@@ -7,7 +7,7 @@
 
 /*
  * Opens `path` for writing, by the rules of base/io/staged_file.h: an older file stays until the
- * first output_flush or output_close. "-" is standard output, and NULL is `fallback`.
+ * first output_flush or output_close. "-" is standard output, and NULL gives `fallback`.
  */
 int output_open(const char *path, FILE *fallback, FILE **out, struct error *err);
 

@@ -8,9 +8,9 @@ enum output_kind {
     OUTPUT_CAPTURE, /* private to its owner; it may replace a capture, which stays as FILE.old */
 };
 
-/* Marks a file as an input of this command, under all of its names. Any thread may call these. */
+/* Marks a non-empty regular file as this command's input, by inode. Any thread may call these. */
 void protect_input(int fd);
 void protect_input_at(const char *path);
 
-/* Returns a usage error if an output of this `kind` must not replace the file at `path`. */
+/* A usage error if `path` is an input, a program or, for OUTPUT_RESULT, a capture. */
 int protected_files_check(const char *path, enum output_kind kind, struct error *err);

@@ -16,20 +16,26 @@ struct staged_file {
     bool is_stream;
 
     char *target; /* the path after its links; NULL for a stream, and after the commit */
-    char *draft;  /* NULL if the draft has no name, and will be copied into the target */
+    char *draft;  /* its path; NULL if it has none, and will be copied into the target */
     struct cleanup cleanup;
     struct staged_file *next;
 };
 
-/* "-" is standard output. `path` must outlive `file`. Close `file` even if this fails. */
+/*
+ * "-" is standard output. `path` must outlive `file`. Close `file` even if this fails. Fatal
+ * signals that have no handler get one, which removes the drafts.
+ */
 int staged_file_open(struct staged_file *file, const char *path, enum output_kind kind,
                      struct error *err);
 
-/* On failure the older file stays. A second call does nothing. */
+/*
+ * Puts the draft in the target's place, and an older capture at FILE.old. Does nothing for a
+ * stream, or a second time. Fails if base/io/protected_files.h now protects the target.
+ */
 int staged_file_commit(struct staged_file *file, struct error *err);
 
 /* Discards a draft that was not committed. */
 void staged_file_close(struct staged_file *file);
 
-/* Checks, before long work, that a result can be written to `path`. Changes nothing there. */
+/* Checks, before long work, that a result can be written to `path`. NULL and "-" pass. */
 int staged_file_check(const char *path, struct error *err);

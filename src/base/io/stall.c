@@ -98,7 +98,7 @@ static bool is_blocked(int fd, int flags, int *queued)
     return poll(&output, 1, 0) == 0 || (S_ISCHR(file.st_mode) && *queued);
 }
 
-/* A folder takes no writes, and / is there even where /dev is not. */
+/* Points `fd` at /, so that writes fail. Unlike /dev/null, / always exists and refuses them. */
 static void give_up(int fd)
 {
     int close_on_exec = fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0;

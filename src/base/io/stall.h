@@ -22,10 +22,10 @@ void stall_note_stop(void);
 /* Sets the deadline to this long from now, as for --duration. 0 cancels it. */
 void stall_set_deadline(uint64_t duration_ns);
 
-/* Never abandons an output from now on. For a process that another one supervises. */
+/* Turns the checks off; call it before they start. For a process that another one supervises. */
 void stall_disable(void);
 
 bool stall_has_given_up(void);
 
-/* open(path, flags | O_WRONLY). Fails with EBADF if it abandons a FIFO that has no reader. */
+/* Opens for writing, and waits for a FIFO's reader. -1 and errno on failure: EBADF if abandoned. */
 int stall_open_output(const char *path, int flags);

@@ -1,4 +1,4 @@
-/* Aligned columns of clean text. Start from a zeroed table, add columns, then cells row by row. */
+/* Aligned columns. Zero a table, add all columns, then cells by row. It keeps clean copies. */
 #pragma once
 
 #include <stdio.h>
@@ -36,13 +36,14 @@ void table_column(struct table *table, const char *title, enum table_align align
 /* Adds several: "<Name|>Count" has a column aligned to the left, and one to the right. */
 void table_columns(struct table *table, const char *titles);
 
+/* These add the next cell. A row ends by itself after its last column. */
 void table_text(struct table *table, const char *text);
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 
 /* Colours the cell that was added last. */
 void table_colour(struct table *table, enum colour colour);
 
-/* Leaves the rest of the current row empty. */
+/* Fills the rest of a begun row with empty cells. A row that is not full is never printed. */
 void table_end_row(struct table *table);
 
 size_t table_row_count(const struct table *table);

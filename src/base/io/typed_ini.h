@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-/* The names are plain, and the value has no quotes. All three live in the reader's arena. */
+/* Names are as from typed_ini_plain_name, and the value is unquoted. All live in the arena. */
 struct ini_setting {
     const char *section, *name;
     char *value;
@@ -14,9 +14,9 @@ struct ini_setting {
 /* Returns 0, or -errno with `err` filled. */
 typedef int ini_taker(void *context, const struct ini_setting *setting, struct error *err);
 
-/* Calls `take` for each setting, until one fails. An error names `origin` and the line. */
+/* Calls `take` for each setting, until one fails. Any error is -EINVAL, and names `origin`. */
 int typed_ini_read(const char *origin, const char *text, size_t size, struct arena *arena,
                    ini_taker *take, void *context, struct error *err);
 
-/* "Bytes per count" is bytes_per_count. */
+/* A trimmed copy in lower case, with _ for each space or -: "Per-CPU load" is per_cpu_load. */
 char *typed_ini_plain_name(struct arena *arena, const char *typed);
