@@ -19,10 +19,10 @@ enum command_topic {
 
 struct invocation {
     const struct program *program;
-    void *settings;  /* the defaults, then the options */
+    void *settings;  /* `settings_size` bytes: the defaults, overwritten by the options */
     char **operands; /* ends with NULL */
     int operand_count;
-    char **command_line; /* all of it as typed; ends with NULL */
+    char **command_line; /* the program's whole argv; ends with NULL */
 };
 
 struct command {
@@ -33,7 +33,7 @@ struct command {
     const char *operands;    /* for the usage line; NULL if it takes none */
     const char *description; /* paragraphs, in lines of up to 79 columns */
     const char *examples;    /* whole command lines, one a line */
-    bool runs_command;       /* the first operand ends the options */
+    bool runs_command;       /* the operands are a command line, so the first ends the options */
 
     const struct option_group *options;
     const void *defaults; /* NULL for all zeros */
@@ -53,9 +53,9 @@ struct program {
     const char *summary;
     const struct command *const *commands; /* ends with NULL */
 
-    /* The other program, so that one of its commands typed here gets the line to run. */
+    /* The other program. One of its commands, typed here, gets a hint to run it there. */
     const char *peer_name;
-    const char *peer_place;
+    const char *peer_place;           /* "the board" or "the workstation" */
     const char *const *peer_commands; /* ends with NULL; '_' joins two words */
 
     const struct debug_reader *debug_reader; /* NULL in perch */

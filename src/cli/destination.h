@@ -7,15 +7,13 @@
 #include "cli/command.h"
 
 /*
- * Called before every command. It protects these files from being overwritten: standard input,
- * files that options name, and files among the arguments of the program to run. It also passes
- * --duration to base/io/stall.h, as the deadline for a blocked output.
+ * Called before every command. It protects these files from being overwritten: standard input, the
+ * values of FILE options but -o, and files among the arguments of the program to run. It also
+ * passes --duration to base/io/stall.h, as the deadline for a blocked output.
  */
 void destination_prepare(const struct command *command, const struct invocation *call);
 
-/*
- * Protects `input` too (NULL means the default capture), and checks that `output` can be written.
- */
+/* Protects `input` (NULL for perf.data), then checks that `output`, if any, can be written. */
 int destination_check_apart(const char *output, const char *input, struct error *err);
 
 /* Fails if there is no -o and standard output is a terminal. The remedy suggests `example`. */

@@ -16,18 +16,17 @@ enum option_kind {
     OPTION_STRING,    /* const char * */
     OPTION_STRINGS,   /* string_vec, repeatable */
     OPTION_PIDS,      /* string_vec: the value, and the numbers after it, as from $(pidof app) */
-    OPTION_QUALIFIER, /* string_vec: qualifies the previous table row's values, by index */
+    OPTION_QUALIFIER, /* string_vec: item N, if any, is for the row above's value N */
     OPTION_U64,       /* uint64_t */
     OPTION_DOUBLE,    /* double */
     OPTION_PERCENT,   /* double, from 0 to 100 */
     OPTION_SIZE,      /* uint64_t bytes */
     OPTION_DURATION,  /* uint64_t nanoseconds */
     OPTION_CPUS,      /* struct cpu_list */
-    OPTION_CHOICE,    /* int or enum: the word's index in `value`, such as "total|max" */
+    OPTION_CHOICE,    /* int or enum: the word's index in the row's `value`, "total|max" */
     /*
-     * const char *, for an option whose value is optional, as in -g and -g caller. It is "" without
-     * a value. The next word counts as the value only if it starts with one of the words in
-     * `value`.
+     * const char *, for an optional value, as in -g and -g caller; "" without one. The next word is
+     * the value only if its part before any comma is one of the row's `value`, "a|b".
      */
     OPTION_OPTIONAL,
 };
@@ -73,12 +72,13 @@ struct option_group {
 struct operands {
     char **words;
     int count;
-    bool wants_help;
+    bool wants_help; /* parsing stopped at -h or --help */
 };
 
 /*
- * Fills `settings` from the arguments after argv[0]. With `stop_at_operand`, parsing stops at the
- * first operand, which starts a command to run. Call options_free even if this fails.
+ * Fills `settings` from the arguments after argv[0], without copying strings. Overwrites argv with
+ * the operands. With `stop_at_operand`, the first one ends the options. Call options_free even if
+ * this fails.
  */
 int options_parse(const struct option_group *groups, bool stop_at_operand, int argc, char **argv,
                   void *settings, struct operands *operands, struct error *err);

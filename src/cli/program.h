@@ -3,5 +3,5 @@
 
 #include "cli/command.h"
 
-/* Finds the command that the arguments name, runs it, and returns the exit status. */
+/* Runs the command that the arguments name, prints any error, and returns the exit status. */
 int program_run(const struct program *program, int argc, char **argv);

@@ -16,7 +16,10 @@ struct table_request {
 /* The option table that fills struct table_request. */
 extern const struct option_spec table_request_options[];
 
-/* Checks the request and fills `options`, except `ranks_by_total`, which depends on the samples. */
+/*
+ * Sets the sort order, `shows_samples` and the least shares of `options`. The caller acts on
+ * `children`. `input` serves only an error's remedy, and may be NULL.
+ */
 int table_request_apply(const struct table_request *request, const char *default_sort,
                         const struct program *program, const struct input_options *input,
                         struct report_options *options, struct error *err);

@@ -17,9 +17,9 @@ struct symbol_defaults {
     const char *origin;              /* the variable, or the file's path */
 };
 
-/* Fills what the options of a command left unset. The texts live in `arena`. */
+/* Fills --symbols and --sysroot in the settings, if the command has them. Paths use `arena`. */
 int symbol_defaults_apply(const struct command *command, const struct invocation *call,
                           struct arena *arena, struct error *err);
 
-/* Takes a path from `origin`, if it is wanted. Only warns if the path cannot be read. */
+/* Adds `path`, uncopied, if its kind is still wanted. An unreadable one gives only a warning. */
 void symbol_defaults_add(struct symbol_defaults *defaults, bool is_sysroot, const char *path);

@@ -1,4 +1,4 @@
-/* Runs one heap recording: starts or attaches, polls the agents, takes snapshots, and leaves. */
+/* Runs one recording of `heap` or `check`: starts or attaches, polls the agents, and detaches. */
 #pragma once
 
 #include "cli/board/agent_recording.h"
@@ -6,10 +6,10 @@
 
 struct heap_request {
     struct agent_recording recording;
-    uint64_t sample_interval;
-    string_vec allocators;
+    uint64_t sample_interval; /* --sample, in bytes; 0 for every allocation */
+    string_vec allocators;    /* --allocator, as typed */
 
-    /* For `check`; or else 0. */
+    /* Only `check` sets these. */
     enum agent_check check;
     struct heap_observer *const *observers; /* ends with NULL */
 };

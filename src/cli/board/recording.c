@@ -227,7 +227,7 @@ static int end_command(struct recording *recording)
     return has_own_status ? recording->child.exit_status : 0;
 }
 
-/* The command is not at fault, so it runs on to its end, with the memory that we give back. */
+/* Ends a recording that ran short of memory. The command gets that memory, and runs on. */
 static int give_way(struct recording *recording)
 {
     struct child *child = &recording->child;
@@ -288,7 +288,7 @@ static int record(struct recording *recording, struct error *err)
     if (!is_quiet)
         source_print_remarks(&recording->source);
 
-    /* Before the events are on, so that they do not see the stops. Its samples need our clock. */
+    /* Dump before the events are on, so that they miss its stops. It needs our clock. */
     recording->dump = (struct stack_dump){.source = &recording->source, .scope = DUMP_BLOCKED};
     if (recording->style->dumps_stacks &&
         recording->source.capture.events.items[0]->attr.use_clockid)

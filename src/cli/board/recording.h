@@ -11,8 +11,8 @@ struct recording_request {
     struct sampling_request sampling; /* for the tables of sampling_options.h */
 
     struct writer_options output; /* a NULL path is perf.data */
-    uint64_t duration_ns;
-    uint64_t realtime;
+    uint64_t duration_ns;         /* 0 for no limit */
+    uint64_t realtime;            /* a SCHED_FIFO priority, or 0 */
     struct cpu_list recorder_cpus;
     bool is_quiet;
 };
@@ -31,7 +31,10 @@ struct traced_recording {
 struct tracing_ops {
     int (*begin)(void *context, const struct traced_recording *recording, struct error *err);
 
-    /* Both return as a sink does. `end` is called if `begin` has succeeded. */
+    /*
+     * `step` runs on each turn of the loop, and `end` once if `begin` succeeded. Both return 0,
+     * -errno, or a SINK_ value to end the recording.
+     */
     int (*step)(void *context, struct recording_loop *loop, struct error *err);
     int (*end)(void *context, struct error *err);
 };
@@ -40,10 +43,10 @@ struct tracing_ops {
 struct own_records {
     void (*describe)(struct capture *capture); /* adds their events */
 
-    /* Replaces `*sink`, which is the file's, with one that feeds it. A command is still held. */
+    /* Replaces `*sink`, the file's, with one that feeds it. The measured command is still held. */
     int (*open_sink)(void *context, struct source *source, struct sink **sink, struct error *err);
 
-    /* Called after the last sample, unless something has failed. Returns as a sink does. */
+    /* Called after the last sample, unless something has failed. Returns as sink.take does. */
     int (*finish)(void *context, struct error *err);
 
     /* What the progress and the closing lines count in place of samples. */
@@ -58,9 +61,10 @@ struct recording_style {
     bool dumps_stacks;          /* of the threads of -p and -t that are blocked at the start */
     void *context;
 
-    /* Adds or changes events, after those of -e. The target is known, its command still held. */
+    /* Adds or changes events, after those of -e. The target is open; its command has not begun. */
     int (*add_events)(void *context, struct event_list *events, const struct target *target,
                       struct error *err);
+    /* Adjusts each event before it is opened. */
     void (*tune)(void *context, struct planned_event *planned);
     void (*add_facts)(void *context, struct capture *capture);
 
@@ -69,9 +73,12 @@ struct recording_style {
                    struct file_sink *file, struct error *err);
 
     const struct own_records *own_records;
-    const struct tracing_ops *tracing; /* with it, `add_facts` adds the capture's events too */
+    const struct tracing_ops *tracing; /* if set, `add_facts` must add the capture's events too */
 };
 
-/* The operands are the command to run, if any. Returns an exit status, or -errno. */
+/*
+ * The operands are the command to run, if any. Returns -errno, or that command's exit status: 0 if
+ * perch ended it at a limit. If it cannot be started, prints why and returns a status above 0.
+ */
 int recording_run(const struct recording_request *request, const struct recording_style *style,
                   const struct invocation *call, struct error *err);

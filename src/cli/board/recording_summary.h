@@ -7,8 +7,8 @@ struct recording_summary {
     const struct source *source;
     struct file_sink *file;
     const char *path;
-    const char *reader; /* the command to run next */
-    const char *noun;   /* unless NULL, `count` of these are told of in place of the samples */
+    const char *reader; /* the command to suggest, such as "report" */
+    const char *noun;   /* if not NULL, print `*count` of these in place of the samples */
     const uint64_t *count;
     uint64_t elapsed_ns;
     int ending; /* SINK_FULL, SINK_NO_MEMORY or 0 */
@@ -17,14 +17,14 @@ struct recording_summary {
     int shown_width;
 };
 
-/* Updates the progress once a second at the right margin, clear of a command's output. TTY only. */
+/* Shows progress at the right margin, once a second, and only in a terminal's foreground. */
 void recording_summary_show_progress(struct recording_summary *summary);
 void recording_summary_hide_progress(struct recording_summary *summary);
 
-/* Whether an -o is standard output, or the channel of `perch-host remote`. */
+/* Whether an -o is "-" or under /proc/self/fd, as for `perch-host remote`. Not for any FIFO. */
 bool recording_path_is_stream(const char *path);
 
 void recording_summary_print(const struct recording_summary *summary);
 
-/* After a failure, replaces the summary with a warning that the capture ends early. */
+/* In place of the summary, after a failure: warns if a file with samples was left unfinished. */
 void recording_summary_print_cut(const struct recording_summary *summary);

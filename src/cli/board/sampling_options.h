@@ -26,6 +26,6 @@ extern const struct option_spec sampling_ring_options[];  /* -m */
 int sampling_request_parse(const struct sampling_request *request, struct source_options *options,
                            struct error *err);
 
-/* Appends the events of -e and -M, or `default_events` if there are none. */
+/* Appends the events of -e and -M. If `events` is then empty, parses `default_events`. */
 int sampling_request_events(const struct sampling_request *request, const char *default_events,
                             struct event_list *events, struct error *err);

@@ -3,5 +3,5 @@
 
 #include "cli/symbol_defaults.h"
 
-/* Finds the file, if there is one, and adds its paths to `defaults`. */
+/* Adds the file's paths to `defaults`. No file is no error; another user's gives a warning. */
 int project_file_read(struct symbol_defaults *defaults, struct error *err);
