@@ -4,8 +4,9 @@
 #include "event/event_list.h"
 
 /*
- * Appends the events of one -e: names, rNN, pmu/terms/, {groups} and :modifiers, with commas
- * between. An event that exists but not on this board is no failure: it is `unsupported`.
+ * Appends the events of one -e: names, rNN, pmu/terms/, tracepoints, probes, {groups} and
+ * :modifiers, with commas between. An event of another core is no failure: it is `unsupported`. A
+ * probe is created in the kernel at once. A failure appends nothing.
  */
 int event_list_parse(struct event_list *list, const char *text, struct error *err);
 

@@ -19,15 +19,15 @@ enum {
 /* The type of duration_time, which is the wall clock and no event of the kernel's. */
 #define EVENT_DURATION_TYPE (UINT32_MAX - 1)
 
-/* An event on one cluster. */
+/* How to open an event on some CPUs: one cluster's for a core event. */
 struct event_encoding {
-    int cluster; /* its index, or NO_CLUSTER for all but core events */
+    int cluster; /* in `topology->clusters`; NO_CLUSTER for all but core events */
     struct cpu_list cpus;
     /* The type, configuration and modifiers; a period or frequency only from period= or freq=. */
     struct perf_event_attr attr;
-    const char *canonical;   /* its own name there: l1d_cache_refill for cache-misses */
-    const char *unsupported; /* why it must not be opened there, or NULL */
-    const char *doubt;       /* why a count of zero would mean unsupported, or NULL */
+    const char *canonical;   /* its name on this core: l1d_cache_refill for cache-misses */
+    const char *unsupported; /* why it must not be opened on these CPUs, or NULL */
+    const char *doubt;       /* if not NULL, a count of zero means unsupported, and why */
 
     /* These are set when the event is opened and read. */
     bool is_refused; /* `unsupported` holds a failure to open it, such as no permission */
@@ -37,7 +37,7 @@ struct event_encoding {
 
 struct event {
     const char *name;      /* as typed, or from name= */
-    const char *canonical; /* that of its first usable encoding, else its first */
+    const char *canonical; /* of its first usable encoding, else its first; set by parsing */
     const char *modifiers; /* the letters, or "" */
     enum event_kind kind;
     unsigned group; /* events in the same {braces} share a number above 0 */
@@ -47,7 +47,7 @@ struct event {
 
     const char *unit; /* of count x scale, or "" */
     double scale;
-    bool needs_kernel;  /* it happens in the kernel, so refuse PERF_USER_ONLY */
+    bool needs_kernel;  /* it fires only in the kernel, so a user-only fallback is no use */
     const char *filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
     bool is_from_wildcard;
     struct tracepoint tracepoint; /* zeroed unless it is one, or a probe */
@@ -59,13 +59,13 @@ struct event_list {
     VEC(struct event) events;
     unsigned group_count;
     bool is_default;           /* the user named no event */
-    struct probe_group probes; /* they go with the list, so close their events first */
+    struct probe_group probes; /* deleted with the list, so close their events first */
     struct arena arena;
 };
 
 /*
- * Appends an event that is the same on every CPU, without modifiers. The pointer is valid until the
- * next event is added.
+ * Appends an event with one encoding, for all online CPUs. Copies `name`. The pointer is valid
+ * until the next event is added.
  */
 struct event *event_list_add(struct event_list *list, const char *name, enum event_kind kind,
                              const struct perf_event_attr *attr);

@@ -12,7 +12,7 @@ struct generic_event {
     const char *alias; /* or NULL */
     uint32_t type;
     uint32_t config;
-    const char *meaning; /* NULL for a hardware event, whose meaning depends on the core */
+    const char *meaning; /* only for a software event; otherwise NULL */
 };
 
 /* Fills `event` from any of perf's spellings, in any letter case. False if the name is unknown. */

@@ -4,7 +4,7 @@
 #include "event/event_list.h"
 
 struct terms {
-    const char *root;
+    const char *root; /* as in struct topology */
     const char *pmu_name;
     struct perf_event_attr *attr;
     struct arena *arena;
@@ -14,6 +14,7 @@ struct terms {
     double scale;
 };
 
+/* Call this, then terms_apply for each term, which changes `*attr`, then terms_finish. */
 struct terms terms_start(struct event_list *list, const char *pmu_name,
                          struct perf_event_attr *attr);
 

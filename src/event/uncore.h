@@ -6,7 +6,7 @@
 /* Appends an event for each PMU that lists `name`. It is no error if none does. */
 int uncore_add_named(struct event_list *list, const char *name, struct error *err);
 
-/* The current cpumask of the PMU of this type, which changes with CPU hot-plug. */
+/* The PMU's current cpumask, which changes with CPU hot-plug. Empty if it has none. */
 struct cpu_list uncore_read_cpus(const char *root, uint32_t type);
 
 /*

@@ -1,6 +1,7 @@
 /*
- * The instructions by which a function leaves. Probes there see it return without the kernel's
- * return probe, whose replaced return address breaks exceptions, unwinders and Go's stacks.
+ * Finds the instructions by which a function leaves, to probe them. The kernel's return probe would
+ * replace the return address, which breaks exceptions, unwinders and Go's stacks. Addresses are ELF
+ * addresses.
  */
 #pragma once
 
@@ -11,7 +12,7 @@ struct function_exit {
     enum probe_place place;
     struct placed_instruction probed;
     bool is_return_site;       /* the instruction after a call, in the caller */
-    const char *library_place; /* as the kernel takes it, if it is in another file */
+    const char *library_place; /* PATH:OFFSET if it is in another file; or NULL */
 };
 
 typedef VEC(struct function_exit) exit_vec;
@@ -20,10 +21,10 @@ struct function_exits {
     exit_vec own;       /* a call passes exactly one of these, unless it is unwound */
     exit_vec auxiliary; /* only for timing calls: other code passes these too */
     bool misses_some;   /* a conditional tail call is only in `auxiliary`, so `own` misses it */
-    string_vec imports; /* other files' functions whose returns are needed too */
+    string_vec imports; /* other files' functions that it tail-calls: probe their returns too */
 };
 
-/* The entry probe's address: `start`, or in Go just after the stack check, which can rerun. */
+/* Where to probe the entry: `start`, or in Go just after the stack check, which can run twice. */
 uint64_t function_entry(struct function_parts *parts, uint64_t start);
 
 /* Fills `exits`. Returns NULL, or why the exits cannot be found safely. Free `exits` either way. */

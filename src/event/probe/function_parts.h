@@ -1,4 +1,4 @@
-/* Where the functions of a file start and end, and the instructions in them. */
+/* Where the functions of an ELF file start and end, and their instructions. For placing uprobes. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -10,12 +10,12 @@ struct function_parts {
     const struct elf_image *image;
     const struct probing_ops *ops;
     struct symbol_table symbols;
-    struct symbol_table stubs;
+    struct symbol_table stubs; /* of the PLT */
     struct unwind_ranges ranges;
     Dwarf_CFI *cfi;
 };
 
-/* A function, or a piece that the compiler moved out of one. Addresses are ELF addresses. */
+/* A function, or a piece that the compiler moved out of one. All addresses here are ELF ones. */
 struct function_part {
     uint64_t start, end;
     const char *name;      /* NULL without a symbol */
@@ -30,11 +30,13 @@ struct placed_instruction {
 
 typedef VEC(struct placed_instruction) instruction_vec;
 
+/* Where a direct jump or call leads. */
 static inline uint64_t instruction_target(const struct placed_instruction *instruction)
 {
     return instruction->address + (uint64_t)(int64_t)instruction->is.distance;
 }
 
+/* `image` must outlive `parts`. */
 void function_parts_open(struct function_parts *parts, const struct elf_image *image);
 void function_parts_close(struct function_parts *parts);
 
@@ -42,8 +44,8 @@ void function_parts_close(struct function_parts *parts);
 struct function_part function_part_at(struct function_parts *parts, uint64_t address);
 
 /*
- * Appends the part's instructions, without the data among them, and settles its end. Returns NULL,
- * or why that cannot be done safely.
+ * Appends the part's instructions, without the data among them, and makes an inexact `end` the real
+ * one. Returns NULL, or why the part cannot be decoded safely.
  */
 const char *function_part_decode(const struct function_parts *parts, struct function_part *part,
                                  instruction_vec *instructions);
@@ -51,7 +53,7 @@ const char *function_part_decode(const struct function_parts *parts, struct func
 /* Whether the address is known to be inside an instruction, or in data among the code. */
 bool function_lacks_instruction_at(struct function_parts *parts, uint64_t address);
 
-/* Appends the instruction after each direct call, in this file, of the function at `start`. */
+/* Appends the instruction after each direct call of `start` in its segment, except in Thumb. */
 void function_return_sites(const struct function_parts *parts, uint64_t start,
                            instruction_vec *sites);
 

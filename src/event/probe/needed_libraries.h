@@ -3,5 +3,5 @@
 
 #include "symbols/elf/elf_image.h"
 
-/* Appends a real path for each DT_NEEDED that is found. The strings go into `arena`. */
+/* Appends a real path, in `arena`, for each DT_NEEDED that is found. It does not recurse. */
 void needed_libraries(const struct elf_image *image, struct arena *arena, string_vec *paths);

@@ -4,15 +4,15 @@
 #include "kernel/tracing/probes.h"
 
 /*
- * Adds the probe [NAME=]FUNCTION[+OFFSET][%return] [ARGUMENT...] to the program or library `path`,
- * or to the kernel if that is NULL. Pass `probe` zeroed, or with `is_return` set to force a return
- * probe. It comes back filled, with strings in `arena`. In a `group`, a name that is taken gets a
- * number. If `group` is NULL, the probe goes into probe or probe_BINARY, as in perf.
+ * Creates the probe [NAME=]FUNCTION[+OFFSET][%return] [ARGUMENT...] in the program or library
+ * `path`, or in the kernel if that is NULL. Pass `probe` zeroed, or with `is_return` set to force a
+ * return probe. It comes back filled, with strings in `arena`. With a `group`, which this opens, a
+ * name that is taken gets a number. With NULL, the probe outlives perch, in probe or probe_BINARY.
  */
 int probe_point_add(struct probe_group *group, const char *path, const char *text,
                     struct arena *arena, struct probe *probe, struct error *err);
 
-/* Appends each probe once, however many places it has. */
+/* Appends each existing probe once, however many places it has, and none of its companions. */
 int probe_point_list(struct arena *arena, probe_vec *probes, struct error *err);
 
 /* The probe's arguments as the user gave them, without those that perch added. */
@@ -21,6 +21,6 @@ const char *probe_point_arguments(const struct probe *probe, struct arena *arena
 /* The function at a uprobe's place, or NULL if the file does not tell. */
 const char *probe_point_function(const struct probe *probe, struct arena *arena);
 
-/* Appends the names of the functions that the file defines. */
+/* Appends the demangled names of the functions that the file defines. A name may repeat. */
 int probe_point_functions(const char *path, struct arena *arena, string_vec *names,
                           struct error *err);

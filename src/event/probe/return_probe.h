@@ -6,17 +6,17 @@
 
 struct probed_function {
     struct function_parts parts;
-    const char *name;      /* as the user gave it */
-    const char *path;      /* as the kernel takes it */
-    const char *arguments; /* the user's, which may hold $retval */
-    uint64_t start;
-    uint64_t file_identity;
+    const char *name;            /* as the user gave it */
+    const char *path;            /* as the kernel takes it */
+    const char *arguments;       /* the user's, which may hold $retval */
+    uint64_t start;              /* an ELF address */
+    uint64_t file_identity;      /* a hash of the device and the inode */
     struct function_exits exits; /* found for a return probe only; the caller frees them */
 };
 
 /*
- * Sets the place and the arguments of `probe`: the function's entry, or for a return probe its
- * first exit. A return probe fails unless every exit can be probed.
+ * Sets the place and the arguments of `probe`, but does not add it: the function's entry, or for a
+ * return probe its first exit. A return probe fails unless every exit can be probed.
  */
 int probed_function_place(struct probed_function *function, struct arena *arena,
                           struct probe *probe, struct error *err);
