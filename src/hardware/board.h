@@ -17,13 +17,13 @@ enum board_cache {
 
 /* A zeroed struct stands for an unknown board. */
 struct board {
-    const char *id;   /* "raspberry-pi-4", or NULL */
-    const char *name; /* or NULL */
-    string_vec compatible;
-    string_vec quirks;
+    const char *id;            /* such as "raspberry-pi-4"; NULL unless it is compiled in */
+    const char *name;          /* or NULL */
+    string_vec compatible;     /* the device tree's names for it */
+    string_vec quirks;         /* sentences for the user */
     const char *no_pmu_remedy; /* or NULL */
 
-    /* Bytes, for the first two kinds of core in the order of their CPUs. 0 if unknown or absent. */
+    /* Sizes in bytes, for the first two kinds of core in CPU order. 0 if unknown or absent. */
     uint64_t caches[BOARD_CACHE_COUNT][2];
     uint64_t line_size;
 

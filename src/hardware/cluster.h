@@ -40,7 +40,10 @@ struct cluster {
 /* The reason to give for each event of a blocked PMU. */
 extern const char cluster_blocked_reason[];
 
-/* Marks the events of an ARM cluster absent or doubtful, from sysfs and by trial counts. */
+/*
+ * Marks the events of an ARM cluster absent or doubtful, and sets its limits and flags. Needs
+ * `pmu_name` and `core`. Reads sysfs under `root`; if that is "", may also count on this thread.
+ */
 void cluster_detect_events(struct cluster *cluster, const char *root);
 
 /* Whether sysfs lists this event number. Always false without `lists_real_events`. */

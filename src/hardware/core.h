@@ -15,7 +15,7 @@ struct core_event {
     const char *name;
     const char *other_name; /* as Arm, perf or an older manual has it, or NULL */
     const char *meaning;
-    uint64_t code;
+    uint64_t code;      /* the event number, for attr.config */
     bool by_kernel;     /* a generic event, which the kernel maps: `code` is unused */
     const char *absent; /* why the core lacks it, or NULL */
     bool is_doubtful;   /* it may be missing, so a count of zero proves nothing */
@@ -63,5 +63,5 @@ const struct core_event *core_find_spelling(const struct core *core, const char 
 
 struct metric *core_find_metric(const struct core *core, const char *name);
 
-/* The caveat to print beside the metric on this chip, or NULL. */
+/* The caveat to print beside the metric: its `note_without` if that applies, or `note`, or NULL. */
 const char *core_metric_note(const struct core *core, const struct metric *metric);

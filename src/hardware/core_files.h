@@ -22,5 +22,5 @@ const char *core_identify(const char *identity, const char *pmu_name, struct are
 /* Appends the id of every real core, leaving out generic fallbacks and shared base files. */
 void core_list_ids(struct arena *arena, string_vec *ids);
 
-/* Appends the events of every kind of core, without loading any. */
+/* Appends the event names of every kind of core, with repeats, without loading any. */
 void core_list_event_names(struct arena *arena, string_vec *names);

@@ -4,20 +4,20 @@
 #include "hardware/core.h"
 
 struct named_count {
-    const char *name; /* a name in the core's table, METRIC_SECONDS or METRIC_CPU_SECONDS */
+    const char *name; /* a core_event's `name`, METRIC_SECONDS or METRIC_CPU_SECONDS */
     double value;
 };
 
 struct metric_value {
     double value;
-    double weight; /* the last divisor: weigh by it to average over clusters */
+    double weight; /* the formula's last divisor, or 1: its weight in a mean over clusters */
 };
 
 /* Appends the formula's events once each, resolving aliases. `core` or `arena` owns the names. */
 void metric_formula_events(const struct core *core, const char *formula, struct arena *arena,
                            string_vec *events);
 
-/* False if the formula is malformed, lacks a count or divides by zero. */
+/* False if the formula is malformed, lacks a count, or has a divisor that is not above 0. */
 bool metric_formula_evaluate(const struct core *core, const char *formula,
                              const struct named_count *counts, size_t count,
                              struct metric_value *result);

@@ -22,21 +22,21 @@ struct rating {
 
 struct rating_step {
     struct rating rating;
-    double limit; /* upper bound, exclusive only in the first step; the last step has none */
+    double limit; /* upper bound, exclusive only in the first step; unused in the last */
 };
 
 struct metric {
-    const char *name;    /* "l2_mpki" */
-    const char *title;   /* "L2 misses per 1000 instructions" */
-    const char *unit;    /* "%" for a fraction, "B/s", "GHz" or "" */
-    const char *groups;  /* for -M, with spaces between */
-    const char *note;    /* how its meaning differs on this core, or NULL */
-    const char *missing; /* why the core has no formula for it, or NULL */
-    string_vec formulas; /* the best first */
-    VEC(struct rating_step) steps;
+    const char *name;              /* "l2_mpki" */
+    const char *title;             /* "L2 misses per 1000 instructions" */
+    const char *unit;              /* "%" for a fraction, "B/s", "GHz" or "" */
+    const char *groups;            /* for -M, with spaces between */
+    const char *note;              /* how its meaning differs on this core, or NULL */
+    const char *missing;           /* why the core has no formula for it, or NULL */
+    string_vec formulas;           /* alternatives, the best first */
+    VEC(struct rating_step) steps; /* by rising limit; empty if it is not rated */
 
-    const char *note_without; /* "EVENT: NOTE", the note for a core that lacks that event */
-    string_vec confirmed_by;  /* metrics that must bear out a good rating */
+    const char *note_without; /* "EVENT: NOTE", for a core with l2d_cache but without EVENT */
+    string_vec confirmed_by;  /* it is rated good only if one of these metrics is too */
     const char *excused_by;   /* a metric whose good rating makes a bad one harmless */
 };
 

@@ -5,7 +5,7 @@
 #include "base/vec.h"
 
 struct physical_core {
-    char name[48]; /* as perf has it: S0-D0-C1, for socket, die and core */
+    char name[48]; /* S0-D0-C1, as in perf: socket, die, core. A repeated name gets #2 */
     struct cpu_list cpus;
 };
 

@@ -17,13 +17,13 @@ struct topology {
     size_t pmu_count;                       /* core PMUs: 0 on most virtual machines */
 
     struct board board;
-    const char *model; /* from --board, the device tree or DMI; or "" */
+    const char *model; /* from --board, the device tree, its board file or DMI; or "" */
     struct arena arena;
 };
 
 /*
- * `root` is usually sysfs_root(). `board` is the value of --board, or NULL to detect the board.
- * Only a bad `board` makes this fail. Call topology_free even then.
+ * `root`, usually sysfs_root(), must outlive `topology`. `board` is the value of --board, or NULL
+ * to detect it. Only a bad `board` fails; call topology_free even then. May open trial events.
  */
 int topology_read(struct topology *topology, const char *root, const char *board,
                   struct error *err);

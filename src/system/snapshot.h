@@ -20,7 +20,7 @@ struct snapshot_options {
     const char *root;     /* a folder with copies of /proc and /sys, or NULL */
     const char *table;    /* the only table to read, or NULL */
     const char *sort;     /* the column to sort processes by, or NULL */
-    string_vec processes; /* the only ones to list: pids and names, with commas between them */
+    string_vec processes; /* if any, the only ones to list: pids and names, comma-separated */
 };
 
 /* It points into itself, so it must not be moved while it is open. */
@@ -37,9 +37,13 @@ struct snapshot {
     double time_s;        /* since 1970; NaN when the files are copies */
 };
 
+/* Finds a VIEW of `perch sys`, such as "cpu". The two views above are not among them. */
 int snapshot_find_view(const char *name, const struct snapshot_view **view, struct error *err);
 
-/* Opens the view and reads its tables. Until the first update, figures are averages since boot. */
+/*
+ * Reads the view's tables. Until the first update, rates are averages since boot or since a task's
+ * start. Call snapshot_close even if this fails.
+ */
 int snapshot_open(struct snapshot *snapshot, const struct snapshot_view *view,
                   const struct snapshot_options *options, struct error *err);
 void snapshot_update(struct snapshot *snapshot);
@@ -59,4 +63,5 @@ static inline bool snapshot_has_summary(const struct snapshot *snapshot)
     return snapshot->view == &snapshot_overview && snapshot->table_count > 1;
 }
 
+/* Only if snapshot_has_summary. `summary` holds copies, and must not be moved. */
 void snapshot_summarise(const struct snapshot *overview, struct snapshot_summary *summary);

@@ -107,13 +107,13 @@ struct sys_table {
 
     uint64_t uptime_ns;
     VEC(struct sys_row *) rows; /* each parent is followed by its children */
-    struct sys_row *sum;        /* counters are added up; a gauge is the highest of the rows' */
+    struct sys_row *sum;        /* adds up the counters, and takes each gauge's highest */
     struct map by_labels;
     struct arena arena;
     size_t next_column;
 };
 
-/* Rereads the table. Figures cover the time since the last update, or at first since boot. */
+/* Rereads the table, and frees its old rows. Figures cover the time since the last update. */
 void sys_table_update(struct sys_table *table, struct procfs *files, uint64_t uptime_ns);
 void sys_table_free(struct sys_table *table);
 
@@ -123,6 +123,7 @@ int sys_table_find_column(const struct sys_table_spec *spec, const char *key);
 /* Stable sort: text ascending, figures descending. Children stay under their parent. */
 void sys_table_sort(struct sys_table *table, size_t column);
 
+/* Whether none of the row's counters rose in the last interval. */
 bool sys_row_is_idle(const struct sys_table *table, const struct sys_row *row);
 
 static inline bool sys_column_is_text(const struct sys_column *column)
@@ -136,7 +137,7 @@ void sys_put_text(struct sys_table *table, const char *text);
 void sys_put_format(struct sys_table *table, const char *format, ...) PRINTF_LIKE(2);
 void sys_put_number(struct sys_table *table, uint64_t raw);
 
-/* Puts a signed number into a column of SYS_ID. */
+/* Puts `raw`, as a signed number, into a text column. PROCFS_MISSING leaves the cell empty. */
 void sys_put_id(struct sys_table *table, uint64_t raw);
 
 /* Fills the last row from "NAME VALUE" lines, by matching each column's `field` with NAME. */
