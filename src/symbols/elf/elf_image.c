@@ -70,8 +70,8 @@ static bool is_made_by_go(const struct elf_image *image)
 }
 
 /*
- * A debug file keeps the segments' addresses but not their offsets. Linkers put each segment at the
- * first offset after the last that is congruent to its address, which gives them back.
+ * A debug file keeps the segments' addresses but not their offsets. Those can be inferred: linkers
+ * put each segment at the next offset that equals its address modulo its alignment.
  */
 static void read_load_segments(struct elf_image *image)
 {

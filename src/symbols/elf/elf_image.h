@@ -11,9 +11,9 @@
 
 /* A PT_LOAD; or, in a kernel module, a section of code at its distance from the load address. */
 struct elf_segment {
-    uint64_t address;
-    uint64_t offset; /* in the file that ran, also if this is only its debug file */
-    uint64_t size;
+    uint64_t address; /* an ELF address */
+    uint64_t offset;  /* in the file that ran; inferred if this is only its debug file */
+    uint64_t size;    /* without .bss, except in a debug file */
     bool is_code;
     size_t section; /* its index, in a kernel module */
 };
@@ -34,10 +34,13 @@ struct elf_image {
     VEC(struct elf_segment) segments;
 
     bool is_mapped;
-    void *copy; /* the bytes, if they are not a file's */
+    void *copy; /* owns `bytes` after elf_image_from_memory; else NULL */
 };
 
-/* The caller may close `fd` at once. `path` is only a label. Any thread may call this. */
+/*
+ * The caller may close `fd` at once. Any thread may call this. It installs a SIGBUS handler, so
+ * that a file that is later truncated reads as zeros. DWARF is read by opening `path` again.
+ */
 int elf_image_open(int fd, const char *path, struct elf_image **image, struct error *err);
 
 /* Keeps its own copy of the bytes. */
@@ -50,7 +53,7 @@ void elf_image_close(struct elf_image *image);
 /* Drops the file's resident pages, which fault in again when needed. Harmless on NULL. */
 void elf_image_release_pages(const struct elf_image *image);
 
-/* A suspended image takes next to no memory. It may only be resumed or closed. */
+/* Frees libelf's data and the resident pages. The image may then only be resumed or closed. */
 void elf_image_suspend(struct elf_image *image);
 void elf_image_resume(struct elf_image *image);
 
@@ -76,10 +79,10 @@ struct elf_section {
     size_t size;
 };
 
-/* Start from a zeroed section. False after the last. */
+/* Steps through all sections, starting from a zeroed `section`. False after the last. */
 bool elf_image_next_section(const struct elf_image *image, struct elf_section *section);
 
-/* False unless the section is there with its bytes. */
+/* By name, or by index. False unless the section exists and the file holds bytes of it. */
 bool elf_image_section(const struct elf_image *image, const char *name,
                        struct elf_section *section);
 bool elf_image_section_at(const struct elf_image *image, size_t index, struct elf_section *section);
@@ -95,5 +98,5 @@ static inline bool elf_image_has_lines(const struct elf_image *image)
     return elf_image_has_dwarf(image) || (image->is_go && image->has_code);
 }
 
-/* Whether the path is that of a kernel module as distributions install them, such as ext4.ko.xz. */
+/* Whether the path ends in .ko.xz, .ko.zst or .ko.gz. */
 bool kernel_module_is_compressed(const char *path);

@@ -12,15 +12,18 @@ struct elf_names {
 
     struct symbol_table full;     /* .symtab, or that in .gnu_debugdata */
     struct symbol_table exported; /* .dynsym */
-    struct symbol_table stubs;
-    struct symbol_table variants;
+    struct symbol_table stubs;    /* the PLT */
+    struct symbol_table variants; /* see variants.h */
     struct go_table go;
     struct unwind_ranges ranges;
     struct elf_image *embedded; /* .gnu_debugdata */
     bool has_read_full, has_read_exported, has_read_stubs, has_read_variants, has_read_go;
 };
 
-/* Takes an ELF address. The name is "" if only a range is known, as from an unwind table. */
+/*
+ * `address` and the symbol's start are ELF addresses. The name is mangled, or "" if only a range is
+ * known, as from an unwind table. Problems go into `files->remarks`.
+ */
 bool elf_names_find(struct elf_names *names, uint64_t address, struct carried_symbol *symbol);
 
 void elf_names_free(struct elf_names *names);

@@ -15,7 +15,7 @@ struct elf_symbols {
 struct elf_symbol {
     GElf_Sym entry;
     const char *name;
-    uint64_t address; /* with its mode bits */
+    uint64_t address; /* an ELF address, with its mode bits (Thumb's bit 0) */
 };
 
 /*
@@ -30,11 +30,11 @@ bool elf_symbols_get(const struct elf_symbols *symbols, size_t index, struct elf
 /* Whether the symbol has a hidden version, kept for programs linked against an older library. */
 bool elf_symbols_is_obsolete(const struct elf_symbols *symbols, size_t index);
 
-/* Finds a symbol's address by a linear search of .symtab. False if it is absent. */
+/* Finds a symbol's ELF address, without mode bits, by a linear search of .symtab. */
 bool elf_symbols_address_of(const struct elf_image *image, const char *name, uint64_t *address);
 
 /* The letter of a mapping symbol such as $t or $d.1, or 0 for any other symbol. */
 char elf_symbol_mapping_letter(const struct elf_symbol *symbol);
 
-/* Reads an entry of an SHT_REL or SHT_RELA section. The addend is 0 for SHT_REL. */
+/* Reads an entry of an SHT_REL (addend 0) or SHT_RELA section. False after the last. */
 bool elf_relocation_get(Elf_Data *data, int index, GElf_Rela *relocation);

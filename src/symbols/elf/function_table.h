@@ -5,8 +5,9 @@
 #include "symbols/symbol_table.h"
 
 /*
- * Fills an empty table, whose names then point into `image`. `type` is SHT_SYMTAB or SHT_DYNSYM.
- * `binary` may be NULL: its unwind tables tell where functions without a size end.
+ * Fills an empty table, sorted by ELF address. Its names point into `image`. `type` is SHT_SYMTAB
+ * or SHT_DYNSYM. The unwind tables of `binary`, which may be NULL, help to size functions that have
+ * no size. A function whose end stays unknown is left out.
  */
 void function_table_read(struct symbol_table *table, const struct elf_image *image, unsigned type,
                          const struct elf_image *binary);

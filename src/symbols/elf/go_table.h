@@ -19,8 +19,8 @@ enum go_format {
 struct go_table {
     const struct elf_image *image;
     enum go_format format;
-    uint64_t address;
-    unsigned instruction_unit;
+    uint64_t address;          /* the table's own ELF address */
+    unsigned instruction_unit; /* bytes in one step of a pc-value table */
     size_t function_count;
     uint64_t text_start; /* what the addresses in the index are relative to */
 
@@ -43,13 +43,14 @@ struct go_function {
 /* `image` may be NULL. The table stays empty unless it is a Go program or library. */
 void go_table_open(const struct elf_image *image, struct go_table *table);
 
+/* Finds the function that holds an ELF address. False if there is none, or it is damaged. */
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
 
 /* The value of one of the function's pc-value tables at `address`, or -1 if it has none. */
 int32_t go_table_value(const struct go_table *table, const struct go_function *function,
                        uint32_t place, uint64_t address);
 
-/* Word `index` of the runtime's moduledata structure, or 0 if that is not found. */
+/* Word `index` of the runtime's moduledata, or 0. Each call searches the file's segments. */
 uint64_t go_table_module_word(const struct go_table *table, unsigned index);
 
 /* The rest of a part of the table, from an offset in it. */

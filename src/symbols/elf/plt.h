@@ -5,8 +5,9 @@
 #include "symbols/symbol_table.h"
 
 /*
- * Fills an empty table. Linkers order and size stubs as they like, so each is decoded to find the
- * slot that it jumps through. `functions` names the resolvers of the file's own indirect functions.
+ * Fills an empty table, sorted by ELF address. Each stub is decoded to find the GOT slot that it
+ * jumps through; its name is "" if that slot has none. `functions` names the resolvers of the
+ * file's own IFUNCs.
  */
 void plt_read(struct symbol_table *table, const struct elf_image *binary,
               const struct symbol_table *functions);

@@ -71,7 +71,7 @@ static bool find_in_eh_index(const struct elf_image *image, uint64_t base, uint6
            address - range->start < range->size;
 }
 
-/* In a file without sections, the index points to it. */
+/* In a file without sections, .eh_frame_hdr points to .eh_frame. */
 static bool find_eh_frame(const struct elf_image *image, struct elf_section *section)
 {
     GElf_Phdr header;
@@ -132,7 +132,7 @@ size_t exidx_rows_up_to(const uint8_t *rows, size_t count, uint64_t base, uint64
     return count_rows_up_to(rows, count, base, address, exidx_start);
 }
 
-/* A row that cannot unwind stands for any number of functions, so it marks out none. */
+/* An EXIDX_CANTUNWIND row may stand for any number of functions, so it gives no range. */
 static bool find_in_exidx(const struct elf_image *image, uint64_t address,
                           struct carried_symbol *range)
 {

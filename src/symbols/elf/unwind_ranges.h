@@ -8,10 +8,13 @@
 struct unwind_ranges {
     const struct elf_image *image;
     bool has_scanned;
-    struct symbol_table scanned; /* for an .eh_frame without an index */
+    struct symbol_table scanned; /* the result of unwind_ranges_list */
 };
 
-/* Finds the function that covers an ELF address, with a name of "". False if there is none. */
+/*
+ * Finds the range that covers an ELF address, with a name of "". A range from .ARM.exidx may span
+ * several functions. Always false in a kernel module.
+ */
 bool unwind_ranges_find(struct unwind_ranges *ranges, uint64_t address,
                         struct carried_symbol *range);
 
@@ -20,12 +23,12 @@ enum {
 };
 
 /*
- * Every entry of .eh_frame. Its `name` is UNWIND_RANGE_HAS_FRAME if the code has a frame from its
- * first instruction on, as the cold part of a function has.
+ * Every FDE of .eh_frame, sorted. `image` must not be NULL. An entry's `name` is no string offset
+ * but 0, or UNWIND_RANGE_HAS_FRAME if the code starts inside a frame, as a cold part does.
  */
 const struct symbol_table *unwind_ranges_list(struct unwind_ranges *ranges);
 
 void unwind_ranges_free(struct unwind_ranges *ranges);
 
-/* How many rows of .ARM.exidx start at or before `address`. `base` is their own address. */
+/* How many rows of .ARM.exidx start at or before `address`. `base` is the table's ELF address. */
 size_t exidx_rows_up_to(const uint8_t *rows, size_t count, uint64_t base, uint64_t address);

@@ -15,8 +15,9 @@ struct file_index {
 };
 
 /*
- * Adds a file, or all files below a folder in name order. Below it, symbolic links to folders are
- * never followed, and links to files only with `follows_links`.
+ * Adds an ELF file, or those below a folder in name order, without object files and .git. Below it,
+ * links to folders are never followed, and links to files only with `follows_links`. What cannot be
+ * read is skipped. A compressed kernel module is listed by its path alone.
  */
 void file_index_add(struct file_index *index, const char *path, bool follows_links);
 

@@ -37,7 +37,7 @@ const char *file_match_debug_link(const struct file_match *match)
     return match->files->binary ? dwelf_elf_gnu_debuglink(match->files->binary->elf, &crc) : NULL;
 }
 
-/* A binary vouches for its own debug file, and for its unstripped twin. */
+/* Whether `image` is the binary's own debug file, or its unstripped twin. */
 static bool is_kin_of(const struct elf_image *binary, const struct elf_image *image)
 {
     GElf_Word crc;

@@ -25,11 +25,14 @@ struct file_match {
     bool miss_lacks_proof; /* `miss` was only unproven, and may be the right file */
 };
 
-/* Tries the file at `path` inside `root`, as rooted_file_open takes them. */
+/*
+ * Offers the file at that path inside `root` (see rooted_file.h), or notes in `files` why it cannot
+ * be opened. Does nothing once the match is complete, or for a path that was tried.
+ */
 void file_match_try(struct file_match *match, enum file_claim claim, const char *root,
                     const char *path_format, ...) PRINTF_LIKE(4);
 
-/* Keeps `image` in `files` if it matches and adds something. Otherwise closes it. */
+/* Keeps `image` in `files` if it matches and adds something. Else notes why, and closes it. */
 void file_match_offer(struct file_match *match, enum file_claim claim, struct elf_image *image);
 
 /* Whether the binary, a .symtab and DWARF have all been found, so the search can stop. */

@@ -311,7 +311,7 @@ void file_search_find(struct file_search *search, const struct module *module,
     try_named_places(search, &match);
     bool had_binary = files->binary;
     try_local_places(search, &match);
-    /* A binary that turned up late can vouch for debug files that could not be told before. */
+    /* Without a build-id, debug files can be checked only against a binary: so try them again. */
     if (!had_binary && files->binary && !module->build_id.size) {
         files->attempts.count = 0;
         match.miss.path = NULL;

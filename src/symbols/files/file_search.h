@@ -10,7 +10,7 @@ struct file_search {
     const struct capture *capture;
     const struct symbol_sources *sources;
     bool is_local; /* the capture was made on this machine */
-    bool is_quiet;
+    bool is_quiet; /* print no warnings */
 
     /* --sysroot and --symbols, without a trailing slash. */
     const char *sysroot; /* or NULL */
@@ -27,7 +27,10 @@ int file_search_init(struct file_search *search, const struct symbol_sources *so
                      const struct capture *capture, struct error *err);
 void file_search_free(struct file_search *search);
 
-/* Completes `files`, which may have its binary already. Warns if a refusal leaves it no names. */
+/*
+ * Finds the binary and the best debug file for `files`, which may have its binary already. Warns if
+ * no names were found and a file in an expected place was refused.
+ */
 void file_search_find(struct file_search *search, const struct module *module,
                       struct module_files *files);
 
@@ -35,7 +38,7 @@ void file_search_find(struct file_search *search, const struct module *module,
 struct elf_image *file_search_find_shared(struct file_search *search, const struct elf_image *owner,
                                           const char *path, const struct build_id *build_id);
 
-/* Whether libdw may open `path` itself: it is no device or FIFO, and stays in the sysroot. */
+/* Whether libdw may open `path` itself: it is no device or FIFO, nor a link out of the sysroot. */
 bool file_search_allows(const struct file_search *search, const char *path);
 
 /* The folder of perf's build-id cache, which the caller frees; NULL if there can be none. */

@@ -14,7 +14,7 @@ struct module_files {
     bool is_unverified;       /* taken on trust: the capture has no build-id or code hash */
 
     enum module_kind kind;
-    uint64_t kernel_shift; /* a runtime address minus its ELF address */
+    uint64_t kernel_shift; /* for the kernel: a runtime address minus its ELF address */
 
     const char *name_list;             /* the kallsyms or JIT map in use, or NULL */
     VEC(struct file_attempt) attempts; /* the paths that were tried and not used */
@@ -37,9 +37,9 @@ void module_files_free(struct module_files *files);
 
 /*
  * Where perch's own cache keeps, or would keep, a copy of the module's file; the caller frees it.
- * NULL if the module has no identity or the user has no home. A debug file adds ".debug".
+ * NULL without a build-id or code hash, or a home folder. A debug file adds ".debug".
  */
 char *module_cache_path(const struct module *module);
 
-/* A path in the user's folder of caches, which the caller frees; NULL if the user has no home. */
+/* `name` in $XDG_CACHE_HOME or ~/.cache, which the caller frees. NULL if neither is set. */
 char *user_cache_path(const char *name);

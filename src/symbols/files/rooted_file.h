@@ -8,13 +8,13 @@
 
 #include "base/error.h"
 
-/* The resolved path, which the caller frees, or NULL with errno set. */
+/* The resolved path, `root` included, which the caller frees; or NULL with errno set. */
 char *rooted_path_resolve(const char *root, const char *path);
 
 /*
  * Returns a descriptor to read from, or -errno: -ENOENT if nothing is there. Devices, FIFOs and
  * files of /proc or /sys are refused without being opened. On success `resolved`, unless NULL, gets
- * the resolved path, which the caller frees.
+ * the resolved path, which the caller frees. The file is passed to protect_input.
  */
 int rooted_file_open(const char *root, const char *path, char **resolved, struct error *err);
 

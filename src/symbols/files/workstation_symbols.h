@@ -19,7 +19,8 @@ extern int workstation_socket;
 extern bool workstation_offers_names;
 
 /*
- * A debug file for `binary`, which the board has at `path`. It holds a .symtab with functions and
- * mapping symbols. The caller closes it. NULL without a workstation, or if that has no symbols.
+ * Asks for a debug file for `binary`, which the board has at `path`, and blocks until the answer
+ * comes. The file holds a .symtab with functions and mapping symbols. The caller closes it. NULL
+ * without a workstation, or if the workstation has no symbols.
  */
 struct elf_image *workstation_symbols_fetch(const struct elf_image *binary, const char *path);
