@@ -3,7 +3,7 @@
 
 #include "symbols/files/module_files.h"
 
-/* A region ends where the next one starts. */
+/* A region starts at an ELF address and ends where the next starts. ISA_NONE marks data. */
 struct code_region {
     uint64_t address;
     enum instruction_set isa;
@@ -11,12 +11,12 @@ struct code_region {
 
 typedef VEC(struct code_region) code_region_vec;
 
-/* What a module says of its code, read once for all its functions. A zeroed one is unread. */
+/* A module's mapping symbols and relocations, shared by all its functions. It starts zeroed. */
 struct code_marks {
     code_region_vec all; /* mapping symbols, by address */
     bool is_read;
-    struct map linked_names;    /* by the address that is relocated */
-    struct map linked_sections; /* whose relocations are in `linked_names` */
+    struct map linked_names;    /* a relocation's symbol, by the ELF address that it patches */
+    struct map linked_sections; /* the sections whose relocations have been read */
 };
 
 void code_marks_free(struct code_marks *marks);
@@ -27,6 +27,6 @@ struct code_map {
     bool is_guess;           /* no symbol says whether it is A32 or Thumb */
 };
 
-/* `code` is all of the function at that ELF address. Free `regions` afterwards. */
+/* `code` is the whole function at that ELF address. `files` needs a binary. Free `regions`. */
 void code_map_read(struct code_map *map, const struct module_files *files, struct code_marks *marks,
                    uint64_t address, struct cursor code);

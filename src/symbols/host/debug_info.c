@@ -150,7 +150,7 @@ static void debug_info_close(struct debug_info *info)
     free(info);
 }
 
-/* Only what has to be inflated is worth a descriptor that stays open. */
+/* A begun file holds a descriptor, which is worthwhile only if it has sections to inflate. */
 static struct debug_info *debug_info_begin(const struct module_files *files)
 {
     struct debug_info *info = memory_alloc(1, sizeof(*info));

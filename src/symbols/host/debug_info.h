@@ -5,7 +5,7 @@
 
 #include "symbols/debug_reader.h"
 
-/* NULL if there is no DWARF. host_debug_reader's `find` and `close` serve it too. */
+/* NULL without usable DWARF. Close it with host_debug_reader.close; `find` works on it too. */
 struct debug_info *debug_info_open_whole(struct module_files *files, struct file_search *search);
 
 /* Finds the function that holds an ELF address. */
@@ -14,5 +14,5 @@ bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *f
 /* Gives each compilation unit by number; false after the last. */
 bool debug_info_unit(struct debug_info *info, size_t number, Dwarf_Die *root);
 
-/* The number of the first unit whose entries hold these bytes, or SIZE_MAX. */
+/* The number of the first unit whose part of .debug_info contains these bytes, or SIZE_MAX. */
 size_t debug_info_unit_with(struct debug_info *info, const void *bytes, size_t size);

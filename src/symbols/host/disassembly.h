@@ -4,25 +4,26 @@
 #include "arch/host/effect.h"
 #include "symbols/host/code_map.h"
 
+/* One instruction, or up to four bytes of data. */
 struct code_line {
     uint64_t address; /* an ELF address */
     uint8_t size;
     bool is_data, is_call, has_target;
     const char *mnemonic;
     const char *operands; /* without the target of a direct branch */
-    uint64_t target;
+    uint64_t target;      /* an ELF address, if `has_target` */
 
     /* The mangled name of the callee according to a relocation, or NULL. It overrides `target`. */
     const char *linked_name;
 
-    const struct effect *effect;
+    const struct effect *effect; /* never NULL; zeroed for data and unknown instructions */
 };
 
 enum {
     LONGEST_KNOWN_INSTRUCTION = 8
 };
 
-/* Capstone, and what it has said so far: most instructions of a program are repeats. */
+/* Capstone's handles, and a cache of decoded instructions: most of a program's are repeats. */
 struct disassembler {
     struct known_code {
         size_t handle;
@@ -34,21 +35,22 @@ struct disassembler {
 
 struct disassembly {
     VEC(struct code_line) lines; /* they cover the function, in order */
-    uint32_t *line_of_byte;
-    bool is_guess;           /* nothing says whether this is A32 or Thumb */
-    bool may_hide_data;      /* 32-bit ARM code without mapping symbols */
-    size_t unknown_count;    /* of instructions that Capstone cannot name */
-    unsigned stack_pointer;  /* its number in the effects */
-    struct decoder *decoder; /* private */
+    uint32_t *line_of_byte;      /* an index in `lines`, by the offset from the function's start */
+    bool is_guess;               /* nothing says whether this is A32 or Thumb */
+    bool may_hide_data;          /* 32-bit ARM code without mapping symbols */
+    size_t unknown_count;        /* of instructions that Capstone cannot name */
+    unsigned stack_pointer;      /* its number in the effects */
+    struct decoder *decoder;     /* private */
 };
 
-/* `files` must have a binary. Call disassembly_free even if this fails. */
+/* `address` is an ELF address. `files` needs a binary. Call disassembly_free even on failure. */
 int disassembly_read(struct disassembly *disassembly, const struct module_files *files,
                      uint64_t address, uint64_t size, struct error *err);
 
 /*
- * The same in two steps. The second is the slow one, and any thread may take it. `disassembler`
- * starts zeroed, serves one thread at a time, and must outlive the lines.
+ * The same in two steps. The second is the slow one, and any thread may take it. `marks` must last
+ * until it is done. `disassembler` starts zeroed, serves one thread at a time, and must outlive the
+ * lines.
  */
 int disassembly_plan(struct disassembly *disassembly, const struct module_files *files,
                      struct code_marks *marks, uint64_t address, uint64_t size, struct error *err);

@@ -6,6 +6,7 @@
 #include "kernel/work.h"
 #include "symbols/elf/elf_image.h"
 
+/* A compressed section. `bytes` and `size` are for its inflated contents. */
 struct packed_section {
     Elf_Scn *section;
     struct cursor stream; /* in zlib's format */
@@ -18,10 +19,10 @@ struct packed_section {
 struct dwarf_file {
     bool is_whole;  /* set it before opening, to keep the locations of variables too */
     Elf *elf;       /* a mapping of its own, in which sections are inflated and relocated */
-    int descriptor; /* plus one, until it is open */
+    int descriptor; /* plus one; 0 once dwarf_file_open has closed it */
     char *copy;     /* instead of a mapping, for an image that is not a file */
     VEC(struct packed_section) packed;
-    struct work inflating; /* of those */
+    struct work inflating; /* a job for each of `packed` */
     Dwarf *dwarf;
     struct cursor entries;     /* .debug_info */
     struct cursor lines;       /* .debug_line */
@@ -29,9 +30,9 @@ struct dwarf_file {
     uint64_t code_start;       /* the lowest address of any code */
 };
 
-/* Starts to inflate its sections on other threads. dwarf_file_open waits for those. */
+/* Optional: starts to inflate the sections on other threads, so `file` must no longer move. */
 int dwarf_file_begin(struct dwarf_file *file, const struct elf_image *image, struct error *err);
 
-/* Call dwarf_file_close even if either fails. It must not move in between. */
+/* Begins if need be, and waits for those threads. Call dwarf_file_close even if either fails. */
 int dwarf_file_open(struct dwarf_file *file, const struct elf_image *image, struct error *err);
 void dwarf_file_close(struct dwarf_file *file);

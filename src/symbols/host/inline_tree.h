@@ -5,7 +5,7 @@
 
 struct inlined_call {
     const struct inlined_call *caller; /* NULL if called by the outermost function */
-    const char *callee;                /* mangled where DWARF has that; NULL if unknown */
+    const char *callee;                /* the linkage name, or else the plain one; or NULL */
     struct line_place place;           /* of the call */
 };
 
@@ -29,10 +29,10 @@ struct inline_tree {
     struct arena arena;
 };
 
-/* The function at an address, or NULL. It is good until the next call. */
+/* The function at an ELF address, or NULL. The pointer is good until the tree is next used. */
 struct tree_function *inline_tree_function(struct inline_tree *tree, uint64_t address);
 
-/* The innermost inlined call at an address, or NULL. It lives as long as the tree. */
+/* The innermost inlined call at an ELF address, or NULL. It lives as long as the tree. */
 const struct inlined_call *inline_tree_find(struct inline_tree *tree, uint64_t address);
 
 void inline_tree_free(struct inline_tree *tree);

@@ -21,7 +21,7 @@ struct line_table {
 /* `program` starts at the unit's offset in .debug_line. False, with an empty table, if damaged. */
 bool line_table_read(struct line_table *table, struct cursor program);
 
-/* NULL if no line covers the address. */
+/* NULL if no line covers the ELF address. */
 const struct line_place *line_table_find(const struct line_table *table, uint64_t address);
 
 void line_table_free(struct line_table *table);

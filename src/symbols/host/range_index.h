@@ -14,7 +14,7 @@ struct range_index {
 
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t number);
 
-/* Adds all the ranges of a unit or a function. False if it has none. */
+/* Adds all the ranges of a unit or a function. False if none was added. */
 bool range_index_add_die(struct range_index *index, Dwarf_Die *die, size_t number);
 
 /* Call it after adding and before finding. */

@@ -7,10 +7,10 @@
 enum pattern {
     PATTERN_NO_LOOP,
     PATTERN_FIXED,     /* the same address in each iteration */
-    PATTERN_STRIDED,   /* by a constant */
-    PATTERN_VARIABLE,  /* by a stride that only the run knows */
+    PATTERN_STRIDED,   /* moves by a constant */
+    PATTERN_VARIABLE,  /* moves by a stride that is known only at run time */
     PATTERN_IRREGULAR, /* an address that is computed or loaded */
-    PATTERN_CHASE,     /* the next address comes from what this one holds */
+    PATTERN_CHASE,     /* pointer chasing: the next address is loaded through this one */
 };
 
 struct motion {
@@ -19,10 +19,10 @@ struct motion {
 };
 
 struct access {
-    uint32_t line, block, stream;
-    uint16_t size;
+    uint32_t line, block, stream; /* indexes in code->lines, control.blocks and streams */
+    uint16_t size;                /* in bytes */
     bool reads, writes;
-    int64_t offset; /* from its stream's base */
+    int64_t offset; /* the constant part of its address; compare it only within a stream */
     struct data_place place;
 };
 
@@ -30,12 +30,12 @@ struct access {
 struct stream {
     uint32_t loop; /* the innermost, or NO_INDEX */
     struct motion motion;
-    struct motion outer; /* of its start, in the loop around that */
-    bool is_global;      /* the offsets are ELF addresses */
+    struct motion outer; /* how its start moves in the enclosing loop */
+    bool is_global;      /* the offsets of its accesses are ELF addresses */
     index_vec accesses;
 
-    struct value base;
-    uint32_t previous; /* with the same base, plus one */
+    struct value base; /* the first access's address; if strided, in the first iteration */
+    uint32_t previous; /* the stream before it with the same base, plus one */
 };
 
 struct function_data {
@@ -44,5 +44,5 @@ struct function_data {
     struct control_flow control;
     VEC(struct access) accesses;
     VEC(struct stream) streams;
-    index_vec access_of_line; /* NO_INDEX for other lines */
+    index_vec access_of_line; /* NO_INDEX for a line that is not in `accesses` */
 };

@@ -1,34 +1,34 @@
-/* A function's basic blocks, dominators and loops. */
+/* A function's basic blocks, dominators and loops. A "line" is an index in its disassembly. */
 #pragma once
 
 #include "symbols/host/disassembly.h"
 
 enum {
     NO_INDEX = UINT32_MAX,
-    ENTRY_BLOCK = 1 /* it has no lines. Block 0 leads to it, and to code that nothing else does */
+    ENTRY_BLOCK = 1 /* has no lines. Block 0, the root, leads to it and to unreached code */
 };
 
 typedef VEC(uint32_t) index_vec;
 
 struct block {
-    uint32_t first, end; /* lines of the disassembly */
+    uint32_t first, end; /* lines; `end` is one past the last */
     index_vec predecessors, successors;
     uint32_t dominator; /* the immediate one */
     uint32_t loop;      /* the innermost, or NO_INDEX */
-    index_vec cycle;    /* if edges lead back here: the blocks on the way to them */
+    index_vec cycle;    /* if back edges lead here: this block and all on the way to them */
 };
 
 struct loop {
-    uint32_t header;
-    uint32_t parent; /* or NO_INDEX */
-    uint32_t line_count;
-    bool has_inner_loops, has_calls;
+    uint32_t header;                 /* the block that each iteration starts with */
+    uint32_t parent;                 /* or NO_INDEX */
+    uint32_t line_count;             /* inner loops included */
+    bool has_inner_loops, has_calls; /* calls in inner loops do not count */
 };
 
 struct control_flow {
     VEC(struct block) blocks; /* in reverse postorder, so only back edges lead to lower numbers */
-    VEC(struct loop) loops;
-    index_vec block_of_line; /* NO_INDEX for data and padding */
+    VEC(struct loop) loops;   /* an inner loop comes before the loops around it */
+    index_vec block_of_line;  /* NO_INDEX for data and padding */
 };
 
 /* False if the code is too tangled to follow in reasonable time. Free it even then. */
@@ -41,5 +41,5 @@ bool loop_holds(const struct control_flow *flow, uint32_t loop, uint32_t block);
 /* Whether every iteration runs the block. */
 bool loop_always_runs(const struct control_flow *flow, uint32_t loop, uint32_t block);
 
-/* The line that holds an ELF address or else follows it, which may be one past the last. */
+/* The line that holds an ELF address: 0 before the function, and the count of lines after it. */
 uint32_t line_at(const struct disassembly *code, uint64_t address);

@@ -16,12 +16,12 @@ struct data_place {
     /* The rest is for PLACE_TYPED. */
     struct data_type *type; /* the outermost structure, or an array's element; never an array */
     uint64_t offset, size;  /* in `type`. A vector may run on into the next element */
-    uint64_t element_size;  /* of an array of numbers in `type` that is indexed, or 0 */
-    uint64_t object_size;   /* of the variable that holds it, or 0 if that is unknown */
+    uint64_t element_size;  /* of an indexed array, which `offset` and `size` then span; or 0 */
+    uint64_t object_size;   /* of the variable that holds the place, or 0 if unknown */
     const char *variable;   /* through which it was reached, or NULL; not clean text */
 
     struct data_type *leaf; /* the number, pointer or union that is hit */
-    uint64_t leaf_offset;
+    uint64_t leaf_offset;   /* in `leaf` */
 };
 
 /* The address of an object of `type`, plus `offset`, plus any multiple of `step`. */
@@ -31,13 +31,13 @@ struct typed_address {
     uint64_t step;
 };
 
-/* False if the access does not fit the type: it lies outside, in a hole, or across an index. */
+/* False if the access lies outside the type or in a hole, or its step fits no array there. */
 bool data_place_find(struct typed_address address, unsigned size, struct data_place *place);
 
-/* Turns the address into one in a member of type `inner`. False if there is none there. */
+/* Rebases the address on the member or element of type `inner` that it is in. False if none. */
 bool typed_address_narrow(struct typed_address *address, const struct data_type *inner);
 
-/* Never negative. */
+/* The remainder, from 0 to `divisor` - 1 even for a negative number. */
 static inline int64_t remainder_of(int64_t number, uint64_t divisor)
 {
     int64_t rest = number % (int64_t)divisor;

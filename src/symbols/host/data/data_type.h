@@ -1,4 +1,4 @@
-/* The program's types, as far as their layout goes. Equal types of all modules are one object. */
+/* The layouts of a program's types. Equal types of all modules are one object, pointers aside. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -13,7 +13,7 @@ enum type_kind {
     TYPE_UNION
 };
 
-/* A member. Bit-fields cover whole bytes. */
+/* A member, in bytes. A bit-field is widened to the bytes that it touches. */
 struct data_field {
     const char *name; /* NULL for a base class or an anonymous member */
     uint64_t offset, size;
@@ -27,15 +27,15 @@ struct data_type {
     enum type_kind kind;
     uint64_t size;      /* 0 if it is only declared, or is an array without a bound */
     uint64_t alignment; /* a power of two */
-    bool ends_in_array; /* of no or one element, so that it may go on past `size` */
+    bool ends_in_array; /* of 0 or 1 elements, so an object may go on past `size` */
 
     struct data_type *element; /* of an array; for a pointer, use data_type_target */
     data_field_vec members;
 
     Dwarf_Die die;
-    const char *alias; /* the typedef's name, for a scalar or an anonymous structure */
+    const char *alias; /* the typedef's name, for an anonymous structure or union */
     const char *name;
-    bool has_target, has_fields;
+    bool has_target, has_fields; /* with `name` and `fields`: caches of the functions below */
     data_field_vec fields;
 };
 
@@ -51,7 +51,7 @@ struct type_table {
 /* NULL for void, a function, or damaged DWARF. */
 struct data_type *data_type_from(struct type_table *table, Dwarf_Die *die);
 
-/* The type of a variable or a member. */
+/* The type of a variable or a member, and the type that a pointer points to. NULL as above. */
 struct data_type *data_type_of(struct type_table *table, Dwarf_Die *die);
 struct data_type *data_type_target(struct type_table *table, struct data_type *pointer);
 

@@ -23,15 +23,16 @@ bool data_reader_has_function(struct data_reader *reader, struct module *module,
 bool function_data_begin(struct function_data *function, const struct disassembly *code);
 
 /*
- * Then finds the accesses: all, or those of `wanted_lines` and any that may share a stream with
- * them. False without DWARF for the code. Call function_data_free even if either fails.
+ * Then finds the accesses. `wanted_lines` is NULL for all, or has a flag for each line; accesses
+ * that may share a stream with a wanted one are kept too. False without DWARF for the code. Call
+ * function_data_free even if either fails.
  */
 bool function_data_read(struct function_data *function, struct data_reader *reader,
                         struct module *module, const bool *wanted_lines);
 void function_data_free(struct function_data *function);
 
-/* The first field that a typed access hits, or NULL if its type has none. */
+/* For PLACE_TYPED: the field that the access starts in, or else the one before; or NULL. */
 const struct data_field *data_place_field(struct type_table *types, const struct data_place *place);
 
-/* Clean text. For other places than typed ones it is in brackets, as in "[stack]". */
+/* The name of the place's type, as clean text; or "[unknown]", "[stack]" or "[constant]". */
 const char *data_place_type_name(struct type_table *types, const struct data_place *place);

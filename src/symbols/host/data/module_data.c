@@ -128,7 +128,7 @@ static void search_function(struct module_data *module, Dwarf_Die *scope, unsign
     }
 }
 
-/* Only if it gives the symbol's very size, which that of an array without a bound does not. */
+/* A declaration serves only if its type has the symbol's size, unlike an array without a bound. */
 static void use_declaration(struct module_data *module, const struct carried_symbol *symbol)
 {
     uint32_t id = intern_string(&module->declared_names, symbol->name);

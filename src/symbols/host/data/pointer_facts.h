@@ -4,17 +4,17 @@
 #include "symbols/host/data/module_data.h"
 #include "symbols/host/data/value_flow.h"
 
-/* At `line`, the value with these terms and `offset` is the address of an object of `type`. */
+/* At `line`, some terms plus `offset` give the address of an object of `type`. */
 struct pointer_fact {
     int64_t offset;
     struct data_type *type; /* NULL for void */
     const char *name;       /* of the variable, or NULL; not clean text */
     uint32_t line;
-    uint32_t next; /* the fact before it about the same terms, plus one */
+    uint32_t next; /* the index of the previous fact about those terms, plus one */
 };
 
 struct frame_variable {
-    uint32_t first, end; /* lines */
+    uint32_t first, end; /* the lines for which it is there; `end` is one past the last */
     int64_t offset;      /* as in struct frame_range */
     struct data_type *type;
     const char *name;
@@ -27,7 +27,7 @@ struct pointer_facts {
     struct map record_sizes; /* of the structures that its variables are, or point to */
 };
 
-/* Also runs `values`, which must be zeroed but for `code` and `control`. */
+/* Also surveys and runs `values`, which must be zeroed but for `code` and `control`. */
 void pointer_facts_read(struct pointer_facts *facts, struct value_flow *values,
                         struct module_data *module, Dwarf_Die *function);
 void pointer_facts_free(struct pointer_facts *facts);
@@ -42,7 +42,7 @@ static inline const struct pointer_fact *pointer_facts_next(const struct pointer
     return fact->next ? &facts->facts.items[fact->next - 1] : NULL;
 }
 
-/* The variable that holds an offset in the frame at a line, or NULL. */
+/* The largest variable that holds an offset in the frame at a line, or NULL. */
 const struct frame_variable *pointer_facts_in_frame(const struct pointer_facts *facts,
                                                     int64_t offset, uint32_t line);
 

@@ -9,13 +9,13 @@
 
 struct pointer_types;
 
-/* For the accesses of `lines`. The other arguments must outlive the result. */
+/* `lines` flags the lines to solve. `values`, `facts` and `module` must outlive the result. */
 struct pointer_types *pointer_types_solve(const struct value_flow *values,
                                           const struct pointer_facts *facts,
                                           struct module_data *module, Dwarf_Die *function,
                                           const bool *lines);
 
-/* What the load or store at a line hits. */
+/* What the load or store at one of those lines hits. */
 struct data_place pointer_types_place(struct pointer_types *solver, uint32_t line);
 
 void pointer_types_free(struct pointer_types *solver);

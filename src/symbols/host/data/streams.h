@@ -6,7 +6,9 @@
 /* Fills `streams`, and each access's `stream` and `offset`. */
 void streams_find(struct function_data *function, const struct value_flow *values);
 
-/* By line: whether it is an access that may share a stream with a wanted one. The caller frees it.
+/*
+ * A flag for each line: whether it is an access that may share a stream with one of `wanted_lines`.
+ * NULL wants every access. The caller frees the result.
  */
 bool *streams_reach(struct function_data *function, const struct value_flow *values,
                     const bool *wanted_lines);

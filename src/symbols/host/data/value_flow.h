@@ -27,7 +27,7 @@ struct atom {
     uint8_t variable;
     uint8_t size; /* of a load */
     uint32_t block, line;
-    uint32_t inputs[2]; /* values */
+    uint32_t inputs[2]; /* y */
 };
 
 struct term {
@@ -35,8 +35,9 @@ struct term {
     int32_t factor;
 };
 
+/* The sum of `count` terms and `offset`. A value's id is its index in value_flow.values. */
 struct value {
-    struct term terms[MOST_TERMS]; /* by atom; the unused ones are zero */
+    struct term terms[MOST_TERMS]; /* sorted by atom; the unused ones are zero */
     uint32_t count;
     int64_t offset;
 };
@@ -47,13 +48,13 @@ struct frame_range {
     uint64_t size;
 };
 
-/* The values that a load or a store met. */
+/* The ids of a load's or a store's address, and of the first two values that it transfers. */
 struct line_values {
     uint32_t address; /* NO_VALUE if the line is neither */
     uint32_t transferred[2];
 };
 
-/* Set the first group, and zero the rest. */
+/* Set the fields from `code` to `visit`, and zero the rest. */
 struct value_flow {
     const struct disassembly *code;
     const struct control_flow *control;
@@ -64,12 +65,11 @@ struct value_flow {
                           bool *is_address);
     /* Called before each line of value_flow_run. It may call value_flow_read. */
     void (*visit)(void *context, uint32_t line);
-    VEC(struct frame_range)
-    objects; /* variables in the frame; one is no slot if it is pointed to */
+    VEC(struct frame_range) objects; /* the frame's variables: not followed if pointed to */
 
     VEC(struct atom) atoms;
     VEC(struct value) values;
-    struct line_values *lines;
+    struct line_values *lines; /* by line */
 
     /* From the survey, by register: its usual offset in the frame, if `votes` is not 0. */
     int64_t usual_offsets[EFFECT_REGISTERS];
@@ -86,7 +86,7 @@ struct value_flow {
     uint32_t block, line;
 };
 
-/* Finds the frame's slots. Fill `objects` after it, and then call value_flow_run. */
+/* A first pass, which finds the frame's slots. Then fill `objects`, and call value_flow_run. */
 void value_flow_survey(struct value_flow *flow);
 void value_flow_run(struct value_flow *flow);
 void value_flow_free(struct value_flow *flow);
@@ -94,7 +94,7 @@ void value_flow_free(struct value_flow *flow);
 /* A register's value at the line being visited. */
 struct value value_flow_read(struct value_flow *flow, unsigned number);
 
-/* What a merge gets from one predecessor of its block; may be NO_VALUE. */
+/* The id of the value that a merge gets from the predecessor `from`; may be NO_VALUE. */
 static inline uint32_t merge_input(const struct value_flow *flow, const struct atom *merge,
                                    uint32_t from)
 {
