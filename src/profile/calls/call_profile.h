@@ -5,30 +5,30 @@
 #include "profile/distribution.h"
 #include "profile/profile.h"
 
-/* The series that such a capture gives its profile. */
+/* The series that such a capture gives its profile. The second exists only if `is_timed`. */
 enum {
     SERIES_CALLS,
     SERIES_SELF_TIME
 };
 
-/* It is known by its address, so two static functions of one name are two of these. */
+/* A function is known by its address, so two static functions of one name stay apart. */
 struct called_function {
     struct module *module; /* NULL for the unknown caller */
-    uint64_t offset;
-    uint32_t site;     /* its entry, if it is chosen; else a call in it */
-    const char *name;  /* clean */
-    const char *label; /* the name, and the address too if another function has that name */
+    uint64_t offset;       /* of its start, in the module */
+    uint32_t site;         /* its entry, if it is chosen; else a call in it */
+    const char *name;      /* clean */
+    const char *label;     /* the name, and the address too if another function has that name */
     const char *parameters;
-    bool has_twin; /* another function has the same parameters too */
+    bool has_twin; /* another function has the same name and parameters */
     bool is_named;
-    bool is_chosen; /* else it is only a caller */
+    bool is_chosen; /* its calls were to be counted; else it is only a caller */
 
     enum call_coverage coverage; /* the worst in any process */
-    const char *reason;          /* clean; NULL for FUNCTION_PATCHED */
+    const char *reason;          /* clean; why it is not FUNCTION_PATCHED, or NULL */
 
     uint64_t calls;
-    uint64_t self;
-    struct distribution times;
+    uint64_t self;             /* in nanoseconds, as are all times here */
+    struct distribution times; /* of whole calls, with their callees */
 
     /* Its part of `edges` and of `slow_calls`. */
     uint32_t first_edge, edge_count;
@@ -47,7 +47,7 @@ struct slow_call {
     uint64_t start, duration;
 };
 
-/* Set the first three fields, and zero the rest. */
+/* Set the first three fields and, if wanted, `keeps_call_sites`. Zero the rest. */
 struct call_profile {
     struct replay *replay;
     struct filter *filter;
@@ -59,7 +59,7 @@ struct call_profile {
     VEC(struct slow_call) slow_calls; /* by function, the slowest first */
     string_vec gaps;                  /* sentences on what the figures lack */
     size_t unpatched_count;
-    const char *unpatched_remark; /* for the views that do not list them; or NULL */
+    const char *unpatched_remark; /* a sentence on those unpatched functions, or NULL */
     bool is_timed;
 
     struct intern function_keys;
@@ -67,7 +67,10 @@ struct call_profile {
     struct arena arena;
 };
 
-/* Runs the replay. It adds the gaps to the capture's remarks, for the views that show those. */
+/*
+ * Runs the replay, and fills `profile`, which must have no series yet. Adds the gaps to the
+ * capture's remarks. Fails with --time or --tid.
+ */
 int call_profile_read(struct call_profile *calls, struct error *err);
 void call_profile_free(struct call_profile *calls);
 

@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "symbols/variables.h"
 
-/* Clean text has no tab, so tabs can part the fields. The longest field is last, in case of a cut.
- */
+/* Clean text has no tab, so tabs part the fields. The longest is last, in case of a cut. */
 void finding_encode(const struct finding *finding, const uint32_t *rows, struct buffer *value)
 {
     buffer_print(value, "%s\t%" PRIu64 "\t%s\t%d\t%s\t%s\t%zu", finding->kind, finding->count,

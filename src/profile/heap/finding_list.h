@@ -5,9 +5,9 @@
 #include "profile/heap/heap_profile.h"
 
 struct listed_stack {
-    const char *role;
+    const char *role;   /* its part in the finding, such as "allocation" or "crash" */
     uint32_t stack;     /* in the list's table */
-    const char *source; /* the text of the line of frame `source_frame`; or NULL */
+    const char *source; /* frame `source_frame`'s line of source; NULL unless a view fills it */
     size_t source_frame;
 };
 
@@ -28,7 +28,7 @@ struct finding_list {
     const struct capture *capture;
     struct stack_table *stacks;
     VEC(struct finding) findings;
-    uint64_t suppressed, unlisted; /* distinct ones that `findings` lacks */
+    uint64_t suppressed, unlisted; /* counts of distinct findings that `findings` lacks */
     bool is_cut;                   /* the check ended before it should have */
     struct arena arena;
 };
@@ -41,11 +41,11 @@ static inline bool capture_is_of_check(const struct capture *capture)
 /* Appends the value of a FACT_FINDING. `rows` has the capture's site for each of its stacks. */
 void finding_encode(const struct finding *finding, const uint32_t *rows, struct buffer *value);
 
-/* After heap_profile_read. It names the variables that the board could not. */
+/* Call it after heap_profile_read. It also names the variables that the board could not. */
 void finding_list_read(struct finding_list *list, const struct heap_profile *heap);
 void finding_list_free(struct finding_list *list);
 
-/* Whether the check saw all of the run, as far as it can see any. */
+/* Whether the check ran to its end, and the capture notes no gap and no remark. */
 bool finding_list_is_complete(const struct finding_list *list);
 
 /* Appends a sentence such as "3 findings: 2 overrun, 1 leak." or "No findings." */

@@ -5,26 +5,27 @@
 #include "profile/profile.h"
 
 enum {
-    HEAP_PERIODS = 16,
+    HEAP_PERIODS = 16, /* the run is cut into at most so many equal periods */
     HEAP_POINTS_PER_PERIOD = 16,
 };
 
 struct heap_site {
     uint32_t stack;
     uint32_t task;
-    int64_t values[HEAP_FIELD_COUNT];
-    int64_t growth; /* in bytes a minute, if it keeps growing; or 0 */
+    int64_t values[HEAP_FIELD_COUNT]; /* by enum heap_site_field */
+    int64_t growth;                   /* in bytes a minute, if it keeps growing; or 0 */
 
     int64_t floors[HEAP_PERIODS]; /* the least that was live in each period */
     uint32_t period;              /* the last one that `floors` has */
 };
 
-/* The highest that the heap was in a stretch of time. */
+/* A process's sizes in bytes, at the moment of a stretch of time when the most was live. */
 struct heap_point {
-    uint64_t time; /* since the first record */
+    uint64_t time; /* nanoseconds since the first record, as is `end_time` below */
     int64_t live, mapped, rss;
 };
 
+/* One process. `values` is indexed by enum heap_process_field. */
 struct heap_history {
     uint32_t task;
     int64_t values[HEAP_FIELD_COUNT];
@@ -33,6 +34,7 @@ struct heap_history {
     bool is_chosen; /* by the filter */
 };
 
+/* One thread's use of its stack. `values` is indexed by enum heap_thread_field. */
 struct heap_stack_use {
     uint32_t task;
     int64_t values[HEAP_FIELD_COUNT];
@@ -48,14 +50,14 @@ struct heap_profile {
     VEC(struct heap_site) sites;
     VEC(struct heap_history) processes;
     VEC(struct heap_stack_use) threads;
-    VEC(uint32_t) stacks_by_row; /* of every site, as the capture numbers them */
+    VEC(uint32_t) stacks_by_row; /* the stack of every site, as the capture numbers them */
 
     int64_t totals[HEAP_FIELD_COUNT];   /* by site field. The peak is that of `largest` */
-    const struct heap_history *largest; /* the process with the highest peak; or NULL */
-    size_t chosen_count;
-    uint64_t sample_interval;
+    const struct heap_history *largest; /* the chosen process with the highest peak; or NULL */
+    size_t chosen_count;                /* of processes */
+    uint64_t sample_interval;           /* in bytes; 0 if every block was recorded */
     uint64_t first_time, elapsed_ns, period_ns;
-    bool has_scan; /* of any process; without one, leaks are unknown */
+    bool has_scan; /* a chosen process was scanned for leaks; else they are unknown */
 };
 
 /* A figure that views can show. Each becomes a series of the profile, in this order. */
@@ -72,7 +74,10 @@ enum {
 
 extern const struct heap_measure heap_measures[HEAP_MEASURE_COUNT];
 
-/* Runs the replay. With the END of --time, the figures are those of that moment. */
+/*
+ * Runs the replay, and fills `profile`, which must have no series yet. With the END of --time, the
+ * figures are those of that moment. Fails with a START, or with --tid.
+ */
 int heap_profile_read(struct heap_profile *heap, struct error *err);
 
 static inline bool heap_profile_knows(const struct heap_profile *heap, enum heap_site_field field)

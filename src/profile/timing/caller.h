@@ -21,5 +21,5 @@ const char *caller_label(struct stack_table *stacks, const frame_vec *frames, si
 /* Whether `name` matches any of the space-separated patterns: SUBSTRING, ^PREFIX or ^WHOLE$. */
 bool name_has_word(const char *name, const char *words);
 
-/* Whether the module is the C or C++ library, the loader, or a kernel page such as the vDSO. */
+/* Whether, going by its name, the module is the C or C++ runtime, the loader or the vDSO. */
 bool module_is_runtime(const struct module *module);

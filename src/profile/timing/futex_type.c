@@ -59,7 +59,7 @@ static const struct futex_type *type_by_names(const struct stack_table *stacks,
     return OTHER;
 }
 
-/* Robust mutexes and musl's sleep on an owner with FUTEX_WAITERS set; its semaphores, on none. */
+/* Robust and musl mutexes hold an owner with FUTEX_WAITERS set. musl's semaphores hold no owner. */
 const struct futex_type *futex_type_of(const struct stack_table *stacks, const frame_vec *frames,
                                        enum futex_action action, uint32_t expected)
 {

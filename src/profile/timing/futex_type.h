@@ -14,10 +14,10 @@ enum futex_action futex_action_of(uint32_t operation);
 
 struct futex_type {
     const char *name;  /* mutex, rwlock, condition, semaphore, join, barrier or other */
-    bool is_idle;      /* it is no lock */
-    const char *words; /* in the names of the functions that wait so */
+    bool is_idle;      /* the thread waits for an event, and not for a lock */
+    const char *words; /* name_has_word's patterns for the functions that wait this way */
 };
 
-/* `expected` is the value that the thread sleeps on, or 0 to go by the names alone. */
+/* Never NULL. `expected` is the futex value that the thread sleeps on, or 0 if it is unknown. */
 const struct futex_type *futex_type_of(const struct stack_table *stacks, const frame_vec *frames,
                                        enum futex_action action, uint32_t expected);

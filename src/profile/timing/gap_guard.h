@@ -39,12 +39,13 @@ void gap_guard_add_gap(struct gap_guard *guard, struct interval gap);
 /* Whether the interval is empty, or overlaps none of the gaps known so far. */
 bool gap_guard_is_sound(const struct gap_guard *guard, struct interval interval);
 
+/* Queues a copy of the item. It may call `take` for this and earlier items. */
 void gap_guard_put(struct gap_guard *guard, const void *item);
 
 /* The same, but an item that no loss can affect any more may go to `take` at once. */
 void gap_guard_pass(struct gap_guard *guard, void *item);
 
-/* What gap_guard_see does for a sample on a CPU that it has seen before, or on none. */
+/* A quick gap_guard_see for a sample, if that has seen its CPU before or it has no CPU. */
 static inline void gap_guard_see_time(struct gap_guard *guard, int32_t cpu, uint64_t time)
 {
     if ((uint32_t)cpu < guard->last_times.count)

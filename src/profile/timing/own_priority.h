@@ -21,6 +21,7 @@ struct own_priority {
     struct priority_streak current, longest;
 };
 
+/* Call it with the effective priority of each switch and wake-up. Lower is more urgent. */
 void own_priority_see(struct own_priority *own, int16_t priority);
 
 /* Call it for each sched:sched_pi_setprio event of the thread. */
@@ -29,5 +30,6 @@ void own_priority_inherit(struct own_priority *own, int16_t old, int16_t new);
 /*
  * If the capture has sched_pi_setprio (`has_boosts`), returns the most urgent unboosted priority.
  * Otherwise guesses: a real-time priority seen most of the time, or else the last one seen.
+ * PRIORITY_UNKNOWN if none was seen.
  */
 int16_t own_priority_of(const struct own_priority *own, bool has_boosts);

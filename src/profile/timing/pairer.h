@@ -35,6 +35,8 @@ void *pairer_open_items(const struct pairer *pairer, uint64_t key, size_t *count
 
 /* Ends the open item at `index`. Items nested in it have missed their exits, and are dropped. */
 void pairer_exit(struct pairer *pairer, uint64_t key, size_t index, uint64_t time);
+
+/* Drops the open items under a key, without calling `wants` or `take`. */
 void pairer_forget(struct pairer *pairer, uint64_t key);
 
 /* Ends the open items at `time`, and passes all queued items to `take`. */

@@ -23,7 +23,7 @@ struct probed_call {
 };
 
 struct function_latency {
-    struct distribution durations;
+    struct distribution durations; /* in nanoseconds */
     struct probed_call slowest;
     uint64_t unfinished;      /* calls whose end was not seen */
     uint64_t lost_tail_calls; /* the part of `unfinished` that left by a tail call */
@@ -36,7 +36,7 @@ struct probed_calls {
     void (*take)(void *context, const struct probed_call *call); /* gets each call that returned */
     void *context;
 
-    VEC(struct function_latency) by_entry_event;
+    VEC(struct function_latency) by_entry_event; /* may be shorter than the list of events */
 
     struct pairer pairer;   /* its key is the entry event and the stack pointer, or the thread */
     struct map exit_states; /* by process and address */

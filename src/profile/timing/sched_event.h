@@ -34,11 +34,11 @@ struct sched_event {
     int32_t running_kernel_tid; /* the current thread; -1 if the sample is not a tracepoint's */
     bool in_interrupt;
 
-    struct sched_party task; /* the thread that is switched out, woken, migrated or boosted */
-    struct sched_party next; /* the thread that is switched in */
-    char state;              /* the state of `task` when switched out: R, S, D and so on */
-    int32_t from_cpu, to_cpu;
-    int16_t new_priority; /* after a boost; `task.priority` is the old one */
+    struct sched_party task;  /* the thread that is switched out, woken, migrated or boosted */
+    struct sched_party next;  /* the thread that is switched in */
+    char state;               /* the state of `task` when switched out: R, S, D and so on */
+    int32_t from_cpu, to_cpu; /* of a migration; a wake-up has `to_cpu` too */
+    int16_t new_priority;     /* after a boost; `task.priority` is the old one */
 };
 
 /* Set `replay` and zero the rest. */

@@ -75,9 +75,10 @@ struct schedule {
     void *context;
 
     /*
-     * May be NULL. Called for each sample but a switch, wake-up or migration, with a mark of the
-     * running thread; for SCHED_BOOST, `other` is the boosted one. To have the mark passed to
-     * `take` in its turn, give it a custom kind. It is dropped if made into a span with a gap.
+     * May be NULL. Called for each sample other than a switch, wake-up or migration, with a mark of
+     * the running thread. Give the mark a custom kind to have it passed to `take` in order; for
+     * SCHED_BOOST, its `other` is then the boosted thread. If `describe` widens it into a span, and
+     * that overlaps a gap, it is dropped.
      */
     void (*describe)(void *context, const struct sched_event *event, struct span *mark);
     bool wants_stacks;  /* unwind the stack at each switch-out */

@@ -23,9 +23,16 @@ struct schedule_state {
     bool is_in_container;
 };
 
+/* The CPU, or -1 if it is unknown or out of range. */
 int16_t schedule_cpu(int32_t cpu);
+
+/* Copies the thread's name and pid from the replay's machine, if that knows the thread. */
 void schedule_name_thread(struct schedule *schedule, struct thread_state *state);
+
+/* The current sample's stack, or NO_STACK if it has none or none is wanted. */
 uint32_t schedule_stack(struct schedule *schedule);
+
+/* Emits a MARK_SWITCH at the current record. `previous` may be NULL. */
 void schedule_mark_switch(struct schedule *schedule, const struct thread_state *next,
                           const struct thread_state *previous);
 

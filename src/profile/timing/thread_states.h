@@ -18,7 +18,7 @@ struct thread_state {
     char raw_comm[64];
     enum thread_phase phase;
     bool is_assumed; /* the phase came from /proc, and no event has confirmed it */
-    uint64_t since;
+    uint64_t since;  /* when the phase began */
     uint64_t sampled_until;
     uint64_t born; /* the time of its fork or exec, or 0 if not seen */
 
@@ -70,7 +70,7 @@ void thread_state_run(struct thread_states *states, struct thread_state *state, 
 /* Marks the thread as switched out. First set its `state` and `stack`, and emit the run's span. */
 void thread_state_leave(struct thread_state *state, uint64_t time);
 
-/* `waker` is NULL for an interrupt. */
+/* Emits a MARK_WAKE, and ends the thread's SPAN_BLOCKED. `waker` is NULL for an interrupt. */
 void thread_state_wake(struct thread_states *states, struct thread_state *state,
                        const struct thread_state *waker, int cpu, uint64_t time);
 
