@@ -68,10 +68,7 @@ static const struct named_source *find_source(struct annotation_builder *builder
     struct stat built;
     struct error err;
 
-    /*
-     * Do not open paths from an image embedded in the capture: it could name any of the user's
-     * files.
-     */
+    /* An image that the capture carries could name any of the user's files: open none. */
     if (debug->copy)
         return source;
 
@@ -364,8 +361,7 @@ static int read_code(struct annotation_builder *builder, struct error *err)
     return disassembly_read(&builder->disassembly, builder->files, *address, symbol->size, err);
 }
 
-/* Callees may have no samples. Their labels differ only if all are known before the first is used.
- */
+/* Callees may have no samples. To keep their labels distinct, add them all before using any. */
 static void add_names(struct annotation_builder *builder)
 {
     const struct sampled_symbol *sampled = builder->sampled;

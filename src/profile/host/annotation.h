@@ -25,13 +25,13 @@ struct annotation_row {
 
     const char *file;    /* NULL if unknown */
     unsigned line;       /* 0 if unknown */
-    const char *inlined; /* the function that was inlined here, or NULL */
+    const char *inlined; /* the innermost function that was inlined here, or NULL */
 
     /* A mnemonic, or a source line with tabs expanded: "" if the file is missing. */
     const char *text;
 
     /* The fields below are unset in source rows. */
-    uint64_t address;     /* as objdump shows it */
+    uint64_t address;     /* an ELF address, as objdump shows it */
     const char *operands; /* without the branch target, if `target` or `jump_row` has it */
     const char *target;   /* the function that it calls or jumps to, such as memcpy@plt; or NULL */
     uint32_t jump_row;    /* where it jumps within this function, or NO_ANNOTATION_ROW */
@@ -42,7 +42,7 @@ struct annotation_row {
     const char *type;     /* or "[stack]", "[constant]" or "[unknown]" */
     const char *field;    /* or NULL */
     const char *variable; /* through which it was reached, or NULL */
-    int64_t type_offset;  /* -1 without a type */
+    int64_t type_offset;  /* in `type`; -1 if that is in brackets */
 };
 
 /* The total for one source line. The compiler may have scattered its instructions. */
@@ -55,7 +55,7 @@ struct annotation_line {
 };
 
 struct annotation {
-    const char *name; /* like `inlined` and `target`, it is a label of the profile's stack table */
+    const char *name; /* shortened by stack_table_label, as are `inlined` and `target` */
     const struct module *module;
     uint64_t address; /* of its first instruction; a row's offset is its address minus this */
     uint64_t samples;
@@ -63,7 +63,7 @@ struct annotation {
 
     VEC(struct annotation_row) rows;
     VEC(struct annotation_line) hot_lines; /* those with samples, the hottest first */
-    const char *remark;                    /* why source is missing or doubtful, or NULL */
+    const char *remark;                    /* sentences on what is missing or doubtful; or NULL */
     struct arena arena;
 };
 
@@ -101,13 +101,13 @@ enum {
 void sampled_symbols_find(const struct annotation_request *request, uint32_t function,
                           sampled_symbol_vec *symbols);
 
-/* The same, for a name that the user typed. If nothing matches, the error suggests a name. */
+/* The same, for a name that the user typed. If nothing matches, the error may suggest a name. */
 int sampled_symbols_named(const struct annotation_request *request, const char *name,
                           sampled_symbol_vec *symbols, struct error *err);
 
 typedef VEC(struct tally) tally_by_site;
 
-/* Fills an empty vector with the samples that fell at each site, indexed by site id. */
+/* Fills an empty vector with the request's samples whose leaf is each site, by site id. */
 void annotation_tally_sites(const struct annotation_request *request, tally_by_site *tallies);
 
 /* Fails if the symbol's code cannot be found. Call annotation_free even then. */

@@ -52,7 +52,7 @@ struct flame_node {
     uint32_t parent; /* always a lower number */
     uint32_t step;
     uint32_t depth;
-    struct flame_amount self[FLAME_SIDE_COUNT];
+    struct flame_amount self[FLAME_SIDE_COUNT]; /* the caller adds to these */
 };
 
 struct flame_options {
@@ -83,8 +83,8 @@ void flame_tree_free(struct flame_tree *tree);
 uint32_t flame_tree_label(struct flame_tree *tree, struct flame_label label);
 
 /*
- * Push a path's steps, root first, also for an inverted tree. flame_tree_end_path returns its node
- * and starts a new path. An inverted path starts at the leaf that is not inlined.
+ * Push a path's steps, root first, also for an inverted tree. flame_tree_end_path returns the last
+ * node and starts a new path. An inverted path drops the inlined frames at its leaf.
  */
 void flame_tree_push(struct flame_tree *tree, uint32_t label, unsigned marks);
 uint32_t flame_tree_end_path(struct flame_tree *tree);

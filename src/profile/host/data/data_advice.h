@@ -7,7 +7,7 @@
 void data_advise_walk(struct data_profile *data, const struct type_use *use, struct data_walk *walk,
                       const struct function_data *function, const struct access *heaviest);
 
-/* Adds advice about false sharing, if the type's writers call for it. */
+/* Merges `use->writers`, drops the rare ones, and adds advice if they suggest false sharing. */
 void data_advise_threads(struct data_profile *data, struct type_use *use);
 
 /* As in JSON: "split", "swap-loops". */

@@ -1,7 +1,8 @@
 /*
  * Undoes skid. A sample lands some instructions after the access that caused it, so its weight is
- * shared among the accesses that may have. In a short loop that is all of the loop's, each by the
- * cache lines that it fetches. Elsewhere it is those shortly before the sample, the nearest most.
+ * shared among the accesses that may be the cause. In a short loop all the loop's accesses share
+ * it, by the cache lines that each fetches. Elsewhere those just before the sample do, the nearest
+ * getting most.
  */
 #pragma once
 
@@ -15,8 +16,8 @@ enum event_nature {
 };
 
 struct blame {
-    uint32_t access;
-    double part;
+    uint32_t access; /* an index in the function's data.accesses */
+    double part;     /* a fraction of the sample */
 };
 
 typedef VEC(struct blame) blame_vec;
@@ -29,14 +30,17 @@ struct blamed_function {
     const uint64_t *offsets;         /* of each row, since a visit may move the profile's sites */
     size_t row_count;
 
-    bool is_known; /* else the rest is empty */
+    bool is_known; /* it has code and DWARF, and was analysed; else ignore the rest */
     struct disassembly code;
     struct function_data data;
-    bool *wanted_lines; /* `data` has only the accesses that these call for */
+    bool *wanted_lines; /* by line: see function_data_read */
     double *miss_rates; /* by access: a guess at the lines that it fetches each time */
 };
 
-/* Calls `visit` for each function with samples of `series`, or of any for ANY_SERIES. */
+/*
+ * Calls `visit`, on the caller's thread, for each function with samples of `series`, or of any for
+ * ANY_SERIES. A module without DWARF counts as one function. `function` lasts for that call only.
+ */
 void blamed_functions_each(const struct profile *profile, uint32_t series,
                            struct data_reader *reader,
                            void (*visit)(void *context, const struct blamed_function *function),
@@ -46,7 +50,7 @@ enum {
     ANY_SERIES = UINT32_MAX
 };
 
-/* The line that a row's samples fell on, or NO_INDEX. */
+/* The line of `code` that the samples of function->rows[row] fell on, or NO_INDEX. */
 uint32_t blamed_function_line(const struct blamed_function *function, size_t row);
 
 /* Fills `wanted_lines`: those that a sample may be blamed on, and sampled innermost loops. */
@@ -65,7 +69,7 @@ static inline bool series_has_accesses(const struct series *series)
     return series->is_sampled && !series->is_traced && !series->is_wait_time;
 }
 
-/* The board's, or 0 if the capture does not say. */
+/* The size of the board's cache line in bytes, or 0 if the capture does not say. */
 uint64_t profile_line_size(const struct profile *profile);
 
 enum {

@@ -8,5 +8,5 @@ void data_profile_build(struct data_profile *data, const struct profile *profile
                         struct data_reader *reader);
 void data_profile_free(struct data_profile *data);
 
-/* The series of misses in the last cache that has one, or else `fallback`. */
+/* The series of data-cache misses with the least weight, as the last cache has; or `fallback`. */
 uint32_t data_profile_best_series(const struct profile *profile, uint32_t fallback);

@@ -3,5 +3,8 @@
 
 #include "profile/profile.h"
 
-/* Moves each sample to a labelled site at an access that it is blamed on, and drops its callers. */
+/*
+ * Replaces the profile's rows. Each sample moves to an access that it is blamed on, under a site
+ * with a data_label, and loses its callers. The timeline is not updated.
+ */
 void data_sort_prepare(struct profile *profile);

@@ -16,12 +16,12 @@ enum advice_kind {
 struct data_advice {
     enum advice_kind kind;
     const char *text;
-    double factor; /* so many times fewer lines are expected; NAN if only a run can tell */
+    double factor; /* the expected gain: lines fetched now over lines then; NAN if unknown */
 };
 
 typedef VEC(struct data_advice) advice_vec;
 
-/* A stream with samples. All text is clean. */
+/* A stream (see symbols/host/data/accesses.h) that has samples. All text is clean. */
 struct data_walk {
     double weight;
     struct motion motion;
@@ -29,17 +29,17 @@ struct data_walk {
     byte_ranges touched, written; /* in the type */
 
     struct module *module;
-    uint64_t offset; /* of its heaviest access */
+    uint64_t offset; /* the module offset of its heaviest access */
     const char *function;
-    const char *file; /* these are set only for a walk that is shown; NULL if unknown */
+    const char *file; /* with `line`, set only for a walk that is shown; NULL if unknown */
     unsigned line;
-    const char *finding;
+    const char *finding; /* a sentence on what the loop does; NULL if the walk is too light */
     advice_vec advice;
 };
 
 struct field_use {
     double weight;
-    bool is_touched, is_written; /* by the hot walks */
+    bool is_touched, is_written; /* by the heaviest walks, which make 90% of the type's weight */
 };
 
 /* A thread that keeps writing one place. */
@@ -47,7 +47,7 @@ struct data_writer {
     int32_t pid, tid;
     uint64_t offset, size;
     double weight, samples;
-    bool is_own_element; /* the address differs by thread, and the loop takes no lock */
+    bool is_own_element; /* likely its own: not a global or atomic, in a loop without calls */
 };
 
 struct type_use {
@@ -59,7 +59,7 @@ struct type_use {
     struct field_use *field_uses; /* as `fields` */
 
     VEC(struct data_walk) walks; /* the heaviest first */
-    size_t shown_walks;
+    size_t shown_walks;          /* the first so many are worth showing */
     VEC(struct data_writer) writers;
     advice_vec advice; /* about threads */
 };
@@ -79,8 +79,8 @@ struct data_profile {
     struct type_table *type_table;
     bool has_known_code; /* some sampled function has debug information */
 
-    VEC(struct type_use) types; /* the heaviest first */
-    double stack, constant, no_access;
+    VEC(struct type_use) types;             /* the heaviest first */
+    double stack, constant, no_access;      /* weights; the last is of time spent near no access */
     double unresolved;                      /* accesses whose type is unknown */
     double blind;                           /* code without debug information */
     VEC(struct blind_module) blind_modules; /* the heaviest first */
