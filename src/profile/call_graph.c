@@ -6,7 +6,7 @@ enum {
     UNCUT_DEPTH = 2 /* the entry, and one call from it */
 };
 
-/* Some of a branch's samples, at one node of the histogram's tree. */
+/* The part of a branch's weight that lies at one node of the histogram's tree. */
 struct strand {
     uint64_t weight;
     uint32_t node;

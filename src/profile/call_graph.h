@@ -19,7 +19,7 @@ struct branch {
     bool has_grown;
     struct branch *children; /* heaviest first; set by call_graph_grow */
     size_t child_count;
-    struct strand *strands;
+    struct strand *strands; /* private */
     size_t strand_count;
 };
 
@@ -29,14 +29,17 @@ struct call_graph {
 
     uint64_t lines_printed; /* the printer adds to it, over all entries */
     uint64_t line_limit;    /* computed on demand; zero it when `histogram` changes */
-    bool was_cut;
+    bool was_cut;           /* call_graph_cuts has returned true */
 
     VEC(struct strand) scratch;
     VEC(uint32_t) child_of_label;
     struct arena arena;
 };
 
-/* Returns the root of an entry's graph. Branches live until the graph is cleared or freed. */
+/*
+ * Returns the trunk, already grown. Its children are the entry's own frame, or with
+ * WALK_ROOTS_TO_SELF the outermost frames. Branches live until the graph is cleared or freed.
+ */
 struct branch *call_graph_trunk(struct call_graph *graph, const struct entry *entry,
                                 unsigned walks);
 

@@ -20,10 +20,10 @@ struct call_node {
     uint32_t parent;           /* always a lower number */
     uint32_t first_child;      /* siblings are in no useful order */
     uint32_t next_sibling;
-    uint32_t key;      /* unique among its siblings */
-    uint32_t root_key; /* the key of the root above it */
-    struct tally self; /* stacks that end here */
-    struct tally total;
+    uint32_t key;       /* unique among its siblings */
+    uint32_t root_key;  /* the key of the root above it */
+    struct tally self;  /* stacks that end here */
+    struct tally total; /* stacks that end here or below */
 };
 
 /* A cached lookup: following `site` from node `from` leads to node `to`. */
@@ -34,7 +34,7 @@ struct call_step {
 /* Set `stacks` and `splits_lines`, and zero the rest. The first call_tree_root adds node 0. */
 struct call_tree {
     struct stack_table *stacks;
-    bool splits_lines; /* a node is one line of a function */
+    bool splits_lines; /* a node is then one line of a function, not all of it */
 
     VEC(struct call_node) nodes;
     struct map children; /* by parent and key; an only child is not listed */
@@ -45,7 +45,7 @@ struct call_tree {
 /* Finds or adds the root for a key of the caller's, such as a task. */
 uint32_t call_tree_root(struct call_tree *tree, uint32_t key);
 
-/* Returns the node at which the stack ends. */
+/* Adds `tally` for a stack under a root, and returns the leaf's node. It may move `nodes`. */
 uint32_t call_tree_add(struct call_tree *tree, uint32_t root, uint32_t stack, struct tally tally);
 
 /* A small id, shared by the frames that a call graph shows as one. */

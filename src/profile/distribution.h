@@ -18,7 +18,7 @@ static inline uint64_t distribution_mean(const struct distribution *distribution
     return distribution->count ? distribution->total / distribution->count : 0;
 }
 
-/* `percent` is 1 to 100. Never too low, and less than 1% too high. 0 if there are no values. */
+/* `percent` is 1 to 100. The result is never too low, and under 1% too high. 0 without values. */
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent);
 
 /* How many values are at least 2^power and below 2^(power + 1). The value 0 counts as 1. */

@@ -13,8 +13,8 @@ enum {
 struct sampled_metric {
     const struct metric *metric;
     const char *formula;
-    VEC(uint32_t) series;       /* one for each event of the formula */
-    struct named_count *counts; /* parallel to `series` */
+    VEC(uint32_t) series;       /* the profile's series for each event of the formula */
+    struct named_count *counts; /* parallel to `series`; entry_metrics_value overwrites them */
     bool needs_cycles;
 };
 
@@ -44,6 +44,7 @@ enum metric_outcome {
     METRIC_THROTTLED,
 };
 
+/* Computes metrics->metrics.items[index]. `value` is set only with METRIC_HAS_VALUE. */
 enum metric_outcome entry_metrics_value(const struct entry_metrics *metrics, size_t index,
                                         struct metric_samples samples, double *value);
 

@@ -9,7 +9,7 @@ struct filter_options {
     string_vec comms;
     string_vec pids;
     string_vec tids;
-    string_vec modules; /* `modules` and `symbols` match the leaf frame only */
+    string_vec modules; /* these two match only the leaf, or a function inlined there */
     string_vec symbols;
     struct cpu_list cpus;
     const char *time; /* START,END as `script` prints times; +SECONDS is from the first sample */
@@ -21,13 +21,13 @@ struct filter {
     const struct filter_options *options;
     struct map pids;
     struct map tids;
-    uint64_t start, end;
+    uint64_t start, end; /* of --time, in nanoseconds; 0 and UINT64_MAX without it */
     bool start_is_relative, end_is_relative;
     bool has_cpus;
     VEC(uint8_t) site_verdicts;
 };
 
-/* Call filter_free even if this fails. */
+/* `options` must outlive the filter. Call filter_free even if this fails. */
 int filter_init(struct filter *filter, const struct filter_options *options, struct error *err);
 void filter_free(struct filter *filter);
 
@@ -43,4 +43,5 @@ bool filter_takes_task(const struct filter *filter, int32_t pid, int32_t tid, co
 bool filter_cut_time(const struct filter *filter, uint64_t first_time, uint64_t *start,
                      uint64_t *end);
 
+/* Tests the module and symbol. Verdicts are cached by site, so always pass the same table. */
 bool filter_takes_stack(struct filter *filter, struct stack_table *stacks, uint32_t stack);

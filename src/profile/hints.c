@@ -65,7 +65,7 @@ static char *plain_name(const char *name)
 
 #define SYSTEM_ROUTINES "^pthread_ ^syscall$ ^syscall_cp ^timedwait"
 
-/* Of its first three letters, which spare nearly every name a walk through the words. */
+/* The flag for a name's first three letters. It spares most names a walk through the words. */
 static uint8_t *start_of(uint8_t *starts, const char *name)
 {
     return &starts[strnlen(name, 3) < 3
@@ -79,7 +79,7 @@ static void mark_starts(uint8_t *starts, const char *routines)
         *start_of(starts, ++routines) = true;
 }
 
-/* Beside a bit for each rule that a function matches. */
+/* A function's traits are these, and a low bit for each rule that it matches. */
 enum {
     TRAIT_KNOWN = 1 << 7,
     TRAIT_SYSTEM = 1 << 6,

@@ -8,7 +8,7 @@ enum {
 };
 
 struct hint_caller {
-    uint32_t function;
+    uint32_t function; /* an id in the profile's stack table */
     uint64_t weight;
 };
 
@@ -18,7 +18,7 @@ struct hint {
     const char *meaning;  /* sentences, in lines of up to 76 columns */
     uint64_t weight;      /* in these routines and their callees */
 
-    /* The nearest frames outside the routines and the system's libraries, heaviest first. */
+    /* The nearest callers outside these routines and the system's libraries, heaviest first. */
     struct hint_caller callers[HINT_CALLERS];
     size_t caller_count;
 };

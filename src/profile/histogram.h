@@ -10,10 +10,10 @@
 
 struct histogram_options {
     struct sort_order order;
-    uint32_t series; /* the series that ranks the entries and supplies the stacks */
-    bool ignores_other_series;
-    bool follows_stacks;
-    bool ranks_by_total; /* rank by Children, not Self; needs follows_stacks */
+    uint32_t series;           /* the series that ranks the entries and supplies the stacks */
+    bool ignores_other_series; /* leave their `self` at zero */
+    bool follows_stacks;       /* build `tree`, for Children and call graphs */
+    bool ranks_by_total;       /* rank by Children, not Self; needs follows_stacks */
 
     /* Optional filters: one thread, and one module unless `module` is NULL. */
     bool has_tid;
@@ -21,19 +21,20 @@ struct histogram_options {
     const struct module *module;
 };
 
+/* One row of a report: the samples that have equal values of all the sort keys. */
 struct entry {
     uint32_t id;
 
-    /* Examples from its samples. They hold for all of them only where a sort key says so. */
+    /* Taken from one of its samples. They hold for all only where a sort key says so. */
     uint32_t task; /* the task of its heaviest row */
     int32_t cpu;
     const struct frame *frame;
 
     struct tally *self;            /* by series */
     struct paused_weights *paused; /* by series; NULL without throttling */
-    struct tally total;            /* Children; equal to Self without follows_stacks */
+    struct tally total;            /* Children, of options.series; Self without follows_stacks */
 
-    uint64_t task_weight;
+    uint64_t task_weight; /* private, as are the fields below */
     uint64_t rank_weight;
     uint32_t open_calls;
     uint32_t first_call, first_leaf; /* lists of nodes, through struct node_links */
@@ -64,17 +65,17 @@ struct histogram {
     struct arena arena;
 };
 
-/* The profile must not change while the histogram is in use. */
+/* Overwrites `histogram`. The profile must not change while the histogram is in use. */
 void histogram_build(struct histogram *histogram, struct profile *profile,
                      const struct histogram_options *options);
 
-/* Replaces `ranked` with the entries that have samples of any series, ordered by the first. */
+/* Replaces `ranked` with the entries that have any samples, ordered by each series in turn. */
 void histogram_rank_across_series(struct histogram *histogram);
 
 const struct function *entry_function(const struct histogram *histogram, const struct entry *entry);
 struct sort_input entry_sort_input(const struct histogram *histogram, const struct entry *entry);
 
-/* The entry's heaviest thread. With `through`, only stacks that contain its function count. */
+/* The entry's heaviest thread. Unless `through` is NULL, only stacks with its function count. */
 const struct task *entry_busiest_thread(const struct histogram *histogram,
                                         const struct entry *entry, const struct frame *through);
 

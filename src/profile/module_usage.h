@@ -14,7 +14,10 @@ struct module_usage {
 
 typedef VEC(struct module_usage) module_usage_vec;
 
-/* Lists every module with code, the most sampled first. Also searches for each module's files. */
+/*
+ * Lists every module with code, the most sampled first. Searches for each module's files, and turns
+ * the symbolizer's warnings off for good.
+ */
 void module_usage_list(const struct profile *profile, struct module_table *modules,
                        module_usage_vec *usages);
 

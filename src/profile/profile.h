@@ -16,9 +16,9 @@ struct series {
     bool is_wait_time; /* from --off-cpu or --wall: each sample lasts as long as its weight */
     bool is_traced;    /* tracepoint, probe or watchpoint: shares are of hits, not of cost */
     bool has_stacks;
-    bool has_only_callers; /* a stack is two frames, so nothing adds up over its children */
+    bool has_only_callers; /* a stack is a function and its caller, so there is no Children */
 
-    uint64_t samples;
+    uint64_t samples; /* like `weight`, only what passed the filter */
     uint64_t weight;
     uint64_t filtered_weight; /* of the samples that the filter left out */
 
@@ -33,6 +33,7 @@ struct task {
     const char *comm; /* clean; equal names are one pointer */
 };
 
+/* `series` and `task` are indexes in the profile, and `stack` is an id in its stack table. */
 struct profile_key {
     uint32_t series;
     uint32_t task;
@@ -76,20 +77,21 @@ struct profile {
 /* Finds the series of that name, or adds it with this unit. */
 uint32_t profile_series_named(struct profile *profile, const char *name, enum weight_unit_id unit);
 
-/* The series that a sample of `event` goes to. */
+/* Finds or adds the series that a sample of `event` goes to. Call it only for an actual sample. */
 uint32_t profile_series_of(struct profile *profile, const struct capture_event *event);
 
+/* Finds or adds the thread's task, and caches the index in `thread`. */
 uint32_t profile_task(struct profile *profile, struct thread *thread);
 
 /* Adds one sample, and returns its row. */
 uint32_t profile_add(struct profile *profile, struct profile_key key, uint64_t time,
                      uint64_t weight);
 
-/* These track throttling. Call them for every throttle record and every sample, filtered or not. */
+/* These track throttling and time. Call them for every throttle record and sample, unfiltered. */
 void profile_see_pause(struct profile *profile, const struct record *record);
 enum sample_pairing profile_see_sample(struct profile *profile, const struct record *sample);
 
-/* Like profile_add, but also records the `pairing` that profile_see_sample returned. */
+/* As profile_add, weighing by the period. `pairing` is what profile_see_sample returned. */
 void profile_add_judged(struct profile *profile, struct profile_key key,
                         const struct record *sample, enum sample_pairing pairing);
 void profile_add_paused(struct profile *profile, uint32_t row, struct paused_weights more);
@@ -104,11 +106,14 @@ uint32_t profile_add_row(struct profile *profile, struct profile_row more);
 /* Adds a series for each event except dummies, in the capture's order, even without samples. */
 void profile_add_events(struct profile *profile, const struct capture *capture);
 
-/* Runs the replay, and adds its events and samples. */
+/* Runs the replay, and adds its events and the samples that pass the filter. */
 int profile_read(struct profile *profile, struct replay *replay, struct filter *filter,
                  struct error *err);
 
-/* Finds the series called `name`, or for NULL the first with samples. Fails if there is none. */
+/*
+ * Finds the series called `name`, or for NULL the first with samples. Fails if there is none.
+ * "cycles" also finds cycles:u, and an event's name in metric formulas serves too.
+ */
 int profile_choose_series(const struct profile *profile, const char *name, uint32_t *series,
                           struct error *err);
 

@@ -30,10 +30,13 @@ enum {
 };
 
 struct replay_consumer {
-    /* Called for each record, which is `replay->record`. Returns 0, REPLAY_STOP or -errno. */
+    /*
+     * Gets each record in `replay->record`. Returns 0, -errno, or REPLAY_STOP, which ends the pass
+     * for all consumers at once.
+     */
     int (*take)(void *context, struct error *err);
 
-    /* Called after the last record, unless something has failed. May be NULL. */
+    /* Called at the end, also after REPLAY_STOP, unless something has failed. May be NULL. */
     int (*finish)(void *context, struct error *err);
     void *context;
 };
@@ -67,7 +70,10 @@ void replay_close(struct replay *replay);
 /* Consumers get each record in the order in which they were attached. */
 void replay_attach(struct replay *replay, struct replay_consumer consumer);
 
-/* Plays all the records, and then finishes the consumers. Call it once. */
+/*
+ * Plays all the records, and then finishes the consumers. Call it once. A damaged or truncated end
+ * is no error: see replay_warn_if_cut.
+ */
 int replay_run(struct replay *replay, struct error *err);
 
 /* Whether the filter takes the current record's thread, CPU and time. */
@@ -76,7 +82,7 @@ bool replay_passes(const struct replay *replay, const struct filter *filter);
 /* Unwinds the current sample and counts it in `quality`. Call it once for a sample. */
 struct call_stack replay_unwind(struct replay *replay);
 
-/* Calls replay_unwind, adds the stack to `stacks`, and returns its id. */
+/* Adds the current sample's stack to `stacks`, and returns its id. It may call replay_unwind. */
 uint32_t replay_stack(struct replay *replay);
 
 /* Call it after the last record. It frees the unwinder, to make room for symbol lookup. */

@@ -38,7 +38,7 @@ struct sort_key_row {
     const char *name; /* for --sort, and in JSON */
     const char *alias;
     const char *title; /* of its column */
-    bool needs_frame;
+    bool needs_frame;  /* else `frame` may be NULL */
 
     struct sort_value (*value)(const struct sort_input *input);
     void (*append_label)(const struct sort_input *input, struct buffer *text); /* clean text */
@@ -53,11 +53,11 @@ struct sort_order {
     size_t count;
 };
 
-/* Parses a list such as "comm,dso,symbol". */
+/* Parses a list such as "comm,dso,symbol". Repeats are dropped, and `field` brings in `type`. */
 int sort_order_parse(const char *text, struct sort_order *order, struct error *err);
 bool sort_order_has(const struct sort_order *order, enum sort_key key);
 
-/* Whether it needs the labels that only perch-host can give to sites. */
+/* Whether it needs data_sort_prepare, which only perch-host has. */
 static inline bool sort_order_has_data(const struct sort_order *order)
 {
     return sort_order_has(order, SORT_TYPE) || sort_order_has(order, SORT_FIELD);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-/* `sites_by_offset` has a map for labels, then one for each module and kind of site. */
+/* `sites_by_offset` has a map for made-up leaves, then one for each module and kind of site. */
 enum {
     LABEL_MAP = 0,
     MAPS_PER_MODULE = 4
@@ -142,7 +142,7 @@ static uint32_t intern_function(struct stack_table *table, struct function funct
     return id;
 }
 
-/* A symbol has many sites, and a long name. */
+/* Caches by the name's address, since a symbol has many sites and its name is slow to hash. */
 static uint32_t symbol_function(struct stack_table *table, struct function function)
 {
     struct map_entry *known = map_put(&table->function_of_symbol, (uintptr_t)function.name);
@@ -202,7 +202,7 @@ const char *intern_clean(struct intern *table, const char *text)
     return intern_get(table, intern_string(table, buffer_text(&clean)));
 }
 
-/* It looks up all the module's new sites: by address, each costs a third as much. */
+/* Looks up all the module's new sites at once: in address order, each costs a third as much. */
 static const struct symbol *symbol_of(struct stack_table *table, const struct site *site)
 {
     struct symbol_table *unsought = &table->unsought.items[site->module->id];

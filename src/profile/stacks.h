@@ -1,6 +1,7 @@
 /*
  * Stores each distinct stack, site and function of a profile once, under a dense id. A site is one
- * code offset in one module. It is symbolized on first use.
+ * code offset in one module. It is symbolized on first use. Functions of one module that have the
+ * same name and parameters are one function.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 
 struct function {
     const char *name;      /* clean */
-    struct module *module; /* of kind MODULE_UNKNOWN for a label */
+    struct module *module; /* of kind MODULE_UNKNOWN for a made-up leaf */
     uint64_t start;        /* the symbol's offset; if only seen inlined, the outer symbol's */
     bool is_named;         /* false for module+0x1234 */
 
@@ -68,7 +69,7 @@ struct stack_table {
     bool wants_lines;
     bool wants_inlines;
     bool is_for_machines; /* overloads are one function, and a label is the whole name */
-    bool reads_ahead;     /* its sites will be named, so other threads may start on that */
+    bool reads_ahead;     /* call symbolizer_read_ahead for each new module */
 
     VEC(struct site) sites;
     VEC(struct function) functions;
@@ -88,10 +89,11 @@ struct stack_table {
     struct arena arena;
 };
 
+/* Returns the stack's id. Its addresses are located in the mappings that `thread` has now. */
 uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
                          const struct call_stack *stack);
 
-/* Copies a stack from another table, and returns its new id. It must not contain a label. */
+/* Copies a stack from another table, and returns its new id. It must have no made-up leaf. */
 uint32_t stack_table_copy(struct stack_table *table, const struct stack_table *from,
                           uint32_t stack);
 
@@ -129,7 +131,7 @@ static inline const char *stack_frame_name(const struct stack_table *table,
 
 /*
  * A function's name as views for people show it: short, and unlike that of any other function in
- * the table. `module` holds the function. The result lives as long as the table and `name`.
+ * the table so far. `module` holds the function. The result lives as long as the table and `name`.
  */
 const char *stack_table_label(struct stack_table *table, struct module *module, const char *name,
                               const char *parameters);

@@ -9,7 +9,7 @@
 enum sample_pairing {
     SAMPLE_PAIRED,         /* every event was being sampled */
     SAMPLE_WITHOUT_CYCLES, /* only cycles were throttled, which affects all code alike */
-    SAMPLE_UNPAIRED,       /* another event was throttled, which depends on the code */
+    SAMPLE_UNPAIRED,       /* another was throttled, which depends on the code; or two at once */
 };
 
 /* The weights of the samples that were not SAMPLE_PAIRED. */

@@ -30,8 +30,8 @@ struct weight_unit {
     const char *pprof_unit;
     const char *callgrind_suffix; /* follows the event's name */
     const char *firefox_type;     /* the Firefox Profiler's weightType */
-    uint64_t per_firefox_weight;
-    uint64_t per_folded_weight;
+    uint64_t per_firefox_weight;  /* this export divides weights by it */
+    uint64_t per_folded_weight;   /* likewise for folded stacks, unless the series is sampled */
 };
 
 extern const struct weight_unit weight_units[UNIT_COUNT];
