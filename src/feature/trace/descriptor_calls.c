@@ -7,8 +7,7 @@
 
 #include "base/text.h"
 
-/* The other constants here are the same in every ABI of perch, but O_TMPFILE includes one that is
- * not. */
+/* O_TMPFILE includes O_DIRECTORY, which differs between ABIs. The other constants used do not. */
 #define TMPFILE_BIT 020000000
 #define SOCKET_TYPE_MASK 0xf
 #define RANGE_UNSHARE 2

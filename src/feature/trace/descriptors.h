@@ -1,6 +1,6 @@
 /*
- * Which file each descriptor of a process stands for, at one moment of a trace. A file is known by
- * its number from its first use, and may get its name later.
+ * Which file each descriptor of a process refers to, at one moment of a trace. A file gets a number
+ * (an index in a file_list, not a descriptor) at its first use, and may get its name later.
  */
 #pragma once
 
@@ -26,50 +26,49 @@ struct late_name {
 struct file_list {
     VEC(struct traced_file) files; /* by number */
     struct intern names;
-    VEC(uint32_t) file_by_name; /* all that are opened under one name share a number */
+    VEC(uint32_t) file_by_name; /* by id in `names` */
     VEC(struct late_name) late_names;
 };
 
-/* `name` may be NULL. */
+/* Returns a file number: a new one for a NULL or vague `name`, else the same for equal names. */
 uint32_t file_list_add(struct file_list *list, const char *name, bool is_vague);
 
-/* Names a file that has no name, or a vague one. */
+/* Names a file that has no name, or a vague one. "socket:[N]" is vague, and replaces no name. */
 void file_list_name(struct file_list *list, uint32_t file, const char *name, uint64_t time);
 
-/* Takes back the names that file_list_name gave from that time on. */
+/* For lost events: the files that file_list_name named at or after `time` become nameless. */
 void file_list_doubt(struct file_list *list, uint64_t time);
 
-/* NULL for NO_FILE too. */
+/* NULL if the name is unknown, and for NO_FILE. A name lives as long as the list. */
 const char *file_list_name_of(const struct file_list *list, uint32_t file);
 void file_list_free(struct file_list *list);
 
 struct descriptor {
-    uint32_t file;
-    bool survives_exec; /* false also if that is not known */
+    uint32_t file;      /* NO_FILE if closed, forgotten or not yet used */
+    bool survives_exec; /* FD_CLOEXEC is known to be clear */
     bool is_changing;   /* a call that closes or replaces it is under way */
     uint64_t changed_ns;
 };
 
-/* AT_FDCWD stands for the current folder. */
+/* Threads share one. The descriptor AT_FDCWD stands for the current folder. */
 struct descriptor_table {
     struct map descriptors;
-    struct descriptor *low[16]; /* a cache of those */
+    struct descriptor *low[16]; /* a cache of descriptors 0 to 15 */
     size_t users;
-    uint64_t forgotten_ns;
-    bool has_foreign_folder; /* its users do not share their current folder, or others do too */
+    uint64_t forgotten_ns;   /* the time of its creation, or of the last descriptor_table_forget */
+    bool has_foreign_folder; /* the folder is not shared by exactly its users, so is not tracked */
 };
 
-/* With no user yet. It has those descriptors of `model`, if any, that are as they were at `time`.
- */
+/* A table with no user yet. Copies from `model`, if any, the descriptors unchanged since `time`. */
 struct descriptor_table *descriptor_table_create(const struct descriptor_table *model,
                                                  uint64_t time, bool is_for_exec);
 
 /* Makes `*user` use `table`, which may be NULL. A table is freed when its last user leaves. */
 void descriptor_table_use(struct descriptor_table **user, struct descriptor_table *table);
 
-/* Finds or adds it. */
+/* Adds a zeroed descriptor if `fd` is new. The pointer lives as long as the table. */
 struct descriptor *descriptor_table_get(struct descriptor_table *table, int32_t fd);
 
-/* Forgets the descriptors in the range, where AT_FDCWD counts as a high number. */
+/* Zeroes descriptors `first` to `last`, inclusive. AT_FDCWD counts as (uint32_t)AT_FDCWD. */
 void descriptor_table_forget(struct descriptor_table *table, uint32_t first, uint32_t last,
                              uint64_t time);

@@ -4,9 +4,9 @@
 #include "cli/options.h"
 #include "feature/trace/syscall.h"
 
-/* A zeroed one takes all. */
+/* A zeroed one takes every call. */
 struct syscall_choice {
-    string_vec names;       /* as -e takes them */
+    string_vec names;       /* each -e: globs with commas between; a leading ! excludes them */
     const char *least_time; /* as typed */
     bool only_failures;
 

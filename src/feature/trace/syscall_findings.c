@@ -53,7 +53,7 @@ static void look_at_file(const struct finder *finder, uint64_t elapsed_ns)
 {
     const struct summary_row *row = finder->row;
 
-    /* An eventfd or the like takes only a few bytes a call, and joined datagrams are others. */
+    /* An eventfd or the like takes only a few bytes a call, and datagrams cannot be merged. */
     if (text_starts_with(row->name, "anon_inode:") || text_starts_with(row->name, "UDP") ||
         text_starts_with(row->name, "CAN"))
         return;

@@ -1,4 +1,4 @@
-/* What the system calls that matter to performance do with descriptors, and their arguments. */
+/* A table of the system calls that `trace` decodes: what each does, and its argument types. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@ enum {
     SYSCALL_ARGUMENT_COUNT = 6
 };
 
-/* The roles in capitals change what a descriptor, or the current folder, stands for. */
+/* A role whose value is a capital letter can change descriptors or the current folder. */
 enum syscall_role {
     ROLE_PLAIN = 'p',
     ROLE_READ = 'r',
@@ -20,7 +20,7 @@ enum syscall_role {
     ROLE_SIGRETURN = 'g', /* it returns a register of the interrupted code */
 
     ROLE_OPEN = 'O',
-    ROLE_CREATE = 'M', /* a descriptor without a path */
+    ROLE_CREATE = 'M', /* it makes a descriptor that no path names, such as an eventfd */
     ROLE_SOCKET = 'S',
     ROLE_ACCEPT = 'A',
     ROLE_BIND = 'B',
@@ -39,7 +39,7 @@ enum syscall_role {
     ROLE_IO_URING = 'Z', /* it may close and open descriptors unseen */
 };
 
-/* The arguments in capitals point into the program's memory, and their values are not stored. */
+/* A capture does not store the arguments whose value here is a capital letter. */
 enum syscall_argument {
     ARGUMENT_SKIPPED = 'X',
     ARGUMENT_PATH = 'P',
@@ -53,21 +53,21 @@ enum syscall_argument {
     ARGUMENT_COMMAND = 'k',
     ARGUMENT_NUMBER = 'n',
     ARGUMENT_TIMEOUT = 't',
-    ARGUMENT_COUNT = 'c',   /* a whole word, where the others are ints */
-    ARGUMENT_ADDRESS = 'u', /* likewise */
-    ARGUMENT_LOW_BIT = 'b', /* the rest may be whatever the register held */
+    ARGUMENT_COUNT = 'c',   /* stored as a whole word; the types above as 32 bits */
+    ARGUMENT_ADDRESS = 'u', /* stored as a whole word */
+    ARGUMENT_LOW_BIT = 'b', /* only bit 0 is stored: the rest may be stale register contents */
 };
 
 struct syscall_kind {
     const char *name;
     char role;
-    char arguments[SYSCALL_ARGUMENT_COUNT + 1]; /* an enum syscall_argument for each */
+    char arguments[SYSCALL_ARGUMENT_COUNT + 1]; /* a string of enum syscall_argument */
 };
 
 /* A call that perch knows nothing about is ROLE_PLAIN, without arguments. `name` is not copied. */
 struct syscall_kind syscall_kind_of(const char *name);
 
-/* The position of the first such argument, or -1. */
+/* The position, from 0, of the first argument of that type; or -1. */
 int syscall_kind_find(const struct syscall_kind *kind, enum syscall_argument argument);
 
 static inline bool syscall_kind_changes_descriptors(const struct syscall_kind *kind)

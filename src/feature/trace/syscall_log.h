@@ -1,7 +1,8 @@
 /*
  * The form in which a capture holds system calls. The raw data of each sample of SYSCALL_LOG_EVENT
- * is a run of entries, padded with zeros. An entry is a varint, which has the nanoseconds since the
- * entry before and then three bits for its kind, followed by the fields below.
+ * is a run of entries, padded with zeros. An entry starts with a varint: its kind in the low three
+ * bits, and above them the nanoseconds since the sample's previous entry, or since time 0. The
+ * fields below follow, as varints and NUL-terminated strings.
  */
 #pragma once
 
@@ -14,11 +15,11 @@ enum {
 
 /* Captures store these numbers. */
 enum log_entry {
-    LOG_THREAD = 1, /* pid, tid, CPU plus one: those of the entries that follow */
-    LOG_NAME,       /* a string: the next name of a call, counting from 0 */
+    LOG_THREAD = 1, /* pid, tid, CPU + 1: they apply to the entries that follow */
+    LOG_NAME,       /* a call's name; names are numbered from 0 across the capture */
     LOG_ENTER,      /* the name's number, a mask, and each argument whose bit is set */
     LOG_EXIT,       /* the result, in zigzag form */
     LOG_TEXT,       /* a string: the path or socket address that the thread's call was given */
-    LOG_LINK,       /* a descriptor, whether it survives exec, how long the look took, its link */
-    LOG_PREEMPTED,  /* for how many nanoseconds, just now, the thread's call was preempted */
+    LOG_LINK, /* a descriptor, 1 if it survives exec, the ns that readlink took, its /proc link */
+    LOG_PREEMPTED, /* the nanoseconds of a preemption of the thread's call, which has just ended */
 };

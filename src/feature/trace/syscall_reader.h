@@ -12,12 +12,12 @@ struct syscall_reader {
     const struct filter *filter; /* or NULL */
     bool keeps_texts;            /* otherwise the calls that `take` gets have no `text` */
 
-    /* Gets the chosen calls in the order of their exits, once no loss can affect them. */
+    /* Gets the chosen calls, delayed, in the order of their exits. Do not keep the pointer. */
     void (*take)(void *context, const struct syscall *call);
     void *context;
 
     struct file_list files;
-    struct interval time; /* from the first entry to the last */
+    struct interval time; /* from the start of the first call to the latest time seen */
     bool has_gaps;        /* calls are missing, through a loss or through damage */
 
     struct gap_guard guard;
@@ -26,10 +26,10 @@ struct syscall_reader {
     struct intern strings;
 };
 
-/* `stack` is that of a sample that has one, and otherwise NO_STACK. */
+/* Call it for every record, in order. `stack` is that of a sample with a stack, else NO_STACK. */
 void syscall_reader_take(struct syscall_reader *reader, const struct record *record,
                          uint32_t stack);
 
-/* Ends the calls that are still under way at `time`, and passes on all that are queued. */
+/* Ends unfinished calls at `time`, or the log's end if later. Passes all queued calls to `take`. */
 void syscall_reader_finish(struct syscall_reader *reader, uint64_t time);
 void syscall_reader_free(struct syscall_reader *reader);

@@ -1,4 +1,4 @@
-/* Sums system calls up by name and by file. */
+/* Sums system calls by name and by file. The rows' names belong to the syscall_reader. */
 #pragma once
 
 #include "feature/trace/descriptors.h"
@@ -14,22 +14,22 @@ struct row_part {
     uint64_t total_ns;
 };
 
-/* Of the calls that moved at least one byte. */
+/* Sums the calls that moved at least one byte. */
 struct transfers {
     uint64_t calls;
     uint64_t bytes;
-    uint64_t largest;
+    uint64_t largest; /* the most bytes in one call */
 };
 
 struct summary_row {
     const char *name; /* not clean text */
-    uint32_t serial;
+    uint32_t serial;  /* unique in the summary; a key of `part_places` */
     uint64_t calls, errors, unfinished, total_ns, max_ns;
-    VEC(struct row_part) parts; /* in the end: errors, then stacks, each the largest first */
+    VEC(struct row_part) parts; /* once finished: errors, then stacks, each the largest first */
 
     /* Only for files. */
     struct transfers read, written;
-    uint64_t full_reads; /* that got all they asked for */
+    uint64_t full_reads; /* reads that got all the bytes that they asked for */
     uint64_t uncounted;  /* calls that do not tell how many bytes they moved */
     uint64_t opens, syncs, sync_ns;
 };
@@ -38,19 +38,19 @@ typedef VEC(struct summary_row) row_vec;
 
 /* A zeroed one is empty. */
 struct syscall_summary {
-    row_vec syscalls; /* by name_id; in the end by time, as are `files` */
+    row_vec syscalls; /* by name_id; once finished, by total time, longest first, as are `files` */
     row_vec files;
     uint64_t calls, errors, preempted_ns;
-    uint64_t unsound; /* among `calls`, but with no time, result or file */
+    uint64_t unsound; /* calls near lost events: in `calls`, but with no time, result or file */
 
-    VEC(uint32_t) row_of_file; /* the index plus one */
+    VEC(uint32_t) row_of_file; /* by file number: the index in `files` plus one, or 0 */
     struct map part_places;
     uint32_t row_count;
 };
 
-/* The `take` of a syscall_reader. */
+/* The `take` of a syscall_reader. `context` is a struct syscall_summary. */
 void syscall_summary_take(void *context, const struct syscall *call);
 
-/* Names the files, merges those of one name, and sorts. */
+/* Call it once, after the last call. Names the files, merges those of one name, and sorts. */
 void syscall_summary_finish(struct syscall_summary *summary, const struct file_list *files);
 void syscall_summary_free(struct syscall_summary *summary);

@@ -1,4 +1,4 @@
-/* What `trace report` does, which `trace` also ends with. */
+/* The body of `trace report`, which `trace` also runs after its recording. */
 #pragma once
 
 #include "cli/input.h"
@@ -9,7 +9,7 @@ struct trace_report_settings {
     struct input_options input;
     struct syscall_choice choice;
     uint64_t row_limit, depth_limit;
-    bool lists;
+    bool lists; /* list each call, not the summary */
     bool shows_timestamps;
     enum output_format format;
 };
@@ -23,11 +23,11 @@ extern const struct option_spec trace_layout_options[];
 struct summed_calls {
     struct syscall_reader reader;
     struct syscall_summary summary;
-    bool is_whole; /* the live list has filled it, so the capture's calls need no second reading */
+    bool is_whole; /* `trace` summed every call while it listed them, so they are not read again */
 };
 
 void summed_calls_free(struct summed_calls *calls);
 
-/* Fills `calls` unless it is whole, and frees it. */
+/* Reads the capture and prints the report. `calls` is zeroed or whole, and is freed in any case. */
 int trace_report_run(const struct program *program, struct trace_report_settings *settings,
                      struct summed_calls *calls, struct error *err);

@@ -1,18 +1,18 @@
-/* Looks up the descriptors that a trace's own calls do not explain, a moment after their use. */
+/* Names the descriptors that traced calls use, by reading their /proc links a moment later. */
 #pragma once
 
 #include "base/map.h"
 #include "capture/order.h"
 
-/* Set `sightings`, which gets the results under the times of their ends. Zero the rest. */
+/* Set `sightings`, which gets a struct sighting for each link, by its `end`. Zero the rest. */
 struct link_poll {
     struct order *sightings;
 
-    struct map wanted; /* by pid and descriptor: the thread to ask, or 0 once that is done */
-    bool is_stale;     /* set it when any descriptor may have changed, for a new look at each */
+    struct map wanted; /* by pid and descriptor: a tid, or 0 once read. The owner frees it */
+    bool is_stale; /* any descriptor may have changed, so the next run ends by emptying `wanted` */
 };
 
-/* `tid` is 0 for a descriptor that needs no look. */
+/* Does nothing if the descriptor is in `wanted`. A `tid` of 0 marks it as already read. */
 static inline void link_poll_want(struct link_poll *poll, int32_t pid, int32_t tid, int32_t fd)
 {
     size_t known = poll->wanted.count;
@@ -30,5 +30,5 @@ static inline void link_poll_forget(struct link_poll *poll, int32_t pid, int32_t
 /* Wants all the descriptors of a process, and its current folder. */
 void link_poll_want_process(struct link_poll *poll, int32_t pid, int32_t tid);
 
-/* `is_held` says that the processes have not run yet, and are about to execute a file. */
+/* Reads the wanted links. `is_held`, for a command before its exec, keeps those that survive it. */
 void link_poll_run(struct link_poll *poll, bool is_held);

@@ -1,7 +1,7 @@
 /*
- * What perch saw in a running process: a descriptor's link, or a call's path or socket address.
- * The process does not wait for that. So a sighting has the times of its start and end, and counts
- * only if the trace shows that nothing can have changed between them.
+ * A sighting is text that perch read from a running process: a descriptor's /proc link, or a call's
+ * path or socket address. The process is not stopped meanwhile. So a sighting has the times of its
+ * start and end, and counts only if the trace shows that nothing can have changed between them.
  */
 #pragma once
 
@@ -10,22 +10,25 @@
 #include <stdint.h>
 
 enum {
-    SIGHTING_TEXT_LIMIT = 4000 /* so that a pipe takes a sighting whole */
+    SIGHTING_TEXT_LIMIT = 4000 /* keeps a sighting under PIPE_BUF, so its write is atomic */
 };
 
 struct sighting {
-    uint64_t start, end;
-    uint64_t address; /* of an argument; 0 for a link */
-    int32_t pid, tid, fd;
-    char argument; /* an enum syscall_argument; 0 for a link */
+    uint64_t start, end;  /* CLOCK_MONOTONIC, in ns */
+    uint64_t address;     /* of an argument, in the process; not set for a link */
+    int32_t pid, tid, fd; /* `fd` is set only for a link, as is `survives_exec` */
+    char argument;        /* an enum syscall_argument; 0 for a link */
     bool survives_exec;
     char text[SIGHTING_TEXT_LIMIT];
 };
 
-/* The bytes that are in use. */
+/* The bytes to copy: up to the end of `text`, rounded up to 8. */
 size_t sighting_size(const struct sighting *sighting);
 
-/* These fill a sighting that has its `pid` and `tid`, or return false. Neither allocates. */
+/*
+ * These fill a sighting that has its `pid` and `tid`, or return false. Neither allocates.
+ * `survives_exec` is false without `wants_flags`. `length` is that of a socket address.
+ */
 bool sighting_of_link(struct sighting *sighting, int32_t fd, bool wants_flags);
 bool sighting_of_argument(struct sighting *sighting, char argument, uint64_t address,
                           uint32_t length);

@@ -1,55 +1,55 @@
-/* The kernel's events behind a trace: their choice, their filters and their fields. */
+/* The tracepoints and kprobes that `trace` records, with their filters and their fields. */
 #pragma once
 
 #include "event/event_list.h"
 #include "feature/trace/syscall_choice.h"
 
 /*
- * The order of the events in a trace's list, and so in its capture. Beside a syscall_feed, the
- * first two only carry other records, and the kprobes come next.
+ * Indexes of a trace's events, in its event list and in its capture. With a syscall_feed, the first
+ * two are IDLE_EVENT, for records such as mappings and switches, and the kprobes start at index 2.
  */
 enum {
     EVENT_ENTER,
     EVENT_EXIT,
     EVENT_WATCHED_ENTER, /* these two wake the watcher */
     EVENT_WATCHED_EXIT,
-    EVENT_FIRST_PATH, /* the rest are kprobes, which have the paths that calls look up */
+    EVENT_FIRST_PATH, /* from here on: kprobes that report the paths that calls look up */
 };
 
 #define ENTER_TRACEPOINT "raw_syscalls:sys_enter"
 #define IDLE_EVENT "dummy"
 #define PATH_FIELD "path"
 
-/* Where the raw data of the two tracepoints has its fields. */
+/* The layout of the raw data of sys_enter and sys_exit. */
 struct syscall_fields {
     const struct arch_ops *kernel;
-    uint16_t enter_type; /* the first two bytes of an entry's data */
-    uint32_t number, arguments, result;
-    bool has_path_probes;
+    uint16_t enter_type;                /* the first two bytes of an entry's data */
+    uint32_t number, arguments, result; /* byte offsets */
+    bool has_path_probes;               /* kprobes report paths; otherwise the watcher reads them */
 };
 
-/* `events` already has ENTER_TRACEPOINT. */
+/* Adds the other events to a list that has only ENTER_TRACEPOINT, and fills `fields`. */
 int syscall_events_add(struct event_list *events, const struct syscall_choice *choice,
                        struct syscall_fields *fields, struct error *err);
 
-/* `events` already has IDLE_EVENT. Fills only `kernel` and `has_path_probes`. */
+/* The same for a list that has only IDLE_EVENT. Fills only `kernel` and `has_path_probes`. */
 int syscall_events_add_beside_feed(struct event_list *events, struct syscall_fields *fields,
                                    struct error *err);
 
-/* The kernel does not tell ABIs apart, so this is true if either needs the call at that index. */
+/* Whether an EVENT_ must pass the call at `index` (see syscall_name_at), in either ABI. */
 bool syscall_event_needs(size_t event, uint32_t index, const struct syscall_choice *choice,
                          const struct syscall_fields *fields);
 
-/* Where a tracepoint's data has the field, or 0. */
+/* The byte offset of a field in a tracepoint's raw data, or 0 if it has no such field. */
 uint32_t syscall_event_offset(const struct event *event, const char *field_name);
 
-/* The argument that the watcher must read from memory, or -1. */
+/* The position of the argument that the watcher must read from the caller's memory, or -1. */
 int syscall_watched_argument(const struct syscall_kind *kind, bool has_path_probes);
 
-/* Whether the watcher must look at the descriptors that the call makes. */
+/* Whether the watcher must read the /proc links of the descriptors that the call makes. */
 bool syscall_result_is_watched(const struct syscall_kind *kind, bool has_path_probes);
 
-/* The kernel's long at `offset`, or the `index`th after it. */
+/* Item `index` of an array of the kernel's longs at byte `offset`, sign-extended. */
 static inline int64_t syscall_field(const struct syscall_fields *fields, const void *raw,
                                     uint32_t offset, size_t index)
 {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define FORK_TRACEPOINT "sched:sched_process_fork"
-#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode. The programs know only its ids. */
+#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode; eBPF sees only that namespace's pids */
 
 enum {
     PID_LIMIT = 4 * 1024 * 1024,
@@ -145,7 +145,7 @@ static const struct bpf_insn on_exit_code[] = {
     BPF_RETURN(0),
 };
 
-/* The child's bit becomes the parent's. Its result leaves the event to other tracers. */
+/* Copies the parent's `followed` bit to the child. Returning 1 lets other tracers see the fork. */
 static int load_fork(const int *maps, int16_t child_offset)
 {
     const struct bpf_insn code[] = {

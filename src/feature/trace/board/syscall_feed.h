@@ -1,7 +1,7 @@
 /*
- * Takes system calls from two eBPF programs on the raw tracepoints, at a third of the cost of perf
+ * Takes system calls from two eBPF programs on the raw tracepoints, far more cheaply than from perf
  * events. It needs an ARM kernel from Linux 5.8 on, and gives no stacks. The kernel removes the
- * programs when perch ends, however it does.
+ * programs when perch ends, even by a crash.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "kernel/tracing/bpf.h"
 #include "record/ring_set.h"
 
-/* A record of the ring. Its size tells an entry from an exit, which ends before `arguments`. */
+/* A call's entry or exit in the ring. Only the size tells which: an exit has no `arguments`. */
 struct fed_call {
     uint64_t time;
     int32_t tid, pid;
@@ -20,7 +20,7 @@ struct fed_call {
 
 /* Comes before the first record after a loss. */
 struct fed_loss {
-    uint64_t total; /* of the records that were lost */
+    uint64_t total; /* all the records lost since the start */
     uint64_t time;
 };
 
@@ -39,20 +39,22 @@ struct syscall_feed {
     struct bpf_ring ring;
     struct feed_state *state; /* NULL unless it is open */
     int descriptors[FEED_DESCRIPTOR_COUNT];
-    VEC(int) others;
+    VEC(int) others; /* every descriptor to close, including those above */
 };
 
-/* False, with the feed closed, if this kernel or this user cannot have it. */
+/* `ring_size` is a power of two, in bytes. False, with the feed closed, if eBPF is unavailable. */
 bool syscall_feed_open(struct syscall_feed *feed, size_t ring_size);
 
 /*
- * Follows the target and its children, and sends the watcher its calls, in the form that `fields`
- * then describes. Set `has_path_probes` first.
+ * Selects the calls, and the target's processes with their children. `fields` must have `kernel`
+ * and `has_path_probes`; the rest is set to the layout of the samples that the watcher gets.
  */
 void syscall_feed_aim(struct syscall_feed *feed, const struct target *target,
                       const struct syscall_choice *choice, struct syscall_fields *fields);
 
-/* The watcher's rings get samples of `attr`, a bpf-output event; also one for each batch of calls.
+/*
+ * Attaches the programs; call syscall_feed_aim first. The `watchers` get samples of `attr`, a
+ * bpf-output event: one for each watched call, and one for each batch of calls, as a wake-up.
  */
 int syscall_feed_start(struct syscall_feed *feed, const struct ring_set *watchers,
                        struct perf_event_attr attr, struct error *err);

@@ -211,8 +211,7 @@ static void plan_polls(struct syscall_writer *writer, const struct writing_threa
     writer->poll.is_stale |= role == ROLE_EXEC || role == ROLE_CLOSE_RANGE || role == ROLE_IO_URING;
 }
 
-/* A 64-bit program has its vDSO, at least, above 4 GiB. Only a record of another kind moves that.
- */
+/* A 64-bit program maps at least its vDSO above 4 GiB. Only non-sample records change mappings. */
 static bool is_compat_thread(const struct syscall_writer *writer, struct writing_thread *thread)
 {
     if (thread->abi_epoch != writer->other_count + 1) {
@@ -289,7 +288,7 @@ static void put_text(struct syscall_writer *writer, struct writing_thread *threa
     put_string(writer, text);
 }
 
-/* Beside the feed, a CPU's other records are too rare to tell when its losses began. */
+/* With the feed, a CPU's perf records are too rare to tell when its losses began. */
 static int32_t cpu_of(const struct syscall_writer *writer, const struct record *record)
 {
     return writer->feed ? -1 : record->cpu;
@@ -497,7 +496,7 @@ static void want_all_descriptors(struct syscall_writer *writer)
     }
 }
 
-/* These leave out calls too, but nobody knows how many. */
+/* A rise in these totals means an unknown number of missed calls, so the LOST record counts 0. */
 static void mark_gaps(struct syscall_writer *writer)
 {
     const struct source_totals *totals = &writer->source->totals;
@@ -515,7 +514,7 @@ static int tick(struct sink *sink, struct error *err)
 {
     struct syscall_writer *writer = (struct syscall_writer *)sink;
 
-    /* Without a choice of clock, the time of a look cannot be compared with those of calls. */
+    /* Without use_clockid, the times of sightings cannot be compared with those of calls. */
     if (writer->source->capture.events.items[0]->attr.use_clockid) {
         if (!writer->has_begun)
             want_all_descriptors(writer);

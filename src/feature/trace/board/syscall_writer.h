@@ -12,11 +12,11 @@
 #include "record/source.h"
 
 enum {
-    LOG_PIECE_SIZE = 4 * 1024,
-    LOG_ENTRY_LIMIT = 8 * 1024,
+    LOG_PIECE_SIZE = 4 * 1024,  /* a piece of the log this large is passed on, as one sample */
+    LOG_ENTRY_LIMIT = 8 * 1024, /* room for the entry that crosses that size */
 };
 
-/* Set the fields up to `shown_threads`, and zero the rest. */
+/* Set the members from `fields` through `shown_threads`, and zero the rest. */
 struct syscall_writer {
     struct sink sink; /* syscall_writer_open sets it */
     const struct syscall_fields *fields;
@@ -24,15 +24,15 @@ struct syscall_writer {
     const struct target *target;
     struct watcher *watcher;
     struct syscall_feed *feed; /* NULL if the calls come as samples */
-    struct map shown_threads;  /* if there are any, the calls of the others are hidden */
+    struct map shown_threads;  /* tids; unless empty, the calls of other threads are hidden */
 
     struct source *source;
     struct sink *next;
-    int status; /* the first that `next` gave other than 0, with its `error` */
+    int status; /* the first nonzero result of `next`, which then gets no more records */
     struct error error;
-    uint64_t call_count, piece_calls;
-    uint64_t gap_count, other_count;
-    uint64_t marked_losses, feed_losses; /* the feed's total so far, and those since the start */
+    uint64_t call_count, piece_calls;    /* calls not hidden: passed on, and still in `piece` */
+    uint64_t gap_count, other_count;     /* gaps marked so far; non-sample records passed on */
+    uint64_t marked_losses, feed_losses; /* the feed's lost records, as reported so far */
     int32_t own_pid;
     bool has_begun, awaits_exec;
 
@@ -43,7 +43,7 @@ struct syscall_writer {
     struct link_poll poll;
     struct trace_formats formats;
 
-    /* The piece of the log that is being filled, and what its last entry was about. */
+    /* The piece of the log that is being filled, and the thread, CPU and time of its last entry. */
     struct writing_thread *thread;
     int32_t cpu;
     uint64_t time;
@@ -54,9 +54,9 @@ struct syscall_writer {
 /* Adds SYSCALL_LOG_EVENT, as the last event. */
 void syscall_writer_describe(struct capture *capture);
 
-/* Its records go to `next`. Call it while a command is still held. */
+/* The log, mappings, forks and the like go to `next`. Call it before a command may exec. */
 void syscall_writer_open(struct syscall_writer *writer, struct source *source, struct sink *next);
 void syscall_writer_close(struct syscall_writer *writer);
 
-/* Passes the rest of the log on, after source_stop. Returns as a sink does. */
+/* After source_stop: flushes the log, adds the feed's losses to the source's. Returns as a sink. */
 int syscall_writer_finish(struct syscall_writer *writer, struct error *err);

@@ -11,7 +11,7 @@
 #define USUAL_FEED_SIZE (8 * MIB) /* for 80,000 calls */
 
 struct tracing {
-    struct sink sink; /* between the writer and the file: it lists */
+    struct sink sink; /* between the writer and the file; it lists the calls */
     struct sink *file;
     struct trace_request *request;
     struct syscall_fields fields;

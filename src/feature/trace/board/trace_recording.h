@@ -9,6 +9,9 @@ struct trace_request {
     struct trace_report_settings report; /* with `lists`, the calls go to standard error */
 };
 
-/* Returns as recording_run does. */
+/*
+ * Returns as recording_run does. `*is_written` says that the capture was completed. `calls` starts
+ * zeroed, and is left either zeroed or whole, for trace_report_run.
+ */
 int trace_recording_run(struct trace_request *request, const struct invocation *call,
                         struct summed_calls *calls, bool *is_written, struct error *err);

@@ -169,7 +169,7 @@ void watcher_close(struct watcher *watcher)
 {
     cpu_set_t cpus;
 
-    /* Real-time work may never leave a thread its own CPU. */
+    /* Real-time work may hog a thread's CPU, so let the thread move in order to exit. */
     sched_getaffinity(0, sizeof(cpus), &cpus);
     for (size_t i = 0; i < watcher->thread_count; i++) {
         pthread_setaffinity_np(watcher->threads[i].thread, sizeof(cpus), &cpus);

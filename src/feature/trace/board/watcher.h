@@ -1,7 +1,7 @@
 /*
- * Looks at a process at once when it makes certain calls, before it can close a descriptor or
- * reuse a buffer. Each CPU has a thread, which the call's event wakes. That thread has the lowest
- * real-time priority, so it gets ahead of the caller and never ahead of real-time work.
+ * Reads a call's path, socket address or new descriptors from the process at once, before it can
+ * close a descriptor or reuse a buffer. Each CPU has a thread, which the call's event wakes. The
+ * thread has the lowest real-time priority, so it preempts ordinary callers but no real-time work.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ enum {
 /* A zeroed one is closed. It must not move while it is open. */
 struct watcher {
     struct ring_set rings; /* for the watched events */
-    int hurry_fd; /* if not 0, an eventfd that each wake-up writes; the watcher closes it */
+    int hurry_fd; /* if above 0, an eventfd to write at each wake-up; the watcher closes it */
 
     const struct syscall_fields *fields;
     const struct sample_layout *layout;
@@ -27,15 +27,15 @@ struct watcher {
     } calls[WATCHED_NUMBER_LIMIT][2]; /* by number and ABI */
     struct watching_thread *threads;
     size_t thread_count;
-    int stop[2], sightings[2]; /* pipes: a thread that is preempted holds no lock */
-    bool has_sightings;        /* atomic */
+    int stop[2], sightings[2]; /* pipes, so that a preempted thread holds no lock */
+    bool has_sightings;        /* atomic: watcher_collect has something to read */
     struct buffer unread;
 };
 
-/* Call watcher_close even if either fails. The arguments must outlive the watcher. */
+/* Opens the rings; then starts the threads. `fields` and `layout` must outlive the watcher. */
 int watcher_open(struct watcher *watcher, const struct syscall_fields *fields, struct error *err);
 int watcher_start(struct watcher *watcher, const struct sample_layout *layout, struct error *err);
 void watcher_close(struct watcher *watcher);
 
-/* Queues the new sightings under the times of their ends. */
+/* Moves each new struct sighting into `sightings`, ordered by its `end`. Does not block. */
 void watcher_collect(struct watcher *watcher, struct order *sightings);
