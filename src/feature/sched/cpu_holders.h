@@ -11,7 +11,7 @@ struct cpu_holder {
     const struct sched_thread *thread;
     const char *comm;
     int16_t priority;
-    uint64_t time;
+    uint64_t time; /* ns run during the wait; in a turn_vec, the timestamp of the switch-in */
 };
 
 struct worst_wait {
@@ -20,9 +20,9 @@ struct worst_wait {
     bool lacks_holders;                      /* cpu_holders_find has not filled `holders` yet */
 };
 
-/* One CPU's switch-ins, in order. Here `time` is a timestamp, and `thread` is NULL if unknown. */
+/* One CPU's switch-ins, in order. A turn lasts until the next; its `thread` is NULL if unknown. */
 typedef VEC(struct cpu_holder) turn_vec;
 typedef VEC(struct worst_wait *) wait_vec;
 
-/* Fills the `holders` of waits for one CPU. There `time` is how long each ran during the wait. */
+/* Fills the `holders`, which must be zeroed, of waits for the CPU that had these turns. */
 void cpu_holders_find(const turn_vec *turns, const wait_vec *waits);

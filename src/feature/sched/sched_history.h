@@ -4,16 +4,16 @@
 #include "cli/input.h"
 
 struct history_options {
-    bool is_map;
+    bool is_map; /* `sched map`, which ignores all below but `is_json` */
     bool is_json;
     bool shows_wakeups;
     bool shows_migrations;
     bool shows_state;
     bool shows_next;
     bool hides_stacks;
-    uint64_t depth_limit;
+    uint64_t depth_limit; /* the most frames to print of a stack */
 };
 
-/* Runs the replay of `input`, which is open, and prints to its -o. */
+/* Runs the replay of an open `input`. Opens and closes its -o, and warns of gaps on stderr. */
 int sched_history_print(struct input *input, const struct history_options *options,
                         struct error *err);

@@ -13,7 +13,7 @@ static turn_vec *turns_of(struct sched_latency *latency, int16_t cpu)
     return &latency->cpus.items[cpu];
 }
 
-/* Only waits that are still the worst by now cost anything. */
+/* Done late and in batches, so that a wait that a worse one has replaced costs nothing. */
 static void find_holders(struct sched_latency *latency, int16_t cpu)
 {
     AUTO_FREE wait_vec waits = {0};

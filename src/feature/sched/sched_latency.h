@@ -6,11 +6,12 @@
 
 #define REALTIME_DELAY_LIMIT_NS NS_PER_MS
 
+/* Times are in nanoseconds. */
 struct thread_latency {
     const struct sched_thread *thread;
-    bool is_background; /* the kernel's, or the recorder's; set by sched_latency_finish */
+    bool is_background; /* a kernel thread or one of perch's; set by sched_latency_finish */
     uint64_t runtime;
-    uint64_t switches;
+    uint64_t switches; /* the times that it left a CPU */
     uint64_t migrations;
     struct distribution delays; /* from each wake-up until the thread ran */
     struct worst_wait worst_delay;
@@ -25,8 +26,8 @@ struct sched_latency {
     const struct replay *replay;
     const struct filter *filter;
 
-    VEC(struct thread_latency) threads; /* by index, until sched_latency_finish */
-    VEC(turn_vec) cpus;
+    VEC(struct thread_latency) threads; /* by sched_thread.index, until sched_latency_finish */
+    VEC(turn_vec) cpus;                 /* the recent switch-ins of each */
 };
 
 /* The `take` callback of struct schedule. `context` is a struct sched_latency. */

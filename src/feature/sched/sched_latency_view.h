@@ -8,7 +8,7 @@
 #define SCHED_SORT_KEYS "max, avg, p99, preempted, runtime, switch, pid"
 
 enum {
-    SCHED_SORT_KEY_LIMIT = 8
+    SCHED_SORT_KEY_LIMIT = 8 /* further keys are ignored */
 };
 
 struct sched_order {
@@ -16,11 +16,13 @@ struct sched_order {
     size_t count;
 };
 
-/* Parses a comma-separated list of SCHED_SORT_KEYS into `order`, which starts zeroed. */
+/* Parses a comma-separated list of SCHED_SORT_KEYS into `order`, which must be zeroed. */
 int sched_order_parse(const char *text, struct sched_order *order, struct error *err);
+
+/* Call sched_latency_finish first. The largest comes first, except by pid. */
 void sched_latency_sort(struct sched_latency *latency, const struct sched_order *order);
 
-/* Prints "NAME:TID (PRIORITY)", or that the CPU was idle. */
+/* Prints "NAME:TID (PRIORITY)", or for tid 0 that the CPU was idle. No newline follows. */
 void sched_thread_print(const struct sched_thread *thread, const char *comm, int priority,
                         FILE *out);
 

@@ -1,4 +1,4 @@
-/* Turns the samples that `sched record --thread` adds into custom spans of the schedule. */
+/* Turns samples of system calls, timers, interrupts, faults and cycles into a schedule's spans. */
 #pragma once
 
 #include "profile/timing/schedule.h"
@@ -8,6 +8,7 @@ enum {
     ACTIVITY_TRACEPOINT_COUNT = 9
 };
 
+/* The tracepoints that `sched record --thread` adds, as SYSTEM:NAME. */
 extern const char *const activity_tracepoints[ACTIVITY_TRACEPOINT_COUNT];
 
 enum activity_kind {
@@ -16,12 +17,12 @@ enum activity_kind {
     MARK_TIMER, /* a timer's callback begins; `detail` is when it was due, or 0 if unknown */
     MARK_TIMER_END,
     MARK_BOOST,     /* `other` inherits a priority if `detail` is 1, and else gives it back */
-    MARK_SAMPLE,    /* of cycles or of the clock */
-    SPAN_FAULT,     /* `stack` has the instruction */
+    MARK_SAMPLE,    /* a sample of CPU cycles or of the clock */
+    SPAN_FAULT,     /* a page fault, until it has been served */
     SPAN_INTERRUPT, /* the outermost handler; `detail` is the id of its name in `stacks.strings` */
 };
 
-/* How likely a wait is to be the one between a loop's cycles. */
+/* How likely a wait is to be the one between a loop's cycles, from the least likely. */
 enum wait_rank {
     RANK_LOCK,
     RANK_UNINTERRUPTIBLE,
@@ -33,16 +34,15 @@ enum wait_rank {
 struct wait {
     const char *call; /* NULL if system calls were not recorded */
     const char *lock; /* its variable or address, if it is a mutex */
-    uint64_t
-        object; /* the descriptor, futex or clock; without a call, the waker's index plus one */
+    uint64_t object;  /* the descriptor, futex or clock; without a call, the waker's index + 1 */
     uint32_t request; /* of an ioctl or a futex call; the flags of a sleep */
-    uint32_t rank;
+    uint32_t rank;    /* an enum wait_rank */
 };
 
 /* Set `replay` and zero the rest. */
 struct activity {
     struct replay *replay;
-    struct intern waits;
+    struct intern waits;                                      /* of struct wait */
     bool has_timers, has_faults, has_interrupts, has_samples; /* among the capture's events */
 
     VEC(uint8_t) roles; /* by event */
@@ -51,10 +51,10 @@ struct activity {
     struct variables variables;
 };
 
-/* Serves a schedule's `describe`. Without `wants_places`, samples and faults get no stack. */
+/* For a schedule's `describe`. With `wants_places`, a MARK_SAMPLE or SPAN_FAULT gets its stack. */
 void activity_describe(struct activity *activity, const struct sched_event *event,
                        bool wants_places, struct span *mark);
 
-/* Fills the `has_` flags. */
+/* Fills the `has_` flags. Call it after the replay, since activity_describe may never have run. */
 void activity_learn_events(struct activity *activity);
 void activity_free(struct activity *activity);

@@ -315,7 +315,7 @@ static bool explain_sleep(struct explanation *explanation, uint32_t parent,
     return was_kept_waiting;
 }
 
-/* Returns whether it waited for a CPU that a thread less urgent than the cycle's had. */
+/* Returns whether `thread` waited for a CPU held by a thread less urgent than the cycle's. */
 static bool explain_thread(struct explanation *explanation, uint32_t parent,
                            const struct sched_thread *thread, struct interval time, unsigned depth)
 {

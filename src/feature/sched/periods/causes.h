@@ -1,4 +1,4 @@
-/* Divides a cycle's time among its causes, from the spans that were kept around it. */
+/* Explains slow cycles: keeps every thread's spans during them, and divides their time by cause. */
 #pragma once
 
 #include "feature/sched/periods/cycles.h"
@@ -15,27 +15,28 @@ enum cause_kind {
     PART_UNKNOWN,
     PART_COUNT,
 
-    /* What lies under a part. */
+    /* The children of a part. */
     CAUSE_SAMPLES = PART_COUNT, /* of the function `name`; it has no time */
     CAUSE_HANDLER,              /* faults in the function `name`, or interrupts of that name */
     CAUSE_HOLDER,               /* `thread` had the CPU */
-    CAUSE_SLEEP, /* `thread` ended it; under it are the parts of that thread's time */
+    CAUSE_SLEEP, /* `thread` ended the sleep; its children are the parts of that thread's time */
 };
 
-/* A node of a tree. Causes with the same key are one. */
+/* A node of a tree. Causes with the same key are merged. */
 struct cause {
     struct cause_key {
         const struct sched_thread *thread; /* NULL for an interrupt, or if unknown */
         const char *name;                  /* for a sleep, the function that called it; or NULL */
         const struct wait *wait;           /* of a sleep; NULL if unknown */
-        uint32_t parent;
-        int16_t priority; /* of a holder */
+        uint32_t parent;                   /* its `id`; UINT32_MAX for the root */
+        int16_t priority;                  /* of a holder */
         uint8_t kind;
+        /* For a sleep. `is_inherited`: the lock's owner inherited the sleeper's priority. */
         bool is_inherited : 1, by_interrupt : 1, is_uninterruptible : 1;
     } key;
-    uint32_t id; /* 0 is the root: the cycle */
-    bool is_inversion;
-    uint64_t time, count;
+    uint32_t id;          /* not its index; 0 is the root, which stands for the cycle */
+    bool is_inversion;    /* a sleep that is a priority inversion */
+    uint64_t time, count; /* ns; how many samples, faults, interrupts, runs or sleeps */
 };
 
 typedef VEC(struct cause) cause_vec;
@@ -44,19 +45,22 @@ typedef VEC(struct span) span_vec;
 /* Set `activity` and zero the rest. */
 struct cycle_history {
     struct activity *activity;
-    VEC(struct interval) windows;
+    VEC(struct interval) windows; /* the times of the watched cycles */
 
-    VEC(span_vec) threads; /* several tracks for each, by its index */
-    VEC(span_vec) cpus;    /* their runs */
+    VEC(span_vec) threads; /* for each thread index, a few lists: its states, faults and so on */
+    VEC(span_vec) cpus;    /* by CPU: the runs on it */
 };
 
-/* Watch the cycles that are to be explained, in any order; then begin. */
+/*
+ * First watch all the cycles to explain; then begin; then take each span of a second replay. Only
+ * spans that touch a watched cycle are kept, and cycle_history_wants says whether a time does.
+ */
 void cycle_history_watch(struct cycle_history *history, const cycle_vec *cycles);
 void cycle_history_begin(struct cycle_history *history);
 bool cycle_history_wants(const struct cycle_history *history, struct interval time);
 void cycle_history_take(struct cycle_history *history, const struct span *span);
 
-/* Replaces `causes`. They are sorted by their parent, and then with the largest first. */
+/* Replaces `causes` with the cycle's tree, by parent and then longest first. The root is last. */
 void cycle_history_explain(const struct cycle_history *history, const struct sched_thread *thread,
                            const struct cycle *cycle, cause_vec *causes);
 void cycle_history_free(struct cycle_history *history);

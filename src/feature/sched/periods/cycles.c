@@ -70,7 +70,7 @@ static void keep_if_worst(const struct cycle_finder *finder, cycle_vec *worst,
     worst->items[place] = *cycle;
 }
 
-/* Keeps an even spread of them, for an exact median in bounded memory. */
+/* Keeps an evenly spaced subset of the periods, for an unrounded median in bounded memory. */
 static void add_period(struct loop *loop, uint64_t period)
 {
     if (loop->periods.count % (1ULL << loop->halvings) == 0)
@@ -161,8 +161,8 @@ static const struct sched_thread *interrupted_by(const struct cycle_finder *find
 }
 
 /*
- * It is woken again, so it has run unseen. PREEMPT_RT drops a CPU's events without a word while the
- * thread that serves perf is preempted.
+ * The thread is woken again, so it has run unseen. PREEMPT_RT silently drops a CPU's events while
+ * the thread that serves perf is preempted.
  */
 static void skip_unseen_run(struct waiter *waiter)
 {
@@ -263,7 +263,7 @@ void cycle_finder_take(struct cycle_finder *finder, struct span *span)
         if (span->by_interrupt)
             span->other = waiter->softirq_thread;
 
-        /* It is woken on the way out of an interrupt, which passes for the interrupted thread. */
+        /* An interrupt wakes a softirq thread as it exits, so the waker shown is a bystander. */
         if (span->other && span->state != 'D' && runs_softirqs(span->thread)) {
             span->other = NULL;
             span->by_interrupt = true;

@@ -1,6 +1,6 @@
 /*
- * Finds a thread's cycles. Each way in which it waits divides its time differently, so all of them
- * are followed as loops, and the likeliest is chosen at the end.
+ * Finds the cycles (iterations) of a thread's loop. Any struct wait of the thread may be the one
+ * between cycles, so each gets a struct loop, and the likeliest is chosen at the end. Times are ns.
  */
 #pragma once
 
@@ -10,10 +10,10 @@
 /* From when a wait was due to end until the thread comes back to that wait. */
 struct cycle {
     struct interval time;
-    uint64_t woken;  /* the time of the wake-up, or the start if there was none */
-    uint64_t behind; /* how long it was overdue when the cycle before it ended */
-    int16_t waker_cpu;
-    bool is_open; /* the capture ended first */
+    uint64_t woken;    /* the time of the wake-up, or the start if there was none */
+    uint64_t behind;   /* how long it was already overdue at its start */
+    int16_t waker_cpu; /* where the wake-up was given */
+    bool is_open;      /* the capture ended first */
 };
 
 typedef VEC(struct cycle) cycle_vec;
@@ -21,19 +21,19 @@ typedef VEC(struct cycle) cycle_vec;
 struct loop {
     const struct sched_thread *thread;
     const struct wait *wait;
-    const struct sched_thread *waker; /* for a wait without a call: NULL for the kernel */
-    uint64_t deadline;                /* or 0 */
-    uint64_t usual_period;            /* set when it is chosen; 0 if the periods are not regular */
+    const struct sched_thread *waker; /* only for a wait without a call; NULL for the kernel */
+    uint64_t deadline;                /* 0 if none: then `late` and `late_behind` mean nothing */
+    uint64_t usual_period;            /* the median, once chosen; 0 if periods are irregular */
 
     struct distribution lengths;
-    struct distribution periods; /* from one cycle's being due to the next's */
+    struct distribution periods; /* between the due times of consecutive cycles */
     struct distribution delays;  /* from being due until the call returns */
     cycle_vec worst;             /* the longest first */
-    cycle_vec sleeps; /* between cycles, with no known due time; once chosen, the overlong ones */
-    uint64_t late;    /* longer than the deadline */
-    uint64_t late_behind; /* past the deadline only with the time that they began behind */
-    uint64_t overruns;    /* waits that were over as they began */
-    uint64_t left_out;    /* stretches with lost events */
+    cycle_vec sleeps; /* the longest untimed sleeps between cycles; once chosen, overlong ones */
+    uint64_t late;    /* how many cycles were longer than the deadline */
+    uint64_t late_behind; /* how many others passed it once `behind` is added */
+    uint64_t overruns;    /* how many cycles were due before their wait began */
+    uint64_t left_out;    /* how many cycles, at least, were dropped for lost events */
 
     uint64_t slept, longest_sleep;
     struct cycle current;     /* zeroed between cycles */
@@ -49,12 +49,12 @@ struct cycle_finder {
     const struct schedule *schedule;
     struct activity *activity;
     const struct filter *filter;
-    const char *thread_choice;
-    const char *call_choice; /* or NULL */
-    size_t worst_count;
-    const struct map *deadlines; /* by the thread's index */
+    const char *thread_choice;   /* --thread */
+    const char *call_choice;     /* --wait: the system call between cycles; or NULL */
+    size_t worst_count;          /* the most cycles that a loop keeps in `worst`, and in `sleeps` */
+    const struct map *deadlines; /* by sched_thread.index; may be empty, but not NULL */
 
-    bool has_seen_thread;
+    bool has_seen_thread; /* a thread that matches `thread_choice` got a CPU */
     VEC(struct waiter) waiters;
     VEC(const struct sched_thread *) running; /* by CPU */
     struct map loops;                         /* by the thread's index and the wait's id */
@@ -64,10 +64,11 @@ typedef VEC(struct loop *) loop_vec;
 
 /* What cycle_finder_take leaves in a SPAN_BLOCKED's `detail`. */
 #define BLOCKED_WAIT_MASK 0xffffffffULL /* the id of the call's struct wait plus one, or 0 */
-#define BLOCKED_AS_LENDER (1ULL << 32)  /* it lent its priority to a lock's owner */
+#define BLOCKED_AS_LENDER (1ULL << 32)  /* the thread lent its priority to a lock's owner */
 
+/* Call it for each span. It also corrects who woke a SPAN_BLOCKED, for cycle_history_take. */
 void cycle_finder_take(struct cycle_finder *finder, struct span *span);
 
-/* Appends the likeliest loop of each chosen thread that has one, the most urgent thread first. */
+/* Appends each matching thread's likeliest loop, the most urgent first. The finder owns them. */
 void cycle_finder_choose(const struct cycle_finder *finder, loop_vec *loops);
 void cycle_finder_free(struct cycle_finder *finder);

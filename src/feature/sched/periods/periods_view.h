@@ -8,9 +8,9 @@
 struct periods_report {
     const struct cycle_history *history;
     const char *thread_choice;
-    bool has_given_deadline;
+    bool has_given_deadline; /* by --deadline; otherwise a deadline is the usual period */
     loop_vec loops;
-    size_t unlisted; /* further threads of that name */
+    size_t unlisted; /* matching threads whose loops were cut from `loops` */
 };
 
 void periods_print(const struct periods_report *report, FILE *out);
