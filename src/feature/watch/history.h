@@ -12,15 +12,13 @@ struct history {
 
     struct machine machine; /* as it was before the oldest record that is held */
     struct held_record *oldest, *newest;
-    size_t size;
+    size_t size;       /* bytes held; the oldest records are dropped above HISTORY_BUDGET */
     bool is_cut_short; /* the last record dropped was still within `span_ns` */
     struct buffer scratch;
 };
 
-/* Call it before the source has delivered any record. */
+/* Call it before `source` has delivered any record. `source` must outlive the history. */
 void history_open(struct history *history, struct source *source, uint64_t span_ns);
-
-/* Harmless on a zeroed one. */
 void history_close(struct history *history);
 
 /*

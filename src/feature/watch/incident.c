@@ -23,7 +23,7 @@
 #define SNAPSHOT_NS NS_PER_S
 
 enum {
-    /* Names and files of programs that have ended are never dropped, so it then starts afresh. */
+    /* Modules are never freed, so after this many new ones the recorder ends and is restarted. */
     NEW_MODULE_LIMIT = 500
 };
 
@@ -129,7 +129,7 @@ static void write_text(struct incident *incident, const char *ending,
     struct error err;
     struct rlimit original;
 
-    /* Like the capture it tells what runs on the device, so only its owner may read it. */
+    /* Like the capture, the file tells what runs on the device, so only its owner may read it. */
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
     if (fd < 0) {
@@ -193,7 +193,7 @@ static void print_report(struct incident *incident, FILE *out)
     const char *heap[] = {"perch", "heap", "report", "-i", path, NULL};
     AUTO_CLOSE int log_fd = dup(STDERR_FILENO);
 
-    /* Its warnings are about this capture, and belong with it. */
+    /* The report's warnings are about this capture, so they go into the file too. */
     fflush(out);
     dup2(fileno(out), STDOUT_FILENO);
     dup2(fileno(out), STDERR_FILENO);

@@ -13,16 +13,17 @@
 
 struct incident_plan {
     const struct event_list *events;
-    uint64_t frequency;
+    uint64_t frequency; /* samples a second */
     uint64_t before_ns;
     uint64_t duration_ns;
     const char *folder;
-    char *const *command_line;
-    bool takes_heap; /* instead of samples */
+    char *const *command_line; /* perch's own, to store in the capture */
+    bool takes_heap;           /* run `heap record` instead of sampling */
     enum scheduling_policy policy;
-    const struct program *program; /* runs `perch report` and `perch heap` */
+    const struct program *program; /* to run perch's own commands in this process */
 };
 
+/* The message that tells the recorder process to save an incident. */
 struct incident_order {
     struct incident_slot slot;
     char reason[256];
@@ -37,8 +38,9 @@ enum recorder_end {
 };
 
 /*
- * Samples into memory until a struct incident_order arrives on `order_fd`, then writes the capture,
- * report and snapshot. Without an order, it ends on a stop signal or when the pipe closes.
+ * Samples into memory until an order arrives on `order_fd`, a non-blocking pipe. Then records for
+ * `duration_ns`, and writes the three files. Logs its errors, and redirects stdout. With no order,
+ * it ends on a stop signal, when the pipe closes, or after 500 new modules, to free their memory.
  */
 enum recorder_end incident_run(const struct incident_plan *plan, const struct watch_target *target,
                                struct signals *signals, int order_fd);

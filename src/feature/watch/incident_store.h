@@ -12,13 +12,13 @@
 #define INCIDENT_REPORT ".report.txt"
 #define INCIDENT_SNAPSHOT ".system.txt"
 
-#define SMALLEST_STORE (512 * KIB)
+#define SMALLEST_STORE (512 * KIB) /* the least `max_total` */
 
 /* Set `path`, `keep` and `max_total`, and zero the rest. */
 struct incident_store {
     const char *path;
-    uint64_t keep;
-    uint64_t max_total;
+    uint64_t keep;      /* the most incidents, counting a new one */
+    uint64_t max_total; /* bytes, for all incidents; a quarter is freed for a new one */
 
     bool is_open;
     int lock_fd;
@@ -26,7 +26,7 @@ struct incident_store {
 
 /* Where a new incident goes. */
 struct incident_slot {
-    char name[64];
+    char name[64]; /* without the folder or a suffix */
     uint64_t room; /* bytes, for its three files together */
 };
 
@@ -34,6 +34,6 @@ struct incident_slot {
 int incident_store_open(struct incident_store *store, struct error *err);
 void incident_store_close(struct incident_store *store);
 
-/* Deletes the oldest incidents as needed, and fills `slot`. Fails with -ENOSPC if room is short. */
+/* Deletes the oldest incidents as needed, and fills `slot`. Fails with -ENOSPC on a full disk. */
 int incident_store_reserve(const struct incident_store *store, struct incident_slot *slot,
                            struct error *err);

@@ -23,7 +23,7 @@ enum scheduling_policy {
 
 /*
  * Sets the calling thread's policy: SCHED_FIFO at `priority`, or no change for 0. Returns the
- * resulting enum scheduling_policy, or -errno.
+ * resulting enum scheduling_policy, or -errno. It may also move the thread off isolated CPUs.
  */
 int scheduling_policy_take(uint64_t priority, struct error *err);
 

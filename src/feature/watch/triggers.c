@@ -137,7 +137,7 @@ static void offer_names(struct error *err)
                  question ? (int)(question - guess) + 2 : 0, guess);
 }
 
-/* Counts on this process, to learn now and not in a month that the board cannot. */
+/* Tries the metric on perch itself, so that one that the board cannot count fails at the start. */
 static int choose_metric(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
     const char *name = trigger->condition.name;

@@ -8,9 +8,9 @@
 
 struct trigger {
     struct condition condition;
-    const struct gauge *gauge; /* NULL for a metric */
+    const struct gauge *gauge; /* a built-in figure, such as cpu or rss; NULL for a metric */
     const char *unit;
-    double limit;
+    double limit;    /* in `unit`, but a fraction where that is "%" */
     bool needs_next; /* && joins it to the next trigger in the list */
 };
 
@@ -27,13 +27,13 @@ struct triggers {
     struct arena arena;
 };
 
-/* Parses the --when `texts`. Each fires by itself. Fails if this board cannot measure one. */
+/* Parses the --when `texts`, any of which can fire. Fails if one cannot be measured or reached. */
 int triggers_open(struct triggers *triggers, const string_vec *texts,
                   const struct topology *topology, const struct watch_target *target,
                   struct error *err);
 void triggers_close(struct triggers *triggers);
 
-/* Reopens the metrics' counters on the processes that the target has now. */
+/* Opens the metrics' counters anew on the target's processes. Until then, no metric can fire. */
 int triggers_attach(struct triggers *triggers, const struct watch_target *target,
                     struct error *err);
 

@@ -10,7 +10,7 @@
 #include "feature/watch/triggers.h"
 #include "feature/watch/watch_log.h"
 
-/* After a recorder has failed, before the next one that has no incident to record. */
+/* The pause before a failed recorder of --before history is started again. */
 #define RETRY_NS (60 * NS_PER_S)
 
 struct recorder {
@@ -94,7 +94,7 @@ static void reap_recorder(struct watch *watch, int wait_flags)
     *recorder = (struct recorder){0};
 }
 
-/* One that only keeps a history ends at once when its pipe closes. */
+/* A recorder that only keeps a history ends at once when its pipe closes. */
 static void dismiss_idle_recorder(struct watch *watch)
 {
     if (watch->recorder.has_order)

@@ -6,13 +6,13 @@
 struct watch_options {
     string_vec processes; /* as for -p; none for the whole system */
     bool all_cpus;
-    const char *cpu;
-    string_vec conditions;
+    const char *cpu;       /* --cpu; the caller must add it to `conditions` */
+    string_vec conditions; /* the --when texts */
     const char *events;
     const char *board;
     uint64_t interval_ns;
-    uint64_t cooldown_ns;
-    uint64_t priority; /* for SCHED_FIFO, or 0: see scheduling_policy.h */
+    uint64_t cooldown_ns; /* how long conditions are ignored after an incident */
+    uint64_t priority;    /* for SCHED_FIFO; or 0, or PRIORITY_AUTOMATIC */
     uint64_t keep;
     uint64_t max_total;
     bool to_syslog;

@@ -134,7 +134,7 @@ static void note_new_processes(struct watch_target *target)
 
 /*
  * Reading every name each second would cost more than all the rest. A young process is the
- * likeliest to exec, so the looks grow apart with its age. False if it has gone.
+ * likeliest to exec, so an older one is checked less often. False if the process has gone.
  */
 static bool look_at(struct watch_target *target, struct map_entry *look, uint64_t now_ns)
 {

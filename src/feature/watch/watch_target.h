@@ -10,6 +10,7 @@ struct cpu_usage {
     uint64_t at_ns;
 };
 
+/* A running process that is being watched. */
 struct member {
     pid_t pid;
     struct proc_task task;
@@ -22,10 +23,10 @@ struct member {
  * the same name takes over when the process ends.
  */
 struct selector {
-    const char *name;        /* NULL for a pid */
-    struct proc_task latest; /* for a pid: its last reading, since an exec may rename it */
-    size_t vacancies;        /* how many more processes it may select */
-    uint64_t started_after_ticks;
+    const char *name;             /* NULL for a pid */
+    struct proc_task latest;      /* for a pid: as last read, since an exec may rename it */
+    size_t vacancies;             /* how many more processes it may select */
+    uint64_t started_after_ticks; /* since boot; older processes do not take over */
 };
 
 /* A zeroed one is ready for watch_target_open. */
@@ -33,28 +34,26 @@ struct watch_target {
     VEC(struct selector) selectors;
     VEC(struct member) members;
 
-    /* Measured by the last watch_target_update, and summed over the members. */
-    double cpu_share; /* of one core; NAN if no member lived through that time */
+    /* watch_target_update sums the first two over the members that it knew before the call. */
+    double cpu_share; /* since the previous update; 1 is one core; NAN without such members */
     uint64_t rss_bytes;
-    bool has_newcomer; /* a new member is no member's child, so it inherited no event */
+    bool has_newcomer; /* a member came that inherited no events; the caller clears this */
 
-    struct map next_looks; /* by pid: when to look at its name again, since it may exec */
+    struct map next_looks; /* by pid: when to check its name again for an exec, in CLOCK_BOOTTIME */
     uint64_t newest_pid;
     struct buffer description;
     struct procfs files;
     struct arena arena;
 };
 
-/*
- * `lists` are the values of -p. Fails if a pid is not running. Call watch_target_close even then.
- */
+/* `lists` are the values of -p. Fails if a pid is not running. Names match at the first update. */
 int watch_target_open(struct watch_target *target, const string_vec *lists, struct error *err);
 void watch_target_close(struct watch_target *target);
 
-/* Measures the members, and logs those that have come or gone. */
+/* Measures the members, drops those that have ended, and adds new ones. Logs each change. */
 void watch_target_update(struct watch_target *target);
 
-/* Opens the members as a target, or all CPUs without -p. Call target_close even if this fails. */
+/* Opens the members as a target, or all CPUs without -p. Fails with -ESRCH if all have ended. */
 int watch_target_resolve(const struct watch_target *target, struct target *resolved,
                          struct error *err);
 
