@@ -5,23 +5,24 @@
 
 struct lock_release {
     const struct locker *releaser;
-    uint32_t stack;
+    uint32_t stack; /* of the futex call that woke the waiter, or NO_STACK */
     uint64_t count;
-    uint64_t wait_time; /* the total of the waits that this thread and stack ended */
+    uint64_t wait_time; /* total ns of the `count` waits that this thread and stack ended */
 };
 
+/* The waits for one lock from one call stack, so a lock may have several. */
 struct contended_lock {
     struct lock_wait worst; /* the longest wait, which also gives the lock and the stack */
     const char *type;       /* mutex, pi-mutex, rwlock, spinlock, condition and so on */
     bool is_idle;           /* a futex wait that is not for a lock, such as a condition or a join */
 
     uint64_t count;
-    uint64_t total;
-    uint64_t unfinished;
+    uint64_t total;                    /* ns */
+    uint64_t unfinished;               /* the waits in `count` that outlasted the capture */
     VEC(struct lock_release) releases; /* after contention_finish, the costliest first */
 
-    bool inherits; /* the lock has priority inheritance */
-    uint64_t inversions;
+    bool inherits;       /* the lock has priority inheritance */
+    uint64_t inversions; /* real-time waits ended by a less urgent thread, even if `inherits` */
     struct lock_wait worst_inversion;
 };
 
@@ -45,6 +46,6 @@ struct contention {
 /* The `take` callback of struct lock_waits. `context` is a struct contention. */
 void contention_take(void *context, const struct lock_wait *wait);
 
-/* Sorts `locks` by `order`, largest first, with the idle waits last. */
+/* After the last wait: sorts `locks` by `order`, largest first, with the idle waits last. */
 void contention_finish(struct contention *contention, enum contention_order order);
 void contention_free(struct contention *contention);

@@ -14,14 +14,15 @@ struct contention_settings {
     enum output_format format;
 };
 
-/* The command's `run`. Each program has its own. */
+/* The command's `run`, defined once in board/ and once in host/. */
 int contention_run(const struct invocation *call, struct error *err);
 
 /* Whether there is a command, -a or --duration. */
 bool contention_asks_to_record(const struct invocation *call);
 
-/* Reports on the capture given with -i. Here -p and -t are filters. */
+/* Reports on -i or the default capture, with -p and -t as filters. Fails if asked to record. */
 int contention_run_on_file(const struct invocation *call, struct error *err);
 
+/* Reports on `source`, which takes the place of the settings' `input`. */
 int contention_read_and_print(const struct invocation *call, const struct input_options *source,
                               struct error *err);

@@ -7,11 +7,11 @@
 
 struct futex_call {
     enum futex_action action;
-    uint64_t address;
-    uint32_t expected; /* the value that it sleeps on */
+    uint64_t address;  /* of the futex word, in the caller's process */
+    uint32_t expected; /* a wait sleeps only if the word has this value */
 };
 
-/* False for another system call. `thread` is the sample's. */
+/* False for another system call, or if `kernel` is NULL. `thread` is the sample's. */
 bool futex_call_decode(const struct trace_format *format, const struct record *sample,
                        const struct arch_ops *kernel, const struct thread *thread,
                        struct futex_call *call);

@@ -7,28 +7,28 @@
 #include "profile/timing/sched_event.h"
 #include "symbols/variables.h"
 
-/* A thread. It lives until lock_waits_free. */
+/* A thread. It lives until lock_waits_free. Priorities are the kernel's, or PRIORITY_UNKNOWN. */
 struct locker {
     int32_t pid;
     int32_t tid;
-    const char *comm;               /* clean */
+    const char *comm;               /* clean text */
     int16_t priority;               /* when last seen */
     int16_t priority_after_release; /* the first one seen after it last woke a waiter */
 };
 
 struct lock_wait {
     struct interval time;
-    uint64_t address;
-    const char *name; /* clean; NULL unless it is a known variable */
+    uint64_t address; /* of the lock, in the waiter's process or in the kernel */
+    const char *name; /* clean text; NULL unless the lock is a known variable */
     const struct locker *waiter;
     const struct locker *releaser; /* the thread that woke the waiter, or NULL */
     uint32_t stack;
-    uint32_t release_stack; /* or NO_STACK */
-    int16_t priority;
-    int16_t releaser_priority;
+    uint32_t release_stack;    /* or NO_STACK */
+    int16_t priority;          /* the waiter's */
+    int16_t releaser_priority; /* before the wake-up; meaningless without a `releaser` */
 
-    bool in_kernel;
-    bool is_earlier;          /* it began before the capture */
+    bool in_kernel;           /* a kernel lock, not a futex */
+    bool is_earlier;          /* it began before the capture, so `time` has only a part */
     bool is_open;             /* the capture ended first */
     enum futex_action action; /* for a futex */
     uint32_t detail;          /* the expected futex value, or contention_begin's flags */
@@ -46,14 +46,15 @@ enum lock_event {
 struct lock_waits {
     struct replay *replay;
     const struct filter *filter;
+    /* Gets the waits in order of their ends, except perch's own and those near lost events. */
     void (*take)(void *context, const struct lock_wait *wait);
     void *context;
 
-    struct interval time; /* the time that the capture covers */
+    struct interval time; /* the time that the capture covers; set when the replay ends */
     struct pairer pairer; /* its key is the thread */
     bool has_futexes;     /* the capture has raw_syscalls:sys_enter and sys_exit */
     bool has_kernel_locks;
-    bool has_deadlock; /* at the start */
+    bool has_deadlock; /* the stack dump at the start of the recording found one */
 
     /* The rest is private. */
     struct sched_decoder decoder;

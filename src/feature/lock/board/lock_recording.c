@@ -11,10 +11,10 @@
 #define CONTENTION_EVENT "lock:contention_begin"
 
 enum {
-    /* Past this many, locks are on the heap; forgetting them costs only a second look. */
+    /* So many locks must be on the heap, and nameless. Forgetting one only repeats its lookup. */
     SEEN_LIMIT = 16384,
 
-    /* Well under the facts that a reader takes. Each process has its own variables. */
+    /* Well under a reader's limit on facts. A variable takes one fact for each process. */
     NAME_LIMIT = 16384,
 };
 
