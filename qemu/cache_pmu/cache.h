@@ -1,4 +1,4 @@
-/* A set-associative, write-back, write-allocate cache that evicts its least recently used. */
+/* A model of a set-associative, write-back, write-allocate cache with LRU eviction. */
 #ifndef PERCH_QEMU_CACHE_H
 #define PERCH_QEMU_CACHE_H
 
@@ -23,10 +23,10 @@ struct cache {
     size_t ways;
 };
 
-/* Both sizes are powers of two. False without memory. A cache lasts as long as QEMU. */
+/* `bytes` and `ways` are powers of two. False if out of memory. A cache is never freed. */
 bool cache_init(struct cache *cache, size_t bytes, size_t ways);
 
-/* True on a hit. A miss brings `line` in, and gives the one that made room, which may be empty. */
+/* True on a hit. Only a miss sets `*evicted`, to the line replaced, which may be an empty way. */
 bool cache_access(struct cache *cache, struct line line, struct line *evicted);
 
 #endif

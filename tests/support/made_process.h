@@ -1,4 +1,4 @@
-/* A process that has one of the programs of tests/support/frames_*.S mapped, and nothing else. */
+/* A mock process, pid 1, that maps only a program of tests/support/frames_*.S, at 0x400000. */
 #pragma once
 
 #include "capture/machine.h"
@@ -14,11 +14,11 @@ struct made_process {
     struct elf_image *image;
 };
 
-/* `target` is aarch64, armv7 or x86_64. */
+/* Reads build/check/frames.TARGET, for aarch64, armv7 or x86_64. An error fails the test. */
 void made_process_open(struct made_process *process, const char *target);
 void made_process_close(struct made_process *process);
 
-/* A label's address, with the Thumb bit if it is a Thumb function's. */
+/* A label's address, with the Thumb bit for a Thumb function. A missing label fails the test. */
 uint64_t made_process_address(const struct made_process *process, const char *label);
 
 struct symbol made_process_symbol(struct made_process *process, uint64_t address);
