@@ -4,6 +4,7 @@
 #include "agent/machine.h"
 #include "agent/protocol.h"
 
+/* Relaxed atomics. ADD gives the old value. CLAIM stores only over 0, and says whether it did. */
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 #define ADD(variable, value) __atomic_fetch_add(&(variable), value, __ATOMIC_RELAXED)
@@ -18,7 +19,7 @@ enum {
 /* agent.ld places it after the code. */
 extern struct agent_state state __attribute__((visibility("hidden")));
 
-/* An index in a table of `size` slots, a power of two. */
+/* Hashes `key` to an index in a table of `size` slots, a power of two. */
 static inline uint32_t slot_of(word key, uint32_t size)
 {
     return (uint32_t)key * 0x9e3779b1U >> (32 - __builtin_ctz(size));
@@ -31,9 +32,9 @@ static inline struct agent_thread *first_thread_slot(word owner)
 
 /* A call of a hooked function. */
 struct call {
-    word *registers;
+    word *registers; /* the caller's, by DWARF number. The result goes in the first */
     const struct agent_hook *hook;
-    struct agent_thread *thread;
+    struct agent_thread *thread; /* NULL for a notice, and for a call that is only passed on */
 };
 
 static inline word argument(const struct call *call, unsigned index)
@@ -45,56 +46,60 @@ static inline word argument(const struct call *call, unsigned index)
                : ((const word *)call->registers[STACK_POINTER])[index - sizeof(numbers)];
 }
 
-/* hooks.c. Runs the original with the caller's arguments. */
+/* hooks.c. Runs the hook's `callee` with the caller's arguments. `registers` get its result too. */
 word call_through(const struct call *call);
 void send_event(const struct call *call, enum agent_event_type type, word address, word size,
                 uint64_t stack);
 
-/* A static glibc runs for a while before it has set up its first thread. */
+/* False while a static glibc has yet to set up its first thread. Ask before calling own_slot. */
 bool has_thread_pointer(void);
 
-/* A slot is never given back. A later thread gets it along with the same thread pointer. */
+/* This thread's slot, or NULL if none is free. A slot stays with its thread pointer for good. */
 struct agent_thread *own_slot(void);
 
+/* Sends EVENT_ALLOCATE, unless `address` is 0 or --sample skips the block. */
 void note_allocation(const struct call *call, word address, word size);
 bool run_allocator(const struct call *call); /* false if the original has yet to run */
 
-/* The program's own malloc or free, once perch has found them. */
+/* Calls the program's malloc or free, past its hook. perch must have hooked that function. */
 static inline word call_real(enum agent_shortcut function, word value)
 {
     return ((word(*)(word))(word)state.settings.shortcuts[function].original)(value);
 }
 
-/* memory_check.c and range_check.c. The first returns as run_allocator does. */
-bool memory_intercept(const struct call *call);
-void memory_note_operator(const struct call *call);
-void memory_check_ranges(const struct call *call);
+/* `check memory`, in memory_check.c and range_check.c. Each needs `state.checker`. */
+bool memory_intercept(const struct call *call);     /* in place of run_allocator */
+void memory_note_operator(const struct call *call); /* for HOOK_OPERATOR */
+void memory_check_ranges(const struct call *call);  /* for HOOK_RANGES */
 
-/* Serves a call on a block of the agent's, without checks. False if the block is not one. */
+/* Does free, realloc or malloc_usable_size, unchecked. False unless the agent made the block. */
 bool memory_take_back(const struct call *call);
-void memory_note_foreign_block(void);
-void memory_end_hook(void);
+void memory_note_foreign_block(void); /* sets `has_foreign_blocks` */
+void memory_end_hook(void);           /* sends END_OF_HOOK, if `is_watched` */
 
-/* call_stack.c. As channel_ask, but the wait is no part of the calls that are being timed. */
+/* call_stack.c. As channel_ask, but the wait is left out of the thread's call times. */
 void calls_ask_untimed(struct agent_request *request);
 
-/* guarded_blocks.c. Without perch, no access may fault. */
+/* guarded_blocks.c. Makes the whole guard area accessible, for when perch has gone. */
 void guards_open(void);
 
 /* locks.c. Returns false if the original has yet to run. */
 bool locks_intercept(const struct call *call);
 
-/* channel.c. Each returns false if the agent is off, or has just switched itself off. */
+/*
+ * channel.c. channel_ask blocks until perch answers. channel_reserve waits for room for `count`
+ * events, numbered from `*sequence`, each of which must then be written. False: the agent is off.
+ */
 bool channel_ask(struct agent_request *request);
 bool channel_reserve(uint32_t count, uint32_t *sequence);
 void channel_write(uint32_t sequence, struct agent_event event);
 void channel_send(struct agent_event event);
 
-/* stacks.c. Returns the number by which perch knows the caller's stack. */
+/* stacks.c. The key by which perch knows the caller's stack, or 0. It may send events or ask. */
 uint64_t stack_identify(struct agent_thread *thread, const word *registers);
 
-/* sampler.c */
+/* sampler.c, for --sample. sampler_takes counts the bytes, and says if the block is sampled. */
 void sampler_start(struct agent_thread *thread);
 bool sampler_takes(struct agent_thread *thread, word size);
 void sampler_remember(word address);
-bool sampler_forget(word address); /* false if that block was not sampled */
+bool sampler_forget(word address); /* true if the block may have been sampled */

@@ -1,7 +1,8 @@
 /*
  * The memory in which the agent counts and times calls. perch maps it, and writes the part before
- * `counters`. Its objects refer to each other by offsets, so a thread that is inside a hook
- * survives when perch clears the rest. The layout is the same for 32-bit and 64-bit programs.
+ * `layout.tables`. Objects refer to each other by byte offsets from its start, with 0 for none, so
+ * a thread inside a hook survives when perch clears the rest. Times are in nanoseconds, and the
+ * real clock is CLOCK_MONOTONIC. The layout is the same for 32-bit and 64-bit programs.
  */
 #pragma once
 
@@ -12,18 +13,21 @@
 
 #define CALLER_IS_ROW (1ULL << 63)
 
-/* A stub hands over a tag and a 32-bit operand: the low half of an address, with its mode bits. */
+/*
+ * A stub passes a tag, which is one of these and a row's number, and an operand. That is the low 32
+ * bits of an address, with its mode bits, or 0 for an entry.
+ */
 enum call_hook {
     CALL_HOOK_ENTRY,
     CALL_HOOK_OPEN_ENTRY, /* of a function that may leave without a hook */
     CALL_HOOK_TAIL,       /* the operand is the jump's target, or 0 for a PLT stub */
     CALL_HOOK_EXIT,       /* the operand is the return instruction */
-    CALL_HOOK_RETURN,     /* the operand is this place, to which a call returns */
+    CALL_HOOK_RETURN,     /* just after a call; the operand is that call's return address */
 };
 
 enum {
     TAG_HOOK_MASK = 7,
-    TAG_ROW_SHIFT = 3, /* for an exit, the tag has the bytes that it pops in place of a row */
+    TAG_ROW_SHIFT = 3, /* in place of a row, an exit's tag has how many bytes the return pops */
 
     CALL_CHAINS = 32 * 1024,
     CALL_MODULE_LIMIT = 64,
@@ -32,18 +36,18 @@ enum {
     CALL_SLOW_DEPTH = 28,
     CALL_BUCKET_BITS = 3, /* eight buckets for each power of two */
     CALL_BUCKETS = 40 << CALL_BUCKET_BITS,
-    CALL_OBJECT_LIMIT = 4096, /* no object is larger, and offset 0 has this much room */
+    CALL_OBJECT_LIMIT = 4096, /* bytes: no object is larger, and offset 0 has this much room */
 };
 
-/* A chosen function, or the function that holds a tail call. Row 0 is the calibration's. */
+/* Each hooked entry and tail call has a row, with its function's bounds. Row 0 is calibration's. */
 struct call_row {
-    uint32_t start, size;
+    uint32_t start, size; /* `start` has the form of an operand */
 };
 
 struct call_row_state {
     uint64_t without_caller; /* calls for which there was no room among the edges */
-    uint32_t times;
-    uint32_t is_cut_short; /* the end of one of its calls was not seen */
+    uint32_t times;          /* the offset of its struct call_timing */
+    uint32_t is_cut_short;   /* the end of one of its calls was not seen */
 };
 
 /* The calls of a function from one return address; or the jumps from one tail call. */
@@ -52,14 +56,15 @@ struct call_edge {
     uint64_t total; /* the time of its outermost calls */
     uint64_t return_address;
     uint32_t tag, operand;
-    uint32_t next, unused;
+    uint32_t next, unused; /* `next` is in its hash chain */
 };
 
+/* One of a function's slowest calls. */
 struct call_slow {
-    uint64_t start, duration;
-    uint32_t tid, depth; /* a depth of 0 means that perch has unwound the stack */
-    uint64_t check;      /* from call_slow_check: perch may read one that is half written */
-    uint64_t return_addresses[CALL_SLOW_DEPTH]; /* from call_caller */
+    uint64_t start, duration; /* `start` is on the real clock */
+    uint32_t tid, depth;      /* a depth of 0 means that perch has unwound the stack */
+    uint64_t check;           /* from call_slow_check: perch may read one that is half written */
+    uint64_t return_addresses[CALL_SLOW_DEPTH]; /* from call_caller, the innermost first */
 };
 
 static inline uint64_t call_slow_check(const struct call_slow *slow)
@@ -71,13 +76,12 @@ static inline uint64_t call_slow_check(const struct call_slow *slow)
     return sum;
 }
 
-/* In nanoseconds. `inverted_least` has its bits flipped, so that zero means none. Edges hold most
- * of `total`. */
+/* The times of one function. `total` has only the outermost calls that have no edge. */
 struct call_timing {
-    uint64_t total, self, inverted_least, most;
-    uint64_t slow_threshold;
-    uint32_t is_locked, requests;
-    uint32_t buckets[CALL_BUCKETS];
+    uint64_t total, self, inverted_least, most; /* inverted, so that 0 means none */
+    uint64_t slow_threshold;                    /* the shortest duration in `slowest` */
+    uint32_t is_locked, requests;   /* the lock of `slowest`; tries to have perch unwind a stack */
+    uint32_t buckets[CALL_BUCKETS]; /* counts of calls, by call_bucket_of */
     struct call_slow slowest[CALL_SLOW_COUNT];
 };
 
@@ -89,7 +93,7 @@ static inline unsigned call_bucket_of(uint64_t duration)
     return bucket < CALL_BUCKETS ? (unsigned)bucket : CALL_BUCKETS - 1;
 }
 
-/* A call in the timeline. It takes its place when it begins, and has no `end` until it ends. */
+/* A call in the timeline, on the real clock. It is added at its start, with an `end` of 0. */
 struct call_interval {
     uint64_t start, end;
     uint32_t row, tid;
@@ -98,16 +102,16 @@ struct call_interval {
 /* A call in progress. `start` and `left` are on the thread's clock, which omits the hooks. */
 struct call_activation {
     uint64_t stack_pointer, return_address; /* the first as it will be after the return */
-    uint64_t start, real_start, children;
+    uint64_t start, real_start, children;   /* `children` is the time of the callees that ended */
     uint64_t left; /* when it jumped to `target`, if its return will not be seen; or 0 */
     uint32_t target;
     uint32_t parent, child; /* a parent has the lower offset, and a thread's root has none */
-    uint32_t row, timing, interval;
-    uint32_t edge, tail_edge; /* that led to it, and of its latest tail call; or 0 */
-    uint32_t next_active, is_outermost;
+    uint32_t row, timing, interval; /* a row's number, and two offsets */
+    uint32_t edge, tail_edge;       /* the edge that led to it, and that of its latest tail call */
+    uint32_t next_active, is_outermost; /* outermost: not inside a call of the same function */
 };
 
-/* A tail call's return address is not in its caller, whose row then stands for it. */
+/* The call's return address. For a tail call, CALLER_IS_ROW and the row of the caller. */
 static inline uint64_t call_caller(const struct call_activation *call,
                                    const struct call_activation *parent)
 {
@@ -121,20 +125,20 @@ struct call_thread {
     uint64_t overhead;           /* the real clock minus the thread's */
     uint64_t signal_stack, signal_stack_size;
     uint32_t top, root, nested, was_interrupted;
-    uint32_t active[CALL_ACTIVE_CHAINS]; /* the outermost call of each function, by its row */
+    uint32_t active[CALL_ACTIVE_CHAINS]; /* hash chains of its outermost calls, by row */
 };
 
-/* What a hook costs, in nanoseconds. */
+/* What hooks cost. The agent measures that at the first one, and takes it off the times. */
 struct call_costs {
-    uint32_t inside, outside; /* of a call's own interval, for its entry and exit together */
+    uint32_t inside, outside; /* an entry and an exit: within the call's own time, and the rest */
     uint32_t idle;            /* a hook that reads no clock */
-    uint32_t is_claimed;
+    uint32_t is_claimed;      /* a thread has begun to measure */
 };
 
 struct call_counters {
     uint32_t edge_count, interval_count, heap_used;
-    uint32_t silence; /* perch clears it now and then */
-    uint32_t lost_times, unseen_returns;
+    uint32_t silence; /* perch clears it. If it grows large, the agent asks if perch is there */
+    uint32_t lost_times, unseen_returns; /* 1 if a call was not timed: no room; no return hook */
     struct call_costs costs;
 };
 
@@ -143,26 +147,26 @@ struct call_layout {
     uint32_t rows, row_states, row_limit;
     uint32_t edges, edge_limit;
     uint32_t intervals, interval_limit;
-    uint32_t heap, size;
-    uint32_t tables;  /* a struct call_tables, with which the part that perch clears begins */
-    uint32_t unwinds; /* perch unwinds the slowest calls, since few functions are timed */
+    uint32_t heap, size; /* calls_allocate's area; the bytes of the whole memory */
+    uint32_t tables;     /* a struct call_tables. perch clears the memory from here on */
+    uint32_t unwinds;    /* not 0 with -f: the agent asks perch to unwind the slowest calls */
     uint32_t module_count;
 };
 
 struct call_tables {
     struct call_counters counters;
     uint32_t tids[AGENT_THREAD_SLOTS], threads[AGENT_THREAD_SLOTS]; /* by the thread's slot */
-    uint32_t chains[CALL_CHAINS];                                   /* of edges */
+    uint32_t chains[CALL_CHAINS];                                   /* the hash table of edges */
 };
 
-/* Code with a bit for each byte, which is set where a return has a hook. */
+/* Patched code. `bits` is the offset of a bit for each byte, set at each CALL_HOOK_RETURN. */
 struct call_module {
     uint64_t start;
     uint32_t size, bits;
 };
 
 struct call_memory {
-    uint8_t nothing[CALL_OBJECT_LIMIT];
+    uint8_t nothing[CALL_OBJECT_LIMIT]; /* takes the accesses through offset 0 */
     struct call_layout layout;
     struct call_module modules[CALL_MODULE_LIMIT];
 };

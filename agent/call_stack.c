@@ -55,7 +55,7 @@ static void pop_frame(struct hook_run *run, uint64_t end)
         continue;
 }
 
-/* The innermost frame has jumped to code without hooks, and nothing has told when that returned. */
+/* The innermost call has jumped to code without hooks, so it is timed only up to that jump. */
 __attribute__((noinline, cold)) static void cut_short(struct hook_run *run)
 {
     const uint64_t frame = top_of(run)->stack_pointer, end = top_of(run)->left;
@@ -193,7 +193,7 @@ static void push(struct hook_run *run, uint32_t row, word return_address)
         *active_chain(run, row) = *link;
 }
 
-/* Whether it has begun a call. `is_awaited` means that the innermost call has jumped here. */
+/* Returns whether a call has begun. `is_awaited` means that the innermost call has jumped here. */
 static bool enter(struct hook_run *run, uint32_t row, word return_address, bool is_awaited)
 {
     const struct call_activation *top = top_of(run);
@@ -236,7 +236,7 @@ static bool follow(struct hook_run *run, uint32_t row)
     if (top->stack_pointer != run->stack_pointer)
         return false;
 
-    /* The jump that ends a longjmp, or the loader's binding of a symbol, is not the top's own. */
+    /* The jump that ends a longjmp or a lazy binding is no tail call of the innermost call. */
     if (run->hook == CALL_HOOK_TAIL && has_left_frames && top->row &&
         row_at(run->memory, row)->start != row_at(run->memory, top->row)->start)
         return false;

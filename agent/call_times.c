@@ -38,6 +38,7 @@ static void raise_to(uint64_t *most, uint64_t value)
     }
 }
 
+/* Asks perch to unwind the thread's stack. False if nobody answers. */
 static bool has_stack_unwound(const struct hook_run *run, const struct call_activation *call,
                               uint64_t duration)
 {
@@ -50,7 +51,7 @@ static bool has_stack_unwound(const struct hook_run *run, const struct call_acti
     return channel_ask(&request);
 }
 
-/* A thread that is preempted in here, or a signal handler, may cost a function one stack. */
+/* NULL if the lock stays taken, as by a preempted thread. The slow call is then not kept. */
 static struct call_slow *lock_fastest(struct call_timing *timing)
 {
     struct call_slow *fastest = timing->slowest;

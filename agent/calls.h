@@ -10,7 +10,7 @@ static inline struct call_memory *call_memory(void)
     return LOAD(state.settings.epoch) ? (struct call_memory *)(word)state.settings.call_memory : 0;
 }
 
-/* perch may clear the memory under a thread, so no offset is trusted. */
+/* Never NULL: a bad offset gives `nothing`. perch may clear the memory under a running thread. */
 static inline void *object_at(struct call_memory *memory, uint32_t offset)
 {
     return (char *)memory + (offset < memory->layout.size - CALL_OBJECT_LIMIT ? offset & -8U : 0);
@@ -39,7 +39,7 @@ static inline bool row_holds(struct call_memory *memory, uint32_t row, uint32_t 
     return address != found->start && address - found->start < found->size;
 }
 
-/* Takes `amount` from a counter that never passes `limit`. False if it does not fit. */
+/* Adds `amount` to `*used` atomically, and gives its old value. False if it would pass `limit`. */
 static inline bool take_room(uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *position)
 {
     *position = LOAD(*used);
@@ -52,8 +52,8 @@ static inline bool take_room(uint32_t *used, uint32_t amount, uint32_t limit, ui
 }
 
 /*
- * The thunks call these two. The first returns the offset of the edge, or 0. `registers` are the
- * hooked code's, by their DWARF numbers.
+ * The thunks call one of these. calls_count returns the offset of the edge that it counted, or 0.
+ * calls_time, for --time, counts too. `registers` are the hooked code's, by their DWARF numbers.
  */
 uint32_t calls_count(uint32_t tag, uint32_t operand, word return_address);
 void calls_time(uint32_t tag, uint32_t operand, word *registers);
@@ -69,10 +69,10 @@ struct hook_run {
     word stack_pointer; /* as the call's return will leave it */
     uint32_t hook, operand, tid, edge;
     uint64_t now;   /* 0 until the clock has been read */
-    uint64_t pause; /* what this run has spent on rare work since then */
+    uint64_t pause; /* nanoseconds of rare work since `now`, which no call is charged for */
 };
 
-/* call_times.c */
+/* call_times.c. CLOCK_MONOTONIC, in nanoseconds. */
 uint64_t read_clock(void);
 
 /* Gives `*link` a zeroed object, unless it has one. Returns its offset, or 0 without room. */

@@ -65,7 +65,7 @@ void channel_write(uint32_t sequence, struct agent_event event)
     event.check = agent_event_check(&event, sequence);
     state.ring[sequence % AGENT_RING_SIZE] = event;
 
-    /* Or the next reservation would wait for that line to come back from perch's CPU. */
+    /* Otherwise a later reservation waits for that cache line to come back from perch's CPU. */
     __builtin_prefetch(&state.ring[(sequence + PREFETCH_DISTANCE) % AGENT_RING_SIZE], 1);
 }
 

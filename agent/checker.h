@@ -9,11 +9,13 @@ static inline struct memory_checker *checker(void)
     return (struct memory_checker *)(word)state.checker;
 }
 
-/* memory_check.c */
+/* memory_check.c. The stack's index in `sites`, or 0. With a `call`, a new stack is added. */
 uint32_t site_index(const struct call *call, uint64_t stack);
+
+/* Sets the report's `stack`, and blocks until perch has taken the report. */
 void report_problem(const struct call *call, struct memory_report *report);
 
-/* A call of new, delete or memmove leaves a mark, by which the call inside it is known. */
+/* new, delete and memmove mark the thread, to recognise the malloc, free or memcpy they call. */
 void mark_call(const struct call *call, enum block_family family, word value);
 bool is_inside_marked_call(const struct call *call);
 
@@ -24,10 +26,12 @@ static inline word marked_value(const struct call *call)
 
 /*
  * fenced_blocks.c and guarded_blocks.c. `allocate` sets the block's address, or leaves it 0. `find`
- * gives the live or freed block that starts at the address, or with `is_near` that it is in or at.
+ * gives the live or freed block that starts at the address. With `is_near`, the address may be in
+ * the block, its fences or its pages; the search for a fenced block's start goes 64 KiB back.
+ * `quarantine` keeps a freed block from reuse for a while, and `release` frees one without that.
  */
 void fenced_allocate(struct checked_block *block, word alignment);
-bool fenced_owns(word address);
+bool fenced_owns(word address); /* a block starts there, even if freed or damaged */
 bool fenced_find(word address, bool is_near, struct checked_block *block);
 void fenced_quarantine(const struct call *call, const struct checked_block *block);
 void fenced_release(word address);
@@ -51,7 +55,7 @@ static inline void fill_words(word address, word size, uint64_t pattern)
         *(volatile uint64_t *)at = pattern;
 }
 
-/* Makes private pages zero again, and frees their memory. */
+/* Makes private pages zero again, and frees their memory. It fails on locked pages. */
 static inline bool discard_pages(word address, word size)
 {
     return !system_call(address, size, ADVICE_DISCARD, 0, 0, CALL_MADVISE);

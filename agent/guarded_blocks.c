@@ -1,6 +1,6 @@
 /*
  * Blocks with pages of their own. Each run of pages starts with one that faults, so both ends of a
- * block have one. Freed pages fault too, until the area has gone round.
+ * block have one. Freed pages fault too, until allocation wraps round the area and reuses them.
  */
 #include "agent/checker.h"
 
@@ -52,7 +52,7 @@ static uint32_t claim_run(uint32_t count)
             return first + 1;
         give_back(first, taken);
 
-        /* Blocks that live long come in crowds. */
+        /* Long-lived blocks lie together, so the next try starts past them all. */
         for (taken = 0; first + taken < GUARD_PAGES && LOAD(checker()->taken_pages[first + taken]);)
             taken++;
         ADD(checker()->next_page, taken > count ? taken - count : 0);
@@ -136,8 +136,7 @@ void guarded_quarantine(const struct checked_block *block)
         discard(address);
 }
 
-/* Without perch, a sandbox may forbid system calls. A small block's pages are not worth the risk.
- */
+/* Without perch, a sandbox may forbid system calls, so only a large block's pages are discarded. */
 void guarded_release(const struct checked_block *block)
 {
     checker()->guarded[page_of((word)block->address)].is_freed = true;

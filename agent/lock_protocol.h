@@ -1,8 +1,8 @@
 /*
  * What the agent tells perch of locks. It judges nothing itself.
  *
- * A thread starts with a REQUEST_CHECK whose `depth` is its slot and whose `hook` is its thread
- * pointer. The answer's `stack` is its tid as perch sees it, or 0 if it is to be left out.
+ * A thread's first lock call makes a REQUEST_CHECK, whose `depth` is its slot and whose `hook` is
+ * its thread pointer. The answer's `stack` is its tid as perch sees it, or 0 to leave the call out.
  *
  * An EVENT_LOCK has the lock's `address` and the call's `stack`. Its `size` is that tid, shifted by
  * LOCK_TID_SHIFT, with an operation and flags below it.
@@ -17,9 +17,9 @@ enum lock_operation {
     LOCK_DESTROY,
     LOCK_CREATE_THREAD, /* no event, but a request whose `depth` is LOCK_NO_SLOT */
 
-    /* No function has these. */
+    /* These are only in events, and are no hook's `operation`. */
     LOCK_WANT, /* comes before LOCK_TAKE or LOCK_FAIL, unless LOCK_MAY_GIVE_UP */
-    LOCK_FAIL,
+    LOCK_FAIL, /* the call that sent LOCK_WANT has returned an error */
 
     LOCK_OPERATION_MASK = 15,
     LOCK_IS_SHARED = 16,   /* a read lock */
@@ -29,7 +29,7 @@ enum lock_operation {
     LOCK_NO_SLOT = 1 << 16,
 };
 
-/* Without one of these, perch would be wrong about who holds a lock. */
+/* True for a take, a release or a wait. Without their hooks, perch misjudges who holds a lock. */
 static inline _Bool lock_hook_is_needed(unsigned operation)
 {
     return (operation & LOCK_OPERATION_MASK) <= LOCK_WAIT;

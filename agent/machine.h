@@ -1,4 +1,7 @@
-/* What the agent needs of its CPU and of the kernel's ABI. Registers have their DWARF numbers. */
+/*
+ * What the agent needs of its CPU and of the kernel's ABI. Registers have their DWARF numbers, and
+ * OTHER_BASE is the second one that a CFA may be based on. CALL_* are numbers of system calls.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -84,7 +87,7 @@ static inline word thread_pointer(void)
     return pointer;
 }
 
-/* In thunk_*.S. It sets no errno. */
+/* In thunk_*.S. Returns the kernel's result, which is -errno on failure. */
 word system_call(word first, word second, word third, word fourth, word fifth, word number);
 
 static inline _Bool is_thread_pointer_set(void)

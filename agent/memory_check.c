@@ -24,7 +24,7 @@ void report_problem(const struct call *call, struct memory_report *report)
     channel_ask(&request);
 }
 
-/* 0 stands for all the sites that find no room. With a `call`, a new site is added. */
+/* 0 stands for all the sites that find no room. */
 uint32_t site_index(const struct call *call, uint64_t stack)
 {
     word key = (word)stack;
@@ -66,7 +66,7 @@ bool is_inside_marked_call(const struct call *call)
                  : call->thread->marked_return == call->registers[RETURN_ADDRESS];
 }
 
-/* An operator may round a size up, or keep a header. So its value need only be in a range. */
+/* An operator may round a size up or keep a header, so the marked value need only be in a range. */
 static enum block_family take_family(const struct call *call, word lowest, word span)
 {
     bool is_marked = is_inside_marked_call(call) && marked_value(call) - lowest <= span;
@@ -107,7 +107,7 @@ static void clear(word address, word size)
     }
 }
 
-/* Returns whether both fences were whole. */
+/* Writes both fences if `builds`. Otherwise, returns whether both are whole. */
 static bool pass_fences(const struct checked_block *block, bool builds)
 {
     const word pattern = (word)-1 / 0xff * FENCE_BYTE;
@@ -134,7 +134,7 @@ static bool pass_fences(const struct checked_block *block, bool builds)
     return !differences;
 }
 
-/* Returns 0 if the real allocator has to do it. */
+/* Returns 0 if the call must go to the real allocator. */
 static word allocate(const struct call *call, word size, word alignment, bool is_zeroed)
 {
     struct checked_block block = {
@@ -247,7 +247,7 @@ static bool move_block(const struct call *call, const struct checked_block *old,
     return address || !size;
 }
 
-/* Reports what is wrong with freeing it. Returns whether it is a live block of the agent's. */
+/* Reports what is wrong with freeing `address`. True if it is a live block of the agent's. */
 static bool inspect(const struct call *call, word address, struct memory_report *report)
 {
     struct checked_block *block = &report->block;

@@ -2,11 +2,12 @@
  * What perch and the agent agree on for `check memory`.
  *
  * The agent hands out the program's blocks itself. A guarded block has pages of its own, next to
- * one that faults. Any other lies in a larger block of the real allocator:
+ * one that faults. Any other is "fenced", and lies in a larger block of the real allocator:
  *
  *     struct block_header | fence | the block | fence
  *
- * Fences hold FENCE_BYTE. New blocks and freed ones hold a pattern that names their site.
+ * Both kinds have fences of FENCE_BYTE. New blocks, and freed fenced ones, hold a pattern that
+ * names their allocation's site. A `stack` is a key from stack_identify.
  */
 #pragma once
 
@@ -16,25 +17,25 @@ enum {
     FENCE_BYTE = 0xdb,
     FENCE_SIZE = 16,
     GUARDED_FENCE_SIZE = 128,
-    LARGEST_FILL = 64 * 1024, /* more would make untouched memory resident */
+    LARGEST_FILL = 64 * 1024, /* bytes of pattern; more would make untouched memory resident */
 
     CHECKER_SITES = 16 * 1024, /* the pattern has 14 bits for one */
     CHECKER_REGIONS = 2 * 1024,
     CHECKER_REGION_BITS = 20,
-    GUARD_PAGES = 32 * 1024,
-    SMALL_QUARANTINE = 8 * 1024,
+    GUARD_PAGES = 32 * 1024,     /* of the guard area: the guarded blocks' pages too */
+    SMALL_QUARANTINE = 8 * 1024, /* these three count freed blocks */
     LARGE_QUARANTINE = 64,
     GUARDED_QUARANTINE = 256,
 
-    END_OF_HOOK = 0x7e4d0001, /* the argument of a getpid, after which the program runs again */
+    END_OF_HOOK = 0x7e4d0001, /* getpid's argument: tells perch that the thread leaves the agent */
 };
 
 /* The `operation` of an allocator's hook. */
 enum allocation_style {
     STYLE_PLAIN,
-    STYLE_PAGE, /* aligned to one */
-    STYLE_WHOLE_PAGES,
-    STYLE_FLAGS, /* jemalloc's: its last argument may ask for zeros and an alignment */
+    STYLE_PAGE,        /* valloc: aligned to a page */
+    STYLE_WHOLE_PAGES, /* pvalloc: the size is rounded up too */
+    STYLE_FLAGS,       /* jemalloc's: its last argument may ask for zeros and an alignment */
 };
 
 /* The `operation` of HOOK_OPERATOR. */
@@ -44,7 +45,10 @@ enum block_family {
     FAMILY_NEW_ARRAY,
 };
 
-/* The `operation` of HOOK_RANGES. `count_argument` is the size of a character. */
+/*
+ * The `operation` of HOOK_RANGES, with the function's arguments. The hook's `count_argument` is the
+ * size of a character. Its `size_argument` is a fortified form's argument for the room, or 0.
+ */
 enum range_operation {
     RANGE_COPY,            /* to, from, count */
     RANGE_MOVE,            /* to, from, count */
@@ -68,7 +72,7 @@ struct checked_block {
     uint32_t family, is_freed;
 };
 
-/* Once the block is freed, the next word is the stack of that. */
+/* Once the block is freed, the first 8 bytes of the fence after this hold its `freed_stack`. */
 struct block_header {
     uint64_t stack;
     uint32_t size;
@@ -89,8 +93,8 @@ static inline uint32_t block_header_check(const struct block_header *header, uin
 }
 
 /*
- * Eight bytes that are no text, and no valid pointer as a whole or by halves. The halves repeat the
- * site, so that chance hardly makes them.
+ * Eight bytes that are no text, and no valid pointer as a whole or by halves. `site` is an index in
+ * `sites`. Both halves encode it, so that other data rarely look like a pattern.
  */
 static inline uint64_t fill_pattern(uint32_t site, bool is_freed)
 {
@@ -109,14 +113,14 @@ static inline uint32_t fill_pattern_site(uint64_t pattern)
 enum memory_problem {
     PROBLEM_NONE,       /* a question: does --guard name this stack? `is_chosen` gets the answer */
     PROBLEM_FENCE,      /* a fence or the header of `block` is overwritten */
-    PROBLEM_FREED_FILL, /* the pattern in the freed `block` is */
+    PROBLEM_FREED_FILL, /* the pattern in the freed `block` is overwritten */
     PROBLEM_BAD_FREE,   /* of `start`, which `block` holds if its address is not 0 */
     PROBLEM_FAMILY,     /* `block` is freed as family `other` */
     PROBLEM_READ,       /* of `size` bytes at `start`, which are not all in the live `block` */
     PROBLEM_WRITE,
     PROBLEM_FORTIFIED, /* a write of `size` bytes to an object of `other` bytes */
     PROBLEM_OVERLAP,   /* of `size` bytes at `start` with `other_size` bytes at `other` */
-    PROBLEM_UNSET, /* byte `other` of the `size` that are sent; `block` has at least its stack */
+    PROBLEM_UNSET, /* sent byte `other` of `size` was never set; `block` may have only a stack */
 };
 
 struct memory_report {
@@ -128,52 +132,52 @@ struct memory_report {
 
 struct checker_site {
     uint64_t stack;
-    uint32_t guarded_count;
-    uint32_t is_chosen;
+    uint32_t guarded_count; /* of the first few blocks, for which a guard page is tried */
+    uint32_t is_chosen;     /* by --guard */
 };
 
-/* perch writes these. */
+/* perch writes these. The agent may also set `has_open_guards` and `has_foreign_blocks`. */
 struct checker_settings {
-    uint64_t guard_area; /* GUARD_PAGES pages that fault; or 0 */
+    uint64_t guard_area; /* the address of GUARD_PAGES pages, which fault until used; or 0 */
     uint32_t page_bits;
-    uint32_t guard_budget; /* live blocks */
-    uint8_t guards_start;
-    uint8_t
-        guards_exactly; /* a guarded block of malloc gives up its alignment to end at the page */
-    uint8_t asks_for_sites;
+    uint32_t guard_budget;      /* the most guarded blocks that may be live */
+    uint8_t guards_start;       /* a guarded block starts at a page's start */
+    uint8_t guards_exactly;     /* one from malloc ends at a page's end, unaligned */
+    uint8_t asks_for_sites;     /* --guard: perch says which sites get guarded blocks */
     uint8_t has_open_guards;    /* some pages of the area no longer fault */
     uint8_t has_foreign_blocks; /* the program may hold blocks that the agent did not hand out */
-    uint8_t ignores_families;
-    uint8_t is_watched; /* live blocks fault too, and perch wants END_OF_HOOK */
+    uint8_t ignores_families;   /* no PROBLEM_FAMILY is reported */
+    uint8_t is_watched;         /* the mode for small programs: live blocks fault too */
     uint8_t unused;
 };
 
 struct memory_checker {
     struct checker_settings settings;
     uint32_t allocations, guarded_total, guarded_live, next_page;
-    uint32_t small_frees, large_frees, guarded_frees, unclear_bytes;
+    uint32_t small_frees, large_frees, guarded_frees, unclear_bytes; /* see range_check.c */
 
     uint64_t quarantine[SMALL_QUARANTINE + LARGE_QUARANTINE];
     uint64_t guarded_quarantine[GUARDED_QUARANTINE];
     struct checker_site sites[CHECKER_SITES];
 
-    /* By page. A block is at the page of its address, which `first_pages` gives, plus one. */
+    /* By page of the area. A block is at its first page. `first_pages` has that index + 1, or 0. */
     struct checked_block guarded[GUARD_PAGES];
     uint16_t first_pages[GUARD_PAGES];
     uint32_t taken_pages[GUARD_PAGES];
 
-    /* A bit for each 16 bytes of a region, set where a block without a guard page starts. */
-    uint32_t regions[CHECKER_REGIONS];
+    /* A hash table of regions. Each has a bit for every 16 bytes, set where fenced blocks start. */
+    uint32_t regions[CHECKER_REGIONS]; /* (address >> CHECKER_REGION_BITS) + 1, or 0 */
     uint32_t starts[CHECKER_REGIONS][(1 << CHECKER_REGION_BITS) / 16 / 32];
 };
 
+/* Whether the address is in the guard area. */
 static inline bool checker_guards(const struct checker_settings *settings, uint64_t address)
 {
     return settings->guard_area &&
            (address - settings->guard_area) >> settings->page_bits < GUARD_PAGES;
 }
 
-/* The size of the fence that ends at a block's start, or else starts at its end. */
+/* The size of the fence before or after a block. A guarded block's stops at the page's edge. */
 static inline uint32_t fence_size(const struct checker_settings *settings, uint64_t address,
                                   uint64_t size, bool is_before)
 {

@@ -1,10 +1,10 @@
 /*
  * The layout that perch and the agent agree on. It is the same for 32-bit and 64-bit programs.
  *
- * The agent's memory is its code, then a struct agent_state. They share no memory: perch reads the
+ * The agent's memory is its code, then a struct agent_state. perch does not map it, but reads the
  * ring of events through /proc/PID/mem. For anything else a thread sends itself AGENT_SIGNAL, which
- * stops it while perch, its tracer, answers a struct agent_request. If perch has gone, the signal
- * is ignored, nobody answers, and the agent switches itself off.
+ * stops it while perch, its tracer, answers a struct agent_request. If perch has gone, nobody
+ * answers, and the agent switches itself off. A call stack goes by a 64-bit key.
  */
 #pragma once
 
@@ -17,7 +17,7 @@
 enum {
     AGENT_SIGNAL = 23, /* SIGURG, which is ignored by default */
     AGENT_CODE_SIZE = 64 * 1024,
-    AGENT_RING_SIZE = 32 * 1024,
+    AGENT_RING_SIZE = 32 * 1024, /* events */
     AGENT_RULE_SLOTS = 32 * 1024,
     AGENT_TRAIL_SLOTS = 2 * 1024,
     AGENT_TRAIL_LENGTH = 59,
@@ -25,9 +25,9 @@ enum {
     AGENT_THREAD_SLOTS = 8 * 1024,
     AGENT_SAMPLE_BUCKETS = 16 * 1024,
     AGENT_BUCKET_SIZE = 4,
-    AGENT_DEPTH_LIMIT = 1024,
+    AGENT_DEPTH_LIMIT = 1024, /* frames */
     AGENT_ANSWER_RULES = 24,
-    AGENT_NO_ARGUMENT = 0xff,
+    AGENT_NO_ARGUMENT = 0xff, /* the `count_argument` of an allocator without one */
 };
 
 /* With --sample, these functions have handlers that do not save the registers. */
@@ -39,7 +39,7 @@ enum agent_shortcut {
     SHORTCUT_COUNT
 };
 
-/* The start of the code. These are offsets in it. */
+/* The start of the agent's code: the offsets of its entry points. A thunk saves the registers. */
 struct agent_header {
     uint32_t thunk;
     uint32_t shortcuts[SHORTCUT_COUNT];
@@ -64,20 +64,20 @@ enum agent_hook_kind {
     HOOK_ADVISE,  /* madvise, if it discards the caller's stack */
     HOOK_PRCTL,   /* if it installs a seccomp filter */
     HOOK_SYSCALL, /* likewise */
-    HOOK_LOADER,
+    HOOK_LOADER,  /* _dl_debug_state, as modules come and go */
     HOOK_EXEC,
     HOOK_EXIT,
 };
 
 /* One hooked function. perch keeps it at the start of the function's stub. */
 struct agent_hook {
-    uint64_t original; /* runs the function as if it had no hook */
+    uint64_t original; /* the address of code that runs the function as if it had no hook */
     uint64_t callee;   /* what the agent calls: `original`, or the nothrow form of HOOK_NEW */
     uint8_t kind;
     uint8_t allocator; /* 0 for malloc and its family; else the number of an --allocator */
-    uint8_t size_argument, count_argument, pointer_argument;
-    uint8_t alignment_argument; /* from 1; or 0 */
-    uint8_t operation;          /* see memory_protocol.h and lock_protocol.h */
+    uint8_t size_argument, count_argument, pointer_argument; /* indexes, from 0 */
+    uint8_t alignment_argument;                              /* from 1; or 0 */
+    uint8_t operation; /* see memory_protocol.h and lock_protocol.h */
     uint8_t unused;
 };
 
@@ -90,13 +90,13 @@ static inline bool agent_hook_takes_block(const struct agent_hook *hook)
 enum agent_event_type {
     EVENT_ALLOCATE,
     EVENT_FREE,
-    EVENT_RESIZE, /* as EVENT_FREE, but EVENT_RESIZE_FAILED may take it back */
+    EVENT_RESIZE, /* realloc frees the old block, unless EVENT_RESIZE_FAILED follows */
     EVENT_RESIZE_FAILED,
     EVENT_MAP, /* anonymous memory; `stack` is 0 if an allocator mapped it */
     EVENT_UNMAP,
     EVENT_REMAP,  /* `stack` is the old address */
-    EVENT_FRAMES, /* three return addresses */
-    EVENT_STACK,  /* names the `size` addresses before it `stack`, unless that is 0 */
+    EVENT_FRAMES, /* `address`, `size` and `stack` are return addresses, the innermost first */
+    EVENT_STACK,  /* `stack` is the key of the `size` frames just sent, or 0 to drop them */
     EVENT_LOCK,   /* see lock_protocol.h */
 };
 
@@ -119,31 +119,31 @@ static inline uint32_t agent_event_check(const struct agent_event *event, uint32
 }
 
 enum agent_step {
-    STEP_UNKNOWN,
-    STEP_UP,
+    STEP_UNKNOWN,   /* there is no rule yet */
+    STEP_UP,        /* the CFA is base + `cfa` */
     STEP_UP_LOADED, /* the CFA is the word in memory at base + `cfa` */
-    STEP_STOP,
-    STEP_ASK, /* only perch can pass this frame */
+    STEP_STOP,      /* the stack ends here */
+    STEP_ASK,       /* only perch can pass this frame */
 };
 
 /* An unwind rule, reduced to what most frames need. Distances are in words. */
 union agent_rule {
     struct {
         uint8_t step;
-        uint8_t base; /* an index in struct agent_frame's `bases` */
+        uint8_t base; /* 0: the stack pointer; 1: FRAME_POINTER; 2: OTHER_BASE */
         int16_t cfa;
         int16_t return_address; /* from the CFA */
-        int8_t saved[2];        /* the other two bases, from the return address; 0 if unchanged */
+        int8_t saved[2];        /* bases 1 and 2, from the return address's slot; 0 if unchanged */
     };
     uint64_t bits;
 };
 
 struct agent_rule_entry {
-    uint64_t address;
+    uint64_t address; /* a return address. In `state.rules`, it is mixed with the rule and a salt */
     union agent_rule rule;
 };
 
-/* Where an earlier walk found its return addresses, in words from a stack pointer. */
+/* A cache: where an earlier walk found its outer return addresses, in words from a frame. */
 struct agent_trail {
     uint64_t hash; /* of that whole stack */
     uint16_t count;
@@ -151,16 +151,16 @@ struct agent_trail {
 };
 
 enum agent_request_kind {
-    REQUEST_ROOM, /* in the ring */
-    REQUEST_STACK,
+    REQUEST_ROOM,   /* in the ring; also a test of whether perch is there */
+    REQUEST_STACK,  /* perch unwinds, and answers with a key, the stack's bounds and rules */
     REQUEST_NOTICE, /* of a call of `hook` */
-    REQUEST_CHECK,  /* `hook` is the address of a struct memory_report or call_report */
+    REQUEST_CHECK,  /* `hook` points to a memory_report or call_report; or see lock_protocol.h */
 };
 
 struct agent_request {
     uint32_t kind;
-    uint32_t depth;     /* at which the agent's own walk failed */
-    uint64_t registers; /* the address of the caller's, by their DWARF numbers */
+    uint32_t depth;     /* REQUEST_STACK: the first frame that needs a rule, from 0 */
+    uint64_t registers; /* the address of the caller's registers, by their DWARF numbers */
     uint64_t hook;
 
     struct agent_answer {
@@ -186,11 +186,11 @@ struct agent_thread {
             uint64_t marked_stack_pointer, marked_return; /* see `mark`; a check does not sample */
         };
     };
-    uint32_t epoch;             /* for which the fields above were set */
-    uint32_t busy_epoch;        /* the state's epoch while the thread is inside an allocator */
-    uint32_t lock_epoch;        /* likewise, inside a locking function */
-    uint32_t tid;               /* 0 until it is needed; perch clears it when the thread ends */
-    uint64_t mark;              /* what its last HOOK_OPERATOR or memmove said of the next call */
+    uint32_t epoch;      /* in which `tid` and the sampler were last reset */
+    uint32_t busy_epoch; /* the current epoch while the thread is inside an allocator */
+    uint32_t lock_epoch; /* likewise, inside a locking function */
+    uint32_t tid;        /* set at its first lock call; perch clears it when the thread ends */
+    uint64_t mark;       /* from mark_call: a value << 2, and an enum block_family */
 } __attribute__((aligned(64))); /* threads do not share a cache line */
 
 enum agent_check {
@@ -199,26 +199,26 @@ enum agent_check {
     CHECK_TIMES, /* `calls --time` */
 };
 
-/* perch writes these while every thread is stopped. */
+/* perch writes these. The agent itself advances `tail`, and may clear `epoch`. */
 struct agent_settings {
     uint32_t epoch; /* 0 if the agent is off; new for each attachment and each fork */
-    uint32_t tail;
-    uint64_t sample_interval; /* 0 for every allocation */
+    uint32_t tail;  /* the number of the first event that perch had not read at its last answer */
+    uint64_t sample_interval; /* mean bytes between samples; 0 for every allocation */
     uint64_t signature_mask;  /* the pointer authentication bits of a return address */
     uint64_t seed;
-    uint64_t checks;      /* enum agent_check */
+    uint64_t checks;      /* one enum agent_check, or 0 */
     uint64_t call_memory; /* the address of a struct call_memory, while calls are recorded */
     uint64_t clock;       /* the vDSO's clock_gettime, or 0 */
     struct {
-        uint64_t original, to_thunk;
+        uint64_t original, to_thunk; /* code addresses: past the hook, and into the full hook */
     } shortcuts[SHORTCUT_COUNT];
 };
 
 struct agent_state {
     struct agent_settings settings;
-    uint32_t head;
+    uint32_t head;       /* the number of the next event to be reserved */
     uint32_t untracked;  /* calls by threads that got no slot */
-    uint32_t generation; /* of the code: rules and stacks from earlier ones are void */
+    uint32_t generation; /* grows when code is unloaded, which voids `rules` and `known_stacks` */
     uint16_t has_thread_pointer, has_taken_lock;
     uint64_t checker;        /* the address of a struct memory_checker, once there is one */
     uint64_t kept_memory[2]; /* for agent_map_kept: an address and a size */
@@ -226,8 +226,8 @@ struct agent_state {
     struct agent_event ring[AGENT_RING_SIZE];
     struct agent_rule_entry rules[AGENT_RULE_SLOTS];
     struct agent_trail trails[AGENT_TRAIL_SLOTS];
-    uint64_t known_stacks[AGENT_STACK_SLOTS];
+    uint64_t known_stacks[AGENT_STACK_SLOTS]; /* keys whose frames have been sent */
     struct agent_thread threads[AGENT_THREAD_SLOTS];
     uint8_t sample_counts[AGENT_SAMPLE_BUCKETS];
-    uint64_t samples[AGENT_SAMPLE_BUCKETS][AGENT_BUCKET_SIZE];
+    uint64_t samples[AGENT_SAMPLE_BUCKETS][AGENT_BUCKET_SIZE]; /* addresses of sampled blocks */
 };

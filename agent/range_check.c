@@ -96,7 +96,10 @@ static bool is_readable(const struct call *call, word start, word size,
     return low >= call->thread->stack_low && start >= low && start < high && size <= high - start;
 }
 
-/* So many matching bytes keep the chance of a false finding in the whole run below 1 in 10,000. */
+/*
+ * So many matching bytes keep the chance of a false finding in the whole run below 1 in 10,000.
+ * `unclear_bytes` counts the bytes sent so far that are not ASCII, and so could match by chance.
+ */
 static word shortest_run(void)
 {
     word length = 3;
