@@ -18,10 +18,10 @@ struct calls_report_settings {
     struct input_options input;
     string_vec globs;
     enum calls_order order;
-    uint64_t function_limit; /* the limits are for the text */
-    uint64_t caller_limit;
-    uint64_t slow_limit;
-    uint64_t depth_limit;
+    uint64_t function_limit; /* JSON ignores the four limits */
+    uint64_t caller_limit;   /* for each function */
+    uint64_t slow_limit;     /* slow calls in all */
+    uint64_t depth_limit;    /* for each slow call's stack */
     enum output_format format;
 };
 
@@ -38,14 +38,14 @@ extern const struct command command_calls_report;
 struct calls_report {
     const struct calls_report_settings *settings;
     const struct call_profile *calls;
-    enum calls_order order;
+    enum calls_order order; /* never CALLS_BY_DEFAULT */
 
-    /* Those that the options choose, in order. One that only some processes patched is in both. */
+    /* The functions that pass the filters, sorted. One with calls may be in both lists. */
     VEC(const struct called_function *) counted;
     VEC(const struct called_function *) unpatched;
 
     uint64_t start_ns, elapsed_ns;
-    frame_vec frames;
+    frame_vec frames; /* scratch */
     struct arena arena;
     FILE *out;
 };
@@ -53,7 +53,7 @@ struct calls_report {
 void calls_print_text(struct calls_report *report);
 void calls_write_json(struct calls_report *report);
 
-/* FILE:LINE of a function's entry, or NULL. */
+/* FILE:LINE of a function's entry, in the report's arena; or NULL. */
 const char *calls_report_line(struct calls_report *report, const struct called_function *function);
 
 enum call_figure {
@@ -69,6 +69,6 @@ enum call_figure {
 
 #define UNKNOWN_TIME UINT64_MAX
 
-/* In nanoseconds, or UNKNOWN_TIME. */
+/* In nanoseconds, or UNKNOWN_TIME. The percentiles come from a histogram, so are approximate. */
 uint64_t calls_report_time(const struct calls_report *report,
                            const struct called_function *function, enum call_figure figure);

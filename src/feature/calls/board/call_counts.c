@@ -1,6 +1,6 @@
 /*
  * The agent counts a tail call twice: at the jump, and at the callee's entry, under the return
- * address of an earlier caller. Here the first count takes its calls from the second.
+ * address of an earlier caller. Here such calls are moved from the entry's edge to the jump's.
  */
 #include "feature/calls/board/call_process.h"
 

@@ -16,12 +16,12 @@ enum {
 struct call_recorder {
     struct agent_recorder base;
     const string_vec *globs;
-    bool *matched; /* for each glob */
+    bool *matched; /* one for each glob: it has matched a function */
     bool is_timed;
 
-    struct map listed; /* the coverage that the capture has, by module and function */
-    bool has_function, has_hook_cost;
-    size_t timeline_size;
+    struct map listed; /* by module and function: a bit for each enum call_coverage written */
+    bool has_function, has_hook_cost; /* in the capture */
+    size_t timeline_size;             /* calls so far */
     uint64_t update_due_ns, heartbeat_due_ns;
 };
 
@@ -36,12 +36,12 @@ struct patched_code {
 struct call_process {
     struct agent_process base;
     struct call_recorder *recorder;
-    struct buffer *raw; /* the writer's */
+    struct buffer *raw; /* the writer's: the raw data of the next record */
     struct call_layout layout;
-    uint32_t bitmaps_end;
+    uint32_t bitmaps_end; /* the offset for the next bitmap of returns */
     VEC(struct patched_code) patched;
     known_row_vec rows;
-    struct map functions; /* rows, by `bounds.start` */
+    struct map functions; /* the row of each function's entry, by `bounds.start` */
     bool is_complete;     /* its figures were read at its end, or at a call of execve */
 
     /* What the capture has so far. */
@@ -50,7 +50,7 @@ struct call_process {
     VEC(struct call_timing *) timings;   /* by row */
     struct map untimed_rows;
     uint32_t interval_count;
-    VEC(uint32_t) open_intervals;
+    VEC(uint32_t) open_intervals; /* indexes of those that had not ended when they were read */
 };
 
 extern const struct agent_client call_client;
@@ -60,7 +60,7 @@ static inline uint64_t call_address(const struct call_process *process, uint64_t
     return process->base.agent.settings.call_memory + offset;
 }
 
-/* Both are for the agent's struct call_memory. */
+/* Offsets are in the agent's struct call_memory. A write past its end is dropped. */
 bool call_process_read(const struct call_process *process, uint64_t offset, void *bytes,
                        size_t size);
 void call_process_write(const struct call_process *process, uint64_t offset, const void *bytes,
@@ -68,25 +68,29 @@ void call_process_write(const struct call_process *process, uint64_t offset, con
 
 #define CALL_TABLE(process, field) ((process)->layout.tables + offsetof(struct call_tables, field))
 
-/* Writes a record of a function, with `raw`, which it then empties. */
+/*
+ * Writes a sample with `raw` as its data, and empties that. Its stack is `function`, an address in
+ * the process, and then the callers. A `tid` of 0 means the main thread.
+ */
 void call_process_put(struct call_process *process, enum call_event event, int tid, uint64_t period,
                       uint64_t function, const uint64_t *return_addresses, size_t count);
 
-/* Writes all that has changed. */
+/* Writes the figures that have changed to the capture, and remarks on gaps. The process may run. */
 void call_process_flush(struct call_process *process);
 
-/* These two serve `call_client`. */
+/* For `call_client`, as modules come and go. A refused patch is no error: the capture lists it. */
 int call_modules_patch(struct agent_process *base, const struct module_to_hook *module,
                        struct error *err);
 void call_modules_forget(struct agent_process *base, const struct loaded_code *code);
 
+/* The parts of call_process_flush. `states` has an item for each row. */
 void call_counts_flush(struct call_process *process, const struct call_row_state *states);
 void call_times_flush(struct call_process *process, const struct call_row_state *states,
                       const struct call_counters *counters);
 
-/* Ends the calls that a stopped thread is in. A `tid` of 0 means every thread. */
+/* Writes a stopped thread's calls in progress as if they ended now. A `tid` of 0 means all. */
 void call_times_end_thread(struct call_process *process, int tid);
 
-/* Writes the stack of a slow call, for a REQUEST_CHECK. */
+/* For a REQUEST_CHECK: unwinds the thread, and writes its slow call with that stack. */
 void call_times_take_report(struct call_process *process, int tid,
                             const struct pending_request *pending);

@@ -169,7 +169,7 @@ void call_times_flush(struct call_process *process, const struct call_row_state 
     flush_timeline(process, counters->interval_count);
 }
 
-/* As the agent would end it. Returns its duration. `calls` goes on with its callers. */
+/* Ends `calls[0]` as the agent would, and returns its duration. The other items are its callers. */
 static uint64_t end_call(struct call_process *process, const struct call_activation *calls,
                          size_t count, uint32_t tid, uint64_t end, uint64_t callee_time)
 {
@@ -196,7 +196,7 @@ static uint64_t end_call(struct call_process *process, const struct call_activat
     return duration;
 }
 
-/* Returns the offset of the struct that its signal handlers use. */
+/* For the struct call_thread at `offset`. Returns the offset of its `nested`, or 0. */
 static uint32_t end_calls(struct call_process *process, uint32_t offset, uint32_t tid)
 {
     AUTO_FREE VEC(struct call_activation) calls = {0};

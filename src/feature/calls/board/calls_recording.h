@@ -1,11 +1,11 @@
-/* Runs one recording of calls: starts or attaches, reads the agents' figures, and leaves. */
+/* Runs one recording of calls: starts or attaches, saves the agents' figures, and detaches. */
 #pragma once
 
 #include "cli/board/agent_recording.h"
 
 struct calls_request {
     struct agent_recording recording;
-    string_vec globs;
+    string_vec globs; /* -f; with none, every function of the program, but not of its libraries */
     bool is_timed;
 };
 

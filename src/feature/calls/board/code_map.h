@@ -1,6 +1,7 @@
 /*
  * What perch knows of one module's code before it patches it: its functions, and every place that
- * a branch can reach. function_list.c lists the functions, and code_scan.c reads their code.
+ * a branch can reach. function_list.c lists the functions, and code_scan.c reads their code. Places
+ * are byte offsets in `code`. A mode is an address's mode bits: 1 for Thumb, and otherwise 0.
  */
 #pragma once
 
@@ -16,38 +17,38 @@ enum code_mark {
     MARK_FIXED = 16,   /* data, or code that must stay in place */
     MARK_DEAD = 32,    /* padding that never runs */
     MARK_TAKEN = 64,   /* it moves to a stub */
-    MARK_ISLAND = 128, /* it holds a jump that a short jump leads to */
+    MARK_ISLAND = 128, /* it holds an island: see patch_plan.h */
 };
 
-/* In place of the names in `plt`. */
+/* function_list_read puts one of these in the `name` of each entry of `plt`. */
 enum {
     PLT_IS_OTHER,
     PLT_IS_CHOSEN,
     PLT_IS_LANDING, /* see `is_landing` */
 };
 
-/* A function, or a part of one that the compiler has put elsewhere. Places are offsets. */
+/* A function, or a part of one that the compiler has put elsewhere, such as NAME.cold. */
 struct code_range {
     uint32_t start, size; /* the size is 0 until it is known */
     uint32_t parent;      /* of a part: the start of a range that jumps to it */
-    uint32_t labels;      /* words of data that point inside it */
+    uint32_t labels;      /* how many words of data point to its inner instructions */
     uint8_t mode;
-    bool is_part, is_named, is_chosen, is_swept;
-    bool is_referenced; /* by a call, or by its address */
-    bool is_resolver;   /* of an IFUNC */
-    bool is_landing;    /* it returns just after a longjmp or a throw has arrived */
+    bool is_part, is_named, is_chosen, is_swept; /* chosen: to be counted; swept: decoded */
+    bool is_referenced;                          /* by a call, or by its address */
+    bool is_resolver;                            /* of an IFUNC */
+    bool is_landing; /* setjmp or __cxa_begin_catch: it returns after a longjmp or throw */
     bool has_indirect_jump, has_table_switch;
-    const char *refusal; /* why its entry cannot be patched */
+    const char *refusal; /* why its entry cannot be patched; or NULL */
 
-    /* The plan's. */
-    uint32_t entry, row;
-    bool has_tail_call, is_open;
+    /* patch_plan_make sets these. */
+    uint32_t entry, row;         /* `entry` is past any landing pads */
+    bool has_tail_call, is_open; /* open: one of its exits can have no hook */
 };
 
 /* A call, a return, or a jump that may lead to the start of a function. */
 struct code_branch {
     uint32_t offset;
-    uint32_t target; /* UINT32_MAX if it is not direct */
+    uint32_t target; /* UINT32_MAX if it is indirect, or outside the code */
     uint8_t flow, size;
     bool is_conditional;
     uint8_t popped; /* by a return, in words; UINT8_MAX if unknown */
@@ -63,34 +64,34 @@ struct code_map {
     bool is_program;
     bool wants_all;     /* every function is chosen, also those without a name */
     bool wants_returns; /* even if no function is chosen, calls of other modules end here */
-    bool discovers;     /* it lacks a symbol table, so calls show where functions start */
+    bool discovers;     /* `wants_all` without a .symtab: calls and pointers reveal functions */
 
-    bool has_coroutines;
-    uint8_t *marks;
+    bool has_coroutines;           /* it uses swapcontext */
+    uint8_t *marks;                /* enum code_mark */
     VEC(struct code_range) ranges; /* sorted and disjoint, once the code is scanned */
     VEC(struct code_branch) branches;
     struct symbol_table plt;
     struct unwind_ranges unwind;
-    size_t discovered;
+    size_t discovered; /* ranges that the scan has added */
 };
 
-/* Whether one of the globs matches a symbol, as it is or demangled. Sets `matched[i]` if so. */
+/* Whether a glob matches the symbol, raw or demangled. Flags each in `matched`, if not NULL. */
 bool function_is_chosen(const string_vec *globs, const char *raw_name, bool *matched);
 
 /*
  * Set the fields before `discovers`, and zero the rest. `symbols` may be NULL, or a file with the
- * .symtab that the binary lacks. Returns whether anything in the module is of interest.
+ * .symtab that the binary lacks. False if the module needs no hooks: then only free the map.
  */
 bool function_list_read(struct code_map *map, const struct elf_image *symbols, bool *matched);
 
-/* Fills `marks` and `branches`, and may add ranges. */
+/* After function_list_read has returned true: fills `marks` and `branches`, and may add ranges. */
 void code_scan_run(struct code_map *map);
 void code_map_free(struct code_map *map);
 
-/* Sorts the ranges, and cuts each at the next. */
+/* Sorts the ranges, merges those with one start, and cuts each at the next. */
 void code_map_sort(struct code_map *map);
 
-/* NULL if there is none. */
+/* The range that holds the offset, or NULL. For code_map_range_from, it must start there. */
 struct code_range *code_map_range_at(const struct code_map *map, uint64_t offset);
 
 static inline struct code_range *code_map_range_from(const struct code_map *map, uint64_t offset)
@@ -106,7 +107,8 @@ static inline struct scanned_instruction code_map_decode(const struct code_map *
     return map->ops->decode(&map->code, offset, map->address + mode);
 }
 
+/* Adds `mark` to those of the bytes that are in the code. */
 void code_map_mark(const struct code_map *map, uint64_t offset, uint64_t size, unsigned mark);
 
-/* For an address that may be no branch target at all, and so counts only at an instruction. */
+/* For what may be no branch target: adds MARK_TARGET only at an instruction that is not joined. */
 void code_map_mark_possible_target(const struct code_map *map, uint64_t offset);

@@ -1,6 +1,6 @@
 /*
  * Reads a module's code, to find out which bytes a patch may replace. A target that is marked in
- * error only costs room, and one that is missed would crash the program, so doubt marks it.
+ * error only costs room. One that is missed would crash the program, so a doubtful one is marked.
  */
 #include "arch/frames.h"
 #include "feature/calls/board/code_map.h"

@@ -140,7 +140,7 @@ static void add_unwind_entries(struct code_map *map)
     const struct symbol_table *entries = unwind_ranges_list(&map->unwind);
     AUTO_FREE VEC(struct symbol_entry) unnamed = {0};
 
-    /* They would not tell ARM from Thumb. */
+    /* Unwind tables do not tell ARM from Thumb. */
     if (map->binary->arch->mode_bits)
         return;
     vec_each (entry, &entries->entries) {

@@ -1,8 +1,7 @@
 #include "feature/calls/board/patch_plan.h"
 
 enum {
-    LEAST_COMPUTED_LABELS =
-        8, /* a function with so many is an interpreter, whose jumps stay in it */
+    LEAST_COMPUTED_LABELS = 8, /* so many make an interpreter, whose indirect jumps stay in it */
 };
 
 static bool is_hooked(const struct code_range *range)

@@ -1,5 +1,4 @@
-/* Finds the bytes for each jump to a stub. No branch may lead into the middle of those that move.
- */
+/* Finds the bytes for each jump to a stub. No branch may lead into the middle of moved bytes. */
 #include "feature/calls/board/patch_plan.h"
 
 enum {
@@ -90,8 +89,7 @@ static bool is_free_for_island(const struct code_map *map, size_t offset)
     return true;
 }
 
-/* Moves the instructions from `offset` on, only for their room. Code that nothing is seen to reach
- * stays. */
+/* Moves the instructions from `offset` on, to make room for an island. Unreached code stays. */
 static bool evict(struct patch_plan *plan, size_t offset, unsigned mode)
 {
     const struct code_map *map = plan->map;
