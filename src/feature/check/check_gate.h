@@ -6,7 +6,7 @@
 
 struct check_gate {
     string_vec suppression_paths;
-    uint64_t error_exitcode;
+    uint64_t error_exitcode; /* 0 if not given */
 
     struct suppressions suppressions; /* from check_gate_open */
 };
@@ -14,8 +14,8 @@ struct check_gate {
 /* --suppressions and --error-exitcode, which fill a struct check_gate. */
 extern const struct option_spec check_gate_options[];
 
-/* Free `suppressions` even if this fails. */
+/* Checks the exit code, and reads the files. Call suppressions_free even if this fails. */
 int check_gate_open(struct check_gate *gate, struct error *err);
 
-/* Returns --error-exitcode if there are findings or the check was cut short, and else `status`. */
+/* --error-exitcode, if it is set and there are findings or the check is cut; else `status`. */
 int check_gate_status(const struct check_gate *gate, const struct finding_list *list, int status);

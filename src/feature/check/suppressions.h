@@ -5,11 +5,11 @@
 
 struct frame_pattern {
     bool is_module;
-    const char *glob;
+    const char *glob; /* for a function's name, or a module's; with a slash, the module's path */
 };
 
 struct suppression {
-    const char *kind; /* a glob */
+    const char *kind; /* a glob for a finding_kind_name */
     VEC(struct frame_pattern) patterns;
 };
 
@@ -19,9 +19,11 @@ struct suppressions {
     struct arena arena;
 };
 
-/* Adds the rules of a file's contents. `path` is for errors. */
+/* Adds the rules of a file's contents. `path` is for messages. After an error, only free `all`. */
 int suppressions_parse(struct suppressions *all, const char *path, const void *bytes, size_t size,
                        struct error *err);
+
+/* Whether a rule has the finding's kind, and all its patterns match in one of the stacks. */
 bool suppressions_match(const struct suppressions *all, struct stack_table *stacks,
                         const struct finding *finding);
 void suppressions_free(struct suppressions *all);

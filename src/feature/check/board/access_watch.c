@@ -14,7 +14,7 @@ enum {
     PROCESS_BUDGET = 2000, /* accesses, hooked calls and system calls */
     RUN_BUDGET = 8 * PROCESS_BUDGET,
     LARGEST_SMALL_BLOCK = 256, /* of a larger one, only a page with padding is watched */
-    STEPS_PER_ACCESS = 8,      /* in cost */
+    STEPS_PER_ACCESS = 8,      /* so many single steps count as one access in the budget */
     LOOP_REACH = 32,
     FIRST_RESTART_CODE = 512,
     LAST_RESTART_CODE = 516,

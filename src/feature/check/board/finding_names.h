@@ -1,4 +1,4 @@
-/* Keeps the stack of each site, and names sites and objects for the findings of a running check. */
+/* Names for a running check's findings. A site is a call stack of a process, numbered from 1. */
 #pragma once
 
 #include "profile/stacks.h"
@@ -10,13 +10,13 @@ struct findings;
 
 /*
  * Words for the object at an address, for a summary: a variable's name, "byte 8 of a block of 64
- * bytes", or the address. They last until the next findings_add. The workstation fills in the names
- * that the board lacks. `allocation` gets the site of the heap block there, or 0.
+ * bytes", or the address. They last until the next findings_add. `allocation` gets the site of the
+ * live heap block there, or 0. It is slow: it may sort all live blocks.
  */
 const char *findings_name_object(struct findings *findings, struct heap_process *process,
                                  uint64_t address, uint32_t *allocation);
 
-/* A short word for a site, the same in every run of the same build. It lasts as the above. */
+/* Eight hex digits for --guard, the same in each run of a build. They last until findings_add. */
 const char *findings_site_id(struct findings *findings, const struct heap_process *process,
                              uint32_t site);
 
@@ -24,17 +24,17 @@ const char *findings_site_id(struct findings *findings, const struct heap_proces
 bool findings_site_matches(struct findings *findings, const struct heap_process *process,
                            uint32_t site, const char *pattern);
 
-/* The start of struct findings. A zeroed one is empty. */
+/* The first member of struct findings. A zeroed one is empty. */
 struct finding_names {
     struct heap_observer observer;
     struct stack_table stacks; /* equal stacks of any two processes have one id */
     size_t kept_frames;
-    struct names carried;
+    struct names carried; /* keeps the frames' symbols, in case their module is unloaded */
     struct variables variables;
     struct arena words; /* the results of findings_name_object and findings_site_id */
 };
 
-/* The observer's `site_added`. */
+/* The observer's `site_added`. Keeps up to 32 frames, and sets the ledger site's `stack`. */
 void finding_names_add_site(struct heap_observer *self, struct heap_process *process, uint32_t site,
                             const struct call_stack *stack);
 void finding_names_free(struct finding_names *names);

@@ -64,7 +64,7 @@ static uint64_t key_of(const struct finding *finding, enum finding_kind kind)
     return key;
 }
 
-/* A stream's other end, as under `remote`, and a control character cannot be typed as printed. */
+/* The whole command, unless it writes to a stream, as under `remote`, or has control characters. */
 static const char *next_command(struct findings *findings, const char *options)
 {
     char *const *words = findings->command_line;
@@ -100,7 +100,7 @@ static void list_finding(struct findings *findings, struct heap_process *process
     vec_push(&findings->states, (struct finding_state){0});
 }
 
-/* Returns the number of the finding that equals it, or NOT_LISTED. `rows` gets its stacks' rows. */
+/* Returns the finding's number in the list, or NOT_LISTED. `rows` gets its sites' capture rows. */
 static uint64_t find_or_list(struct findings *findings, struct heap_process *process,
                              const struct new_finding *new, uint32_t *rows)
 {

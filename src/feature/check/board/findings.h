@@ -7,39 +7,42 @@
 #include "record/heap/heap_process.h"
 
 struct finding_stack {
-    const char *role; /* a constant, in lower case: "access", "allocation", "free" */
-    uint32_t site;    /* of the process; 0 leaves this stack out */
+    const char *role; /* a literal, in lower case: "access", "allocation", "free" */
+    uint32_t site;    /* the process's number for the stack; 0 leaves this stack out */
 };
 
 struct new_finding {
     enum finding_kind kind;
     const char *summary; /* a phrase: "a write 0 bytes past a block of 40 bytes" */
     const char *advice;  /* a sentence that follows the stacks; or NULL */
-    const char *options; /* with these added, the same command finds out more; or NULL */
+    const char *options; /* to suggest for a second run, such as "--guard ID"; or NULL */
 
     /* The first of these is where it happened, if that is known. A NULL role ends them. */
     struct finding_stack stacks[FINDING_STACK_LIMIT];
 };
 
-/* The arguments must outlive it. `command_line` is perch's own. */
+/* The arguments must outlive the result. `command_line` is perch's argv, from "perch" on. */
 struct findings *findings_create(const struct check_gate *gate,
                                  const struct recording_request *request, char *const *command_line,
                                  bool wants_full_names);
 void findings_destroy(struct findings *findings);
 
-/* It comes after the checks, which may add findings from any of their methods. */
+/* List it after the checks' observers, which may add findings from any of their methods. */
 static inline struct heap_observer *findings_observer(struct findings *findings)
 {
     return &((struct finding_names *)findings)->observer;
 }
 
-/* Copies it. One with the kind and the stacks of an earlier finding only adds to its count. */
+/*
+ * Copies the finding, writes it to the capture and prints it on stderr, unless it is suppressed or
+ * past FINDING_LIMIT. One with the kind and the stacks of an earlier one only adds to that count.
+ */
 void findings_add(struct findings *findings, struct heap_process *process,
                   const struct new_finding *finding);
 
-/* Records one of the facts of capture/finding.h. Call it from an observer's `end`. */
+/* Records a numeric fact of capture/finding.h. Call it from an observer's `end`. */
 void findings_set_coverage(struct findings *findings, const char *key, uint64_t value);
 
-/* crash_check.c. The observer's `takes_signal`: one that no check has taken may be a crash. */
+/* The observer's `takes_signal`. Always false, but a signal that will crash makes a finding. */
 bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
                         struct traced_thread *thread, int signal);

@@ -25,7 +25,7 @@ static uint32_t guard_budget(const struct memory_check *check, const struct heap
                       ring_page_size());
 }
 
-/* After mlockall, the kernel would make them all resident. */
+/* Unlocks the pages first: after mlockall, the kernel would make them all resident. */
 static bool open_pages(const struct agent *agent, int tid, uint64_t address, uint64_t size)
 {
     const uint64_t arguments[6] = {address, size, PROT_READ | PROT_WRITE};
@@ -34,7 +34,7 @@ static bool open_pages(const struct agent *agent, int tid, uint64_t address, uin
     return !agent_call(agent, tid, agent->arch->hooking->mprotect_call, arguments);
 }
 
-/* A fork's child, or a process that was checked before, has one already. */
+/* A fork's child, or a process that was checked before, has its memory_checker already. */
 static void process_began(struct heap_observer *self, struct heap_process *process,
                           const struct heap_process *parent)
 {

@@ -13,30 +13,31 @@ struct memory_check {
     struct findings *findings;
     const struct guard_options *options;
     uint64_t block_count, guarded_count;
-    uint32_t watch_stop_count;
-    bool has_unwatched_blocks;
+    uint32_t watch_stop_count; /* of all processes, against the budget of the run */
+    bool has_unwatched_blocks; /* a process with blocks was not watched to its end */
 };
 
+/* The mode for small programs: live guarded blocks fault too, and perch judges each access. */
 struct access_watch {
     struct traced_thread *thread; /* the process's only one; NULL before and after the watch */
     uint32_t stop_count;
-    bool is_wanted;
-    bool is_open;        /* all live blocks are */
-    bool has_open_pages; /* after a step that failed */
-    bool closes_after_call;
-    bool has_lasted; /* to the program's exit or crash */
+    bool is_wanted;         /* it begins at the first site */
+    bool is_open;           /* the used part of the guard area is accessible for now */
+    bool has_open_pages;    /* after a step that failed */
+    bool closes_after_call; /* the blocks fault again when this system call returns */
+    bool has_lasted;        /* to the program's exit or crash */
 };
 
 struct checked_process {
     struct memory_check *check;
     struct heap_process *process;
-    uint64_t address; /* of its struct memory_checker */
-    struct checker_settings settings;
+    uint64_t address;                 /* of its struct memory_checker */
+    struct checker_settings settings; /* as at the start; checker_set changes only the agent's */
     struct access_watch watch;
     bool has_blocks;
 
-    struct map reported; /* by a block's address: a bit for each kind that was found on it */
-    struct memory_report last_report;
+    struct map reported; /* by a block's address: a bit for each kind of finding on it */
+    struct memory_report last_report; /* to recognise a repeat from a nested call */
     uint64_t last_stack_pointer;
 };
 
@@ -47,46 +48,47 @@ struct checked_process {
     tracee_write((checked)->process->base.agent.memory, CHECKER_FIELD(checked, settings.flag), \
                  &(uint8_t){value}, 1)
 
-/* Starts the watch, if the process has one thread. */
+/* Starts the watch, if the process has one thread and a guard area. */
 void access_watch_begin(struct checked_process *checked);
-void access_watch_take_call(struct checked_process *checked);
+void access_watch_take_call(struct checked_process *checked); /* at each system call stop */
 
-/* True if the instruction is to run again, or has run. */
+/* For a SIGSEGV. True if it is dealt with: the instruction has run, or is to run again. */
 bool access_watch_take_fault(struct checked_process *checked, uint64_t address);
 
 extern const struct hooked_function memory_functions[];
 extern const size_t memory_function_count;
 
-/* Hooks the module's calls of memcpy and its kin. */
+/* Prepares hooks on the module's PLT stubs for memcpy and its kin. A refusal is ignored. */
 void memory_hook_plt(const struct module_to_hook *module);
 
 /* Whether a block from one module's new could reach a delete that is not known as one. */
 bool memory_has_unclear_operators(const struct heap_process *process);
 
-/* `site` is where the problem came to light, or 0 at the last look. */
+/* Makes findings of a report. `site` is the stack where it came to light, or 0 in a sweep. */
 void memory_take_report(struct checked_process *checked, const struct memory_report *report,
                         uint32_t site);
 
-/* For a fault at `address`, which is not in the live `block`. */
+/* Reports an access at `address`: next to a live `block`, or in or next to a freed one. */
 void memory_take_access(struct checked_process *checked, uint64_t address,
                         const struct checked_block *block, uint32_t site);
 
-/* For a fault in the guard area. Returns false if no block is near. */
+/* Reports a fault in the guard area. False if no block is near, or it is inside a live one. */
 bool memory_take_guard_fault(struct checked_process *checked, uint64_t address, uint32_t site);
 
-/* If `value` comes from a fill pattern, reports its use as a pointer: at `site`, or by `tid`. */
+/* True if `value` is from a fill pattern. Reports its use at `site`, or if that is 0, by `tid`. */
 bool memory_take_bad_pointer(struct checked_process *checked, uint64_t value, int tid,
                              uint32_t site);
 
 /* Reports the fences and freed blocks that are overwritten. The process is stopped. */
 void memory_sweep(struct checked_process *checked);
 
-/* The offsets from the block's start of overwritten bytes: the nearest before it, and the first. */
+/* The first overwritten bytes: of a live block's two fences, or inside a freed block. */
 struct damage {
     bool is_before, is_after, is_inside;
-    uint32_t before, after, inside;
+    uint32_t before, after, inside; /* at start - before, end + after, and start + inside */
 };
 
+/* Caches one page of a process. Set `memory`, its /proc/PID/mem, and zero the rest. */
 struct page_reader {
     int memory;
     uint64_t address; /* of `bytes` plus one, or 0 */

@@ -67,8 +67,7 @@ struct damage memory_find_damage(const struct checked_process *checked, struct p
     return damage;
 }
 
-/* A thread may have stopped halfway through a call. The ledger has only blocks that are complete.
- */
+/* A thread may have stopped in mid-call, so a block counts only if the ledger agrees with it. */
 static void sweep_block(struct checked_process *checked, struct page_reader *reader,
                         struct checked_block block)
 {

@@ -9,10 +9,10 @@
 #include "kernel/ptrace/tracee.h"
 
 enum {
-    FOLLOWED_ACCESS_LIMIT = 32
+    FOLLOWED_ACCESS_LIMIT = 32 /* after so many loads and stores, all are forgotten */
 };
 
-/* A zeroed one has seen nothing. `origins` have a bit for each load that a value was made from. */
+/* A zeroed one has seen nothing. Bit N of an `origins` says that a value came from access N. */
 struct race_updates {
     struct followed_access {
         uint64_t address;
@@ -21,10 +21,10 @@ struct race_updates {
         bool is_value_known;
     } accesses[FOLLOWED_ACCESS_LIMIT];
     unsigned count;
-    uint32_t origins[FOLLOWED_REGISTER_LIMIT];
+    uint32_t origins[FOLLOWED_REGISTER_LIMIT]; /* by register */
 };
 
-/* Takes an instruction that has run. */
+/* Call it for each instruction of one thread, once that has run. */
 void race_updates_take(struct race_updates *updates, const struct operation *operation,
                        const struct tracee_registers *before, const struct tracee_registers *after);
 

@@ -136,7 +136,7 @@ static void take_request(struct heap_observer *self, struct heap_process *heap,
     pending->request.answer.stack = (uint32_t)traced->tid;
 }
 
-/* A thread that the end of its process takes along is in some other call, or in none. */
+/* False for a thread that is killed with its process: that is in another system call, or none. */
 static bool has_called_exit(const struct heap_process *heap, int tid)
 {
     struct tracee_registers registers;
@@ -221,7 +221,7 @@ static void end(struct heap_observer *self, struct heap_recorder *recorder)
 {
     struct lock_check *check = (struct lock_check *)self;
 
-    /* One that lived on would keep a CI job's pipes open. The first must not see the rest end. */
+    /* Hung processes would keep a CI job's pipes open. The command goes first, to see none end. */
     if (check->has_ended_command && recorder->base.child->is_running)
         kill(recorder->base.child->pid, SIGKILL);
     map_each (entry, &check->hung_pids) {

@@ -218,7 +218,7 @@ void lock_events_take(struct lock_process *process, const struct agent_event *ev
                                   event->stack},
                   event->address, block ? block->size : 0);
     } else if (event->type != EVENT_ALLOCATE || process->heap->values[PROCESS_FLAGS]) {
-        /* That takes in a block that was freed with its size unknown, after -p or a fork. */
+        /* After -p or a fork, a new block may reuse one that was freed with its size unknown. */
         lock_events_forget(process, event->address, event->address + event->size);
     }
 }

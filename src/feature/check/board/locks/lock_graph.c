@@ -223,7 +223,7 @@ static const struct lock_order *find_cycle(struct lock_graph *graph, struct lock
     return NULL;
 }
 
-/* Whether the thread holds all that `order` had, so that it can be in no cycle that this is not. */
+/* True if the thread holds all the locks that `order` held: a new order could add no cycle. */
 static bool is_covered(const struct lock_order *order, const struct lock_hold *const ends[2],
                        const uint64_t *held, size_t held_count)
 {
@@ -239,7 +239,7 @@ static bool is_covered(const struct lock_order *order, const struct lock_hold *c
            order->ends[ORDER_TO].is_shared == ends[ORDER_TO]->is_shared;
 }
 
-/* NULL if it is nothing new. */
+/* NULL if a known order covers the new one. */
 static struct lock_order *add_order(struct lock_graph *graph, const struct lock_hold *const ends[2],
                                     const uint64_t *held, size_t held_count)
 {

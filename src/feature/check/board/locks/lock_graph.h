@@ -1,4 +1,4 @@
-/* The locks of one process, by address, and the orders in which threads have taken them. */
+/* The lock-order graph of one process. An "order" is an edge: a thread held A, and waited for B. */
 #pragma once
 
 #include "base/map.h"
@@ -12,18 +12,18 @@ enum {
 struct lock {
     uint64_t address;
     struct lock *next;            /* in its bucket */
-    struct lock_order *orders[2]; /* those that have it at that end */
-    uint32_t number;              /* by age, up to a bound */
-    uint32_t holders;             /* it stays in the graph while it has any */
+    struct lock_order *orders[2]; /* lists of its edges, by ORDER_FROM and ORDER_TO */
+    uint32_t number;              /* in order of creation, up to a bound */
+    uint32_t holders;             /* the caller counts them. A held lock is never trimmed */
     bool is_on_stack;             /* and no call has set it up, so no call will mark its end */
-    bool has_other_users;         /* than the main thread */
-    bool is_abandoned;            /* by a thread that has ended */
+    bool has_other_users;         /* a thread other than the main one has taken it */
+    bool is_abandoned;            /* a thread held it, unshared, when it ended */
 };
 
 struct lock_hold {
     uint64_t address;
     struct lock *lock; /* NULL once it is in doubt whether the thread still has it */
-    uint64_t stack;    /* the agent's key */
+    uint64_t stack;    /* the agent's key for the stack that took it */
     uint32_t depth;    /* of recursion */
     bool is_shared;
 };
@@ -37,11 +37,11 @@ struct lock_order {
         uint64_t stack;
         bool is_shared;
     } ends[2];
-    uint64_t key;
+    uint64_t key;                /* in the graph's `orders` */
     struct lock_order *previous; /* on the path of the latest search to reach it */
     uint32_t search;
     uint32_t held_count;
-    uint64_t held[]; /* the addresses of all locks that the thread had, plus 1 if it shared one */
+    uint64_t held[]; /* the address of each lock that the thread held, plus 1 if it was shared */
 };
 
 /* A zeroed one is empty. */
@@ -50,19 +50,18 @@ struct lock_graph {
     struct map orders;
     size_t lock_count, order_words;
     uint32_t next_number, searches;
-    size_t
-        search_credit; /* in steps. Each nested lock earns some, so that cost follows the calls */
-    size_t trim_credit;
+    size_t search_credit;    /* steps left for finding cycles. Each nested lock call earns some */
+    size_t trim_credit;      /* calls to go before a full graph is trimmed again */
     bool has_dropped_orders; /* to stay within its memory */
 };
 
 /* NULL if it is not known. */
 struct lock *lock_graph_find(const struct lock_graph *graph, uint64_t address);
 
-/* For an address that is not known. It may drop other locks that nobody holds. */
+/* For an address that is not known. A full graph is first trimmed of locks that nobody holds. */
 struct lock *lock_graph_add(struct lock_graph *graph, uint64_t address);
 
-/* Visits the locks from `start` up to `end`, and removes those for which `visit` is true. */
+/* Visits the locks in [start, end). Frees each for which `visit` is true, with its orders. */
 void lock_graph_visit(struct lock_graph *graph, uint64_t start, uint64_t end,
                       bool (*visit)(void *context, struct lock *lock), void *context);
 
@@ -71,7 +70,8 @@ void lock_graph_drop_orders(struct lock_graph *graph, struct lock *lock);
 /*
  * Notes that a thread has waited for the last of `holds` while it had the others. Calls `report`
  * for each new order that closes a cycle in which all threads could wait at once. The cycle runs
- * backwards from `last`, along `previous`.
+ * backwards from `last`, along `previous`. Without credit, a cycle of over two locks may be missed.
+ * It does nothing for more than 17 holds, and may trim the graph.
  */
 void lock_graph_add_orders(struct lock_graph *graph, const hold_vec *holds,
                            void (*report)(void *context, const struct lock_order *last),

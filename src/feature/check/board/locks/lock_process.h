@@ -11,16 +11,16 @@
 
 struct lock_thread {
     int tid;
-    uint64_t slot_address; /* of its struct agent_thread, or 0 */
-    uint64_t stack_start, stack_end;
+    uint64_t slot_address;           /* of its struct agent_thread, or 0 */
+    uint64_t stack_start, stack_end; /* both 0 if unknown */
     hold_vec holds;
 
     struct lock_hold wanted; /* its `address` is 0 if the thread is in no call that blocks */
-    bool is_in_condition;    /* and needs `wanted` back before it can return */
-    bool has_news;           /* since the last look for deadlocks */
+    bool is_in_condition;    /* in a condition wait, which ends by taking `wanted` again */
+    bool has_news;           /* it has made a lock call since the last lock_deadlock_look */
 
-    bool has_unseen_holds; /* it may: it is older than the attachment or the fork */
-    bool has_ended, has_ended_itself;
+    bool has_unseen_holds; /* it may hold more than `holds`, as after an attachment or a fork */
+    bool has_ended, has_ended_itself; /* itself: by its own exit, not with its whole process */
 };
 
 struct lasting_frame {
@@ -32,62 +32,66 @@ struct lock_process {
     struct heap_process *heap;
     struct lock_graph graph;
     struct map threads; /* by tid */
-    size_t ended_count; /* of those, which wait for their last events */
+    size_t ended_count; /* threads that have ended, and wait for their last events */
     uint64_t call_count;
-    struct map reported; /* hashes of findings */
+    struct map reported; /* hashes of the findings that have been worded */
 
     /* The main thread's frames that it has never been seen to leave, the outermost first. */
     VEC(struct lasting_frame) lasting;
     bool has_first_frames;
-    struct map creation_sites;
+    struct map creation_sites; /* by site: the main thread's calls of pthread_create */
 
-    struct map deadlocked; /* tids */
+    struct map deadlocked; /* the tids in the deadlocks found so far */
 };
 
-/* Finds it, if it is known. */
+/* Finds or adds the thread, which the process owns. */
 struct lock_thread *lock_process_add_thread(struct lock_process *process, int tid);
-void lock_process_free(struct lock_process *process);
+void lock_process_free(struct lock_process *process); /* frees the struct too */
 
-/* Takes EVENT_LOCK, and the events that end the locks in a range of memory. */
+/* Takes any event, before the ledger does. Freed or unmapped memory loses its locks. */
 void lock_events_take(struct lock_process *process, const struct agent_event *event);
 
-/* For memory that has gone to another use. */
+/* Forgets the locks in [start, end), and reports none that is held. */
 void lock_events_forget(struct lock_process *process, uint64_t start, uint64_t end);
 
-/* Removes the threads that have ended, if all their events have come. */
+/* If threads have ended, drains the events. Then frees them, and reports the locks they held. */
 void lock_events_end_threads(struct lock_process *process);
 
 /* The thread's hold, also one that is in doubt; or NULL. */
 struct lock_hold *lock_thread_hold(const struct lock_thread *thread, uint64_t address);
 
+/* Appends the lock's name or address. */
 void lock_report_name(struct lock_process *process, uint64_t address, struct buffer *text);
 
-/* `key` is the agent's, or 0 to leave the stack out. */
+/* `key` is the agent's key for a stack, or 0 to leave the stack out. */
 struct finding_stack lock_report_stack(struct lock_process *process, const char *role,
                                        uint64_t key);
 
-/* The summary is "a thread", `action`, the lock's name, and `rest`. `hold` may be NULL. */
+/* Adds a finding: "a thread", `action`, the lock's name, and `rest`. `hold` may be NULL. */
 void lock_report_misuse(struct lock_process *process, const char *action, uint64_t address,
                         const char *rest, struct finding_stack call, const struct lock_hold *hold);
 
 /* For lock_graph_add_orders. `context` is the process. */
 void lock_report_cycle(void *context, const struct lock_order *last);
 
-/* For a stopped thread. `thread_pointer` may be 0. */
+/* Sets the bounds of a stopped thread's stack, if they can be told. `thread_pointer` may be 0. */
 void lock_stacks_add_thread(struct lock_process *process, struct lock_thread *thread,
                             uint64_t stack_pointer, uint64_t thread_pointer);
 
-/* For the main thread, just unwound to `site`: in pthread_create, or at an attachment. */
+/*
+ * These keep `lasting`. Call the first just after unwinding the main thread to `site`, in
+ * pthread_create or at an attachment. Call the second for each new site.
+ */
 void lock_stacks_note_main(struct lock_process *process, uint32_t site);
 void lock_stacks_note_site(struct lock_process *process, const struct call_stack *stack);
 
 bool lock_stacks_contain(const struct lock_process *process, uint64_t address);
 
-/* Whether another lock may take its place unnoticed, once nobody holds it. */
+/* Whether the lock is on a stack, where another may take its address unseen once it is released. */
 bool lock_stacks_is_fleeting(const struct lock_process *process, const struct lock *lock);
 
-/* Reports a new deadlock, and returns true. Threads may then have stopped, and processes ended. */
+/* True if it has found a new deadlock. To report one it may stop threads, and free `process`. */
 bool lock_deadlock_look(struct lock_process *process);
 
-/* Whether each traced thread sleeps until another wakes it. */
+/* Whether every traced thread that lives waits for a child, or on a futex without a timeout. */
 bool lock_deadlock_is_total(const struct tracer *tracer);
