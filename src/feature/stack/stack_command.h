@@ -8,14 +8,13 @@ struct stack_settings {
     enum output_format format;
     uint64_t depth_limit;
 
-    /* Only on the board. */
-    string_vec processes;
-    const char *capture_path;
+    string_vec processes;     /* -p, which perch-host refuses */
+    const char *capture_path; /* the board's -o; or NULL */
 };
 
 extern const struct option_spec stack_view_options[];
 
 #define STACK_DEFAULTS (&(const struct stack_settings){.depth_limit = 64})
 
-/* Prints the capture at `path`, or with NULL at perf.data. */
+/* Prints the capture at `path`, or with NULL at perf.data. `call` has a struct stack_settings. */
 int stack_command_print(const struct invocation *call, const char *path, struct error *err);
