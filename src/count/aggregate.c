@@ -19,7 +19,7 @@ static bool is_selected(const struct value_table *table, int cluster)
                                            cpu_list_next(filter->cpus, -1))));
 }
 
-/* Time on CPUs that no PMU covers, for which the other counts have to stand. */
+/* Time on CPUs that no PMU covers. The other clusters' counts are scaled up over it. */
 static double uncovered_time(const struct value_table *table)
 {
     double time = 0;
@@ -267,7 +267,7 @@ static struct cluster_metric sum_metric_on(const struct value_table *table,
     return local;
 }
 
-/* Rates add up over clusters. A ratio's mean, weighted by its divisors, is that of the sums. */
+/* Rates add up over clusters. Ratios are averaged by their divisors, giving the ratio of sums. */
 static struct figure sum_metric(const struct value_table *table, const struct plan_metric *metric)
 {
     /* The clusters where most of the time went, of those with a value and of those without. */

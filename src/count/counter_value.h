@@ -13,10 +13,10 @@
 /* Times are in nanoseconds. */
 struct counter_value {
     size_t event; /* index into the plan's events, or CPU_TIME_CLOCK */
-    size_t group;
-    int cluster;
-    pid_t tid; /* -1 for whole CPUs */
-    int cpu;   /* -1 for any */
+    size_t group; /* index into the plan's groups; 0 for a non-core event */
+    int cluster;  /* NO_CLUSTER for a non-core event */
+    pid_t tid;    /* -1 for whole CPUs or a cgroup */
+    int cpu;      /* -1 for any */
 
     double count;
     double running;  /* the kernel's time_running */

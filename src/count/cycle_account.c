@@ -62,7 +62,7 @@ const struct figure *cycle_account_metric(const struct figures *figures, const c
                : NULL;
 }
 
-/* Whatever it was called. `name` may be an alias. */
+/* Finds an event with a value, under any of its spellings. `name` may be an alias. */
 static const struct figure *find_event(const struct evidence *evidence, const char *name)
 {
     const struct core_event *wanted = core_find_event(evidence->core, name);
@@ -311,7 +311,7 @@ static struct cycle_loss lost_to_memory(struct evidence *evidence, const struct 
 /* Whether what was not counted could be the real bottleneck. */
 static bool is_inconclusive(const struct cycle_account *account, const struct core *core)
 {
-    /* A core that keeps its order cannot work on while it waits, so less waiting limits it. */
+    /* An in-order core cannot work while it waits, so a smaller share of waiting limits it. */
     double tolerated = core->is_in_order ? 1 - MAJORITY : MAJORITY;
     const struct cycle_loss *memory = &account->losses[CAUSE_MEMORY];
 

@@ -18,7 +18,7 @@ struct cycle_loss {
     bool is_known;      /* some counted event gives evidence for this cause */
     bool is_measured;   /* by a stall count, and not only from misses */
     bool is_bottleneck; /* large enough to blame */
-    double share;       /* of the cycles; 0 if it is not known */
+    double share;       /* of the cycles, from 0 to 1; 0 if it is not known */
     double most;        /* the largest share that the counts allow */
 };
 
@@ -26,15 +26,19 @@ struct cycle_account {
     double busy; /* share of cycles that the instructions need at full width; NAN without an IPC */
     struct cycle_loss losses[CAUSE_COUNT];
     double unassigned;      /* share that is not busy, a known loss or a back-end stall */
-    double unexplained;     /* share that neither ordinary code nor a known loss accounts for */
-    double last_cache_mpki; /* misses that go to memory, or NAN */
+    double unexplained;     /* the same, allowing for ordinary code's stalls; may be negative */
+    double last_cache_mpki; /* misses of the last cache level, or NAN */
     enum stall_cause worst; /* the costliest bottleneck, or CAUSE_COUNT */
-    bool has_cycles;        /* if not, shares are of the cycles that ordinary code would take */
+    bool has_cycles;        /* if not, shares are of an estimate: ordinary code plus misses */
     bool is_inconclusive;   /* something that was not counted may cost more than all that was */
 };
 
 /* Finds a metric. NULL if it has no value, or was scaled up from under 2 ms on the counters. */
 const struct figure *cycle_account_metric(const struct figures *figures, const char *name);
 
+/*
+ * `figures` must have its metrics. `core` gives the width, the event names and a misprediction's
+ * cost.
+ */
 void cycle_account_compute(struct cycle_account *account, const struct core *core,
                            const struct figures *figures);

@@ -127,7 +127,7 @@ void figure_add_run(struct figure *sum, const struct figure *run)
     sum->running_ns = before.running_ns + (run->running_ns - before.running_ns) / runs;
 }
 
-/* Each counts as zero, or the clusters' means would add up to more than the total's. */
+/* Such a run counts as zero, or the clusters' means would add up to more than the total's. */
 static void add_runs_elsewhere(struct figure *sum)
 {
     while (figure_has_value(sum) && sum->runs_elsewhere) {

@@ -1,4 +1,4 @@
-/* A counted event or a derived metric, ready to show. */
+/* A counted event or a derived metric, ready to show. It owns `repeats`, but not its strings. */
 #pragma once
 
 #include <stdint.h>
@@ -16,7 +16,7 @@ enum figure_status {
 struct figure {
     const char *name;
     const char *unit;  /* "" for a plain count or ratio; "%" for a fraction */
-    const char *title; /* a metric's, or what an event's name became; or NULL */
+    const char *title; /* a metric's title, or the core's name for a generic event; or NULL */
     const char *note;  /* or NULL */
 
     enum figure_status status;
@@ -32,8 +32,8 @@ struct figure {
     bool is_from_wildcard;  /* one of several tracepoints that a pattern gave */
     bool was_restricted;    /* an event that could be opened only for user mode */
     bool is_user_only;      /* an event that leaves the kernel out, or a metric made of one */
-    bool ran_elsewhere;     /* an event without a value, because nothing ran on its CPUs */
-    size_t runs_elsewhere;  /* the `ran_elsewhere` runs before its first value */
+    bool ran_elsewhere;     /* an event that has no value, as nothing ran on its CPUs */
+    size_t runs_elsewhere;  /* such runs before its first value, to be added as zeros */
     const char *lead_event; /* the first event in a metric's formula, or NULL */
     struct rating rating;
     const struct metric *metric; /* gives the rating; NULL for events, and when read from a file */
@@ -57,7 +57,7 @@ static inline const figure_vec *figures_set(const struct figures *figures, bool 
     return is_metric ? &figures->metrics : &figures->events;
 }
 
-/* A figure without a value, and the reason for that. */
+/* Make a figure without a value. `status` is FIGURE_NOT_COUNTED or FIGURE_UNSUPPORTED. */
 struct figure figure_missing(const char *name, const char *unit, enum figure_status status,
                              const char *reason);
 void figure_set_missing(struct figure *figure, enum figure_status status, const char *reason);
@@ -80,19 +80,22 @@ const char *figure_file_unit(const struct figure *figure);
 /* Finds a figure by its exact name. NULL if there is none. */
 const struct figure *figure_find(const figure_vec *figures, const char *name);
 
-/* The count of cycles, by whatever name. NULL if there is none. */
+/* The first event that counts cycles, by whatever name; or NULL. It may lack a value. */
 const struct figure *figures_cycles(const struct figures *figures);
 
 /* The standard error of the mean, as a fraction of it. NAN if it is not known. */
 double figure_spread(const struct figure *figure);
 
-/* Rates each metric, taking account of the metrics that confirm or excuse it. */
+/* Sets each metric's `rating`, using the metrics that confirm or excuse it. Needs `metric`. */
 void figures_rate(struct figures *figures);
 
-/* Adds a run that has a value, and makes `sum` the mean. */
+/* Adds a run that has a value. `sum` gets the means, the worst status, and the run's texts. */
 void figure_add_run(struct figure *sum, const struct figure *run);
 
-/* Adds a run to `sum`, which is empty or has the same figures in the same order. */
+/*
+ * Adds a run to `sum`, which is empty or has the same figures in the same order, and rates `sum`. A
+ * figure's mean leaves out runs without a value, but a `ran_elsewhere` run counts as zero.
+ */
 void figures_add_run(struct figures *sum, const struct figures *run);
 
 void figures_free(struct figures *figures);

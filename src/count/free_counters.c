@@ -7,12 +7,12 @@
 
 enum {
     GROUP_LIMIT = 40,
-    /* On further CPUs of a cluster, a holder is found only while counting. */
+    /* On further CPUs of a cluster, other users show only once counting has begun. */
     TRIED_CPU_LIMIT = 8,
     FEWEST_USEFUL = 2
 };
 
-/* A group that waited longer than this got its counters by turn, from another user. */
+/* A group that waited longer than this was multiplexed with another user's events. */
 #define START_DELAY_NS (200 * NS_PER_US)
 
 static const struct perf_place own_thread = {.cpu = -1};

@@ -4,14 +4,14 @@
 #include "event/event.h"
 
 struct counter_room {
-    size_t general;
+    size_t general; /* the counters other than the cycle counter */
     bool has_cycle_counter;
 };
 
 /* One cluster's counters. All zero if its PMU could not be probed. */
 struct free_counters {
     struct counter_room all;
-    struct counter_room free; /* on the CPU that has the fewest */
+    struct counter_room free; /* the least that any probed CPU has */
 
     /* The driver puts `cycles` on no other counter: ARMv7's, and arm64's before Linux 4.14. */
     bool needs_cycle_counter;
@@ -22,8 +22,9 @@ struct free_counters {
 };
 
 /*
- * Fills found[N] for each cluster N, by probing its CPUs that are in `cpus`. Without permission to
- * count system-wide, it probes only the current CPU and assumes the same of the others.
+ * Fills found[N] for each cluster N, by briefly counting on up to 8 of its online CPUs in `cpus`.
+ * Without permission to count system-wide, it probes only this thread's CPU, and assumes the same
+ * of the others.
  */
 void free_counters_find(const struct topology *topology, const struct cpu_list *cpus,
                         struct free_counters *found);
@@ -31,5 +32,5 @@ void free_counters_find(const struct topology *topology, const struct cpu_list *
 /* How many counters other users hold, including the cycle counter. */
 size_t free_counters_held(const struct free_counters *counters);
 
-/* Whether the PMU would accept these events as one group if nobody else used it. */
+/* Whether the kernel opens these as one group, ignoring other users. One event is not tried. */
 bool free_counters_accept(const struct perf_event_attr *attrs, size_t count);

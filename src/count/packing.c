@@ -155,7 +155,7 @@ enum placement {
     TOO_LARGE
 };
 
-/* A bundle that other users leave no room for waits in a group of its own, to block no other. */
+/* If other users leave no room, the bundle waits in a group of its own, so as to block no other. */
 static enum placement place_waiting(struct packer *packer, const plan_group *bundle, bool waits)
 {
     plan_group own = {0};
@@ -304,7 +304,7 @@ static bool is_placed(const struct plan *plan, struct plan_member member)
     return vec_any(group, &plan->groups, contains(group, member));
 }
 
-/* On the clusters where no metric or braces have put it in a group. */
+/* Places the event, unless metrics or braces have put it in a group on every cluster. */
 static void place_event(struct packer *packer, size_t event)
 {
     struct plan *plan = packer->plan;
@@ -364,8 +364,8 @@ static int place_fixed(struct packer *packer, bool pinned, struct error *err)
 }
 
 /*
- * ARMv7 has one place for the cycle counter's events. Another user may hold it, and a pinned event
- * may be wanted in a metric's group too.
+ * ARMv7's driver puts `cycles` only on the cycle counter. Moves it to a general counter if the
+ * cycle counter is taken, or if the event is pinned and so may be in a metric's group too.
  */
 static void spread_cycles(struct plan *plan, int index, bool spares_cycle_counter)
 {
@@ -402,7 +402,7 @@ static void probe_pmus(struct plan *plan, const struct plan_request *request)
     for (size_t i = 0; i < topology->cluster_count; i++) {
         plan->has_other_users |= free_counters_held(&plan->counters[i]) > 0;
         spread_cycles(plan, (int)i, request->spares_cycle_counter);
-        /* Those who fill the PMU may be taking turns, and then whole groups get turns too. */
+        /* Users that fill the PMU may be multiplexed, and then full-sized groups get turns too. */
         if (request->waits_for_counters && !plan->counters[i].free.general)
             plan->counters[i].free = plan->counters[i].all;
     }

@@ -1,4 +1,4 @@
-/* What to count: the events, the metrics that they give, and the groups that they go in. */
+/* What to count: the events, their metrics and their groups. planner.h builds a plan. */
 #pragma once
 
 #include "base/intern.h"
@@ -19,7 +19,7 @@ struct plan_request {
     string_vec filters;  /* as for event_list_parse_all */
     string_vec metrics;  /* each the text of an -M */
     int detail;          /* how many times -d was given */
-    bool no_default;     /* without -e or -M, count nothing */
+    bool no_default;     /* leave out the default events, even without -e or -M */
     bool is_system_wide; /* the target is whole CPUs */
     bool is_dry_run;     /* only choose: try nothing on the PMUs, and make no groups */
 
@@ -28,7 +28,7 @@ struct plan_request {
     bool spares_cycle_counter;   /* ARMv7: leave the cycle counter to a sampler, if there is room */
 };
 
-/* A core event on one cluster. */
+/* A core event on one cluster. Events are indexes into plan.list.events, here and below. */
 struct plan_member {
     size_t event;
     int cluster;
@@ -41,10 +41,10 @@ typedef VEC(size_t) event_numbers;
 
 /* How a metric is computed on one cluster. */
 struct plan_formula {
-    const struct metric *metric;
-    const char *text;   /* the formula; NULL if the metric cannot be computed here */
-    const char *reason; /* why `text` is NULL */
-    enum figure_status status;
+    const struct metric *metric; /* NULL if this cluster's core has no such metric */
+    const char *text;            /* the formula; NULL if the metric cannot be computed here */
+    const char *reason;          /* why `text` is NULL */
+    enum figure_status status;   /* of the figure, if `text` is NULL */
     event_numbers inputs;
 };
 
@@ -57,12 +57,12 @@ struct plan_metric {
 
 struct plan {
     struct event_list list;
-    bool is_default;   /* neither -e nor -M was given */
+    bool is_default;   /* the default events and metrics were chosen */
     size_t own_events; /* events from this index on were added only as inputs of metrics */
     VEC(struct plan_metric) metrics;
     VEC(plan_group) groups;
-    VEC(plan_group) bundles; /* sets of events to count together, most important first */
-    struct free_counters counters[CLUSTER_LIMIT];
+    VEC(plan_group) bundles; /* the events of each {group}, metric or lone event, by priority */
+    struct free_counters counters[CLUSTER_LIMIT]; /* by cluster; all zero in a dry run */
     bool has_other_users; /* other users held counters, at the start or later */
     struct intern texts;
     enum plan_modes modes;
@@ -76,10 +76,10 @@ void plan_metric_free(struct plan_metric *metric);
 /* The attribute type of busy-time: the CPUs' non-idle time, read from /proc/stat. */
 #define PLAN_BUSY_TIME_TYPE UINT32_MAX
 
-/* Formats a string and interns it. It lives as long as the plan. */
+/* Formats a string, cut at 1 KiB, and interns it. It lives as long as the plan. */
 const char *plan_text(struct plan *plan, const char *format, ...) PRINTF_LIKE(2);
 
-/* Whether every event of the group is pinned, so that the group is never multiplexed. */
+/* Whether the group has events and all are pinned, so that it is never multiplexed. */
 bool plan_group_is_pinned(const struct plan *plan, const plan_group *group);
 
 /* The number of groups that are not pinned. If there are several, they are multiplexed. */
@@ -88,7 +88,7 @@ size_t plan_count_unpinned(const struct plan *plan);
 /* The entry of `counters` for the cluster where other users held the most counters at the start. */
 const struct free_counters *plan_most_held(const struct plan *plan);
 
-/* The event's bit in a mask of the group's members on one cluster. 0 if it is not a member. */
+/* The event's bit in a mask of the group's members on that cluster. 0 if it is not a member. */
 uint64_t plan_member_bit(const plan_group *group, size_t event, int cluster);
 
 /* Whether the member takes the cycle counter, if that is free. */
@@ -98,7 +98,8 @@ bool plan_takes_cycle_counter(const struct plan *plan, struct plan_member member
 struct event_encoding *plan_encoding(const struct plan *plan, size_t event, int cluster);
 
 /*
- * Opens `attr` for counting, and returns the descriptor or -errno. A failure's reason goes into
+ * Opens `attr` for counting, and returns the descriptor or -errno. Set the place and `group_fd` of
+ * `request`. Fallbacks are noted in `encoding` and the plan. A failure's reason goes into
  * encoding->unsupported, unless the thread has gone (-ESRCH) or the CPU is offline (-ENODEV).
  */
 int plan_open_event(struct plan *plan, const struct event *event, struct event_encoding *encoding,

@@ -148,7 +148,7 @@ static const char *add_inputs(struct planner *planner, const struct cluster *clu
         if (!obstacle)
             break;
     }
-    /* The usual events have their rows, with the reason, also where they are unsupported. */
+    /* The default events are listed even where they are unsupported, to show the reason. */
     if (!obstacle ||
         (planner->plan->is_default && demand == DEMAND_ALWAYS && metric->formulas.count == 1)) {
         vec_each (name, &names)
@@ -379,7 +379,7 @@ int plan_build(struct plan *plan, const struct topology *topology,
     int status = add_events(plan, request, err);
 
     plan->own_events = plan->list.events.count;
-    /* Until the metrics have found their inputs, these must look like the ones that they add. */
+    /* Clear the modes for now, so that metrics reuse these events and add no duplicates. */
     if (request->modes)
         set_modes(plan, PLAN_MODES_AS_TYPED);
     status = status ?: read_metric_words(&planner, err);

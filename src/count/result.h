@@ -7,8 +7,8 @@
 #include "hardware/board.h"
 
 enum {
-    STAT_RESULT_SCHEMA = 1,
-    FIGURE_LIMIT = 4096 /* the most events, or metrics, in one set read from a file */
+    STAT_RESULT_SCHEMA = 1, /* the version of the JSON */
+    FIGURE_LIMIT = 4096     /* the most events, or metrics, in one set read from a file */
 };
 
 /* The start of the note that says how to get a PMU. */
@@ -23,7 +23,7 @@ struct frequency {
 };
 
 struct result_cluster {
-    const char *name; /* its PMU's, and its CPUs if that is not enough */
+    const char *name; /* its PMU's name; "PMU:CPUS" if that is shared or missing */
     const char *core; /* "Cortex-A53" */
     const char *cpus; /* "0-3" */
     size_t cpu_count;
@@ -58,7 +58,7 @@ struct verdict {
 /* Texts are "" rather than NULL, unless they say otherwise. A zeroed one may be freed. */
 struct stat_result {
     const char *target;  /* "./app 2000", "process 12 (app)" or "CPUs 0-3" */
-    const char *command; /* as shell words; with another target it was only the timer */
+    const char *command; /* as shell words; with -p, -a and the like, it only set the time */
     int exit_status;
 
     const char *model;
@@ -68,11 +68,11 @@ struct stat_result {
     const char *throttling; /* the cause of CPU throttling, or NULL if none was seen */
     double celsius;         /* the hottest reading, or NAN */
 
-    size_t runs;
+    size_t runs;           /* figures are means over these */
     struct figure elapsed; /* seconds; `user` and `system` have a value only for a command */
     struct figure user;
     struct figure system;
-    double kernel_share; /* of the CPU time, if `user` and `system` are missing; 0 if unknown */
+    double kernel_share; /* of the CPU time, 0 to 1, if `system` is missing; 0 if unknown */
     struct figures total;
     VEC(struct result_part) parts;
 
@@ -95,7 +95,7 @@ void result_add_note(struct stat_result *result, const char *format, ...) PRINTF
 /* Adds a note without which a count would be misread, to both `notes` and `warnings`. */
 void result_add_warning(struct stat_result *result, const char *format, ...) PRINTF_LIKE(2);
 
-/* The cluster that a part stands for. NULL if the part is not a cluster. */
+/* The cluster with a part's name. NULL if there is none, or the part is not a cluster. */
 const struct result_cluster *stat_result_cluster_of(const struct stat_result *result,
                                                     const struct result_part *part);
 

@@ -107,7 +107,7 @@ static struct result_part *next_part(struct stat_result *result, size_t *index, 
     return part;
 }
 
-/* Gives the CPUs, and how many clusters, to show: those offline at first only if they counted. */
+/* Sets the CPUs, and returns how many clusters, to show. Offline ones show only if they counted. */
 static size_t find_used(const struct counters *counters, const counter_value_vec *values,
                         struct cpu_list *cpus)
 {

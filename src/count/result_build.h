@@ -9,15 +9,18 @@
 struct result_split {
     bool by_cpu;
     bool by_thread;
-    physical_core_vec *cores; /* NULL, or cores to show; CPUs are added as they come online */
+    physical_core_vec *cores; /* NULL, or cores to show; grows as CPUs come online */
 };
 
-/* Starts a result of no runs. */
+/* Starts a result of no runs, with the board's model, kernel and clusters. */
 void result_start(struct stat_result *result, const struct topology *topology);
 
 /* Fills in the cache sizes. It is separate because it can take a dozen sysfs reads a cluster. */
 void result_add_caches(struct stat_result *result, const struct topology *topology);
 
+/*
+ * Merges one run's `values` into the means of the total and the parts. Needs unclosed `counters`.
+ */
 void result_add_run(struct stat_result *result, const struct counters *counters,
                     const counter_value_vec *values, struct result_split split, double elapsed_s);
 

@@ -11,8 +11,8 @@ static bool has_core_events(const struct plan *plan)
 }
 
 /*
- * A quirk is told when it names a counted event, or when the PMUs are not as they should be. One
- * about the memory controller changes what its figures mean, so every form of output has it.
+ * A quirk is shown if it names a counted event, or if a PMU is shared, blocked or missing. A quirk
+ * of an uncore event changes what its figures mean, so it is a warning.
  */
 static void note_quirks(struct stat_result *result, const struct plan *plan)
 {

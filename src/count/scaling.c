@@ -95,7 +95,7 @@ static bool have_taken_turns(const struct value_table *table, int cluster)
     return running <= eligible * (1 + TURN_SLACK);
 }
 
-/* An event has been measured in the turns of each group that has all of `together`. */
+/* Merges the event's turns in every group that has all of `together`. */
 struct scaled_count value_table_scale(const struct value_table *table, size_t event, int cluster,
                                       const event_numbers *together)
 {

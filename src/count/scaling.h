@@ -7,7 +7,7 @@
 /* Which values to add up. Each is -1 or NULL for all. */
 struct value_filter {
     int cluster;
-    const struct cpu_list *cpus; /* of one cluster */
+    const struct cpu_list *cpus; /* all in one cluster; values for "any CPU" then do not pass */
     pid_t tid;
 };
 
@@ -23,19 +23,19 @@ struct value_table {
     size_t group_count;
     value_list *cells;
     size_t cell_count;
-    double time_on[CLUSTER_LIMIT];  /* the target's time on each cluster */
+    double time_on[CLUSTER_LIMIT];  /* the target's nanoseconds there; 0 without CPU_TIME_CLOCK */
     bool took_turns[CLUSTER_LIMIT]; /* its unpinned groups were multiplexed: no two ran at once */
 };
 
 /* One event on one cluster. The times are sums of those in struct counter_value. */
 struct scaled_count {
-    double count;   /* scaled up to `covered` */
+    double count;   /* scaled only up to `covered`: see scaled_count_total */
     double covered; /* the eligible time of the counters that ran at all */
     double raw;     /* not scaled */
     double eligible;
     double running;
-    double wall;
-    bool was_opened;
+    double wall;     /* the longest, not a sum */
+    bool was_opened; /* some value passed the filter */
 };
 
 void value_table_init(struct value_table *table, struct plan *plan, const counter_value_vec *values,

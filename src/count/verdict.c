@@ -20,7 +20,7 @@
 /* A loss that is worth a word although it is not the bottleneck. */
 #define NOTABLE_SHARE 0.2
 
-/* Room enough for a bottleneck that was not counted. */
+/* A share this large could hide a bottleneck that was not counted. */
 #define DOUBTFUL_SHARE 0.3
 
 /* Misses that come this often overlap, so their latency is not what counts. */
@@ -33,7 +33,7 @@ struct judge {
     struct cycle_account account;
 };
 
-/* The metrics that tell of each cause. Lists end with NULL, and misses go from far to near. */
+/* The metrics that are evidence of each cause. Lists end with NULL; outer caches come first. */
 static const struct {
     const char *bound;
     const char *words;
@@ -88,7 +88,7 @@ static const struct figure *most_telling(const struct judge *judge, const char *
     return figure;
 }
 
-/* Of a software event, with any modifier. */
+/* The count of a software event, with any modifier; or NAN. */
 static double event_count(const struct judge *judge, const char *name)
 {
     const struct figure *found =

@@ -4,11 +4,14 @@
 #include "count/result.h"
 
 struct verdict_context {
-    const char *arguments; /* the target, for a suggested command line: "-a"; or NULL */
+    const char *arguments; /* the target for a suggested command: "-- ./app"; or NULL */
     bool is_system_wide;   /* whole CPUs */
     bool has_pmu;
-    bool is_default; /* the usual events were counted, so asking for them would not help */
+    bool is_default; /* the default events were counted, so suggesting them would not help */
 };
 
-/* Fills result->verdict, and rewords the ratings that would seem to contradict it. */
+/*
+ * Replaces result->verdict, and rewords the total's ratings that would seem to contradict it. The
+ * metrics must be rated first. Cycles are judged by the core of the busiest cluster.
+ */
 void verdict_decide(struct stat_result *result, const struct verdict_context *context);

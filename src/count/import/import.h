@@ -10,8 +10,8 @@ struct result_rating {
 };
 
 /*
- * Reads perch's JSON or perf's output; "-" is standard input. Call stat_result_free even if this,
- * or either function below, fails.
+ * Reads perch's JSON, keeping its ratings and verdict, or perf's output; "-" is standard input.
+ * Overwrites `result`. Call stat_result_free even if this, or either function below, fails.
  */
 int stat_result_read(struct stat_result *result, const char *path, struct error *err);
 

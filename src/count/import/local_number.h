@@ -10,9 +10,9 @@ struct number_style {
 };
 
 enum number_kind {
-    NUMBER_COUNT,   /* whole */
-    NUMBER_AMOUNT,  /* may have both kinds of mark */
-    NUMBER_DECIMAL, /* never has its thousands grouped */
+    NUMBER_COUNT,   /* whole, perhaps with grouped thousands */
+    NUMBER_AMOUNT,  /* may have grouped thousands and a fraction */
+    NUMBER_DECIMAL, /* a lone '.' or ',' is the decimal mark */
 };
 
 enum number_fault {

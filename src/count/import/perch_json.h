@@ -3,6 +3,9 @@
 
 #include "count/result.h"
 
-/* Parses the JSON that starts at `document`, a pointer into the whole input `text`. */
+/*
+ * Fills a zeroed `result`; its `warnings` stay empty. The JSON starts at `document`, a pointer into
+ * the whole input `text`, which serves only for line numbers.
+ */
 int stat_result_from_json(struct stat_result *result, const char *text, const char *document,
                           struct error *err);

@@ -73,7 +73,7 @@ int perf_clusters_open(perf_cluster_vec *clusters, const struct perf_paste *past
     if (!clusters->count)
         vec_push(clusters, (struct perf_cluster){.pmu = ""});
     vec_each (cluster, clusters) {
-        /* One name cannot be right for two PMUs that each tell their own. */
+        /* With several PMUs, --core serves only those whose names do not give a core. */
         bool is_named = (clusters->count == 1 && try_core(&cluster->core, core)) ||
                         try_core(&cluster->core, cluster->pmu) || try_core(&cluster->core, core);
 

@@ -14,8 +14,9 @@ struct perf_cluster {
 typedef VEC(struct perf_cluster) perf_cluster_vec;
 
 /*
- * Finds the clusters from the PMUs that the rows name, and adds them to `result` too. `core` is the
- * value of --core, or NULL. Call perf_clusters_close even if this fails.
+ * Fills an empty `clusters` from the PMUs that the rows name, and adds them to `result` too. `core`
+ * is the value of --core, or NULL. An unknown core becomes a generic one, with a warning in
+ * `result`. Call perf_clusters_close even if this fails.
  */
 int perf_clusters_open(perf_cluster_vec *clusters, const struct perf_paste *paste, const char *core,
                        struct stat_result *result, struct error *err);
@@ -24,5 +25,8 @@ void perf_clusters_close(perf_cluster_vec *clusters);
 /* The core of the cluster with that PMU, or else of the first cluster. */
 const struct core *perf_clusters_core(const perf_cluster_vec *clusters, const char *pmu);
 
-/* With several clusters, moves each one's events to a part, and leaves their sums as the total. */
+/*
+ * With several clusters, moves each one's events to a part, and leaves their sums as the total. It
+ * also undoes perf's scaling, which takes a task's time on another cluster for multiplexing.
+ */
 void perf_clusters_divide(const perf_cluster_vec *clusters, struct stat_result *result);

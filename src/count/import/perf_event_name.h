@@ -19,6 +19,7 @@ struct perf_event_name {
     bool is_on_core; /* neither software nor another device's, such as a memory controller's */
 };
 
+/* Never fails. The parts are in lower case, without a "#2" suffix, and live as long as `arena`. */
 struct perf_event_name perf_event_name_split(const char *text, struct arena *arena);
 
 /* Finds the event in the core's table, even if it is marked absent. NULL if it is unknown. */

@@ -1,4 +1,4 @@
-/* Finds the counts of `perf stat` in a text that people have saved or pasted, among other lines. */
+/* Finds the counts of `perf stat` in saved or pasted text, and skips the other lines. */
 #pragma once
 
 #include "base/error.h"
@@ -8,7 +8,7 @@
 
 /* The rows of one `perf stat` command. */
 struct perf_run {
-    size_t line;
+    size_t line;        /* where it starts in the text, from 1 */
     const char *target; /* as in perf's heading, without the quotes; "" if there is no heading */
     size_t repeats;     /* of -r, or 0 */
     VEC(struct perf_row) rows;
@@ -19,7 +19,10 @@ struct perf_paste {
     struct arena arena;
 };
 
-/* Parses `text`, modifying it in place. Call perf_paste_free even if this fails. */
+/*
+ * Parses `text`, modifying it in place, and drops partial intervals at either end. Finding no
+ * counts is no error; only bad JSON is. Call perf_paste_free even if this fails.
+ */
 int perf_paste_read(struct perf_paste *paste, char *text, struct error *err);
 void perf_paste_free(struct perf_paste *paste);
 

@@ -23,8 +23,7 @@ struct perf_row {
     size_t line; /* the caller sets it: the parsers leave 0 */
     const char *name;
     const char *unit;
-    const char
-        *number; /* as written, and perhaps damaged; NULL if `status` says that there is none */
+    const char *number;        /* as written, perhaps damaged; or NULL: see `status` */
     enum figure_status status; /* never "estimated": see `share` */
     const char *place;         /* the CPU, core or thread that it is for, or "" */
     double interval_s;         /* with -I, when its interval ended; or NAN */

@@ -4,8 +4,9 @@
 #include "count/verdict.h"
 
 /*
- * Derives the metrics that the result lacks, and keeps the values of those that it has. The cores
- * are those that its clusters name. `cpus_utilized` serves where times are missing; it may be NAN.
+ * Derives the metrics that the result lacks, and keeps the values of those that it has. Then rates
+ * all of them by the cores that its clusters name, and replaces the verdict. `cpus_utilized` is
+ * perf's own figure, for when it cannot be derived; or NAN.
  */
 void rating_apply(struct stat_result *result, const struct verdict_context *context,
                   double cpus_utilized);
