@@ -17,7 +17,7 @@ enum {
     EXIT_SIGNAL_BASE = 128
 };
 
-/* The limit belongs to the process, and so does the memory of it. Zero until it is raised. */
+/* Global, as the limit itself is. Zero until the limit is raised. */
 static struct rlimit original_descriptor_limit;
 
 bool descriptor_limit_raise(void)
@@ -34,7 +34,7 @@ bool descriptor_limit_raise(void)
     return limit.rlim_max && setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
-/* One byte releases it. It answers with an errno, or by closing the pipe in exec. */
+/* One byte releases the child. It answers with an errno, or exec closes the pipe. */
 static _Noreturn void hold_then_exec(int release_fd, int answer_fd, char *const *argv,
                                      const struct signals *signals,
                                      const struct child_options *options)

@@ -1,7 +1,7 @@
 /*
  * A command to measure. The child is held just before exec, so that events can be attached first.
- * It gets the signal mask, dispositions and limits that perch started with. It is ended when perch
- * dies, unless `survives_perch` is set or it gains privileges.
+ * It gets the signal mask, dispositions and limits that perch started with. It gets SIGTERM when
+ * perch dies, unless `survives_perch` is set or it gains privileges.
  */
 #pragma once
 
@@ -15,15 +15,15 @@
 /* A zeroed one has not been started. It must not move once it has. */
 struct child {
     pid_t pid;
-    const char *name;
-    bool is_running; /* started, and not yet reaped */
+    const char *name; /* argv[0], borrowed */
+    bool is_running;  /* started, and not yet reaped */
 
     /* Once it has ended: its exit status, 128 + a signal, 127 not found, or 126 not executable. */
     int exit_status;
     int fatal_signal;    /* or 0 */
     struct rusage usage; /* includes the children that it waited for */
 
-    bool is_held;
+    bool is_held;      /* started, and not yet released */
     bool is_past_exec; /* held after its exec: see child_pass_privileged_exec */
     int release_fd;    /* this pipe and `answer_fd` are open while it is held */
     int answer_fd;
@@ -35,7 +35,10 @@ struct child_options {
     bool survives_perch;   /* once released, it runs on if perch is killed */
 };
 
-/* `argv` ends with NULL, and is searched for in PATH. `options` may be NULL. Main thread only. */
+/*
+ * Forks and holds the child. argv[0] is searched for in PATH, but only on release. `signals` must
+ * be open; `options` may be NULL. Main thread only.
+ */
 int child_start(struct child *child, char *const *argv, const struct signals *signals,
                 const struct child_options *options, struct error *err);
 
@@ -56,16 +59,18 @@ int child_release(struct child *child, struct error *err);
 /* Reaps the child if it has ended, without blocking. Call it on SIGNAL_CHILD. */
 bool child_has_ended(struct child *child);
 
-/* As child_release, but ptrace then holds the child at its exec. The caller waits for it. */
+/*
+ * As child_release, but leaves the child stopped at its exec, for tracer_adopt. The tracer then
+ * reaps it: pass the status to child_note_end.
+ */
 int child_release_traced(struct child *child, struct error *err);
 
-/* For a caller that has reaped the child itself. */
 void child_note_end(struct child *child, int wait_status);
 
 /*
- * Ends and reaps the child. It gets the signal that stopped perch (unless the terminal has sent it
- * already), SIGTERM after a second, and SIGKILL after five more. A further Ctrl-C cuts a wait
- * short.
+ * Ends and reaps the child, blocking for up to 6 s. After SIGINT or SIGHUP to perch, the child gets
+ * that signal (unless the terminal sent it) and a second to end. Then comes SIGTERM, and SIGKILL 5
+ * s later. A further Ctrl-C cuts a wait short. A held child is killed at once.
  */
 void child_stop(struct child *child, struct signals *signals);
 
@@ -76,5 +81,5 @@ int child_run_shell(const char *line, struct signals *signals, const struct chil
 /* Kills and reaps the child if it still runs. Harmless on a zeroed one. */
 void child_close(struct child *child);
 
-/* Lifts this process's limit on open files as far as it may. False if that gained nothing. */
+/* Raises the limit on open files to the hard limit, or tries to double that. False on failure. */
 bool descriptor_limit_raise(void);

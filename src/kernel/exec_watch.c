@@ -17,7 +17,7 @@
 /* Each thread needs an event on each CPU. */
 #define EVENT_LIMIT 1024
 
-/* An exec is over by then. */
+/* The longest that an exec is taken to last. */
 #define EXEC_NS (50 * NS_PER_MS)
 
 const char exec_watch_cause[] = "the kernel stops measuring a process that executes a set-user-ID, "
@@ -120,7 +120,7 @@ void exec_watch_close(struct exec_watch *watch)
     vec_free(&watch->dropped);
 }
 
-/* Each begins with a pid, and ends with its time. */
+/* Each record begins with a pid, and ends with its time. */
 static void take_record(struct exec_watch *watch, const struct ring *ring,
                         struct perf_event_header header)
 {
@@ -151,7 +151,7 @@ static uint64_t drain_rings(struct exec_watch *watch)
         struct perf_event_header header;
 
         ring_refresh(ring);
-        /* What was left out is of unknown time, so only a later look starts afresh. */
+        /* The times of lost records are unknown, so trust only records after this look. */
         if (ring->head - ring->tail > ring->size - LONGEST_RECORD)
             watch->complete_from = UINT64_MAX;
         for (; ring_peek(ring, &header); ring_consume(ring, header.size)) {
@@ -211,7 +211,7 @@ void exec_watch_look(struct exec_watch *watch)
     while (epoll_wait(watch->fd, ready, COUNT_OF(ready), 0) == COUNT_OF(ready))
         continue;
 
-    /* A task moves between CPUs. The second round brings all that came before the first's end. */
+    /* Tasks move between CPUs. A second drain gets all records older than the first's latest. */
     uint64_t settled = drain_rings(watch);
     uint64_t latest = drain_rings(watch);
     size_t kept = 0;

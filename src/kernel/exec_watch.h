@@ -33,7 +33,7 @@ struct exec_watch {
 
 /*
  * Watches a held command or running threads on `cpus`. CPU and cgroup targets need no watch, and
- * leave it closed. So does a lack of permission or locked memory, or too many threads.
+ * leave it closed. So do a lack of permission or locked memory, and threads times CPUs above 1024.
  */
 void exec_watch_open(struct exec_watch *watch, const struct target *target,
                      const struct cpu_list *cpus);
@@ -50,5 +50,5 @@ void exec_watch_look(struct exec_watch *watch);
 /* Whether any task in `dropped` is still running. */
 bool exec_watch_has_living(const struct exec_watch *watch);
 
-/* The CPU time for which the kernel did measure the target, in nanoseconds. */
+/* The CPU time for which the kernel did measure the target, in nanoseconds. 0 if closed. */
 uint64_t exec_watch_measured_ns(const struct exec_watch *watch);

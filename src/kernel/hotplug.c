@@ -11,9 +11,8 @@
 #include "kernel/sysfs.h"
 
 /*
- * Two things outlast a short spell offline as evidence. The kernel breaks up the CPU's event
- * groups, even if the firmware then refuses to stop the CPU; but old kernels do not. And every
- * kernel removes the CPU's topology files.
+ * Two signs show that a CPU was briefly offline. Newer kernels break up the CPU's event groups,
+ * even if the firmware then refuses to stop the CPU. Every kernel removes its topology files.
  */
 enum {
     GROUP_LEADER,

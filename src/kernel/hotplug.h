@@ -11,7 +11,7 @@
 /* Poll this often, and when `fd` is readable: a suspend or a vendor's governor sends no uevent. */
 #define HOTPLUG_INTERVAL_NS (100 * NS_PER_MS)
 
-/* A zeroed one is closed, and finds nothing. It never interrupts another CPU. */
+/* A zeroed one is closed, and finds nothing. Watching sends no interrupts to other CPUs. */
 struct hotplug {
     VEC(struct watched_cpu) cpus;
     int fd; /* once open: readable after a uevent; -1 if the kernel gives none */

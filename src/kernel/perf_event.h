@@ -1,4 +1,4 @@
-/* Opens one perf event, for counting or sampling, on whatever kernel and core this is. */
+/* Opens one perf event, with fallbacks for old kernels and simple PMUs, and explains failures. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -55,10 +55,10 @@ int perf_event_open(struct perf_event_attr *attr, const struct perf_request *req
 /* As perf_event_open, for a caller that reports neither a failure nor the fallbacks. */
 int perf_event_open_quietly(struct perf_event_attr *attr, struct perf_place place, int group_fd);
 
-/* Opens the event quietly, with no fallback of `refused`, and closes it. Returns 0 or -errno. */
+/* Opens the event and closes it, without the fallbacks in `refused`. Updates `attr` likewise. */
 int perf_event_try(struct perf_event_attr *attr, struct perf_place place, unsigned refused);
 
-/* A message that explains one change to the user. */
+/* A static message that explains a change to the user. Pass exactly one bit. */
 const char *perf_change_text(enum perf_change change);
 
 /* What to do about a board on which the kernel has found no PMU. */

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Whether our child would lose its events by executing `name`, which is searched for in PATH. */
+/* Whether our child would lose its events by executing `name`. False if PATH has no such file. */
 bool privileged_exec_is_likely(const char *name);
 
 /* Whether perch has CAP_SYS_PTRACE. Traced without it, such a program gains no privileges. */

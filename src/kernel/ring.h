@@ -12,34 +12,34 @@ struct ring {
     const uint8_t *data;
     size_t size; /* of the data: a power of two */
 
-    /* Native words, so that loads are atomic on 32-bit CPUs too. Only the low bits matter. */
+    /* Byte positions, in native words so that loads are atomic on 32-bit CPUs. They may wrap. */
     unsigned long head;
     unsigned long tail;
 };
 
 size_t ring_page_size(void);
 
-/* Returns 0 or -errno: -EPERM past the allowance of locked memory. */
+/* `size` is a power of two, in bytes, of at least a page. -EPERM past the locked-memory limit. */
 int ring_map(struct ring *ring, int event_fd, size_t size);
 void ring_unmap(struct ring *ring);
 
 /* Makes visible what the kernel has written since the last call. */
 void ring_refresh(struct ring *ring);
 
-/* The header of the oldest visible record. False if there is none. */
+/* The header of the oldest visible record. False if there is none, or its size is impossible. */
 bool ring_peek(struct ring *ring, struct perf_event_header *header);
 
 /* As ring_peek, where a record is known to be visible. */
 struct perf_event_header ring_header(const struct ring *ring);
 
-/* The oldest record, of `size` bytes; NULL if it wraps round the ring's end. */
+/* The oldest record, of `size` bytes, until ring_consume; NULL if it wraps round the ring's end. */
 const void *ring_in_one_piece(const struct ring *ring, size_t size);
 
 /* Both read at `offset` in the oldest record. For ring_word it must be a multiple of 8. */
 uint64_t ring_word(const struct ring *ring, size_t offset);
 void ring_copy(const struct ring *ring, size_t offset, size_t size, void *out);
 
-/* Prefetches bytes at `offset` from the oldest record's start. They may lie past its end. */
+/* Prefetches at `offset` from the oldest record, unless the bytes go past the visible records. */
 void ring_prefetch(const struct ring *ring, size_t offset, size_t size);
 
 /* Frees the oldest record, of `size` bytes, for the kernel to overwrite. */

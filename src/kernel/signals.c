@@ -16,9 +16,8 @@ static void add_stop_signals(sigset_t *set)
 }
 
 /*
- * The first request to stop is caught, since the command may be stuck in a write and unable to
- * poll. The handler blocks the stop signals and sends this one again, which then waits in the
- * signalfd.
+ * A handler catches the first request to stop, since perch may be stuck in a write and unable to
+ * poll. It blocks the stop signals and sends this one again, which then waits in the signalfd.
  */
 static void catch_stop(int number, siginfo_t *info, void *context)
 {
@@ -65,7 +64,7 @@ static void install_handlers(struct signals *signals, const sigset_t *taken)
         if (action == &stop)
             sigaddset(&caught, number);
     }
-    /* It outlasts signals_close, for the command's last words. */
+    /* This handler stays after signals_close, since perch's final output can stall too. */
     sigaction(STALL_SIGNAL, &check, NULL);
     sigaddset(&caught, STALL_SIGNAL);
     sigprocmask(SIG_UNBLOCK, &caught, NULL);

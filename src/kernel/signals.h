@@ -1,7 +1,7 @@
 /*
- * Signals through a signalfd, for poll. Open it before starting any thread or child. While it is
- * open, SIGPIPE and SIGXFSZ are ignored, so that a write fails instead of ending the program. A
- * request to stop also reaches base/io/stall.h, which frees a command that is stuck in a write.
+ * Turns signals into events on a signalfd, for poll. Open it before starting any thread or child.
+ * While it is open, SIGPIPE and SIGXFSZ are ignored, so that a write fails instead of ending perch.
+ * A request to stop also reaches base/io/stall.h, which then abandons a blocked output.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct signals {
     int fd; /* readable while a signal waits */
     bool is_open;
 
-    int stop_signal;         /* the last request to stop, or 0 */
+    int stop_signal;         /* the last SIGNAL_STOP signal that was taken, or 0 */
     bool stop_from_terminal; /* it was Ctrl-C, which foreground children got too */
 
     sigset_t original_mask;
@@ -39,5 +39,5 @@ unsigned signals_take(struct signals *signals);
 /* As signals_take, but first waits up to `timeout_ns` for a signal. UINT64_MAX waits for ever. */
 unsigned signals_wait(struct signals *signals, uint64_t timeout_ns);
 
-/* Puts back the mask and dispositions that the program started with: for a child, after fork. */
+/* Puts back the mask and dispositions from before signals_open: for a child, after fork. */
 void signals_restore(const struct signals *signals);

@@ -1,6 +1,6 @@
 /*
- * Small reads of /proc and /sys. `root` goes before each path: "" for this system, or a copy of
- * another system's tree. Each read returns false if the file is absent, unreadable or malformed.
+ * Small reads of /proc and /sys. `path` is a printf format. `root` goes before it: "" for this
+ * system, or a copy of another's tree. False means that a file is absent, unreadable or malformed.
  */
 #pragma once
 
@@ -15,14 +15,14 @@
 /* $PERCH_SYSTEM_ROOT, or "". */
 const char *sysfs_root(void);
 
-/* The start of the file, without white space at its ends. On failure `text` is "". */
+/* Up to `size` - 1 bytes of the file, without white space at the ends. On failure `text` is "". */
 bool sysfs_read(const char *root, char *text, size_t size, const char *path, ...) PRINTF_LIKE(4);
 
 /* Replaces `contents` with the whole file, as it is. */
 bool sysfs_read_all(const char *root, struct buffer *contents, const char *path, ...)
     PRINTF_LIKE(3);
 
-/* Decimal, or hexadecimal after 0x. */
+/* The file must hold just one number: decimal, or hexadecimal after 0x. Failure keeps `*value`. */
 bool sysfs_read_i64(const char *root, int64_t *value, const char *path, ...) PRINTF_LIKE(3);
 
 bool sysfs_read_cpus(const char *root, struct cpu_list *cpus, const char *path, ...) PRINTF_LIKE(3);

@@ -27,7 +27,7 @@ struct target_thread {
     pid_t pid;
     pid_t tid;
     char comm[16];
-    uint64_t start_time; /* tells it from a later thread with the same id */
+    uint64_t start_time; /* ticks since boot, to detect a reused id; 0 for a command */
     bool whole_process;  /* named by -p, not -t */
 };
 
@@ -45,7 +45,8 @@ typedef VEC(struct perf_place) place_vec;
 /*
  * -p and -t override -a, with a warning. With an empty request the target is the command if there
  * is one, and otherwise all CPUs. With any other request, a command only sets how long to measure.
- * Returns -ESRCH if a process is not running. Call target_close even if this fails.
+ * Returns -ESRCH if a process is not running. Call target_close even if this fails. A command has
+ * no thread until target_set_command.
  */
 int target_open(struct target *target, const struct target_request *request, bool has_command,
                 struct error *err);
@@ -54,16 +55,16 @@ void target_close(struct target *target);
 /* Sets the child of a TARGET_COMMAND, replacing any earlier one. Does nothing for other kinds. */
 void target_set_command(struct target *target, pid_t pid, const char *name);
 
-/* Adds the threads that the target's processes have started since, and returns how many. */
+/* Appends the threads that whole processes have started since the last look. Returns how many. */
 size_t target_add_new_threads(struct target *target);
 
-/* False once every process or thread has ended. CPUs and cgroups never do. */
+/* False once all its own processes or threads have ended. CPUs and cgroups never end. */
 bool target_is_alive(const struct target *target);
 
 /*
- * Appends the (pid, cpu) pairs at which to open an event that can run on `cpus`. A thread gets one
- * for each CPU with `per_cpu` or -C, and otherwise one for any CPU. A thread may have ended by the
- * time its event is opened: skip -ESRCH.
+ * Appends the places at which to open an event, using the target's CPUs that are in `cpus`. A
+ * thread gets one for each such CPU with `per_cpu` or -C, and otherwise one for any CPU. A thread
+ * may have ended by the time its event is opened: skip -ESRCH.
  */
 void target_places(const struct target *target, const struct cpu_list *cpus, bool per_cpu,
                    place_vec *places);

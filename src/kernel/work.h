@@ -1,4 +1,4 @@
-/* Shares numbered jobs among a few threads, the caller's included. A zeroed one has none. */
+/* Runs numbered jobs on a few threads, the caller's included. A zeroed struct work has no jobs. */
 #pragma once
 
 #include <pthread.h>
@@ -6,12 +6,12 @@
 #include <stddef.h>
 
 enum {
-    MOST_WORKERS = 3
+    MOST_WORKERS = 3 /* besides the caller */
 };
 
 /* Set the first three, and zero the rest. It must not move from work_start to work_finish. */
 struct work {
-    void (*run)(void *context, size_t job);
+    void (*run)(void *context, size_t job); /* called concurrently, for jobs below `count` */
     void *context;
     size_t count;
 
@@ -23,11 +23,11 @@ struct work {
     size_t worker_count;
 };
 
-/* The jobs begin in order. With one CPU, or if no thread starts, they wait for work_await. */
+/* Jobs begin in order. With one CPU or under ulimit -v, they wait for work_await or work_finish. */
 void work_start(struct work *work);
 
 /* Returns once that job is done, and runs others in the meantime. */
 void work_await(struct work *work, size_t job);
 
-/* Awaits them all, or with `drops_rest` only those that have begun. The work then has none. */
+/* Awaits all jobs, or with `drops_rest` only those that have begun. Then zeroes `work`. */
 void work_finish(struct work *work, bool drops_rest);

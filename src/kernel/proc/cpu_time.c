@@ -59,7 +59,7 @@ static void sample_cpus(struct cpu_time_tracker *tracker, const struct target *t
     struct proc_cpu times;
     const uint64_t *ticks = times.ticks;
 
-    /* The sum has the CPUs that come online later, too. */
+    /* Without -C, use the "cpu" line: that sum also covers CPUs that come online later. */
     for (int cpu = target->cpus_chosen ? cpu_list_next(&target->cpus, -1) : 0; stat && cpu >= 0;
          cpu = target->cpus_chosen ? cpu_list_next(&target->cpus, cpu) : -1) {
         if (proc_cpu_parse(stat, target->cpus_chosen ? procfs_path("cpu%d", cpu).text : "cpu",

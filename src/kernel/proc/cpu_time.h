@@ -15,8 +15,9 @@ struct cpu_time_tracker {
 };
 
 /*
- * Adds the time since the last call to `spent`, leaving out threads that have ended meanwhile. A
- * process's children count once it has waited for them. A version 1 cgroup gives no times.
+ * Adds the time since the last call to `spent`, mostly in 10 ms ticks. A process or -t thread that
+ * has ended meanwhile adds nothing. With `inherit`, a process's children count once it has waited
+ * for them. A version 1 cgroup gives no times.
  */
 void cpu_time_sample(struct cpu_time_tracker *tracker, const struct target *target);
 void cpu_time_free(struct cpu_time_tracker *tracker);

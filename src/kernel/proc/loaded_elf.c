@@ -151,7 +151,7 @@ int loaded_elf_copy(int tid, uint64_t base)
 
     if (fd < 0)
         return -errno;
-    /* With one time of change, two copies of a file pass for the same version of it. */
+    /* A fixed mtime makes two copies of a file count as the same version. */
     if (copy_segments(tid, &layout, base, fd) && futimens(fd, (struct timespec[2]){0}) == 0)
         return fd;
     close(fd);

@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 /*
- * Rebuilds a file that can no longer be opened from its mappings, which start at `base`. The copy
- * has the code, the build-id, the unwind tables and the dynamic symbols, but no sections or
- * variables. Returns a descriptor or -errno.
+ * Rebuilds, in memory, a file that can no longer be opened. `base` is the runtime address of its
+ * offset 0. The copy has the code, the build-id, the unwind tables and the dynamic symbols, but no
+ * section headers or variables. Returns a descriptor or -errno; a file over 64 MiB fails.
  */
 int loaded_elf_copy(int tid, uint64_t base);
 
@@ -19,7 +19,8 @@ struct loaded_range {
 };
 
 /*
- * Whether `memory` is a copy of the code of the ELF file `fd`, at that code's address. If so,
- * narrows `memory` to the code and sets its file offset. `mapped` is any mapping of that file.
+ * Whether `memory` is a copy of the code of the ELF file `fd`, at that code's address. Up to 1 KiB
+ * is compared. If so, narrows `memory` to the code's pages and sets its file offset. `mapped` is
+ * any mapping of that file.
  */
 bool loaded_elf_find_code(int tid, int fd, struct loaded_range mapped, struct loaded_range *memory);

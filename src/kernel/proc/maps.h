@@ -18,7 +18,7 @@ struct maps_entry {
     uint32_t protection; /* PROT_* */
     uint32_t flags;      /* MAP_SHARED or MAP_PRIVATE */
     const char *path;    /* "" for anonymous memory */
-    bool is_copy;        /* memory that has replaced the code of this file */
+    bool is_copy;        /* not the file itself, but a copy of its code: see maps_list_code */
 };
 
 /* Reads the mappings of a thread's process, from the lowest. Set `tid`, and zero the rest. */
@@ -29,7 +29,7 @@ struct maps_reader {
     char line[PATH_MAX + 128];
 };
 
-/* NULL after the last, and if the process may not be read. It is good until the next call. */
+/* The next entry, valid until the next call. NULL at the end, or if the process is unreadable. */
 const struct maps_entry *maps_next(struct maps_reader *maps);
 void maps_close(struct maps_reader *maps);
 
@@ -40,16 +40,16 @@ struct maps_list {
 };
 
 /*
- * Lists the executable mappings that start below `limit`. Memory that replaced a file's code at the
- * same address, such as huge pages, is listed as a mapping of that file, with `is_copy` set.
+ * Appends the executable mappings that start below `limit`. Memory that replaced a file's code at
+ * the same address, such as huge pages, is listed as a mapping of that file, with `is_copy` set.
  */
 void maps_list_code(int tid, uint64_t limit, struct maps_list *list);
 void maps_list_free(struct maps_list *list);
 
 /*
  * Opens the regular file behind a mapping, even if it was replaced or is in another mount
- * namespace. The inode is checked, if known. A deleted ELF file that cannot be opened is copied
- * from the process's memory. Returns a descriptor or -errno.
+ * namespace. A private ELF file that cannot be opened is copied from the process's memory. With an
+ * `inode` of 0, only the path is tried, unchecked. Returns a descriptor or -errno.
  */
 int maps_open_file(int tid, const struct maps_entry *entry);
 

@@ -10,5 +10,5 @@ uint64_t memory_available(void);
 /* Makes this process the OOM killer's first choice. A child that is forked later inherits that. */
 void memory_volunteer_for_oom(void);
 
-/* As by ulimit -v. */
+/* Whether this process's address space is limited, as by ulimit -v. */
 bool memory_addresses_are_limited(void);

@@ -18,8 +18,8 @@ enum cpu_mode {
 };
 
 struct proc_cpu {
-    uint64_t ticks[CPU_MODE_COUNT]; /* each tick is in one mode only */
+    uint64_t ticks[CPU_MODE_COUNT]; /* of PROCFS_TICK_NS; user and nice exclude guest time */
 };
 
-/* `name` is "cpu3", or "cpu" for the sum. False if `stat` has no such line, as when offline. */
+/* `stat` is the file's text; `name` is "cpu3", or "cpu" for the sum. False for an offline CPU. */
 bool proc_cpu_parse(const char *stat, const char *name, struct proc_cpu *cpu);

@@ -35,11 +35,11 @@ bool proc_socket_parse(char *line, bool is_udp, struct proc_socket *socket);
 /* False for the heading, a malformed line, and a route that is down or rejects. */
 bool proc_route_parse(char *line, bool is_ipv6, struct proc_route *route);
 
-/* Maps socket inodes to the lowest pid that has each open, among the processes that we may read. */
+/* Maps each socket's inode to the lowest pid (as `number`) that has it, of those we may read. */
 void proc_socket_owners(struct procfs *files, struct map *owners);
 
 /*
- * `names` has the inodes of the wanted sockets. Those in the thread's network namespace get a text,
- * such as "TCP 10.0.0.2:80 to 10.0.0.1:4711", which lives in `arena`.
+ * The keys of `names` are the wanted inodes. For TCP, UDP and Unix sockets in the thread's network
+ * namespace, `pointer` gets a text in `arena`, such as "TCP 10.0.0.2:80 to 10.0.0.1:4711".
  */
 void proc_sockets_describe(int tid, bool with_state, struct arena *arena, struct map *names);

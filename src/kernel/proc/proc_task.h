@@ -12,11 +12,11 @@ struct proc_task {
     uint64_t rss_pages;
     uint64_t minor_faults;
     uint64_t major_faults;
-    uint64_t user_ticks;
+    uint64_t user_ticks; /* ticks are of PROCFS_TICK_NS */
     uint64_t system_ticks;
     uint64_t children_user_ticks; /* this and the next: of the children that it waited for */
     uint64_t children_system_ticks;
-    uint64_t nice;        /* signed */
+    uint64_t nice;        /* cast it to int64_t */
     uint64_t start_ticks; /* since boot: tells apart tasks that reuse a pid */
     uint64_t last_cpu;
     uint64_t realtime_priority;
@@ -33,7 +33,7 @@ bool proc_task_read(struct procfs *files, int pid, struct proc_task *task);
 bool proc_process_read(int pid, struct proc_task *task);
 bool proc_thread_read(int pid, int tid, struct proc_task *task);
 
-/* Whether the process exists, and has not begun to exit. */
+/* Whether the process exists, and its main thread has not begun to exit. */
 bool proc_process_is_running(int pid);
 
 /* State Z is not enough: a main thread that exits before the others is a zombie meanwhile. */
@@ -42,7 +42,7 @@ static inline bool proc_task_has_ended(const struct proc_task *process)
     return process->state == 'Z' && process->threads <= 1;
 }
 
-/* Whether `name` equals the process's comm, or its argv[0] with or without the path. */
+/* Whether `name` is the comm, or argv[0] with or without its path. May read through `files`. */
 bool proc_task_is_named(struct procfs *files, int pid, const struct proc_task *task,
                         const char *name);
 

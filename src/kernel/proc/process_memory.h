@@ -1,4 +1,4 @@
-/* Reads another process's memory, which takes the right to trace it. The process is not stopped. */
+/* Reads another process's memory without stopping it. This needs the permission to trace it. */
 #pragma once
 
 #include <stddef.h>

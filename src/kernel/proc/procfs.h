@@ -26,7 +26,7 @@ struct procfs {
 
 void procfs_free(struct procfs *files);
 
-/* The whole file, which may be changed and is good until the next read. NULL if there is none. */
+/* Reads a printf-style path whole; NULL on failure. The text is writable, until the next read. */
 #define procfs_read(files, ...)                                     \
     (sysfs_read_all((files)->root, &(files)->contents, __VA_ARGS__) \
          ? buffer_text(&(files)->contents)                          \
@@ -47,7 +47,7 @@ void procfs_close_list(DIR **directory);
 /* Closes a local directory, unless it is NULL, when it leaves its scope. */
 #define AUTO_CLOSEDIR __attribute__((cleanup(procfs_close_list)))
 
-/* For use within one expression: procfs_list(files, procfs_path("/proc/%d/fd", pid).text). */
+/* A path of up to 95 bytes, for use within one expression: procfs_path("/proc/%d", pid).text. */
 struct procfs_path {
     char text[96];
 };
@@ -57,13 +57,13 @@ struct procfs_path procfs_path(const char *format, ...) PRINTF_LIKE(1);
 /* N of the next entry that is named `prefix` + N. -1 at the end, or if `directory` is NULL. */
 int procfs_next_numbered(DIR *directory, const char *prefix);
 
-/* Closes this process's other descriptors. */
+/* Closes every other descriptor, even the standard three. Does nothing without /proc. */
 void procfs_close_all_but(int kept_fd);
 
-/* The number that `text` starts with, after blanks. PROCFS_MISSING if there is none or for NULL. */
+/* The decimal number at the start of `text`, after blanks. PROCFS_MISSING if none, or for NULL. */
 uint64_t procfs_number(const char *text);
 
-/* The value in the line "KEY: VALUE" or "KEY VALUE", or NULL. Either argument may be NULL. */
+/* Points at VALUE in the line "KEY: VALUE" or "KEY VALUE", or NULL. Either argument may be NULL. */
 const char *procfs_find(const char *text, const char *key);
 
 static inline uint64_t procfs_field(const char *text, const char *key)
@@ -80,7 +80,7 @@ char *procfs_word(char **rest);
 /* Splits `line` in place into `count` words. Missing words are "". */
 void procfs_split(char *line, char **words, size_t count);
 
-/* Nanoseconds since boot, suspended time included. */
+/* Nanoseconds since boot, suspended time included. 0 if a copied tree lacks /proc/uptime. */
 uint64_t procfs_uptime_ns(struct procfs *files);
 
 /* Declares `line` for each line of `text`, which is cut up in place and may be NULL. */

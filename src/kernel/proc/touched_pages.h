@@ -3,11 +3,11 @@
 
 #include <stdint.h>
 
-/* Opens /proc/TID/pagemap. Returns -1 if the kernel has none: every page then counts as touched. */
+/* Opens /proc/TID/pagemap, or returns -1. With -1, every page counts as touched. */
 int touched_pages_open(int tid);
 
 /*
- * Moves `*start` to the first touched page before `end`, and returns where that run of pages ends.
- * With none left, both become `end`.
+ * Advances the address `*start` to the first resident or swapped page before `end`. Returns the end
+ * of that run of pages, but of 512 at most. With none left, both become `end`.
  */
 uint64_t touched_pages_next(int pagemap, uint64_t *start, uint64_t end);

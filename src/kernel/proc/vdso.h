@@ -5,5 +5,8 @@
 
 #include "base/buffer.h"
 
-/* Appends the vDSO that the thread has mapped at `start`. False if it cannot be read. */
+/*
+ * Appends the vDSO that the thread has mapped at `start`, or perch's own if size and word size
+ * match. False if it cannot be read; `image` may then have grown.
+ */
 bool vdso_read(int tid, uint64_t start, uint64_t length, struct buffer *image);

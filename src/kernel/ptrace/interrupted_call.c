@@ -25,8 +25,7 @@ static bool has_failed_with_eintr(int memory, const struct tracee_registers *reg
                               tracee_program_counter(registers) - tracee_call_size(registers));
 }
 
-/* The result has replaced it. arm64 shows it only in /proc, while the thread has a call's number.
- */
+/* On ARM the result overwrites it. arm64 shows it in /proc, but only with a call number set. */
 uint64_t interrupted_call_first_argument(int tid, const struct tracee_registers *registers)
 {
     const struct hooking_ops *ops = registers->arch->hooking;

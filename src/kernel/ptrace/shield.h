@@ -1,6 +1,6 @@
 /*
- * Runs a tracer in a process of its own, which a SIGKILL to perch reaches only as SHIELD_SIGNAL.
- * The tracer blocks that signal while its death would disturb a thread.
+ * Runs a tracer in a child process, to protect traced threads from a SIGKILL to perch. The child
+ * then gets only SHIELD_SIGNAL. It blocks that fatal signal while its death would harm a thread.
  */
 #pragma once
 
@@ -11,15 +11,16 @@
 #define SHIELD_SIGNAL SIGUSR2
 
 /*
- * Calls `run` in a child, passes signals on to it, and returns its result and its error. Of what
- * `run` changes, only `*flag` comes back. Fails if the child is killed.
+ * Calls `run` in a child and waits, passing signals on. Returns its result and error; of what else
+ * it changes, only `*flag` comes back. Fails if the child is killed. If the child exits by itself,
+ * as when out of memory, returns its exit status without an error.
  */
 int shield_run(int (*run)(const void *context, struct error *err), const void *context, bool *flag,
                struct error *err);
 
 /*
  * Blocks SHIELD_SIGNAL, and returns the mask for shield_release. A tracer that never releases it
- * must ask for it, tidy up and exit.
+ * must poll shield_is_hit, which says that the signal is pending, then tidy up and exit.
  */
 sigset_t shield_hold(void);
 void shield_release(const sigset_t *original);

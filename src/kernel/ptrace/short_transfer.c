@@ -17,7 +17,7 @@ enum {
     MEMORY_DEVICES = 1, /* the major number of /dev/zero and /dev/urandom */
 };
 
-/* Of a character device. Other drivers may mean their short counts. */
+/* Only terminals qualify among devices: other drivers may return short counts on purpose. */
 static bool is_terminal(int tid, int descriptor)
 {
     char path[32] = "";
@@ -39,7 +39,7 @@ static bool moves_all_bytes(int tid, const struct blocking_call *call, const uin
         return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) ||
                is_terminal(tid, (int)arguments[0]);
 
-    /* A datagram's end is no stop's doing, whatever the flags say. */
+    /* Only streams qualify: a datagram is short whatever the flags say. */
     char protocol[16] = "";
 
     getxattr(procfs_path("/proc/%d/fd/%d", tid, (int)arguments[0]).text, "system.sockprotoname",
@@ -58,7 +58,7 @@ static bool write_code(int memory, const struct hooking_ops *ops, uint64_t code)
                         call->size - ops->call_size);
 }
 
-/* For a thread that is moving a rest already. Its frame starts with the sum so far. */
+/* For a thread that is in the injected code already. Its frame starts with the sum so far. */
 static void call_again(const struct short_transfer *transfer, int tid, int memory,
                        struct tracee_registers *registers)
 {

@@ -62,7 +62,7 @@ static bool run_to_trap(struct stepper *stepper, int request)
     int tid = stepper->thread->tid, stop;
     siginfo_t info;
 
-    /* Job control's stops come before a trap that is already queued, which must not stay so. */
+    /* A job-control stop can come before a queued trap. Go on, so that no trap stays queued. */
     do {
         ptrace(request, tid, 0L, 0L);
         while ((stop = await_stop(stepper->thread)) == NO_STOP)

@@ -1,7 +1,7 @@
 /*
- * Holds one running thread, and steps it an instruction at a time while the others run on. Do not
- * poll the tracer in the meantime. Block SHIELD_SIGNAL: if perch died, the thread would get
- * SIGTRAP. The waits take SIGCHLD, which must be blocked too.
+ * Holds one running thread, and single-steps it while the others run on. Do not poll the tracer in
+ * the meantime. Block SHIELD_SIGNAL: if perch died, the thread would get SIGTRAP. Block SIGCHLD
+ * too: the stepper waits for it and consumes it.
  */
 #pragma once
 
@@ -9,34 +9,34 @@
 #include "kernel/ptrace/tracer.h"
 
 struct stepper {
-    struct scratch_pad pad; /* first */
+    struct scratch_pad pad; /* must be first: it is cast back to the stepper */
     struct traced_thread *thread;
     struct tracee_registers registers;
     struct operation next; /* the instruction at the program counter */
 
-    uint8_t code[16];
+    uint8_t code[16]; /* the bytes at the program counter */
     size_t code_size;
     uint64_t rseq_pointer; /* the address of its rseq_cs; or 0 */
-    uint64_t signal_mask;  /* its own, if `is_masked` */
+    uint64_t signal_mask;  /* the thread's own, to restore if `is_masked` */
     bool is_masked;
-    bool must_stop_again; /* for the tracer, which has yet to see a stop that came in between */
+    bool must_stop_again; /* another stop came during a step: repeat it for the tracer */
     bool is_gone;
-    int signal; /* that came in between */
+    int signal; /* one that came during a step, to deliver on release; or 0 */
 };
 
 /*
- * False if the thread is blocked, or has stopped for something that the tracer must handle. Its
- * process must have spare code.
+ * Stops the thread and decodes `next`. Its process needs `spare_code`. False, with nothing to
+ * release, if it is not running, ignores SIGTRAP, or stops for something that the tracer handles.
  */
 bool stepper_hold(struct stepper *stepper, struct traced_thread *thread);
 
-/* Runs `next`. After false, the thread can only be released. */
+/* Runs `next`, and decodes the following one. After false, the thread can only be released. */
 bool stepper_step(struct stepper *stepper);
 
 void stepper_release(struct stepper *stepper);
 
 /*
- * Steps a thread that has stopped for the tracer, and stays so, while it is within `reach` bytes of
- * where it is now. Returns the steps, or 0 if the first instruction faults or cannot be stepped.
+ * Steps a thread in a tracer's stop, and leaves it stopped: up to `limit` steps, while it is within
+ * `reach` bytes of its start. Returns the steps; 0 if the first faults or cannot be stepped.
  */
 unsigned stepper_step_stopped(struct traced_thread *thread, uint64_t reach, unsigned limit);

@@ -21,7 +21,7 @@ struct tracee_registers {
 bool tracee_get_registers(int tid, struct tracee_registers *registers);
 bool tracee_set_registers(int tid, const struct tracee_registers *registers);
 
-/* Has the thread go on at `address`, in the same mode but outside any IT block. */
+/* Sets the PC in the thread and in `registers`, in the same mode but outside any IT block. */
 void tracee_move(int tid, struct tracee_registers *registers, uint64_t address);
 
 static inline uint64_t tracee_stack_pointer(const struct tracee_registers *registers)
@@ -49,6 +49,7 @@ static inline uint64_t tracee_call_number(const struct tracee_registers *registe
 
 #define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 
+/* A thread's state letter and its masks of SIGNAL_BITs, from /proc. It need not be stopped. */
 struct tracee_signals {
     char state; /* 0 if the thread has gone */
     uint64_t caught, blocked;
@@ -62,7 +63,7 @@ struct tracee_signals tracee_signals(int tid);
 /* Adds the remedy for a process that may not be traced. For root, it starts with `first_advice`. */
 int tracee_remedy(struct error *err, const char *first_advice);
 
-/* Opens /proc/TID/mem, which can also write code, and is void after an exec. -1 on failure. */
+/* Opens /proc/TID/mem: the `memory` below. It can write code too, until an exec. -1 on failure. */
 int tracee_open_memory(int tid);
 
 /* Both return false unless all of `size` was copied. The process need not be stopped. */
@@ -77,19 +78,19 @@ bool tracee_has_call_at(int memory, const struct tracee_registers *registers, ui
 bool tracee_finish_exec(int tid);
 
 /*
- * Makes a system call in the thread, and leaves the thread as it was. `code` is the address of a
- * copy of its hooking_ops.call_and_return. Returns the result or -errno. Afterwards the thread may
- * be in another kind of stop, from which no signal can be passed on.
+ * Makes a system call in the thread, waits, and restores the registers. `code` is the address of a
+ * copy of hooking_ops.call_and_return in the process. Returns the result or -errno: -ESRCH if the
+ * call was not made. The thread may then be in a stop from which no signal can be passed on.
  */
 int64_t tracee_call(int tid, int memory, uint64_t code, unsigned number,
                     const uint64_t arguments[6]);
 
-/* Only sets such a call up. When the thread goes on, it makes the call and returns to `call`. */
+/* Only sets such a call up. Once resumed, the thread makes it and goes on at the PC of `call`. */
 bool tracee_begin_call(int tid, int memory, struct tracee_registers call, uint64_t code,
                        unsigned number, const uint64_t arguments[6]);
 
 /*
  * Takes a thread from the entry of a system call to its exit, without making the call. `registers`
- * are those of the entry, and become those with which the thread makes the call anew.
+ * are those of the entry. They become those that repeat the call, which the caller must set.
  */
 bool tracee_postpone_call(int tid, struct tracee_registers *registers);

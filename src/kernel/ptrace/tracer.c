@@ -86,7 +86,7 @@ static void go_on(struct tracer *tracer, struct traced_thread *thread, int signa
     }
 }
 
-/* From inside a system call. Freezing stops the thread again once it has left that. */
+/* Resumes a thread that is inside a system call. A freeze stops it again once it has left. */
 static void finish_call(const struct tracer *tracer, const struct traced_thread *thread)
 {
     if (tracer->is_freezing)
@@ -301,7 +301,7 @@ void tracer_thaw(struct tracer *tracer)
 
         complete_transfer(thread); /* the first freeze comes before there is spare code */
 
-        /* It reports its job's stop again, and only that stop can be listened in. */
+        /* Make it report its job-control stop again: PTRACE_LISTEN works only in that stop. */
         if (thread->is_job_stopped)
             ptrace(PTRACE_INTERRUPT, thread->tid, 0L, 0L);
         resume(thread, thread->signal);

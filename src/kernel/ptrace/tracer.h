@@ -13,7 +13,7 @@
 #include "kernel/ptrace/short_transfer.h"
 #include "kernel/ptrace/tracee.h"
 
-/* One address space. An exec starts a new one. A vfork's child shares its parent's until then. */
+/* One address space; an exec starts a new one. A vfork child is a thread of it until its exec. */
 struct traced_process {
     int pid;
     int memory; /* /proc/PID/mem, open for writing; or -1 */
@@ -27,17 +27,17 @@ struct traced_process {
 struct traced_thread {
     int pid, tid;
     struct traced_process *process;
-    bool is_frozen;
+    bool is_frozen;      /* held by tracer_freeze */
     bool is_job_stopped; /* as by Ctrl-Z */
     bool is_leaving;     /* the client sets it, to have the thread detached when it goes on */
     bool stops_at_calls; /* the client sets it, to hear of each system call */
-    bool is_in_call;     /* and has stopped at the entry of one */
-    int signal;          /* that a frozen thread has yet to get */
+    bool is_in_call;     /* with `stops_at_calls`: between a call's entry and its exit */
+    int signal;          /* to deliver when a frozen thread is thawed; or 0 */
     struct interrupted_call interrupted;
     struct short_transfer transfer;
 };
 
-/* Each is called while the thread is stopped. */
+/* All are required. A `thread` that is passed is stopped, and the tracer resumes it. */
 struct tracer_client {
     /* `parent` is the process that forked, or NULL after an exec. */
     void (*process_began)(void *context, struct traced_thread *thread,
@@ -52,10 +52,10 @@ struct tracer_client {
     /* The thread's memory is still there. A thread that is killed may skip this. */
     void (*thread_ends)(void *context, struct traced_thread *thread, int wait_status);
 
-    /* The memory has gone. `by_exec` means that the pid goes on with another program. */
+    /* `process` is freed next. `by_exec`: the pid lives on, after an exec or `is_leaving`. */
     void (*process_ended)(void *context, struct traced_process *process, bool by_exec);
 
-    /* For every task that waitpid reports as dead. */
+    /* For every task that waitpid reports as dead, even an untraced child of perch. */
     void (*reaped)(void *context, int pid, int wait_status);
 };
 
@@ -69,25 +69,24 @@ struct tracer {
     bool is_freezing;
 };
 
-/* Takes over a child that ptrace holds at its exec, and lets it run. */
+/* Takes over a child from child_release_traced, calls process_began, and lets it run. */
 void tracer_adopt(struct tracer *tracer, int pid);
 
-/* Seizes all threads of a running process. The client hears nothing: call tracer_freeze next. */
+/* Seizes a running process's threads, without calling process_began. Call tracer_freeze next. */
 int tracer_attach(struct tracer *tracer, int pid, struct error *err);
 
-/* Handles the stops that are waiting, up to a bound. True if there may be more. */
+/* Handles up to 256 waiting stops and exits of any child of perch. True if there may be more. */
 bool tracer_poll(struct tracer *tracer);
 
-/* Hides a stop for `signal`, or for PTRACE_INTERRUPT if that is 0, from the thread's system call.
- */
+/* Hides a stop for `signal` (0 for PTRACE_INTERRUPT) from the thread's system call. */
 void tracer_mend_call(struct traced_thread *thread, int signal);
 
-/* Stops every thread. False if one has not stopped after some seconds. */
+/* Stops every thread, polling meanwhile. False if one has not stopped after 10 s. */
 bool tracer_freeze(struct tracer *tracer);
 void tracer_thaw(struct tracer *tracer);
 
 /* A frozen thread that can make system calls for its process; or NULL. */
 struct traced_thread *tracer_idle_thread(const struct traced_process *process);
 
-/* Lets the frozen threads go, and ends every process for the client. */
+/* Call it after tracer_freeze. Detaches the threads, calls process_ended, and frees everything. */
 void tracer_detach(struct tracer *tracer);

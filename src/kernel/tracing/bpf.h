@@ -37,7 +37,7 @@
         BPF_JMP | BPF_EXIT, 0, 0, 0, 0 \
     }
 
-/* A jump goes forward, to the next label of that number. */
+/* A jump goes forward, to the next label of that number, which must exist and not be 0. */
 #define BPF_JUMP_IF(test, left, number, label)           \
     {                                                    \
         BPF_JMP | (test) | BPF_K, left, 0, label, number \
@@ -59,7 +59,10 @@
         0                                                            \
     }
 
-/* These return a close-on-exec descriptor, or -1. Keys have four bytes, except in a ring. */
+/*
+ * These return a close-on-exec descriptor, or -1 with errno set. Keys have four bytes. A ring
+ * buffer has a `value_size` of 0, and `count` is its size in bytes.
+ */
 int bpf_map_create(enum bpf_map_type type, uint32_t value_size, uint32_t count, uint32_t flags);
 int bpf_program_load(enum bpf_prog_type type, const struct bpf_insn *code, size_t count,
                      const int *maps);
@@ -71,7 +74,7 @@ bool bpf_map_freeze(int map);
 /* Runs a raw tracepoint's program here and now, with one argument. */
 bool bpf_program_run(int program, uint64_t argument);
 
-/* A zeroed one is unmapped. */
+/* A reader of a BPF ring buffer. A zeroed one is unmapped. Unmap it even if mapping fails. */
 struct bpf_ring {
     size_t *consumer;
     const size_t *producer;
@@ -82,7 +85,7 @@ struct bpf_ring {
 bool bpf_ring_map(struct bpf_ring *ring, int map, size_t size);
 void bpf_ring_unmap(struct bpf_ring *ring);
 
-/* Gives back the room of the records that were consumed, and looks for new ones. */
+/* Frees the consumed records for the kernel to reuse, and makes new ones visible. */
 void bpf_ring_refresh(struct bpf_ring *ring);
 
 /* The oldest record that the last refresh saw, and its size; or NULL if there is none yet. */

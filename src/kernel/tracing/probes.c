@@ -116,7 +116,7 @@ int probes_add_place(const struct probe *probe, struct error *err)
     if (fd < 0)
         return fd;
 
-    /* Before Linux 4.12 there is no choice of room. */
+    /* Before Linux 4.12, the number of returns in flight cannot be given. */
     int status = replaces_return_address ? write_definition(fd, probe, roomy_return) : -EINVAL;
 
     if (status == -EINVAL)

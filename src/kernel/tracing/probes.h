@@ -10,8 +10,8 @@ struct probe {
     const char *group;
     const char *name;
     bool is_user;
-    bool is_return;        /* see probes_add for a uprobe */
-    const char *place;     /* FUNCTION[+OFFSET], or for a program PATH:OFFSET */
+    bool is_return;        /* only a kprobe uses it: see probes_add */
+    const char *place;     /* FUNCTION[+OFFSET], or for a program PATH:FILE_OFFSET */
     const char *arguments; /* with spaces between; or "" */
 };
 
@@ -29,7 +29,7 @@ int probes_delete(const struct probe *probe, struct error *err);
 /* Whether one event can have several places, and constant arguments: from Linux 5.4. */
 bool probes_share_events(void);
 
-/* As probes_add, but adds a further place to an existing event instead of failing with -EEXIST. */
+/* As probes_add, but adds a place to an existing event, which needs probes_share_events. */
 int probes_add_place(const struct probe *probe, struct error *err);
 
 /* The extra events that make up a user return probe. They are in a group of their own. */
@@ -57,8 +57,8 @@ struct probe_group {
     int lifeline_fd; /* a pipe to the helper, which acts when this end closes */
 };
 
-/* Harmless if it is open. */
+/* Forks the helper. Harmless if the group is open. */
 int probe_group_open(struct probe_group *group, struct error *err);
 
-/* Close the probes' events first. Harmless if it is closed. */
+/* Waits for the helper to remove the probes, so close their events first. Harmless if closed. */
 void probe_group_close(struct probe_group *group);

@@ -8,22 +8,22 @@
 #include "base/vec.h"
 
 /*
- * Finds where tracefs is mounted, on its own or under debugfs. Fails with a remedy: -EACCES if it
- * may not be read, -ENOENT if it is not mounted, and -ENOSYS if the kernel has none.
+ * Finds where tracefs is mounted, on its own or under debugfs, and keeps the path for good. Fails
+ * with -EACCES if it may not be read, -ENOENT if it is not mounted, -ENOSYS if there is none.
  */
 int tracefs_find(const char **folder, struct error *err);
 
 /* The folder that tracefs_find gives, or NULL if it fails. */
 const char *tracefs_folder(void);
 
-/* Appends SYSTEM:NAME of each tracepoint that matches `pattern`, a SYSTEM[:NAME] with globs. */
+/* Appends SYSTEM:NAME of each match of `pattern`, a SYSTEM[:NAME] with globs. None is no error. */
 int tracefs_list(const char *pattern, struct arena *arena, string_vec *names, struct error *err);
 
 struct tracepoint {
     const char *system;
     const char *name;
     const char *format; /* the text of its format file */
-    uint64_t id;
+    uint64_t id;        /* for perf_event_attr.config */
 };
 
 /* `name` is SYSTEM:NAME. The strings go into `arena`. */
