@@ -1,12 +1,12 @@
 /*
- * The checks of `perch doctor`. Each really tries something that profiling needs, and calls
- * doctor_report once. A new check also needs a row in the table in checks.c.
+ * The checks of `perch doctor`. Each tries something that profiling needs, and adds exactly one
+ * result with doctor_report. A new check also needs a row in the table in checks.c.
  */
 #pragma once
 
 #include "feature/doctor/doctor.h"
 
-/* Runs them all. `board` is the value of --board, or NULL. Call doctor_free even if it fails. */
+/* Runs them all on a zeroed `doctor`; a failed check is no error. `board` is --board, or NULL. */
 int checks_run(struct doctor *doctor, const char *board, struct error *err);
 
 void check_perf_events(struct doctor *doctor);

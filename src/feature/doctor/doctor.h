@@ -1,4 +1,4 @@
-/* The findings of `perch doctor`: the result of each check, with a remedy for each failure. */
+/* The results of `perch doctor`'s checks, with remedies for what does not work. */
 #pragma once
 
 #include "base/error.h"
@@ -8,7 +8,7 @@ enum check_status {
     CHECK_PASS,
     CHECK_WARN, /* something is limited, or a feature that few need is absent */
     CHECK_FAIL,
-    CHECK_SKIP, /* not tried, because of another failure */
+    CHECK_SKIP, /* not tried, for lack of something that it needs */
     CHECK_STATUS_COUNT
 };
 
@@ -18,7 +18,7 @@ struct check_result {
     enum check_status status;
     const char *detail;
     const char *remedy;  /* or NULL */
-    const char *command; /* a shell command for root that applies the remedy, or NULL */
+    const char *command; /* a command for root that applies `remedy`, or NULL */
 };
 
 /* A zeroed one is empty. */
@@ -41,7 +41,7 @@ void doctor_report(struct doctor *doctor, enum check_status status, const char *
     PRINTF_LIKE(3);
 void doctor_report_error(struct doctor *doctor, enum check_status status, const struct error *err);
 
-/* These add to the last result. */
+/* These set the last result's remedy and command. Text shows a command only beside a remedy. */
 void doctor_remedy(struct doctor *doctor, const char *format, ...) PRINTF_LIKE(2);
 void doctor_command(struct doctor *doctor, const char *format, ...) PRINTF_LIKE(2);
 

@@ -1,6 +1,6 @@
 /*
  * Tests whether a perf event works, by counting or sampling it while this thread does a little
- * work. Set `name`, `attr` and `work`. The functions return 0, or -errno with `err` filled in.
+ * work. Set `name`, `attr` and `work`, and zero the rest. A failure fills the test's own `err`.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ struct event_test {
     struct perf_event_attr attr;
     void (*work)(void);
 
-    uint64_t count;   /* of events, samples or copies */
+    uint64_t count;   /* out: the number of events, samples or copies */
     unsigned changes; /* out: the fallbacks taken, as enum perf_change bits */
     struct error err;
 };
@@ -22,7 +22,7 @@ int event_test_open(struct event_test *test, struct perf_place place);
 /* Counts the event during `work`. Returns -EBUSY if it had to share its counter. */
 int event_test_count(struct event_test *test);
 
-/* Counts samples. Needs attr.sample_period. Returns -ENOMEM if the ring buffer cannot be mapped. */
+/* Counts samples, up to a page of them. Needs attr.sample_period. -ENOMEM if no ring maps. */
 int event_test_sample(struct event_test *test);
 
 /* Sets `count` to how many copies of the event can count in one group, at most 32. */

@@ -25,7 +25,7 @@ static bool is_same(const struct catalogue_entry *left, const struct catalogue_e
            strcmp(left->missing, right->missing) == 0;
 }
 
-/* Keeps its texts, and joins it to the last entry if only the cluster differs. */
+/* Copies the entry's texts, and merges it with the last entry if only the cluster differs. */
 static void add_entry(struct catalogue *catalogue, struct catalogue_entry entry)
 {
     const char **texts[] = {&entry.name,    &entry.alias,  &entry.code, &entry.same_as,
@@ -118,7 +118,7 @@ static void add_core_events(struct catalogue *catalogue)
 
     topology_each (cluster, catalogue->topology) {
         vec_each (row, &cluster->core.events) {
-            /* The name of an event that the core lacks may be another's second name. */
+            /* Skip an absent event whose name is also another event's alias. */
             if (core_find_event(&cluster->core, row->name) == row)
                 vec_push(&names, row->name);
         }

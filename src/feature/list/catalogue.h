@@ -1,4 +1,4 @@
-/* The events and metrics that this board has, for `perch list`. */
+/* The events and metrics that perch knows, and whether this board has them: for `perch list`. */
 #pragma once
 
 #include "hardware/topology.h"
@@ -37,6 +37,9 @@ struct catalogue {
     struct arena arena;
 };
 
-/* Appends a kind's entries, even those the board lacks. Can fail for tracepoints and metrics. */
+/*
+ * Appends a kind's entries, even those the board lacks. It opens events on this thread to find out,
+ * unless the topology is from a copied tree. Can fail for tracepoints and metrics.
+ */
 int catalogue_add(struct catalogue *catalogue, enum catalogue_kind kind, struct error *err);
 void catalogue_free(struct catalogue *catalogue);

@@ -111,7 +111,7 @@ static void print_added(const probe_vec *added, struct arena *arena)
     fputs("Probes stay until `perch probe --del EVENT`, or the next boot.\n", stderr);
 }
 
-/* All or none. */
+/* Adds all the probes, or on failure none. */
 static int add_probes(const struct settings *settings, struct arena *arena, struct error *err)
 {
     AUTO_FREE probe_vec added = {0};

@@ -163,7 +163,7 @@ static void print_family(const struct sys_table *table, bool of_children, int in
 
         if (((*row)->parent != NULL) != of_children || isnan(value))
             continue;
-        /* A sum over threads would fall between single runs of perch, whenever a thread exits. */
+        /* Between runs of perch, a sum over threads can fall, which a counter must not. */
         if (is_counter && cells[index].raw == PROCFS_MISSING && !table->sum->since_ns)
             continue;
         for (size_t i = 0; i < spec->column_count && count < LABEL_LIMIT; i++) {

@@ -4,7 +4,7 @@
 #include "base/io/json.h"
 #include "system/snapshot.h"
 
-/* Adds one element to the document's open "reports" array. */
+/* Adds an element to the open "reports" array. For the overview, JSON and CSV give a summary. */
 void snapshot_print_json(const struct snapshot *snapshot, struct json *json);
 
 /* The rows of all tables, under the union of their columns. */
