@@ -75,7 +75,7 @@ bool agent_reuse(struct agent *agent, uint64_t address)
     return agent->address && agent->address == address;
 }
 
-/* The bytes from the end of a file's code to the page's end never run. Other code will do. */
+/* Prefers the padding after a file's code, which never runs. Else any file's code, or 0. */
 static uint64_t find_room_for_call(const struct address_space *space, struct symbolizer *symbolizer)
 {
     uint64_t any = 0;

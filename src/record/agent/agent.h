@@ -10,13 +10,13 @@
 #include "kernel/ptrace/tracee.h"
 #include "symbols/symbolizer.h"
 
-/* Set `memory` and `arch`, and zero the rest. */
+/* Set `memory` and `arch`, and zero the rest. All addresses are in the measured process. */
 struct agent {
-    int memory;
+    int memory; /* from tracee_open_memory; not owned */
     const struct arch_ops *arch;
 
-    uint64_t address; /* of its code; 0 until it is loaded */
-    struct agent_settings settings;
+    uint64_t address;               /* of its code; 0 until it is loaded */
+    struct agent_settings settings; /* perch's copy, which agent_start writes */
 };
 
 /* The address of a field of its struct agent_state. */
@@ -28,13 +28,13 @@ static inline uint64_t agent_end_address(const struct agent *agent)
     return agent->address + AGENT_CODE_SIZE + ALIGN_UP(sizeof(struct agent_state), AGENT_CODE_SIZE);
 }
 
-/* 128 executable bytes that the agent does not use. */
+/* The address of 128 executable bytes that the agent does not use. */
 static inline uint64_t agent_spare_code(const struct agent *agent)
 {
     return agent->address + AGENT_CODE_SIZE - 256;
 }
 
-/* Whether the agent is at `address`. Until it is loaded, an earlier attachment's is taken over. */
+/* Whether the agent is at `address`. If none is loaded, adopts an identical one found there. */
 bool agent_reuse(struct agent *agent, uint64_t address);
 
 /* Maps the agent, switched off, through a stopped thread whose mappings `space` has. */
@@ -45,33 +45,34 @@ int agent_load(struct agent *agent, int tid, const struct address_space *space,
 int64_t agent_call(const struct agent *agent, int tid, unsigned number,
                    const uint64_t arguments[6]);
 
-/* Maps anonymous memory in that way. `address` is a hint. Returns 0 on failure. */
+/* Maps anonymous memory through a stopped thread. `address` is a hint. Returns 0 on failure. */
 uint64_t agent_map(const struct agent *agent, int tid, uint64_t address, size_t size,
                    int protection);
 
-/* Writable memory that stays mapped. `is_used` tells whether it is an earlier attachment's. */
+/* As agent_map, but reuses an earlier attachment's memory if it fits, and then sets `is_used`. */
 uint64_t agent_map_kept(const struct agent *agent, int tid, size_t size, bool *is_used);
 
 /* The address of the agent's struct memory_checker, or 0. */
 uint64_t agent_checker(const struct agent *agent);
 
-/* With every thread stopped: switches it on with `settings`, and drops the events that wait. */
+/* With every thread stopped: switches the agent on with `settings`, and drops unread events. */
 void agent_start(struct agent *agent);
 
-/* Switches it off. If `tid` is not 0, that stopped thread also gives the agent's pages back. */
+/* Switches the agent off. If `tid` is not 0, that stopped thread frees most of its data pages. */
 void agent_stop(const struct agent *agent, int tid);
 
 /*
- * Gives `take` the next events, in order. An event that is still being written ends the reading,
- * unless `skips_unfinished`. Returns whether all of them were read.
+ * Gives `take` the unread events in order, in batches; the process may be running. An event that is
+ * still being written ends the reading, unless `skips_unfinished`. Returns whether all were read.
  */
 bool agent_read_events(struct agent *agent, bool skips_unfinished,
                        void (*take)(void *context, const struct agent_event *events, size_t count),
                        void *context);
 
+/* False if the agent has switched itself off, or the program has overwritten it. */
 bool agent_is_on(const struct agent *agent);
 
-/* How many calls it has had to leave out. */
+/* How many calls the agent has left out, because their threads got no slot. */
 uint32_t agent_untracked(const struct agent *agent);
 
 /* With every thread stopped: whether one is inside a hooked allocator. */
@@ -80,9 +81,12 @@ bool agent_is_busy(const struct agent *agent);
 struct pending_request {
     uint64_t address;
     struct agent_request request;
-    uint64_t registers[REGISTER_LIMIT]; /* the caller's, unless the kind is REQUEST_ROOM */
+    uint64_t registers[REGISTER_LIMIT]; /* the caller's, by DWARF number; 0 for REQUEST_ROOM */
 };
 
-/* For a thread that has stopped for AGENT_SIGNAL. False if that signal is the program's own. */
+/*
+ * For a thread that has stopped for AGENT_SIGNAL. False if that signal is the program's own.
+ * Otherwise fill `request.answer`, and call agent_answer before the thread goes on.
+ */
 bool agent_take_request(const struct agent *agent, int tid, struct pending_request *pending);
 void agent_answer(const struct agent *agent, struct pending_request *pending);

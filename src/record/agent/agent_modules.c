@@ -5,7 +5,7 @@
 #include "record/agent/patches.h"
 #include "symbols/elf/elf_symbols.h"
 
-/* mprotect may split a mapping, so where it starts and ends does not tell. */
+/* Not by its start and end, which change when mprotect splits a mapping. */
 static uint64_t key_of(const struct loaded_code *code)
 {
     return hash_mix(code->module->id) + code->bias;
@@ -38,7 +38,7 @@ bool module_is_glibc_loader(const struct module *module)
     return text_starts_with(module->name, "ld-") && !text_starts_with(module->name, "ld-musl");
 }
 
-/* The functions at which perch must hear from any process. */
+/* Hooks the functions that every client must hear of: for seccomp, the loader and exec. */
 static int hook_notices(const struct module_to_hook *module, unsigned table, struct error *err)
 {
     static const char *const names[] = {"prctl", "syscall", "_dl_debug_state", "execve"};

@@ -12,9 +12,10 @@
 #include "record/agent/sandbox.h"
 #include "record/loop.h"
 
+/* An executable mapping of a file. */
 struct loaded_code {
     uint64_t start, end;
-    uint64_t bias; /* an address minus its offset */
+    uint64_t bias; /* an address minus its file offset */
     const struct module *module;
 };
 
@@ -52,11 +53,14 @@ struct module_to_hook {
     uint64_t bias; /* an address minus its ELF address */
 };
 
-/* The process, or at least the given thread, is stopped for each call but `flush`. */
+/*
+ * What `heap` or `calls` does with a process. At least the given thread is stopped for each call
+ * but `flush` and `destroy`. A notice is the request that a hook makes to report its call.
+ */
 struct agent_client {
     const char *subject; /* as in "cannot record the heap of" */
     const char *figures; /* as in "its blocks are left out" */
-    size_t process_size;
+    size_t process_size; /* of the struct that starts with struct agent_process */
 
     /* The agent is loaded, and no module is hooked yet. `parent` is NULL unless it has forked. */
     int (*create)(struct agent_process *process, const struct agent_process *parent,
@@ -73,14 +77,14 @@ struct agent_client {
     /* Writes what has been measured so far. */
     void (*flush)(struct agent_process *process);
 
-    /* `notice` is the kind of the hook that gives it, or -1 for any other request. */
+    /* Fills the answer. `notice` is the HOOK_ kind of a notice, or -1 for any other request. */
     void (*take_request)(struct agent_process *process, struct traced_thread *thread,
                          struct pending_request *pending, int notice);
 
     /* Any other signal. True keeps it from the thread. May be NULL. */
     bool (*takes_signal)(struct agent_process *process, struct traced_thread *thread, int signal);
 
-    /* For a client that sets a thread's `stops_at_calls`. */
+    /* Needed only by a client that sets a thread's `stops_at_calls`. */
     void (*takes_call)(struct agent_process *process);
     void (*thread_ends)(struct agent_process *process, struct traced_thread *thread,
                         int wait_status);
@@ -91,7 +95,7 @@ struct agent_client {
     /* Before perch goes. `idle` is a frozen thread that may make system calls, or NULL. */
     void (*leaves)(struct agent_process *process, const struct traced_thread *idle);
 
-    /* Also for a process that has not begun. It frees all but the struct itself. */
+    /* Also after a failed start, even before `create`. It frees all but the struct itself. */
     void (*destroy)(struct agent_process *process, bool by_exec);
 };
 
@@ -128,9 +132,9 @@ int agent_process_attach(struct agent_recorder *recorder, struct traced_process 
                          struct error *err);
 
 /*
- * agent_modules.c. Prepares hooks in the modules that are new, through a stopped thread, and
- * forgets those that have gone. `highest` is as from loader_list_read. Returns whether any have
- * gone, or -errno.
+ * agent_modules.c. Prepares hooks in new modules, through a stopped thread, and forgets unmapped
+ * ones. `highest` is as from loader_list_read. Returns 1 if any was unmapped, 0 or -errno. Call
+ * hooks_apply next.
  */
 int agent_modules_update(struct agent_process *process, int tid, uint64_t highest,
                          struct error *err);
@@ -142,7 +146,7 @@ const struct elf_image *agent_module_binary(const struct agent_process *process,
 /* Whether a process that has just started has a dynamic loader, which will give notice. */
 bool agent_process_awaits_loader(const struct agent_process *process);
 
-/* The code at an ELF address, which has its mode bits. Zeroed if that is not in the mapping. */
+/* The function at an ELF address, which has its mode bits. Zeroed if it is not in the mapping. */
 struct patch_site module_patch_site(const struct module_to_hook *module, uint64_t address,
                                     uint64_t size);
 bool module_is_glibc_loader(const struct module *module);

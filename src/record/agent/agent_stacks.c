@@ -63,8 +63,7 @@ static bool to_words(const struct taken_step *step, uint64_t distance, int32_t l
     return (int64_t)distance % size == 0 && count >= -limit && count <= limit;
 }
 
-/* `slots` has the return address's, then those of the two bases, which are 0 if they are unchanged.
- */
+/* `slots` says where the return address and the two bases are saved; 0 for an unchanged base. */
 static bool encode_rule(const struct taken_step *step, struct place cfa, const uint64_t slots[3],
                         union agent_rule *rule)
 {

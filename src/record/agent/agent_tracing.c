@@ -143,7 +143,7 @@ static bool is_launcher(const struct agent_recorder *recorder, int pid)
     return program && array_find(name, names, fnmatch(*name, program->name, 0) == 0);
 }
 
-/* The command itself is refused before it has done anything. Any other program runs on. */
+/* Kills the command if it cannot be hooked at its start. Any other program runs on unmeasured. */
 static void take_failure(struct agent_recorder *recorder, int pid, bool has_begun, int status,
                          const struct error *err)
 {

@@ -8,8 +8,8 @@
 struct agent_writer {
     struct source *source;
     struct file_sink *file;
-    const char *remark_key; /* NULL means FACT_REMARK */
-    struct buffer raw;      /* for the next sample. Keep it under 32 KiB */
+    const char *remark_key; /* the fact that holds remarks; NULL means FACT_REMARK */
+    struct buffer raw;      /* the next sample's raw data; keep it under 32 KiB */
 
     /* The first failure, or a SINK_ value. After that, nothing more is written. */
     int status;
@@ -19,12 +19,15 @@ struct agent_writer {
 /* From now on, the tracker's records go to the file too. */
 void agent_writer_open(struct agent_writer *writer, struct source *source, struct file_sink *file);
 
-/* Writes a sample of `tid`, in the process of `thread`, and empties `raw`. `stack` may be NULL. */
+/*
+ * Writes a sample of `tid`, in the process of `thread`, with the present time, and empties `raw`.
+ * `event` is an index in the capture's events. `stack` may be NULL.
+ */
 void agent_writer_put(struct agent_writer *writer, unsigned event, struct thread *thread, int tid,
                       uint64_t period, const struct call_stack *stack);
 
 /* Adds a fact to the capture, in memory and in the file. False if it has that value already. */
 bool agent_writer_add_fact(struct agent_writer *writer, const char *key, const char *value);
 
-/* Tells the user now, and the capture's readers later. */
+/* Prints a warning and stores it in the capture, unless the same text is there already. */
 void agent_writer_remark(struct agent_writer *writer, const char *format, ...) PRINTF_LIKE(2);

@@ -15,7 +15,7 @@ _Static_assert(offsetof(struct stub_header, first) == STUB_FIRST &&
                    sizeof(struct stub_header) <= STUB_CODE,
                "the stub's code knows this layout");
 
-/* It takes the place of an area's first stub. */
+/* Occupies the slot of an area's first stub. */
 struct area_header {
     uint64_t magic;
     uint64_t agent;

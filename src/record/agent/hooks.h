@@ -8,18 +8,19 @@
 #include "kernel/ptrace/tracer.h"
 #include "record/agent/agent.h"
 
+/* The start of a stub in the process's memory. */
 struct stub_header {
     struct agent_hook hook;
     uint64_t first, thunk, self; /* addresses that the stub loads: see arch/hooking.h */
     uint64_t jump_address;
     uint8_t jump_size, displaced;
-    uint8_t is_permanent; /* the program may hold blocks that only the agent can take back */
+    uint8_t is_permanent; /* never removed: only the agent can free the program's blocks */
     uint8_t jump[JUMP_SIZE_LIMIT], replaced[JUMP_SIZE_LIMIT];
 };
 
 struct hook {
     struct stub_header header;
-    uint64_t function;
+    uint64_t function; /* its address in the process, without mode bits */
     enum {
         HOOK_IS_IDLE,
         HOOK_IS_PREPARED,
@@ -38,13 +39,16 @@ struct hooks {
     VEC(struct stub_area) areas;
 };
 
-/* For a page of a frozen process. If it starts an earlier agent's stubs, takes their jumps out. */
+/*
+ * For a page of a frozen process. If it starts an earlier perch's area, takes those jumps out, and
+ * reuses the stubs if their agent is identical. That may set `agent->address`.
+ */
 void hooks_recover(struct hooks *hooks, struct agent *agent, uint64_t page);
 
 /*
- * Writes the stub for a function, through a stopped thread. `site.stub` is filled in here, as is
- * `wanted.original`, and `wanted.callee` if that is 0. A function that has a hook keeps it. Returns
- * NULL, or why the function cannot be hooked.
+ * Writes the stub for a function, through a stopped thread; hooks_apply writes the jump. This sets
+ * `site.stub`, `wanted.original`, and `wanted.callee` if that is 0. A function that has a hook
+ * keeps it. Returns NULL, or static text on why the function cannot be hooked.
  */
 const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, struct patch_site site,
                           struct agent_hook wanted, enum agent_shortcut shortcut);
@@ -57,8 +61,8 @@ bool hooks_apply(struct hooks *hooks, const struct agent *agent,
 uint64_t hooks_map_near(const struct agent *agent, int tid, uint64_t place, uint64_t reach,
                         size_t size);
 
-/* For code that was unmapped. */
+/* Marks the hooks between these addresses as idle, after their code was unmapped. */
 void hooks_forget(struct hooks *hooks, uint64_t start, uint64_t end);
 
-/* Puts the functions' own instructions back. The process must be frozen. */
+/* Restores the functions' instructions, except for permanent hooks. The process must be frozen. */
 void hooks_remove(struct hooks *hooks, const struct agent *agent);

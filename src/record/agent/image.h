@@ -4,5 +4,5 @@
 #include "arch/arch.h"
 #include "arch/instruction.h"
 
-/* Empty if this perch has no agent for programs of that architecture. */
+/* Static bytes. `arch` is arch_native() or its `compat`. Empty if this perch lacks that agent. */
 struct code agent_image(const struct arch_ops *arch);

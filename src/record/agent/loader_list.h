@@ -17,7 +17,7 @@ struct loader_list {
 };
 
 /*
- * For each notice of the loader. Returns an address in the highest new module, or 0 if none is new.
- * ANY_MODULE means that any may have come, have gone, or be about to go.
+ * Call it at each _dl_debug_state. Returns an address in the highest new module, or 0 if none is
+ * new. ANY_MODULE means that any module may have been loaded or unloaded, or is about to be.
  */
 uint64_t loader_list_read(struct loader_list *list, const struct agent *agent);

@@ -1,7 +1,7 @@
 /*
- * Jumps to stubs in bulk, a module at a time. Each module's stubs have an area of their own, which
- * also lists the jumps. As with hooks.h, an area is never unmapped, and a later perch can take it
- * over.
+ * Patches a whole module with jumps to stubs, for `calls`. Each module's stubs have an area of
+ * their own, which also lists the jumps. As with hooks.h, an area is never unmapped, and a later
+ * perch can take it over.
  */
 #pragma once
 
@@ -13,8 +13,8 @@
 /* The order in which jumps are written, so that the code is whole at every moment. */
 enum patch_order {
     PATCH_IS_PLAIN,
-    PATCH_IS_ISLAND, /* only a short jump leads to it */
-    PATCH_IS_SHORT,
+    PATCH_IS_ISLAND, /* a full jump placed near by, to which only a short jump leads */
+    PATCH_IS_SHORT,  /* a two-byte jump to an island */
 };
 
 struct patch_jump {
@@ -35,26 +35,26 @@ struct patch_set {
     VEC(struct patch_move) moves;
 };
 
-/* Fills an empty set, for stubs at `address`. Their size may not depend on that. */
+/* Fills an empty set, for stubs at `address`. Called twice: sizes may not depend on `address`. */
 typedef void patch_writer(void *context, uint64_t address, struct patch_set *set);
 
 /*
- * Writes the stubs and the jumps for some code, through a stopped thread. Any other thread that may
- * run this code is frozen. False if there is no room for the stubs nearby.
+ * Writes the stubs and the jumps for the code at address `code`, through a stopped thread. Any
+ * other thread that may run it must be frozen. False if the stubs cannot be put within reach.
  */
 bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
                    patch_writer *write, void *context);
 
-/* For a frozen process. The first is as hooks_recover. */
+/* As hooks_recover and hooks_remove. The process must be frozen. */
 void patches_recover(struct agent_process *process, uint64_t page);
 void patches_remove(struct agent_process *process);
 
-/* For code that was unmapped. */
+/* As hooks_forget. */
 void patches_forget(struct agent_process *process, uint64_t start, uint64_t end);
 
 /*
- * Appends the places in some code that the frozen threads' stacks point to. A signal handler may be
- * about to return to one.
+ * Appends, as offsets from `start`, the words that point into that code in the innermost 64 KiB of
+ * each frozen thread's stack. A signal handler may be about to return to one.
  */
 void patches_read_stacks(const struct agent_process *process, uint64_t start, uint64_t size,
                          address_vec *offsets);

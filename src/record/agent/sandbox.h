@@ -9,12 +9,12 @@ enum sandbox_verdict {
     SANDBOX_KILLS,
 };
 
-/* Judges the filters that a stopped thread has. */
+/* Judges a stopped thread's filters. If they seem to be perch's own too, they count as safe. */
 enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid);
 
 /*
- * Judges the filter that a call of prctl or syscall is about to install. `registers` are the
- * caller's, by their DWARF numbers.
+ * Judges the filter that a call of prctl or syscall(SYS_seccomp) is about to install. A call that
+ * installs none is safe. `registers` are the caller's, by their DWARF numbers.
  */
 enum sandbox_verdict sandbox_judge_call(const struct agent *agent, int pid, bool is_prctl,
                                         const uint64_t *registers);
