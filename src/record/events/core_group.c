@@ -70,7 +70,7 @@ static int try_group(const member_vec *members, struct arrangement arrangement,
     return status;
 }
 
-/* One CPU stands for the cluster: ours if it can, so that no other is interrupted. */
+/* Tries on one CPU of the cluster: the present one if possible, so that no other is interrupted. */
 static int try_on_cluster(const member_vec *members, struct arrangement arrangement,
                           const struct cpu_list *cpus)
 {

@@ -104,7 +104,7 @@ int metric_events_add(struct event_list *events, const string_vec *lists, struct
         for (char *word; !status && (word = strsep(&rest, ", "));)
             status = *word ? add_word(events, word, &needed, err) : 0;
     }
-    /* Views of one event show the first, which had better be time. */
+    /* Cycles come first, since a view of one event shows the first. */
     add_events(events, &needed, true);
     add_events(events, &needed, false);
     return status;

@@ -4,7 +4,7 @@
 #include "event/event.h"
 
 /*
- * Appends the metrics' events that `events` lacks. Each of `lists` is as for stat -M: names and
- * groups, with commas between. Fails if a name is unknown, or this board can sample none of it.
+ * Appends the metrics' events that `events` lacks, cycles first. Each of `lists` is as for stat -M:
+ * names of metrics and groups, with commas. Fails if a name has no metric that can be sampled.
  */
 int metric_events_add(struct event_list *events, const string_vec *lists, struct error *err);

@@ -19,7 +19,7 @@ struct planned_event {
     bool is_grouped; /* in its cluster's kernel group: see record/events/core_group.h */
 
     enum call_graph_mode call_graph;
-    uint32_t stack_size;       /* 0 for as much as the rings allow */
+    uint32_t stack_size;       /* bytes to copy; 0 for as many as the rings allow */
     bool on_all_tasks;         /* system-wide whatever the target, as wake-ups must be */
     bool makes_switch_records; /* a sched_switch that emulates PERF_RECORD_SWITCH (before 4.3) */
 

@@ -323,8 +323,9 @@ uint64_t samplers_lost(const struct samplers *samplers)
 }
 
 /*
- * A thread's event for one CPU counts as enabled while the thread is on any, and not at all once it
- * is pinned and has lost its counters. So the measure is an event of the thread's that needs none.
+ * A thread's event for one CPU counts as enabled while the thread is on any CPU, and not at all
+ * once it is pinned and has lost its counters. So its time is compared with that of another event
+ * on the same thread that needs no counter. NULL stands for the tracking event.
  */
 static const struct planned_event *yardstick_of(const struct samplers *samplers)
 {

@@ -30,8 +30,8 @@ struct samplers {
 
     /* Descriptors ran out, so whole CPUs are sampled and the source drops other tasks' samples. */
     bool is_filtered;
-    bool tracks_all_tasks;
-    unsigned changes; /* enum perf_change */
+    bool tracks_all_tasks; /* some event is on whole CPUs, so tracking is too */
+    unsigned changes;      /* the enum perf_change bits of the fallbacks that were taken */
     struct hotplug hotplug;
 
     VEC(struct sampler) open;
@@ -44,7 +44,7 @@ struct samplers {
 int samplers_open(struct samplers *samplers, struct error *err);
 void samplers_close(struct samplers *samplers);
 
-/* Opens the events on a thread that has not inherited them. */
+/* Opens the events on a thread that has not inherited them. One that has ended is no error. */
 int samplers_add_thread(struct samplers *samplers, pid_t tid, struct error *err);
 
 /* Closes the events of each thread that has ended, once the tasks that inherited them have too. */
@@ -53,7 +53,7 @@ void samplers_close_ended(struct samplers *samplers);
 void samplers_enable(struct samplers *samplers);
 void samplers_disable(struct samplers *samplers);
 
-/* Starts the pinned groups again that the kernel stopped because others held the counters. */
+/* Restarts the pinned groups, which the kernel stops when others hold the counters. */
 void samplers_revive(struct samplers *samplers);
 
 /* Replaces the whole-CPU events of a CPU that has been offline. */
@@ -62,5 +62,5 @@ int samplers_reopen_cpu(struct samplers *samplers, int cpu, struct error *err);
 /* Records lost to a full ring, including those with no PERF_RECORD_LOST yet. 0 before Linux 6.0. */
 uint64_t samplers_lost(const struct samplers *samplers);
 
-/* The fraction, up to 1, of its sampling time for which the event was on a counter. */
+/* The fraction of its sampling time for which the event was on a counter; 1 if unknown. */
 double samplers_counter_share(const struct samplers *samplers, const struct planned_event *planned);

@@ -14,28 +14,32 @@ enum {
 #define COMMON_SAMPLE_FIELDS \
     (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU)
 
-/* In the remark about sampling on cpu-clock instead. */
+/* source_print_remarks looks for this text in the remark about sampling on cpu-clock. */
 #define NO_PMU_CAUSE "there is no PMU"
 
 /* A zeroed one samples at the default rate, without stacks. */
 struct sampling_options {
     /* At most one of these. With neither, a tracepoint is sampled each time that it fires. */
-    uint64_t frequency;
+    uint64_t frequency; /* in Hz; UINT64_MAX for the kernel's limit */
     uint64_t period;
 
     enum call_graph_mode call_graph;
-    uint32_t stack_size;
-    bool needs_ratios; /* refuse events that would have to be multiplexed */
+    uint32_t stack_size; /* as in struct planned_event */
+    bool needs_ratios;   /* refuse events that would have to be multiplexed */
 
     /*
-     * Called for each event, unless NULL. May change `call_graph`, `stack_size`, `on_all_tasks`,
-     * `makes_switch_records`, `own_rings`, and the attribute's period and context_switch.
+     * Unless NULL, called for each planned event, perhaps twice. May change `call_graph`,
+     * `stack_size`, `on_all_tasks`, `makes_switch_records`, `own_rings`, and the attribute's rate
+     * and context_switch.
      */
     void (*tune)(void *context, struct planned_event *planned);
     void *tune_context;
 };
 
-/* Fills `plan`. Fallbacks, such as cpu-clock for cycles, become remarks in `capture`. */
+/*
+ * Fills `plan`, which points into `events` and `capture`. It opens events briefly, to test the PMU.
+ * Fallbacks, such as cpu-clock for cycles, become remarks in `capture`.
+ */
 int plan_events(const struct event_list *events, const struct target *target,
                 const struct sampling_options *options, struct capture *capture, plan_vec *plan,
                 struct error *err);

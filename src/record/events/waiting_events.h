@@ -6,7 +6,7 @@
 
 #define SWITCH_EVENT "sched:sched_switch"
 
-/* A zeroed one is ready for off_cpu_add_events. The functions fit struct recording_style. */
+/* The `context` of the functions below, which fit struct recording_style. Start it zeroed. */
 struct off_cpu_events {
     const struct event_list *events;
     const struct target *target;
@@ -16,13 +16,13 @@ struct off_cpu_events {
 };
 
 /*
- * Adds the best that is allowed: scheduler tracepoints, context-switches, or a dummy event that
- * carries PERF_RECORD_SWITCH. Fails with -C, and before Linux 4.3 with -G or without the
- * tracepoint.
+ * Adds the best that is allowed: scheduler tracepoints, context-switches, or a dummy event for
+ * PERF_RECORD_SWITCH. Fails with -C, and before Linux 4.3 with -G or without the tracepoint.
  */
 int off_cpu_add_events(void *context, struct event_list *events, const struct target *target,
                        struct error *err);
 void off_cpu_tune(void *context, struct planned_event *planned);
+/* Marks the added events as auxiliary, and stores the state of each thread that already runs. */
 void off_cpu_add_facts(void *context, struct capture *capture);
 
 /* sched:sched_waking, or before Linux 4.3 sched:sched_wakeup. */
