@@ -65,7 +65,7 @@ static const struct hooked_function standard[] = {
     {"exit", HOOK(EXIT)},
 };
 
-/* The count of the functions if there is none of that name. */
+/* Returns `functions.count` if there is none of that name. */
 static size_t index_of(const struct allocators *allocators, const char *name)
 {
     const struct map_entry *entry =

@@ -1,4 +1,4 @@
-/* The functions that `heap record` hooks: those of the C library, and those of --allocator. */
+/* The functions that `heap` and `check` hook: malloc, mmap, new and the like, and --allocator's. */
 #pragma once
 
 #include "record/agent/agent_process.h"
@@ -7,7 +7,7 @@ struct hooked_function {
     const char *name;
     struct agent_hook hook;
     enum agent_shortcut shortcut;
-    const char *nothrow_name;   /* for HOOK_NEW */
+    const char *nothrow_name;   /* for HOOK_NEW: the form that the agent calls instead */
     bool is_own;                /* from --allocator */
     bool is_called_through_plt; /* so only a static program has it hooked at its entry */
     bool is_found;              /* in any process so far */
@@ -31,8 +31,8 @@ void allocators_free(struct allocators *allocators);
 void allocators_add(struct allocators *allocators, struct hooked_function function);
 
 /*
- * Prepares a hook for each of the functions that the module defines. Returns how many of them
- * allocate. Fails if one that the figures depend on cannot be hooked.
+ * Calls hooks_prepare for each of the functions that the module defines. Returns how many of them
+ * allocate, or -errno if one that the results depend on cannot be hooked.
  */
 int allocators_prepare(struct allocators *allocators, const struct module_to_hook *module,
                        struct error *err);

@@ -27,7 +27,7 @@ static int module_loaded(struct agent_process *base, const struct module_to_hook
     struct heap_process *process = (struct heap_process *)base;
     uint64_t arena;
 
-    /* Before 2.32, it exports a small malloc, which it uses before threads can be told apart. */
+    /* glibc's loader before 2.32 exports a small malloc, and uses it before TLS is set up. */
     int found = module_is_glibc_loader(module->mapping->module)
                     ? 0
                     : allocators_prepare(&process->recorder->allocators, module, err);

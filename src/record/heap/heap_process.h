@@ -17,7 +17,7 @@
 /* What all processes share. */
 struct heap_recorder {
     struct agent_recorder base;
-    uint64_t sample_interval;
+    uint64_t sample_interval;               /* mean bytes between samples; 0 for every allocation */
     enum agent_check check;                 /* or 0 */
     struct heap_observer *const *observers; /* or NULL */
     struct allocators allocators;
@@ -28,7 +28,7 @@ struct heap_recorder {
 
 extern const struct agent_client heap_client;
 
-/* The body may end processes. */
+/* The body may end processes, but the loop can then skip one. */
 #define heap_processes_each(item, recorder)                                   \
     for (size_t i_ = 0; i_ < (recorder)->base.processes.count; i_++)          \
         for (struct heap_process *item =                                      \
@@ -43,14 +43,14 @@ struct heap_process {
     void *checked; /* the state of the one observer that keeps any for each process */
 
     struct ledger ledger;
-    struct map sites_by_key;  /* the agent's number for a stack */
-    struct map sites_by_hash; /* of the frames */
-    chain_vec addresses;      /* of EVENT_FRAMES */
+    struct map sites_by_key;  /* site numbers, by the agent's key for a stack */
+    struct map sites_by_hash; /* the same, by a hash of the frames */
+    chain_vec addresses;      /* from EVENT_FRAMES, until their EVENT_STACK comes */
     bool has_news;            /* sites have changed since they were written */
 
     struct map threads;      /* struct heap_thread, by tid */
     struct map left_stacks;  /* struct heap_thread of those that ended, by where the stack starts */
-    word_vec last_registers; /* of the threads that the end of the process took with it */
+    word_vec last_registers; /* roots for the leak scan, from threads that have ended */
 
     uint32_t index; /* its row in the capture; UINT32_MAX until it has begun */
     int64_t values[HEAP_FIELD_COUNT], written[HEAP_FIELD_COUNT];
@@ -61,26 +61,26 @@ static inline struct thread *heap_process_leader(const struct heap_process *proc
     return agent_process_leader(&process->base);
 }
 
-/* Takes the events that wait. False if one of them is still being written. */
+/* Applies the agent's unread events to the ledger. Returns as agent_read_events does. */
 bool heap_process_drain(struct heap_process *process, bool skips_unfinished);
 
 /* Returns the key of the stack of a REQUEST_STACK, and adds rules to its answer. */
 uint64_t heap_process_unwind(struct heap_process *process, struct pending_request *pending);
 
-/* The site of the stack that the agent knows by `key`. */
+/* The site of the stack that the agent knows by `key`. An unknown key gets a site at address 0. */
 uint32_t heap_process_site(struct heap_process *process, uint64_t key);
 
 /* The site of a stopped thread's stack, or 0 if the thread has gone. */
 uint32_t heap_process_site_of_thread(struct heap_process *process, int tid);
 
-/* False, with a remark, if the agent has missed calls. A leak scan would then mislead. */
+/* False, with a remark, if the agent has missed calls or is off. A leak scan would then mislead. */
 bool heap_process_is_whole(struct heap_process *process);
 
 /* Writes the figures that have changed. */
 void heap_process_write(struct heap_process *process);
 void heap_process_deinit(struct heap_process *process);
 
-/* The stack that a stopped thread is on. */
+/* The stack that a stopped thread is on. Valid until the next call for that thread. */
 const struct thread_stack *heap_thread_stack(struct heap_process *process, int tid,
                                              uint64_t stack_pointer);
 
@@ -88,12 +88,15 @@ const struct thread_stack *heap_thread_stack(struct heap_process *process, int t
 void heap_thread_measure(struct heap_process *process, const struct traced_thread *traced,
                          uint64_t stack_pointer);
 
-/* For a call of exit. What runs after it leaves stale pointers where main's frames were. */
+/* Notes the roots at a call of exit: later code leaves stale pointers where main's frames were. */
 void heap_thread_note_exit(struct heap_process *process, int tid, const uint64_t *registers);
 
 /* For a thread that has stopped on its way out. */
 void heap_thread_end(struct heap_process *process, const struct traced_thread *traced);
 
-/* Scans for leaks. Every thread is frozen, or has been given to heap_thread_end. */
+/*
+ * Scans for leaks, except under `check threads`; with `is_final`, calls the observers' `last_look`.
+ * Every thread must be frozen, or have been given to heap_thread_end.
+ */
 void heap_threads_scan(struct heap_process *process, bool is_final);
 void heap_threads_free(struct heap_process *process);

@@ -17,7 +17,10 @@ void heap_writer_describe(struct capture *capture, uint64_t sample_interval);
 uint32_t heap_writer_add_site(struct heap_writer *tables, struct thread *thread,
                               const struct call_stack *stack);
 
-/* Rows wait for heap_writer_send, which files them under a thread. Write nothing else meanwhile. */
+/*
+ * Buffers the fields of row `index` that differ from `written`, and updates `written`. Call
+ * heap_writer_send, which writes the rows as a sample of `thread`, before any other sample.
+ */
 void heap_writer_put_row(struct heap_writer *tables, struct thread *thread, enum heap_table table,
                          uint32_t index, const int64_t values[HEAP_FIELD_COUNT],
                          int64_t written[HEAP_FIELD_COUNT]);

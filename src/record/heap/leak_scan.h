@@ -13,8 +13,8 @@ struct address_range {
 typedef VEC(uint64_t) word_vec;
 
 struct leak_scan {
-    int tid;
-    int memory;
+    int tid;    /* any live thread, for /proc */
+    int memory; /* from tracee_open_memory */
     unsigned word_size;
 
     /*
@@ -25,7 +25,7 @@ struct leak_scan {
 
     word_vec registers;                /* of all threads */
     VEC(struct address_range) ignored; /* the agent, and the dead parts of stacks */
-    uint64_t main_arena;               /* of a static glibc, or 0 */
+    uint64_t main_arena;               /* the address of a static glibc's, or 0 */
 };
 
 /* Sets the SITE_LEAKED_ and SITE_INDIRECT_ fields of all sites. Frees the scan's two lists. */

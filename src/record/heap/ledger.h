@@ -1,4 +1,4 @@
-/* The account of one process's heap: its live blocks and mappings, and the totals of each site. */
+/* Tracks one process's heap: its live blocks and mappings, and the totals of each site. */
 #pragma once
 
 #include "agent/protocol.h"
@@ -11,10 +11,10 @@ enum {
 };
 
 struct ledger_site {
-    double values[SITE_PROCESS]; /* a sampled block stands for a fraction of others */
+    double values[SITE_PROCESS]; /* by enum heap_site_field; estimates, with sampling */
     uint64_t peak_number;        /* of the peak for which the SITE_PEAK_ fields were set */
-    uint32_t index;              /* in the capture */
-    uint32_t stack;              /* the findings of a check keep its frames under this number */
+    uint32_t index;              /* its row in the capture */
+    uint32_t stack;              /* for `check`: the number under which it keeps the frames */
     int64_t written[HEAP_FIELD_COUNT];
 };
 
@@ -25,14 +25,14 @@ struct mapped_range {
 
 /* Set `sample_interval`, and zero the rest. */
 struct ledger {
-    uint64_t sample_interval;
+    uint64_t sample_interval; /* mean bytes between samples, or 0 */
 
     VEC(struct ledger_site) sites; /* a site's number is its position plus one */
     struct live_blocks blocks[ALLOCATOR_LIMIT];
     VEC(struct mapped_range) mapped; /* sorted and disjoint */
     double live_bytes, peak_bytes, mapped_bytes;
-    uint64_t peak_number;
-    uint64_t last_address;
+    uint64_t peak_number;    /* counts the rises of `peak_bytes` */
+    uint64_t last_address;   /* of the last allocation; 0 after a free */
     uint64_t lowest_address; /* of any block so far, or 0 */
     struct map resized;      /* by thread slot: the size and site of the block in its realloc */
 };
@@ -47,14 +47,13 @@ void ledger_take(struct ledger *ledger, const struct agent_event *event, uint32_
 void ledger_count_block(struct ledger *ledger, const struct block *block,
                         enum heap_site_field bytes_field);
 
-/* The live block of malloc that holds `address`, or NULL. Slow. `start` gets the block's address.
- */
+/* malloc's live block that holds `address`, and its `start`; or NULL. Slow: it sorts all blocks. */
 const struct block *ledger_block_holding(struct ledger *ledger, uint64_t address, uint64_t *start);
 
 /* Brings a site's SITE_PEAK_ fields up to date. */
 void ledger_settle_peak(const struct ledger *ledger, struct ledger_site *site);
 
-/* An exec frees everything. */
+/* For an exec: zeroes the live, mapped and leaked figures. The tables of blocks are not emptied. */
 void ledger_free_all_blocks(struct ledger *ledger);
 
 void ledger_free(struct ledger *ledger);

@@ -1,7 +1,6 @@
 /*
- * The blocks that are allocated, by address, in 16 to 24 bytes each and 6 MiB. Each megabyte of
- * addresses has its own hash table, so that neighbours share cache lines and growing copies little
- * at a time.
+ * The allocated blocks, by address. It takes 16 to 24 bytes a block, plus up to 6 MiB. Each MiB of
+ * addresses has its own hash table, so that neighbours share cache lines and growing copies little.
  */
 #pragma once
 
@@ -12,8 +11,8 @@ enum {
 };
 
 struct __attribute__((packed, aligned(4))) block {
-    uint64_t offset : BLOCK_REGION_BITS;
-    uint64_t mark : 2; /* for the leak scan */
+    uint64_t offset : BLOCK_REGION_BITS; /* the low bits of its address */
+    uint64_t mark : 2;                   /* for the leak scan */
     uint64_t size : 42;
     uint32_t site; /* 0 in a free slot */
 };
@@ -25,7 +24,7 @@ struct live_blocks {
     size_t count, capacity;
 };
 
-/* `site` is not 0. Returns the block that was at this address, or one whose `site` is 0. */
+/* `site` must not be 0. Returns the block that this one replaces, or one whose `site` is 0. */
 struct block live_blocks_add(struct live_blocks *blocks, uint64_t address, uint64_t size,
                              uint32_t site);
 
@@ -35,7 +34,7 @@ struct block *live_blocks_find(struct live_blocks *blocks, uint64_t address);
 /* Starts to load the memory that a later call for this address will need. */
 void live_blocks_prefetch(const struct live_blocks *blocks, uint64_t address);
 
-/* Takes out the block that live_blocks_find has just returned. */
+/* Takes out a block. The last call on `blocks` must be the live_blocks_find that returned it. */
 void live_blocks_remove(struct live_blocks *blocks, struct block *block);
 
 /* All `count` addresses, in rising order. The caller frees them. */

@@ -1,7 +1,6 @@
 /*
- * Lets another command, such as `check`, ride on a heap recording: it hooks more functions, and
- * hears of what the traced processes do. Embed this in the observer's own state. Any field may be
- * 0.
+ * Lets a command such as `check` extend a heap recording: it hooks more functions, and is told what
+ * the traced processes do. Embed this in the observer's own state. Any field may be 0.
  */
 #pragma once
 
@@ -48,7 +47,9 @@ struct heap_observer {
     void (*thread_ends)(struct heap_observer *self, struct heap_process *process,
                         struct traced_thread *thread);
 
-    /* The last look at a stopped process, after its leak scan. An exec or SIGKILL allows none. */
+    /*
+     * After the final leak scan of a stopped process. Not after an exec, SIGKILL or missed calls.
+     */
     void (*last_look)(struct heap_observer *self, struct heap_process *process);
 
     /* perch is about to leave a process running. `tid` is stopped, and may make system calls. */
@@ -62,7 +63,7 @@ struct heap_observer {
     /* Every process has ended or been left. The capture is still open. */
     void (*end)(struct heap_observer *self, struct heap_recorder *recorder);
 
-    /* After the closing lines of a recording that has begun. Returns the exit status. */
+    /* After the summary of a recording that was written. Returns the exit status to use. */
     int (*finish)(struct heap_observer *self, int status);
 };
 

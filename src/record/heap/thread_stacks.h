@@ -7,11 +7,11 @@
 struct thread_stack {
     uint64_t start, end; /* of the mapping that holds the stack pointer */
     bool is_main;        /* so it grows */
-    bool is_whole;       /* the mapping holds nothing below the stack, as it may for a fibre's */
+    bool is_whole;       /* main, or just above a guard page: no other data lies below the stack */
 };
 
 /* Zeroed if nothing is mapped there. */
 struct thread_stack thread_stack_find(int tid, uint64_t stack_pointer);
 
-/* The bytes from the end of a whole stack down to the lowest word that is not zero. */
+/* Estimates the peak use of an `is_whole` stack: bytes from `end` to the lowest non-zero word. */
 uint64_t thread_stack_measure(int tid, int memory, const struct thread_stack *stack);
