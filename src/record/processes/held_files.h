@@ -13,7 +13,7 @@ struct held_files {
     struct mapped_files *files;
     struct symbolizer *symbolizer;
     struct unwinder *unwinder;
-    bool may_suspend; /* nobody keeps a pointer to an image from one record to the next */
+    bool may_suspend; /* set it if nobody keeps an image pointer from one record to the next */
 
     VEC(struct held_file) all; /* by module id */
     VEC(uint32_t) active;      /* the ids of those not suspended, oldest first */
@@ -21,13 +21,13 @@ struct held_files {
 };
 
 /*
- * `image`, from mapped_files_take, becomes the module's binary unless it has one. False if the file
- * has been overwritten meanwhile.
+ * Takes over `image`, from mapped_files_take. It becomes the module's binary, unless that has an
+ * intact one. False if the file has been overwritten meanwhile.
  */
 bool held_files_adopt(struct held_files *held, struct module *module, struct mapped_file *file,
                       struct elf_image *image);
 
-/* Suspends all but 64 files, those first that are cheap to read again. Call it between samples. */
+/* With `may_suspend`, suspends all but 64 files, by symbolizer_suspend. Call it between samples. */
 void held_files_suspend_excess(struct held_files *held);
 
 /* Closes the files that have been overwritten. Call it before a batch of samples is symbolized. */

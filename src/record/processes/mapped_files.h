@@ -13,7 +13,7 @@
 
 /* One version of a file. It lives as long as the table. */
 struct mapped_file {
-    uint64_t identity;
+    uint64_t identity; /* a hash of its path, inode, size and time */
     bool is_elf;
     struct build_id build_id;
     const uint8_t *mapped_build_id; /* where its image has it, unless that is a copy; or NULL */
@@ -43,20 +43,20 @@ struct mapped_files {
     size_t copy_budget;
 };
 
-/* Small files are copied, in up to `copy_budget` bytes. Close it also when this fails. */
+/* Starts the thread. It copies small files to memory, up to `copy_budget` bytes at a time. */
 int mapped_files_open(struct mapped_files *files, size_t copy_budget, struct error *err);
 void mapped_files_close(struct mapped_files *files);
 
 /*
- * Queues the file to be opened, without waiting. Returns the request's number, which is never 0.
- * `mapped_ns` is when it was mapped, on CLOCK_MONOTONIC; or 0.
+ * Queues the file to be opened, without waiting; any thread may. Returns a number that is never 0.
+ * `mapped_ns` is 0, or when it was mapped, on CLOCK_MONOTONIC: a file written since is refused.
  */
 uint64_t mapped_files_request(struct mapped_files *files, int tid,
                               const struct record_mapping *mapping, uint64_t mapped_ns);
 
 /*
- * Waits for a request and returns its file, or NULL if that cannot be reached. The caller owns
- * `*image`, and must later call mapped_files_release. `*image` is NULL if already taken or not ELF.
+ * Waits for a request, once only. NULL if its file cannot be reached or has changed. `*image` is
+ * NULL if already taken or not ELF. Otherwise the caller owns it: see mapped_files_release.
  */
 struct mapped_file *mapped_files_take(struct mapped_files *files, uint64_t number,
                                       struct elf_image **image);

@@ -9,5 +9,5 @@ void process_scan_add(struct tracker *tracker, int pid);
 /* Synthesizes the fork, exec and mapping records that the machine has missed for one process. */
 void process_scan_repair(struct tracker *tracker, int pid);
 
-/* Repairs every process that has changed since the last scan, and synthesizes missed exits. */
+/* Repairs each process whose size in /proc has changed since the last scan; adds missed exits. */
 void process_scan_repair_all(struct tracker *tracker);

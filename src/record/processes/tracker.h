@@ -20,12 +20,12 @@ struct tracker {
     struct map fingerprints;     /* by pid, as of the last scan: see process_scan.h */
 };
 
-/* `copy_budget` is as for mapped_files_open. Close it also when this fails. */
+/* Starts the thread of mapped_files_open, with that `copy_budget`. */
 int tracker_open(struct tracker *tracker, struct unwinder *unwinder, size_t copy_budget,
                  struct error *err);
 void tracker_close(struct tracker *tracker);
 
-/* Maps the kernel and its modules. Adds a fact if their names are wanted, but hidden. */
+/* Maps the kernel. With `wants_names`, also its modules, or adds a fact if addresses are hidden. */
 void tracker_add_kernel(struct tracker *tracker, bool wants_names);
 
 /* These read /proc. They skip whatever is known already, has ended or may not be read. */
@@ -39,8 +39,9 @@ void tracker_add_mapping(struct tracker *tracker, int pid, int tid, const struct
 void tracker_make_up(struct tracker *tracker, struct record record);
 
 /*
- * Applies a kernel record. A mapping is rewritten to carry its file's identity, and points into the
- * tracker until the next call. `request` is the queued record's `file_request`, or 0.
+ * Applies a kernel record. For a mapping, it waits until the file is open, and rewrites the record
+ * to an MMAP2 with the file's identity, valid until the next call. `request` is the queued record's
+ * `file_request`, or 0 to open the file now.
  */
 int tracker_apply(struct tracker *tracker, struct record *record, uint64_t request,
                   struct error *err);
