@@ -4,6 +4,6 @@
 #include "arch/blocking_calls.h"
 #include "record/waits/thread_wait.h"
 
-/* Sets the wait's kind, descriptor and detail. Does nothing for a call that names no file. */
+/* Sets the wait's kind, descriptor, detail and a file lock's owner, if the call names files. */
 void awaited_files_describe(struct thread_waits *waits, struct thread_wait *wait,
                             enum blocking_kind kind);

@@ -180,8 +180,8 @@ static bool may_any_stop(const struct stack_copies *copies, int pid)
 }
 
 /*
- * The tracer is a process of its own, which no signal to perch reaches. It outlives perch's
- * patience for a thread that is kept from the CPU, since that thread's call has yet to be mended.
+ * The tracer is a process of its own, which no signal to perch reaches. It waits past the deadline
+ * for a thread that is kept from the CPU, since that thread's interrupted call must be restarted.
  */
 static void trace(const struct stack_copies *copies, const struct thread_waits *waits, int kept_fd,
                   uint64_t deadline_ns)

@@ -15,21 +15,21 @@ struct copied_thread {
     int tid;
     struct stack_copy asleep; /* made without a stop, so with only two registers */
 
-    bool wants_stop;
+    bool wants_stop;  /* the caller sets it */
     bool has_stopped; /* read it atomically: only then is `stopped` whole */
-    int refusal;      /* why it was not stopped: an errno, or 0 */
+    int refusal;      /* ptrace's errno; EINPROGRESS once it is traced; 0 if not tried */
     struct stack_copy stopped;
 };
 
 struct stack_copies {
-    struct copied_thread *threads; /* in memory that is shared with the tracer */
+    struct copied_thread *threads; /* by tid; shared with the tracer process */
     size_t count;
 
     size_t room, mapped_size;
     VEC(uint64_t) bounds; /* the start and the end of each writable mapping */
 };
 
-/* Makes room for each thread of `waits`. */
+/* Makes room for two copies of each thread, of 4 to 256 KiB. `waits` must have a thread. */
 void stack_copies_open(struct stack_copies *copies, const struct thread_waits *waits);
 void stack_copies_close(struct stack_copies *copies);
 
@@ -38,8 +38,9 @@ void stack_copies_read(const struct stack_copies *copies, const struct thread_wa
                        struct copied_thread *thread);
 
 /*
- * Stops each thread that has `wants_stop` just for as long as its copy takes, unless the stop would
- * change the result of its system call. It returns after `patience_ms` at the latest.
+ * Forks a tracer that stops each thread with `wants_stop` just long enough to fill `stopped`,
+ * unless a stop would change the result of its system call. Waits for `patience_ms` at most; the
+ * tracer may go on after that.
  */
 void stack_copies_stop(const struct stack_copies *copies, const struct thread_waits *waits,
                        int patience_ms);

@@ -132,7 +132,7 @@ void stack_dump_take(struct stack_dump *dump, const struct target *target)
     }
 }
 
-/* Joins the two copies. If the thread has moved on between them, the one of its wait counts. */
+/* Prefers the sleeping copy, with the stopped one's registers if the thread has not moved. */
 static const struct stack_copy *choose_copy(struct copied_thread *thread, struct thread_wait *wait)
 {
     struct stack_copy *stopped = &thread->stopped;

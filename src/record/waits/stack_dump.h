@@ -26,10 +26,10 @@ struct stack_dump {
     VEC(struct dumped_process) processes;
 };
 
-/* Takes the threads of a TARGET_THREADS, and nothing of another target. */
+/* Copies the stacks of a TARGET_THREADS; does nothing for others. May wait 2 s for each process. */
 void stack_dump_take(struct stack_dump *dump, const struct target *target);
 
-/* Writes the samples with that time, and frees the dump. Returns as a sink does. */
+/* Writes the samples, stamped with `time`, and frees the dump. Returns as a sink does. */
 int stack_dump_write(struct stack_dump *dump, struct file_sink *file, uint64_t time,
                      struct error *err);
 void stack_dump_free(struct stack_dump *dump);

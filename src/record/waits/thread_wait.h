@@ -57,7 +57,7 @@ struct thread_wait {
 struct thread_waits {
     int pid;
     const struct arch_ops *arch;     /* the process's; NULL if it is unknown */
-    VEC(struct thread_wait) threads; /* by tid */
+    VEC(struct thread_wait) threads; /* sorted by tid */
     unsigned deadlock_count;
 
     bool skips_files; /* set it to spare the look-up of descriptors and sockets */
@@ -68,13 +68,16 @@ struct thread_waits {
     struct arena arena;
 };
 
-/* Reads the name, state and call, and the id that its own process sees. False if it has gone. */
+/*
+ * Reads the name, state and raw call, but does not work out what it waits for. `inner_tid` gets the
+ * thread's id in its own PID namespace. False if it has gone.
+ */
 bool thread_wait_read(struct thread_wait *wait, int pid, int tid, uint64_t *inner_tid);
 
 /* NULL if the process has no such thread. */
 struct thread_wait *thread_waits_find(const struct thread_waits *waits, int tid);
 
-/* Reads the call, its arguments and the two registers of thread `wait->tid`, if it sleeps. */
+/* Reads /proc/TID/syscall for `wait->tid`. Sets state R if it runs, WAIT_UNKNOWN if refused. */
 void thread_wait_read_call(struct thread_wait *wait);
 
 /* Whether the thread has stayed off the CPUs since it was read. */

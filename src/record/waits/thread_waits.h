@@ -1,6 +1,6 @@
 /*
- * What each thread of a live process waits for, and which of them are in a deadlock. It reads only
- * /proc, and neither stops nor traces the process. Without the right to trace, only the states are
+ * What each thread of a live process waits for, and which of them are in a deadlock. It reads /proc
+ * and the process's memory, and stops nothing. Without the right to trace, only the states are
  * known. A tracer must call it while the threads are not frozen: a stop ends their system calls.
  */
 #pragma once

@@ -10,12 +10,12 @@
 #define STACK_DUMP_EVENT "stack:thread"
 
 struct wait_sample {
-    struct thread_wait wait; /* without its call's number, its registers and its switch count */
+    struct thread_wait wait; /* no call number, registers or switch count; futex arguments only */
     const char *variable;    /* at the wait's address, or "" */
     const char *missing;     /* why the sample has no stack; "" if it has one */
 };
 
-/* Adds the event after all others, as an auxiliary one unless it is the only one. */
+/* Adds the event, marked as auxiliary unless it is the only one. Add all sampled events first. */
 void wait_sample_add_event(struct capture *capture);
 
 static inline bool capture_event_is_stack_dump(const struct capture_event *event)
