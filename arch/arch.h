@@ -12,7 +12,7 @@
 struct arch_ops {
     const char *name;
     uint16_t elf_machine;
-    unsigned word_size;
+    unsigned word_size; /* of a pointer, in bytes */
 
     /* The architecture of 32-bit programs under this 64-bit kernel, or NULL. */
     const struct arch_ops *compat;
@@ -28,7 +28,7 @@ struct arch_ops {
     /* The integer argument registers, as kprobes and uprobes name them. Ends with NULL. */
     const char *const *argument_registers;
 
-    /* perch's eBPF programs are tested there, and struct pt_regs starts with a call's arguments. */
+    /* perch may load its eBPF programs: struct pt_regs starts with a call's arguments here. */
     bool uses_bpf;
     unsigned breakpoint_size; /* attr.bp_len for an instruction */
     uint16_t futex_calls[2];  /* the system call numbers of futex, and of futex_time64 or 0 */
@@ -36,7 +36,7 @@ struct arch_ops {
     /* The kernel cannot unwind its own stack from the tracepoint lock:contention_begin. */
     bool lacks_contention_stacks;
 
-    const char *generic_core;        /* the fallback event table, for an unknown core */
+    const char *generic_core;        /* the id of the core file for an unknown core */
     const char *frame_pointer_flags; /* for GCC, so that the kernel can follow a program's frames */
 
     const struct binary_ops *binaries; /* see arch/binaries.h */
@@ -54,10 +54,10 @@ const struct arch_ops *arch_by_name(const char *machine);
 const struct arch_ops *arch_by_elf_machine(unsigned elf_machine);
 const struct arch_ops *arch_by_sampled_registers(uint64_t sample_regs_user);
 
-/* The Makefile's name for the build of perch that runs on `machine`, or NULL. */
+/* The Makefile's name for the build that runs on `machine`; NULL if none does, as on ARMv6. */
 const char *arch_build_for(const char *machine);
 
-/* The architecture of this program. A 32-bit one may be running under a 64-bit kernel. */
+/* The architecture that perch was built for. A 32-bit perch may run under a 64-bit kernel. */
 const struct arch_ops *arch_native(void);
 
 /* The architecture of the running kernel, even if uname reports a 32-bit one. */

@@ -12,9 +12,10 @@ enum instruction_set {
     ISA_X86_64
 };
 
+/* Both are ELF addresses. */
 struct plt_stub {
     uint64_t start;
-    uint64_t slot; /* the address of the GOT entry that it jumps through */
+    uint64_t slot; /* the GOT entry that it jumps through */
 };
 
 typedef VEC(uint64_t) address_vec;
@@ -35,10 +36,12 @@ struct binary_ops {
     /* The kernel may realign a module's sections, so only the first has a known address. */
     bool realigns_module_sections;
 
-    /* Fills `stub` if a PLT stub's jump starts at `offset`, whose ELF address is `address`. */
+    /*
+     * Whether a PLT stub's jump starts at `offset`, whose ELF address is `address`. Fills `stub`.
+     */
     bool (*decode_plt_stub)(const struct code *plt, size_t offset, uint64_t address,
                             struct plt_stub *stub);
-    uint8_t plt_alignment;
+    uint8_t plt_alignment; /* the step, in bytes, at which to try that */
 
     /*
      * Appends the PC-relative addresses that a function computes. The function is the first `size`
@@ -48,8 +51,8 @@ struct binary_ops {
                                     address_vec *found);
 
     /*
-     * The size of the assembly function at the start of `code`, or 0 if unknown. The hook is NULL
-     * where such functions have unwind tables, which give the size.
+     * The size of the assembly function at the start of `code`, or 0 if unknown. `address` has its
+     * mode bits. The hook is NULL where such functions have unwind tables, which give the size.
      */
     size_t (*measure_function)(const struct code *code, uint64_t address);
 };

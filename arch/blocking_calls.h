@@ -21,7 +21,7 @@ enum blocking_kind {
     BLOCKS_IN_RESTART, /* a call with a timeout goes on under this number after a stop */
 };
 
-/* What a tracer's stop does to a call. hooking_ops.waiting_calls lists those that it fails. */
+/* What a ptrace stop does to a call. Those that fail with EINTR: see hooking_ops.waiting_calls. */
 enum stop_effect {
     STOP_RESUMES = 1, /* it goes on through restart_syscall */
     STOP_CUTS_READ,   /* these three may end before they have moved all their bytes */
@@ -31,10 +31,10 @@ enum stop_effect {
 
 struct blocking_call {
     char name[16];
-    uint8_t kind;
+    uint8_t kind;        /* enum blocking_kind */
     int16_t numbers[4];  /* x86-64, arm64, ARM, ARM with 64-bit times or offsets; -1 for none */
-    uint8_t stop_effect; /* or 0 */
+    uint8_t stop_effect; /* enum stop_effect, or 0 */
 };
 
-/* NULL for any other call. */
+/* `arch` is the process's. NULL if that is NULL, or the call is not listed. */
 const struct blocking_call *blocking_call_find(const struct arch_ops *arch, int number);

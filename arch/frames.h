@@ -69,12 +69,12 @@ struct frame_ops {
     bool (*follows_call)(const struct code *code, size_t offset, unsigned mode);
 
     /*
-     * Whether the call that ends at `offset` may reach a function that starts between `lowest` and
-     * `highest`. Set only where `decode` is NULL.
+     * Whether the call that ends at `offset` may reach a function that starts between the offsets
+     * `lowest` and `highest`. True for any indirect call. Set only where `decode` is NULL.
      */
     bool (*call_may_reach)(const struct code *code, size_t offset, size_t lowest, size_t highest);
 
-    /* May be NULL. */
+    /* May be NULL. An instruction that it does not know is taken to have no effect. */
     struct instruction (*decode)(const struct code *code, size_t offset, unsigned mode);
     /* Guesses the mode bits, which samples do not give. NULL with only one instruction set. */
     unsigned (*infer_mode)(const struct code *code, size_t offset);

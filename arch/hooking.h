@@ -13,6 +13,7 @@
 #include "arch/instruction.h"
 #include "base/buffer.h"
 
+/* Offsets in a stub, and sizes, in bytes. */
 enum {
     STUB_FIRST = 24,
     STUB_THUNK = 32,
@@ -23,26 +24,26 @@ enum {
 };
 
 struct patch_site {
-    struct code code; /* from the function's start to the end of its segment */
-    size_t function_size;
-    uint64_t address; /* in the process, with its mode bits */
-    uint64_t stub;    /* a multiple of STUB_SIZE, within `reach` */
+    struct code code;     /* from the function's start to the end of its segment */
+    size_t function_size; /* from its symbol */
+    uint64_t address;     /* in the process, with its mode bits */
+    uint64_t stub;        /* its address: a multiple of STUB_SIZE, within `reach` */
 };
 
 struct patch {
-    uint8_t offset;    /* of the jump in the function: a landing pad stays */
+    uint8_t offset;    /* of the jump in the function, past any BTI or ENDBR64 */
     uint8_t size;      /* of the jump */
     uint8_t displaced; /* bytes from `offset` that only the stub runs from now on */
-    uint8_t prologue;  /* bytes before `original` that a call of the agent's must run too */
+    uint8_t prologue;  /* bytes before `original` at which the agent's own call starts */
     uint8_t jump[JUMP_SIZE_LIMIT];
-    uint64_t to_thunk, original; /* with their mode bits */
+    uint64_t to_thunk, original; /* addresses in the stub, with mode bits */
 };
 
-/* A system call that a stop fails with EINTR, and its argument that holds a timeout, or 0. */
+/* A system call that a ptrace stop fails with EINTR. */
 struct waiting_call {
     uint16_t number;
-    uint8_t timeout_argument;
-    bool is_in_milliseconds; /* or else it points to a timespec */
+    uint8_t timeout_argument; /* an index from 0, but 0 means that there is none */
+    bool is_in_milliseconds;  /* or else it points to a timespec */
 };
 
 /* Registers have their indexes in ptrace's NT_PRSTATUS. */
@@ -70,18 +71,18 @@ struct hooking_ops {
     struct code call_and_return;
     uint8_t call_size; /* of the instruction that it starts with */
     uint8_t popped[10], popped_count;
-    uint8_t red_zone;
+    uint8_t red_zone; /* bytes below the stack pointer that a function may use */
 
     uint8_t frame_bases[2]; /* the DWARF numbers of the agent's FRAME_POINTER and OTHER_BASE */
     const uint8_t *frame_registers; /* the index of each DWARF register; NULL if they are equal */
     uint8_t arguments[4];           /* the DWARF numbers of a function's first arguments */
     uint16_t thunk_frame_size; /* from the registers that the agent saves to its caller's frame */
-    uint32_t reach;            /* how far a stub may be from its function */
+    uint32_t reach;            /* how many bytes a stub may be from its function */
 
     /* The offset in a PLT stub of the first instruction that all calls pass. NULL means 0. */
     size_t (*plt_entry)(const struct code *stub);
 
-    /* Appends the code to `stub`, which holds the header. Returns NULL, or why it cannot. */
+    /* Appends the code to `stub`, which holds STUB_CODE bytes. Returns NULL, or why it cannot. */
     const char *(*write_stub)(const struct patch_site *site, struct buffer *stub,
                               struct patch *patch);
 

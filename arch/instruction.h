@@ -13,7 +13,7 @@ struct code {
     size_t size;
 };
 
-/* Reads past the code give 0, also at an offset that has wrapped below zero. */
+/* The readers below give 0 outside the code, also at an offset that has wrapped below zero. */
 static inline struct cursor code_cursor(const struct code *code, size_t offset)
 {
     struct cursor cursor = cursor_over(code->bytes, code->size);
@@ -49,14 +49,19 @@ struct instruction {
     uint8_t through;
     int32_t distance; /* from the instruction's own address */
 
-    /* First, registers are loaded from or stored to consecutive words at base + offset. */
+    /*
+     * First, registers are loaded or stored at base + offset, a word each; NO_REGISTER skips one.
+     */
     bool is_load;
     uint8_t transfer_count;
     uint8_t transferred[16];
     uint8_t base;
     int32_t offset;
 
-    /* Then, target = source + addend + index_scale * index. The source may be NO_REGISTER. */
+    /*
+     * Then, unless `target` is NO_REGISTER: target = source + addend + index_scale * index. A
+     * source of NO_REGISTER counts as 0. Registers have their DWARF numbers.
+     */
     uint8_t target;
     uint8_t source;
     uint8_t index;
@@ -98,6 +103,7 @@ static inline void instruction_address(struct instruction *instruction, unsigned
         instruction_sum(instruction, base, base, offset);
 }
 
+/* `count` bits from bit `lowest` up. `count` is below 32. */
 static inline uint32_t bit_field(uint32_t word, unsigned lowest, unsigned count)
 {
     return word >> lowest & ((1U << count) - 1);

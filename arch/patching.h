@@ -1,6 +1,6 @@
 /*
- * Moving any instruction to a stub, and calling the agent from there. What these emit keeps every
- * register, the flags and the red zone. A moved call still returns into the function itself.
+ * For `calls`: moves an instruction to a stub, and calls the agent from there. The emitted code
+ * keeps every register, the flags and the red zone. A moved call returns into the function itself.
  */
 #pragma once
 
@@ -21,11 +21,11 @@ struct scanned_instruction {
 /* Writes the stub for some instructions of `code`. */
 struct mover {
     struct code code;
-    uint64_t address; /* of the code in the process, with the instructions' mode bits */
+    uint64_t address; /* of `code` in the process, with the instructions' mode bits */
     struct buffer *stub;
     uint64_t stub_address; /* of the buffer's start; a multiple of 4 */
     uint64_t target;       /* if not 0, a direct jump goes here; it has no mode bits */
-    uint8_t state;         /* not 0 inside a block of conditional instructions */
+    uint8_t state;         /* Thumb's ITSTATE: not 0 inside an IT block */
 };
 
 static inline struct mover mover_for(const struct patch_site *site, struct buffer *stub)
@@ -41,12 +41,12 @@ static inline uint64_t mover_position(const struct mover *mover)
 /* A call of one of the agent's thunks. */
 struct agent_call {
     uint64_t thunk, thunk_slot; /* its address, and that of a word which holds it */
-    uint32_t tag, operand;
-    bool is_at_branch; /* it runs only if the instruction branches */
-    bool takes_target; /* the operand is that of the indirect jump */
+    uint32_t tag, operand;      /* the thunk's two arguments */
+    bool is_at_branch;          /* it runs only if the instruction branches */
+    bool takes_target;          /* pass the indirect jump's target in place of `operand` */
 };
 
-/* Data that an instruction reads from among the code. */
+/* Data that an instruction reads from among the code. `size` is 0 if there is none. */
 struct inline_data {
     size_t offset, size;
 };
@@ -55,9 +55,10 @@ struct patching_ops {
     uint8_t jump_size;
     uint8_t function_alignment;
     uint16_t short_reach[2]; /* of a two-byte jump, by the mode bits; 0 if there is none */
-    uint32_t reach;          /* of the other jump, less a margin */
+    uint32_t reach;          /* of a jump of `jump_size` bytes, less a margin */
     const char *clock_name;  /* of clock_gettime in the vDSO */
 
+    /* Only the mode bits of `address` matter. */
     struct scanned_instruction (*decode)(const struct code *code, size_t offset, uint64_t address);
 
     /*
@@ -70,7 +71,9 @@ struct patching_ops {
     /* Appends a jump that will be at `from`. Both addresses have the same mode bits. */
     void (*put_jump)(struct buffer *bytes, uint64_t from, uint64_t to, bool is_short);
 
-    /* Both return false if they cannot. The call comes before the instruction at `offset`. */
+    /*
+     * Both append to the stub, or return false. The call goes before the instruction at `offset`.
+     */
     bool (*put_call)(struct mover *mover, size_t offset, const struct agent_call *call);
     bool (*move)(struct mover *mover, size_t offset);
 };

@@ -15,5 +15,5 @@ bool arm_core_identity(const char *cpuinfo, struct buffer *identity);
 /* From CPUID: vendor, then family and model in hexadecimal, as in "GenuineIntel-6-55". */
 bool x86_core_identity(const char *cpuinfo, struct buffer *identity);
 
-/* The value of the next line that has this name, running to the line's end; or NULL. */
+/* Points at the value in the first line with this name, or is NULL. A newline ends the value. */
 const char *cpuinfo_field(const char *cpuinfo, const char *name);

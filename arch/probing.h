@@ -22,10 +22,10 @@ struct probed_instruction {
     bool moves_stack_freely; /* it changes the stack pointer by an unknown amount */
     int32_t distance;        /* to the target of a direct jump or call; 0 for an indirect call */
 
-    /* A jump through the result of a recent ADD is a switch. Each may be NO_REGISTER. */
+    /* What an ADD writes, and what an indirect jump reads: a match is a switch. Or NO_REGISTER. */
     uint8_t sum_register;
     uint8_t jump_register;
-    uint32_t table; /* the address of an array of targets that the jump indexes, or 0 */
+    uint32_t table; /* the ELF address of an array of targets that the jump indexes, or 0 */
 
     /* The literal that it loads from among the code. The size is 0 if there is none. */
     int32_t literal_distance;
@@ -45,7 +45,7 @@ struct probing_ops {
     const char *program_counter;
     const char *goroutine; /* the register in which Go keeps its `g` */
 
-    uint8_t alignment;
+    uint8_t alignment;         /* of instructions, in bytes */
     uint8_t call_size;         /* of a direct call */
     uint8_t call_pushes;       /* bytes that a call pushes */
     bool skips_untaken_probes; /* a probe fires only if its instruction's condition holds */
@@ -57,6 +57,6 @@ extern const struct probing_ops arm64_probing;
 extern const struct probing_ops arm_probing;
 extern const struct probing_ops x86_probing;
 
-/* Converts the unwinder's decoding. `base` is the probe name of the base register, or NULL. */
+/* Converts the unwinder's decoding. `base` names its base register for probes; NULL omits slots. */
 struct probed_instruction probed_instruction_from(const struct instruction *instruction,
                                                   const struct arch_ops *arch, const char *base);

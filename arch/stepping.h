@@ -27,8 +27,8 @@ enum operation_kind {
 struct operation {
     enum operation_kind kind;
     uint8_t data;
-    uint8_t size; /* of the access. Of a pair of registers, only the first one counts */
-    uint64_t inputs;
+    uint8_t size;    /* of the access, in bytes; of a pair of registers, only the first's */
+    uint64_t inputs; /* INPUT bits */
     uint64_t address;
 };
 
@@ -45,12 +45,12 @@ struct stepping_ops {
     struct operation (*decode)(const struct code *code, const uint64_t *registers);
 
     /*
-     * For a CPU without hardware stepping; else NULL. Carries out one instruction on `registers`.
-     * False, with those unchanged, if it cannot.
+     * For a CPU without hardware stepping; else NULL. Carries out one instruction, by emulation or
+     * in `pad`, and updates `registers`. False, with those unchanged, if it cannot.
      */
     bool (*step_displaced)(const struct code *code, uint64_t *registers, struct scratch_pad *pad);
 
-    /* Adds a system call's result, unless it is negative, to the word at the stack pointer. */
+    /* Code that adds a system call's result, unless negative, to the word at the stack pointer. */
     struct code add_result;
 };
 

@@ -112,8 +112,7 @@ const struct hooking_ops arm_hooking = {
     .close_call = 6,
     .audit_arch = AUDIT_ARCH_ARM,
     .agent_calls = {20, 224, 268, 175, 162, 263, 186},
-    /* epoll_wait and its two kin, sigtimedwait and semtimedop of both widths, semop, io_getevents
-     */
+    /* Three epoll waits; sigtimedwait and semtimedop of both widths; semop; io_getevents */
     .waiting_calls = {{252, 3, true},
                       {346, 3, true},
                       {441, 3, false},

@@ -1,4 +1,4 @@
-/* The ARM and Thumb instruction sets, from the ARMv7-A Reference Manual, A5 and A6. */
+/* Decodes ARM and Thumb for the unwinder. Encodings: ARMv7-A Reference Manual, A5 and A6. */
 #pragma once
 
 #include "arch/instruction.h"
@@ -12,7 +12,7 @@ enum {
 struct instruction arm_decode(const struct code *code, size_t offset);
 struct instruction thumb_decode(const struct code *code, size_t offset);
 
-/* LDM, STM, VLDM and VSTM, which both sets encode alike. False for any other instruction. */
+/* LDM and STM, and VLDM and VSTM with write-back, which both sets encode alike. Else false. */
 bool arm_decode_multiple(uint32_t word, struct instruction *instruction);
 
 /* Turns a write to the program counter into FLOW_RETURN, FLOW_INDIRECT or FLOW_STOP. */

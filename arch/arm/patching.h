@@ -1,5 +1,4 @@
-/* What hooking.c, patching.c and thumb_patching.c share. A wide instruction's first half is on top.
- */
+/* Helpers for writing ARM and Thumb stubs. A wide Thumb instruction has its first half on top. */
 #pragma once
 
 #include "arch/arm/instructions.h"
@@ -17,7 +16,9 @@ static inline uint32_t arm_branch(unsigned condition, uint64_t from, uint64_t to
 
 bool arm_move(struct mover *mover, size_t offset);
 
-/* A table of words that lead into the function: its own address plus each, or else each as it is.
+/*
+ * Reads a jump table at the offset `table`, with absolute or table-relative entries. The other
+ * arguments are as for patching_ops.find_data.
  */
 struct inline_data arm_find_table(const struct code *code, size_t table, uint32_t address,
                                   address_vec *targets);

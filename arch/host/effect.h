@@ -26,7 +26,7 @@ enum effect_flow {
     EFFECT_CONTINUES,
     EFFECT_PADS, /* a no-op */
     EFFECT_CALLS,
-    EFFECT_JUMPS, /* to the line's target, or else through a register or a table */
+    EFFECT_JUMPS, /* directly, or through a register or a table */
     EFFECT_RETURNS
 };
 
@@ -40,12 +40,12 @@ enum effect_operation {
 };
 
 struct effect {
-    uint8_t flow;
+    uint8_t flow; /* enum effect_flow */
     bool is_conditional;
 
     bool reads, writes;
-    bool is_atomic; /* for a write */
-    uint16_t size;
+    bool is_atomic; /* of a write: atomic, exclusive or, on arm64, releasing */
+    uint16_t size;  /* of the access, in bytes */
     struct register_sum address;
     uint8_t transferred[MOST_TRANSFERRED]; /* the registers loaded or stored, in memory order */
     uint8_t transferred_count;             /* each has an equal part of `size` */
@@ -54,7 +54,7 @@ struct effect {
     uint8_t compared[2];
     bool jumps_if_unequal;
 
-    uint8_t operation;
+    uint8_t operation; /* enum effect_operation, on `value`; the result goes to `target` */
     uint8_t target, factor;
     struct register_sum value;
     uint64_t clobbered; /* a bit for each register that gets a value that is not followed */

@@ -1,4 +1,4 @@
-/* The x86-64 instructions that stubs and simple generated code are made of. */
+/* A small x86-64 decoder, for the instructions of stubs and simple JIT code. */
 #pragma once
 
 #include "arch/instruction.h"

@@ -9,5 +9,5 @@ enum {
     X86_PUSH_THROUGH_TABLE = 0x35ff,
 };
 
-/* An opcode of one or two bytes, and the distance from the instruction's end to `target`. */
+/* Appends an opcode of one or two bytes, low byte first, and a 32-bit displacement to `target`. */
 void x86_put_relative(struct mover *mover, uint16_t opcode, uint64_t target);
