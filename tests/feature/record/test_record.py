@@ -122,6 +122,7 @@ def test_the_previous_capture_is_kept_and_both_are_private(perch, tmp_path):
     ("-F 99 -c 1000 touch ran", 2, "give one of them"),
     ("-F 0 touch ran", 2, "-F takes"),
     ("-m lots touch ran", 2, "-m takes"),
+    ("-m 512pages touch ran", 2, "-m takes"),
     ("--call-graph lbr touch ran", 2, "dwarf,SIZE"),
     ("--call-graph dwarf,1M touch ran", 2, "65528"),
     ("-e cycles --filter process_data touch ran", 2, "perch report -S process_data"),
