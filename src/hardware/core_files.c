@@ -66,7 +66,7 @@ static const char *shorten_name(char *name)
 
 static bool is_same_name(char *name, const char *typed)
 {
-    AUTO_FREE char *copy = memory_copy(typed, strlen(typed));
+    AUTO_FREE char *copy = string_copy(typed);
 
     return strcmp(shorten_name(name), shorten_name(copy)) == 0;
 }
