@@ -6,6 +6,7 @@
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
+#include "base/io/file.h"
 #include "base/text.h"
 #include "kernel/sysfs.h"
 
@@ -36,12 +37,10 @@ static bool is_below(const char *path, const char *top)
 static char *find_upper_folder(const char *folder)
 {
     AUTO_FREE char *path = realpath(folder, NULL);
-    FILE *mounts = path ? setmntent("/proc/mounts", "re") : NULL;
+    AUTO_FCLOSE FILE *mounts = path ? fopen("/proc/mounts", "re") : NULL;
     char *upper = NULL;
 
-    if (!mounts)
-        return NULL;
-    for (const struct mntent *mount; (mount = getmntent(mounts));) {
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
         const char *option = strstr(mount->mnt_opts, "upperdir=");
 
         if (!option || !is_below(path, mount->mnt_dir))
@@ -50,7 +49,6 @@ static char *find_upper_folder(const char *folder)
         free(upper);
         upper = memory_copy(option, strcspn(option, ","));
     }
-    endmntent(mounts);
     return upper;
 }
 

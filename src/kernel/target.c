@@ -137,7 +137,7 @@ static int try_cgroup(const struct target *target, const char *name, const char 
 /* A version 1 hierarchy that has the perf_event controller takes it away from version 2. */
 static int open_cgroup(struct target *target, const char *name, struct error *err)
 {
-    FILE *mounts = setmntent("/proc/mounts", "re");
+    AUTO_FCLOSE FILE *mounts = fopen("/proc/mounts", "re");
     AUTO_FREE char *top = NULL;
 
     for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
@@ -147,8 +147,6 @@ static int open_cgroup(struct target *target, const char *name, struct error *er
             top = string_copy(mount->mnt_dir);
         }
     }
-    if (mounts)
-        endmntent(mounts);
     if (!top) {
         error_set(err, ENOENT, "no cgroup file system with the perf_event controller is mounted");
         return error_remedy(
