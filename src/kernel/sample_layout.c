@@ -1,6 +1,6 @@
 #include "kernel/sample_layout.h"
 
-#include "base/macros.h"
+#include "base/vec.h"
 
 #define BRANCH_HAS_COUNTERS (1U << 19) /* newer than the headers that we build with */
 
@@ -110,9 +110,5 @@ void sample_layout_init(struct sample_layout *layout, const struct perf_event_at
 const struct field_layout *sample_layout_find(const struct sample_layout *layout,
                                               enum sample_field field)
 {
-    sample_layout_each (present, layout) {
-        if (present->field == field)
-            return present;
-    }
-    return NULL;
+    return items_find(present, layout->later, layout->later_count, present->field == field);
 }

@@ -111,13 +111,6 @@ static int add_words(struct target *target, const string_vec *lists, bool is_pro
     return status;
 }
 
-static int open_directory(const char *parent, const char *name)
-{
-    AUTO_FREE char *path = string_format("%s/%s", parent, name);
-
-    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
 /* Without this, a cgroup that the kernel will not count would look like an unsupported event. */
 static int try_cgroup(const struct target *target, const char *name, const char *top,
                       struct error *err)
@@ -152,7 +145,10 @@ static int open_cgroup(struct target *target, const char *name, struct error *er
         return error_remedy(
             err, "Run: mount -t cgroup2 none /sys/fs/cgroup (needs CONFIG_CGROUP_PERF).");
     }
-    target->cgroup_fd = open_directory(text_starts_with(name, top) ? "" : top, name);
+
+    AUTO_FREE char *path = string_format("%s/%s", text_starts_with(name, top) ? "" : top, name);
+
+    target->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (target->cgroup_fd < 0)
         return error_os(err, errno, "open the cgroup %s under %s", name, top);
     target->kind = TARGET_CGROUP;
@@ -299,10 +295,8 @@ static void add_allowed_cpus(const struct target *target, pid_t tid, struct cpu_
     struct cpu_list allowed = target->cpus;
 
     thread_get_cpus(tid, &allowed);
-    cpu_list_each (cpu, &target->cpus) {
-        if (cpu_list_has(&allowed, cpu))
-            cpu_list_add(cpus, cpu);
-    }
+    allowed = cpu_list_intersection(&allowed, &target->cpus);
+    cpu_list_add_all(cpus, &allowed);
 }
 
 struct cpu_list target_likely_cpus(const struct target *target)
