@@ -221,11 +221,16 @@ void target_set_command(struct target *target, pid_t pid, const char *name)
     vec_push(&target->threads, thread);
 }
 
+/* Whether no earlier thread has the same pid. target_add_new_threads appends out of order. */
 static bool starts_process(const struct target *target, size_t index)
 {
     const struct target_thread *threads = target->threads.items;
 
-    return index == 0 || threads[index - 1].pid != threads[index].pid;
+    for (size_t i = index; i-- > 0;) {
+        if (threads[i].pid == threads[index].pid)
+            return false;
+    }
+    return true;
 }
 
 size_t target_add_new_threads(struct target *target)
