@@ -16,8 +16,7 @@
 
 enum {
     REGISTER_COUNT = 18,
-    ALWAYS = 14,
-    ALWAYS_AND_LAST = ALWAYS << 4 | 8, /* a block state */
+    ALWAYS_AND_LAST = ARM_ALWAYS << 4 | 8, /* a block state */
 };
 
 struct step {
@@ -38,7 +37,7 @@ static bool condition_holds(const struct step *step, unsigned condition)
     static const uint16_t truths[] = {0xf0f0, 0xcccc, 0xff00, 0xaaaa, 0x0c0c, 0xaa55, 0x0a05};
     uint32_t flags = (uint32_t)step->registers[ARM_STATUS] >> 28;
 
-    return condition >= ALWAYS || bit_field(truths[condition / 2], flags, 1) != (condition & 1);
+    return condition >= ARM_ALWAYS || bit_field(truths[condition / 2], flags, 1) != (condition & 1);
 }
 
 static void set_block_state(uint64_t *registers, unsigned state)
@@ -133,7 +132,7 @@ static bool step_arm(struct step *step)
 
     if (word >> 25 == 0xfa >> 1) /* BLX */
         return branch(step, target + 2 * bit_field(word, 24, 1) + 1, true);
-    if (word >> 28 > ALWAYS) /* NEON, preloads and barriers; ARMv8's floating point */
+    if (word >> 28 > ARM_ALWAYS) /* NEON, preloads and barriers; ARMv8's floating point */
         return ((group >= 1 && group <= 3) || word >> 24 == 0xfe) && run_copy(step);
     if (!condition_holds(step, word >> 28))
         return true;

@@ -1,10 +1,5 @@
 #include "arch/arm/instructions.h"
 
-enum {
-    CONDITION_ALWAYS = 14,
-    CONDITION_NONE = 15 /* a separate space of encodings */
-};
-
 static void decode_register_list(uint32_t word, struct instruction *instruction)
 {
     bool is_before = bit_field(word, 24, 1);
@@ -111,8 +106,8 @@ struct instruction arm_decode(const struct code *code, size_t offset)
     struct instruction instruction = instruction_of_size(4);
     uint32_t word = code_u32(code, offset);
 
-    if (word >> 28 != CONDITION_NONE) {
-        instruction.is_conditional = word >> 28 != CONDITION_ALWAYS;
+    if (word >> 28 <= ARM_ALWAYS) {
+        instruction.is_conditional = word >> 28 != ARM_ALWAYS;
         decode_conditional(word, &instruction);
     } else if ((word & 0xfe000000) == 0xfa000000) { /* BLX */
         instruction.flow = FLOW_CALL;

@@ -6,7 +6,8 @@
 enum {
     ARM_SP = 13,
     ARM_LR = 14,
-    ARM_PC = 15
+    ARM_PC = 15,
+    ARM_ALWAYS = 14, /* a condition; 15 is a separate space of encodings */
 };
 
 struct instruction arm_decode(const struct code *code, size_t offset);

@@ -6,7 +6,6 @@
 
 enum {
     ARM_IP = 12,
-    ARM_ALWAYS = 0xe,
 };
 
 static inline uint32_t arm_branch(unsigned condition, uint64_t from, uint64_t to)

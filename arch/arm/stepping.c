@@ -2,10 +2,6 @@
 #include "arch/arm/displaced_step.h"
 #include "arch/arm/instructions.h"
 
-enum {
-    ALWAYS = 14,
-};
-
 static uint64_t input_at(uint32_t word, unsigned lowest)
 {
     return INPUT(bit_field(word, lowest, 4));
@@ -85,14 +81,14 @@ static struct operation decode_arm(const struct code *code, const uint64_t *regi
 {
     uint32_t word = code_u32(code, 0), group = bit_field(word, 25, 3);
 
-    if (word >> 28 > ALWAYS)
+    if (word >> 28 > ARM_ALWAYS)
         return operation_of(word >> 8 == 0xf57ff0 ? OPERATION_BOUNDARY : OPERATION_OTHER);
 
     /* SVC, UDF, BKPT; the exclusives, whose store always fails after a step, and LDA and STL */
     if ((word & 0x0f000000) == 0x0f000000 || (word & 0x0ff000f0) == 0x07f000f0 ||
         (word & 0x0ff000f0) == 0x01200070 || (word & 0x0f0000f0) == 0x01000090)
         return operation_of(OPERATION_UNSTEPPABLE);
-    if (word >> 28 != ALWAYS)
+    if (word >> 28 != ARM_ALWAYS)
         return operation_of(arm_decode(code, 0).flow ? OPERATION_BOUNDARY : OPERATION_OTHER);
     if (group < 2)
         return decode_arm_data(word, registers);
