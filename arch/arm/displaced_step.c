@@ -158,16 +158,13 @@ static bool step_arm(struct step *step)
 
 static bool step_wide(struct step *step)
 {
-    uint32_t word = step->word, sign = bit_field(word, 26, 1);
+    uint32_t word = step->word;
     bool is_single = (word & 0xfe000000) == 0xf8000000, is_based_on_pc = !(~word & FIELD_16);
 
     if ((word & 0xf800c000) == 0xf000c000) { /* BL, BLX */
-        uint32_t distance = -sign << 24 | (bit_field(word, 13, 1) == sign) << 23 |
-                            (bit_field(word, 11, 1) == sign) << 22 | bit_field(word, 16, 10) << 12 |
-                            bit_field(word, 0, 11) << 1;
+        uint32_t base = bit_field(word, 12, 1) ? step->pc + 1 : step->pc & ~3U;
 
-        return branch(step, (bit_field(word, 12, 1) ? step->pc + 1 : step->pc & ~3U) + distance,
-                      true);
+        return branch(step, base + (uint32_t)thumb_branch_offset(word), true);
     }
     step->pc &= ~3U;
     if ((word & 0xf8008000) == 0xf0008000) /* of the rest of this group, hints and barriers */

@@ -13,6 +13,9 @@ enum {
 struct instruction arm_decode(const struct code *code, size_t offset);
 struct instruction thumb_decode(const struct code *code, size_t offset);
 
+/* The offset from the PC in a wide B, BL or BLX. `word` has the first half on top. */
+int32_t thumb_branch_offset(uint32_t word);
+
 /* LDM and STM, and VLDM and VSTM with write-back, which both sets encode alike. Else false. */
 bool arm_decode_multiple(uint32_t word, struct instruction *instruction);
 

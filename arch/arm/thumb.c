@@ -67,22 +67,25 @@ static void decode_narrow(uint32_t half, struct instruction *instruction)
     }
 }
 
-static void decode_branch(uint32_t word, struct instruction *instruction)
+int32_t thumb_branch_offset(uint32_t word)
 {
     uint32_t sign = bit_field(word, 26, 1);
-    uint32_t j1 = bit_field(word, 13, 1);
-    uint32_t j2 = bit_field(word, 11, 1);
-    uint32_t low = bit_field(word, 0, 11);
 
+    return (int32_t)(-sign << 24 | (bit_field(word, 13, 1) == sign) << 23 |
+                     (bit_field(word, 11, 1) == sign) << 22 | bit_field(word, 16, 10) << 12 |
+                     bit_field(word, 0, 11) << 1);
+}
+
+static void decode_branch(uint32_t word, struct instruction *instruction)
+{
     if (bit_field(word, 14, 1)) {
         instruction->flow = FLOW_CALL;
     } else if (bit_field(word, 12, 1)) {
-        uint32_t halves = sign << 23 | (j1 == sign) << 22 | (j2 == sign) << 21 |
-                          bit_field(word, 16, 10) << 11 | low;
-
-        instruction_jump(instruction, 4 + 2 * signed_bit_field(halves, 0, 24));
+        instruction_jump(instruction, 4 + thumb_branch_offset(word));
     } else if (bit_field(word, 23, 3) != 7) { /* else a hint or a barrier */
-        uint32_t halves = sign << 19 | j2 << 18 | j1 << 17 | bit_field(word, 16, 6) << 11 | low;
+        uint32_t halves = bit_field(word, 26, 1) << 19 | bit_field(word, 11, 1) << 18 |
+                          bit_field(word, 13, 1) << 17 | bit_field(word, 16, 6) << 11 |
+                          bit_field(word, 0, 11);
 
         instruction_jump(instruction, 4 + 2 * signed_bit_field(halves, 0, 20));
         instruction->is_conditional = true;

@@ -43,7 +43,7 @@ static void put_constant(struct buffer *stub, unsigned target, uint32_t value)
 struct scanned_instruction thumb_scan(const struct code *code, size_t offset)
 {
     const struct instruction decoded = thumb_decode(code, offset);
-    const uint32_t word = wide_at(code, offset), half = word >> 16, sign = bit_field(word, 26, 1);
+    const uint32_t word = wide_at(code, offset), half = word >> 16;
     struct scanned_instruction scanned = {
         .plain = probed_instruction_from(&decoded, &arch_arm, NULL),
         .conditional_after = decoded.conditional_after,
@@ -55,10 +55,7 @@ struct scanned_instruction thumb_scan(const struct code *code, size_t offset)
     if (decoded.flow == FLOW_CALL && decoded.size == 4) {
         scanned.changes_mode = !bit_field(word, 12, 1);
         scanned.plain.distance =
-            (int32_t)(-sign << 24 | (bit_field(word, 13, 1) == sign) << 23 |
-                      (bit_field(word, 11, 1) == sign) << 22 | bit_field(word, 16, 10) << 12 |
-                      bit_field(word, 0, 11) << 1) +
-            PC_AHEAD - (scanned.changes_mode ? (int32_t)offset & 2 : 0);
+            thumb_branch_offset(word) + PC_AHEAD - (scanned.changes_mode ? (int32_t)offset & 2 : 0);
     }
     if (decoded.flow == FLOW_INDIRECT && decoded.size == 2)
         scanned.plain.jump_register = decoded.through;
