@@ -1,7 +1,6 @@
 #include "record/heap/leak_scan.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/io/file.h"
 #include "base/memory.h"
@@ -234,8 +233,7 @@ static void scan_blocks(struct leak_scan *scan, struct ledger *ledger, struct li
             ledger_count_block(ledger, block,
                                block->mark == LEAKED ? SITE_LEAKED_BYTES : SITE_INDIRECT_BYTES);
     }
-    if (marker->pagemap >= 0)
-        close(marker->pagemap);
+    file_close_at(&marker->pagemap);
     vec_free(&marker->pending);
     free(marker->addresses);
 }
