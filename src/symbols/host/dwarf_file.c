@@ -91,15 +91,24 @@ static void relocate_sections(struct dwarf_file *file, const struct elf_image *i
     }
 }
 
-/* zlib's format goes to libdeflate: libelf would take a sixth of a report's time. */
+/* False if a damaged header names an impossible size, all of which libelf would allocate. */
 static bool plan_inflation(struct dwarf_file *file, Elf_Scn *own, const struct elf_section *section)
 {
     struct cursor stream = cursor_over(section->bytes, section->size);
     GElf_Chdr header;
 
-    if (!elf_rawdata(own, NULL) || !gelf_getchdr(own, &header) ||
-        header.ch_type != ELFCOMPRESS_ZLIB || header.ch_size / DEFLATE_RATIO_LIMIT > section->size)
+    if (!(section->header.sh_flags & SHF_COMPRESSED) || !elf_rawdata(own, NULL) ||
+        !gelf_getchdr(own, &header))
+        return true;
+
+    /* zlib's format goes to libdeflate: libelf would take a sixth of a report's time. */
+    bool is_zlib = header.ch_type == ELFCOMPRESS_ZLIB;
+    if (header.ch_size / (is_zlib ? DEFLATE_RATIO_LIMIT : ZSTD_RATIO_LIMIT) > section->size)
         return false;
+    if (!is_zlib) {
+        elf_compress(own, 0, 0);
+        return true;
+    }
     cursor_take(&stream, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
 
     /* A thread that allocates gets a heap of its own, whose pages must be cleared. */
@@ -134,15 +143,6 @@ static void install_section(const struct packed_section *packed)
     gelf_update_shdr(packed->section, &header);
 }
 
-/* libelf would ask for all the memory that a damaged header names. */
-static bool claims_too_much(Elf_Scn *own, const struct elf_section *section)
-{
-    GElf_Chdr header;
-
-    return section->header.sh_flags & SHF_COMPRESSED && elf_rawdata(own, NULL) &&
-           gelf_getchdr(own, &header) && header.ch_size / ZSTD_RATIO_LIMIT > section->size;
-}
-
 /* libdw would inflate every section that it knows, and variables' locations are the largest. */
 static void prepare_section(struct dwarf_file *file, struct elf_section *section)
 {
@@ -153,11 +153,9 @@ static void prepare_section(struct dwarf_file *file, struct elf_section *section
         file->code_start = section->header.sh_addr;
     if (!part || !own)
         return;
-    if (!is_needed(file, part) || claims_too_much(own, section)) {
+    if (!is_needed(file, part) || !plan_inflation(file, own, section)) {
         section->header.sh_type = SHT_NOBITS;
         gelf_update_shdr(own, &section->header);
-    } else if (section->header.sh_flags & SHF_COMPRESSED && !plan_inflation(file, own, section)) {
-        elf_compress(own, 0, 0);
     }
 }
 
