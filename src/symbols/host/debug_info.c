@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "symbols/files/file_search.h"
 #include "symbols/host/compressed_elf.h"
+#include "symbols/host/die.h"
 #include "symbols/host/dwarf_file.h"
 #include "symbols/host/go_lines.h"
 #include "symbols/host/inline_tree.h"
@@ -189,13 +190,6 @@ struct debug_info *debug_info_open_whole(struct module_files *files, struct file
     return NULL;
 }
 
-static const char *text_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
 /* libdw takes a relative path from the folder of the file that names it. */
 static bool allows_beside(const struct debug_info *info, const char *path)
 {
@@ -210,8 +204,7 @@ static bool allows_beside(const struct debug_info *info, const char *path)
 static bool allows_split_files(const struct debug_info *info, Dwarf_Die *die, const char *name)
 {
     AUTO_FREE char *package = string_format("%s.dwp", path_name(info->files->debug->path));
-    AUTO_FREE char *as_built =
-        string_format("%s/%s", text_attribute(die, DW_AT_comp_dir) ?: ".", name);
+    AUTO_FREE char *as_built = string_format("%s/%s", die_text(die, DW_AT_comp_dir) ?: ".", name);
 
     return allows_beside(info, package) && allows_beside(info, name) &&
            allows_beside(info, as_built);
@@ -220,8 +213,7 @@ static bool allows_split_files(const struct debug_info *info, Dwarf_Die *die, co
 /* With -gsplit-dwarf the functions are in a .dwo or .dwp file, and only the lines are here. */
 static Dwarf_Die find_functions_root(struct debug_info *info, Dwarf_Die *die)
 {
-    const char *name =
-        text_attribute(die, DW_AT_dwo_name) ?: text_attribute(die, DW_AT_GNU_dwo_name);
+    const char *name = die_text(die, DW_AT_dwo_name) ?: die_text(die, DW_AT_GNU_dwo_name);
     Dwarf_Die split;
 
     if (!name)
@@ -305,7 +297,7 @@ static const char *file_path(struct debug_info *info, struct unit *unit, uint32_
     const char **path = &unit->paths.items[index];
     if (!*path) {
         const char *name = dwarf_filesrc(unit->files, index, NULL, NULL);
-        const char *folder = text_attribute(&unit->die, DW_AT_comp_dir);
+        const char *folder = die_text(&unit->die, DW_AT_comp_dir);
         bool is_whole = !name || !folder || name[0] == '/' ||
                         (text_starts_with(name, folder) && name[strlen(folder)] == '/');
 

@@ -1,9 +1,8 @@
 #include "symbols/host/inline_tree.h"
 
-#include <dwarf.h>
-
 #include "base/io/file.h"
 #include "base/text.h"
+#include "symbols/host/die.h"
 
 enum {
     DEPTH_LIMIT = 256
@@ -26,25 +25,11 @@ static void find_functions(struct inline_tree *tree, Dwarf_Die *parent, bool is_
     }
 }
 
-static const char *text_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static bool follow_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), die) != NULL;
-}
-
 /* From a method to the type that `this` points to. */
 static bool find_class(Dwarf_Die *die)
 {
-    return follow_attribute(die, DW_AT_object_pointer) && follow_attribute(die, DW_AT_type) &&
-           dwarf_peel_type(die, die) == 0 && follow_attribute(die, DW_AT_type) &&
+    return die_follow(die, DW_AT_object_pointer, die) && die_follow(die, DW_AT_type, die) &&
+           dwarf_peel_type(die, die) == 0 && die_follow(die, DW_AT_type, die) &&
            dwarf_peel_type(die, die) == 0;
 }
 
@@ -56,7 +41,7 @@ static const char *qualify(struct inline_tree *tree, Dwarf_Die die, const char *
     if (!find_class(&die))
         return name;
 
-    const char *class_name = text_attribute(&die, DW_AT_name);
+    const char *class_name = die_name(&die);
 
     if (class_name)
         return arena_format(&tree->arena, "%s::%s", class_name, name);
@@ -71,19 +56,10 @@ static const char *qualify(struct inline_tree *tree, Dwarf_Die die, const char *
 static const char *callee_name(struct inline_tree *tree, Dwarf_Die *die)
 {
     const char *mangled =
-        text_attribute(die, DW_AT_linkage_name) ?: text_attribute(die, DW_AT_MIPS_linkage_name);
-    const char *name = mangled ? NULL : text_attribute(die, DW_AT_name);
+        die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name);
+    const char *name = mangled ? NULL : die_name(die);
 
     return name ? qualify(tree, *die, name) : mangled;
-}
-
-static uint32_t number_attribute(Dwarf_Die *die, unsigned name, uint32_t absent)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value;
-
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? (uint32_t)value
-                                                                           : absent;
 }
 
 static const struct inlined_call *add_call(struct inline_tree *tree, struct tree_function *function,
@@ -94,8 +70,8 @@ static const struct inlined_call *add_call(struct inline_tree *tree, struct tree
 
     *call = (struct inlined_call){caller,
                                   callee_name(tree, die),
-                                  {number_attribute(die, DW_AT_call_file, UINT32_MAX),
-                                   number_attribute(die, DW_AT_call_line, 0)}};
+                                  {(uint32_t)die_number(die, DW_AT_call_file, UINT32_MAX),
+                                   (uint32_t)die_number(die, DW_AT_call_line, 0)}};
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
         vec_push(&function->ranges, (struct inlined_range){start, end, call});
     return call;

@@ -1,6 +1,5 @@
 #include "symbols/host/data/data_type.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -17,33 +16,11 @@ enum {
 
 static struct data_type *read_type(struct type_table *table, Dwarf_Die die, unsigned depth);
 
-const char *die_name(Dwarf_Die *die)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_name, &attribute));
-}
-
-static uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t absent)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value;
-
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : absent;
-}
-
-static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *result)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), result) != NULL;
-}
-
 static struct data_type *read_type_of(struct type_table *table, Dwarf_Die *die, unsigned depth)
 {
     Dwarf_Die type;
 
-    return follow(die, DW_AT_type, &type) ? read_type(table, type, depth + 1) : NULL;
+    return die_follow(die, DW_AT_type, &type) ? read_type(table, type, depth + 1) : NULL;
 }
 
 static struct data_type *add_type(struct type_table *table, struct data_type made)
@@ -198,7 +175,7 @@ static struct data_type *make_type(struct type_table *table, Dwarf_Die *die, uns
     if (made.size > LARGEST_TYPE)
         return NULL;
     made.alignment = alignment & -alignment & 0xffff ?: 1;
-    if (dwarf_hasattr(die, DW_AT_signature) && follow(die, DW_AT_signature, &other))
+    if (dwarf_hasattr(die, DW_AT_signature) && die_follow(die, DW_AT_signature, &other))
         return read_type(table, other, depth + 1);
     switch (dwarf_tag(die)) {
     case DW_TAG_const_type:
@@ -319,7 +296,7 @@ static void append_name(struct type_table *table, struct data_type *type, struct
                               : tag == DW_TAG_union_type       ? "union "
                               : tag == DW_TAG_enumeration_type ? "enum "
                                                                : "");
-        follow(&type->die, DW_AT_specification, &declaration);
+        die_follow(&type->die, DW_AT_specification, &declaration);
         if (tag != DW_TAG_base_type)
             append_scopes(text, &declaration);
         buffer_put_text(text, die_name(&type->die) ?: "{...}");

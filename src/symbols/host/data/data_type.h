@@ -1,9 +1,8 @@
 /* The layouts of a program's types. Equal types of all modules are one object, pointers aside. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/intern.h"
+#include "symbols/host/die.h"
 
 enum type_kind {
     TYPE_SCALAR,
@@ -79,6 +78,3 @@ static inline bool data_type_is_flexible(const struct data_type *type)
 }
 
 void type_table_free(struct type_table *table);
-
-/* The DIE's name, also through its abstract origin; NULL if it has none. Not clean text. */
-const char *die_name(Dwarf_Die *die);
