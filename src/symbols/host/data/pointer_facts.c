@@ -45,20 +45,10 @@ struct fact_reader {
     size_t steps;
 };
 
-static uint64_t hash_terms(const struct value *value)
-{
-    uint64_t hash = 0;
-
-    for (uint32_t i = 0; i < value->count; i++)
-        hash =
-            hash_mix(hash + 1 + map_pair(value->terms[i].atom, (uint32_t)value->terms[i].factor));
-    return hash;
-}
-
 const struct pointer_fact *pointer_facts_first(const struct pointer_facts *facts,
                                                const struct value *value)
 {
-    const struct map_entry *latest = map_find(&facts->latest, hash_terms(value));
+    const struct map_entry *latest = map_find(&facts->latest, value_hash_terms(value, 0));
 
     return latest ? &facts->facts.items[latest->number - 1] : NULL;
 }
@@ -84,7 +74,7 @@ static void add_fact(struct fact_reader *reader, const struct value *value,
             return;
     }
 
-    struct map_entry *latest = map_put(&facts->latest, hash_terms(value));
+    struct map_entry *latest = map_put(&facts->latest, value_hash_terms(value, 0));
 
     fact.next = (uint32_t)latest->number;
     vec_push(&facts->facts, fact);

@@ -21,17 +21,9 @@ static const struct value *value_at(const struct stream_finder *finder, uint32_t
     return &finder->values->values.items[id];
 }
 
-static uint64_t hash_value(const struct value *value, uint64_t more)
-{
-    for (uint32_t i = 0; i < value->count; i++)
-        more =
-            hash_mix(more + 1) + map_pair(value->terms[i].atom, (uint32_t)value->terms[i].factor);
-    return hash_mix(more);
-}
-
 static uint64_t hash_address(const struct value *address, uint32_t loop)
 {
-    return hash_value(address, hash_mix((uint64_t)address->offset) + loop);
+    return value_hash_terms(address, hash_mix((uint64_t)address->offset) + loop);
 }
 
 /* The one value that a merge gets from outside its cycle, or from inside; else NULL. */
@@ -275,7 +267,7 @@ bool *streams_reach(struct function_data *function, const struct value_flow *val
 
         struct stream made = stream_of_line(&finder, line);
 
-        bases[line] = hash_value(&made.base, made.loop);
+        bases[line] = value_hash_terms(&made.base, made.loop);
         if (wanted_lines[line])
             map_put(&finder.by_base, bases[line]);
     }
@@ -295,7 +287,7 @@ static void add_access(struct stream_finder *finder, struct access *access)
 
     access->offset = made.base.offset;
 
-    struct map_entry *latest = map_put(&finder->by_base, hash_value(&made.base, made.loop));
+    struct map_entry *latest = map_put(&finder->by_base, value_hash_terms(&made.base, made.loop));
     uint32_t found = (uint32_t)latest->number;
 
     for (unsigned tries = 1;

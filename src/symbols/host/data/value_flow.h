@@ -111,6 +111,14 @@ static inline bool values_share_terms(const struct value *left, const struct val
     return memcmp(left->terms, right->terms, sizeof(left->terms)) == 0;
 }
 
+static inline uint64_t value_hash_terms(const struct value *value, uint64_t seed)
+{
+    for (uint32_t i = 0; i < value->count; i++)
+        seed =
+            hash_mix(seed + 1) + map_pair(value->terms[i].atom, (uint32_t)value->terms[i].factor);
+    return hash_mix(seed);
+}
+
 /* Whether the value is `atom` plus a constant. */
 static inline bool value_is_offset_from(const struct value *value, uint32_t atom)
 {
