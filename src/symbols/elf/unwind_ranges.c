@@ -34,22 +34,11 @@ static uint32_t row_word(const uint8_t *rows, size_t row, size_t word)
     return cursor_u32(&cursor);
 }
 
-static uint64_t eh_index_start(const uint8_t *rows, uint64_t base, size_t row)
-{
-    return add_signed(base, row_word(rows, row, 0));
-}
-
 static uint64_t exidx_start(const uint8_t *rows, uint64_t base, size_t row)
 {
     uint32_t distance = (uint32_t)signed_bit_field(row_word(rows, row, 0), 0, 31);
 
     return (uint32_t)(base + row * INDEX_ROW_SIZE + distance) & ~1U;
-}
-
-static size_t count_rows_up_to(const uint8_t *rows, size_t count, uint64_t base, uint64_t address,
-                               uint64_t (*start_of)(const uint8_t *, uint64_t, size_t))
-{
-    return lower_bound(i, count, start_of(rows, base, i) <= address);
 }
 
 static bool find_in_eh_index(const struct elf_image *image, uint64_t base, uint64_t address,
@@ -66,7 +55,7 @@ static bool find_in_eh_index(const struct elf_image *image, uint64_t base, uint6
     if (index.overrun || memcmp(encodings, usual_encodings, sizeof(usual_encodings)) != 0)
         return false;
 
-    size_t before = count_rows_up_to(rows, count, base, address, eh_index_start);
+    size_t before = lower_bound(i, count, add_signed(base, row_word(rows, i, 0)) <= address);
     return before && read_fde(image, add_signed(base, row_word(rows, before - 1, 1)), range) &&
            address - range->start < range->size;
 }
@@ -129,7 +118,7 @@ const struct symbol_table *unwind_ranges_list(struct unwind_ranges *ranges)
 
 size_t exidx_rows_up_to(const uint8_t *rows, size_t count, uint64_t base, uint64_t address)
 {
-    return count_rows_up_to(rows, count, base, address, exidx_start);
+    return lower_bound(i, count, exidx_start(rows, base, i) <= address);
 }
 
 /* An EXIDX_CANTUNWIND row may stand for any number of functions, so it gives no range. */
