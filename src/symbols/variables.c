@@ -41,19 +41,6 @@ void variables_read_symbols(struct symbol_table *table, const struct module_file
         add_variables(table, files->binary, SHT_DYNSYM);
 }
 
-static const struct symbol_table *table_of(struct variables *variables, const struct module *module,
-                                           const struct module_files *files)
-{
-    vec_extend(&variables->by_module, (size_t)module->id + 1);
-
-    struct variable_table *table = &variables->by_module.items[module->id];
-
-    if (!table->is_loaded)
-        variables_read_symbols(&table->symbols, files);
-    table->is_loaded = true;
-    return &table->symbols;
-}
-
 void variables_add_running_kernel(struct variables *variables)
 {
     struct symbol_table *table = &variables->running_kernel;
@@ -125,18 +112,14 @@ static const char *describe(struct variables *variables, const struct symbol_tab
 const char *variables_find(struct variables *variables, const struct address_space *space,
                            uint64_t address)
 {
-    const struct mapping *mapping = code_before(space, address);
     const char *listed = describe(variables, &variables->running_kernel, address);
-    uint64_t bias;
+    uint64_t elf_address;
 
-    if (listed || !mapping)
+    if (listed)
         return listed;
 
-    const struct module_files *files = symbolizer_files(variables->symbolizer, mapping->module);
-
-    if (!find_bias(mapping, files, &bias))
-        return NULL;
-    return describe(variables, table_of(variables, mapping->module, files), address - bias);
+    struct module *module = variables_locate(variables, space, address, &elf_address);
+    return module ? variables_find_in(variables, module, elf_address) : NULL;
 }
 
 struct module *variables_locate(struct variables *variables, const struct address_space *space,
@@ -163,9 +146,14 @@ struct module *variables_locate(struct variables *variables, const struct addres
 const char *variables_find_in(struct variables *variables, struct module *module,
                               uint64_t elf_address)
 {
-    return describe(variables,
-                    table_of(variables, module, symbolizer_files(variables->symbolizer, module)),
-                    elf_address);
+    vec_extend(&variables->by_module, (size_t)module->id + 1);
+
+    struct variable_table *table = &variables->by_module.items[module->id];
+
+    if (!table->is_loaded)
+        variables_read_symbols(&table->symbols, symbolizer_files(variables->symbolizer, module));
+    table->is_loaded = true;
+    return describe(variables, &table->symbols, elf_address);
 }
 
 void variables_free(struct variables *variables)
