@@ -175,22 +175,14 @@ static void add_data(struct annotation_builder *builder)
     }
 }
 
-static int compare_address(const void *address, const void *code_line)
-{
-    const struct code_line *line = code_line;
-    uint64_t wanted = *(const uint64_t *)address;
-
-    return wanted < line->address ? -1 : wanted - line->address >= line->size;
-}
-
 /* The row whose bytes hold the address, or NULL. */
 static struct annotation_row *row_at(const struct annotation_builder *builder, uint64_t address)
 {
-    const struct code_line *lines = builder->disassembly.lines.items;
-    const struct code_line *line =
-        bsearch(&address, lines, builder->disassembly.lines.count, sizeof(*lines), compare_address);
+    uint32_t line = line_at(&builder->disassembly, address);
 
-    return line ? &builder->annotation->rows.items[builder->row_of_line.items[line - lines]] : NULL;
+    if (address < builder->annotation->address || line == builder->disassembly.lines.count)
+        return NULL;
+    return &builder->annotation->rows.items[builder->row_of_line.items[line]];
 }
 
 static const char *name_address(struct annotation_builder *builder, uint64_t address)
