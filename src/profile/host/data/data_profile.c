@@ -74,6 +74,7 @@ static void add_writers(struct builder *builder)
     map_each (entry, &builder->threads) {
         const struct task *task = &builder->profile->tasks.items[entry->key >> 32];
         const struct stream *stream = &function->streams.items[(uint32_t)entry->key];
+        const struct data_writer *tally = &builder->thread_tallies.items[entry->number - 1];
         bool is_own_element = stream->loop != NO_INDEX && !stream->is_global &&
                               !function->control.loops.items[stream->loop].has_calls;
 
@@ -83,11 +84,9 @@ static void add_writers(struct builder *builder)
 
             if (access->writes && access->place.kind == PLACE_TYPED)
                 vec_push(&use_of(builder, access->place.type)->writers,
-                         (struct data_writer){
-                             task->pid, task->tid, access->place.offset, access->place.size,
-                             builder->thread_tallies.items[entry->number - 1].weight,
-                             builder->thread_tallies.items[entry->number - 1].samples,
-                             is_own_element && !is_atomic});
+                         (struct data_writer){task->pid, task->tid, access->place.offset,
+                                              tally->weight, tally->samples,
+                                              is_own_element && !is_atomic});
         }
     }
     map_free(&builder->threads);

@@ -45,7 +45,7 @@ struct field_use {
 /* A thread that keeps writing one place. */
 struct data_writer {
     int32_t pid, tid;
-    uint64_t offset, size;
+    uint64_t offset;
     double weight, samples;
     bool is_own_element; /* likely its own: not a global or atomic, in a loop without calls */
 };
