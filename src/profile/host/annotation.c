@@ -69,7 +69,7 @@ static const struct named_source *find_source(struct annotation_builder *builder
     struct error err;
 
     /* An image that the capture carries could name any of the user's files: open none. */
-    if (debug->copy)
+    if (!elf_image_is_from_file(debug))
         return source;
 
     int status = source_file_open(&source->file, path, &builder->request->source_maps,

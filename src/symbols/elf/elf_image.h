@@ -100,3 +100,9 @@ static inline bool elf_image_has_lines(const struct elf_image *image)
 
 /* Whether the path ends in .ko.xz, .ko.zst or .ko.gz. */
 bool kernel_module_is_compressed(const char *path);
+
+/* False for an image that came from memory, such as one that a capture carries. */
+static inline bool elf_image_is_from_file(const struct elf_image *image)
+{
+    return !image->copy || kernel_module_is_compressed(image->path);
+}

@@ -116,8 +116,7 @@ static void index_units(struct debug_info *info)
 /* An image that a capture carries must not name files to open. */
 static bool has_usable_dwarf(const struct elf_image *image)
 {
-    return image && elf_image_has_dwarf(image) &&
-           (!image->copy || kernel_module_is_compressed(image->path));
+    return image && elf_image_has_dwarf(image) && elf_image_is_from_file(image);
 }
 
 static bool open_dwarf(struct debug_info *info)

@@ -1,5 +1,6 @@
 """annotate, against objdump and addr2line, and against samples whose places are known."""
 
+import gzip
 import os
 import re
 import shutil
@@ -205,19 +206,35 @@ def test_a_call_through_the_got_is_named(perch_host):
     assert call["operands"].startswith("*")
 
 
-@pytest.mark.parametrize("name", ["a64", "thumb", pytest.param("x86-64", marks=ON_X86)])
-def test_a_kernel_module_s_calls_are_named_by_its_relocations(name, perch_host):
-    binary = built(name, "-c -fno-pic -fno-reorder-functions", output="demo.ko")
+def kernel_module(name="a64"):
+    return built(name, "-c -fno-pic -fno-reorder-functions", output="demo.ko")
+
+
+def choose_in_kernel_module(perch_host, binary, path, **options):
     base = 0xbf000000
-    records = (made.mapping("/demo.ko", base, 0x4000, pid=-1),
+    records = (made.mapping(path, base, 0x4000, pid=-1),
                made.sample(base + binary.functions["choose"][0]))
     in_kernel = [record[:4] + bytes([made.KERNEL]) + record[5:] for record in records]
     in_kernel[1] = in_kernel[1].replace(made.CONTEXT_USER.to_bytes(8, "little"),
                                         (2**64 - 128).to_bytes(8, "little"))
-    choose, = annotate(perch_host, binary, in_kernel, "--format", "json").json()["functions"]
+    choose, = annotate(perch_host, binary, in_kernel, "--format", "json",
+                       **options).json()["functions"]
+    return choose
+
+
+@pytest.mark.parametrize("name", ["a64", "thumb", pytest.param("x86-64", marks=ON_X86)])
+def test_a_kernel_module_s_calls_are_named_by_its_relocations(name, perch_host):
+    choose = choose_in_kernel_module(perch_host, kernel_module(name), "/demo.ko")
     assert {row["target"] for row in choose["instructions"]} == {
         None, "memset", "process_data", "choose"}
     assert "patches its code" in choose["remark"]
+
+
+def test_a_compressed_kernel_module_has_its_source(perch_host, tmp_path):
+    binary = kernel_module()
+    (tmp_path / "demo.ko.gz").write_bytes(gzip.compress(binary.path.read_bytes()))
+    line, = choose_in_kernel_module(perch_host, binary, "/demo.ko.gz", root=tmp_path)["lines"]
+    assert line["text"] == SOURCE.read_text().splitlines()[line["line"] - 1] != ""
 
 
 @pytest.fixture(scope="module")
