@@ -20,7 +20,7 @@ static const char *add_capture_flaws(struct profile_diff *diff, enum side side)
 
     if (exit_status)
         caveats_add(caveats, "the %s command ended with status %d", name, exit_status);
-    if (totals->is_truncated || totals->damage[0] || capture_fact(capture, FACT_ENDED_EARLY))
+    if (totals->is_truncated || capture_fact(capture, FACT_ENDED_EARLY))
         caveats_add(caveats, "the %s capture lacks the end of its run", name);
     if (capture_fact(capture, FACT_REACHED_SIZE_LIMIT))
         caveats_add(caveats, "the %s recording ran out of room and stopped early", name);

@@ -57,7 +57,7 @@ static void describe(struct flame_source *source, const struct replay *replay)
 
     if (totals->lost)
         buffer_print(&text, " · %s lost", format_count(totals->lost).text);
-    if (totals->is_truncated || totals->damage[0])
+    if (totals->is_truncated)
         buffer_print(&text, " · the capture ends early");
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
         const char *value = capture_fact(&replay->capture, facts[i]);

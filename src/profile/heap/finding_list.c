@@ -124,7 +124,7 @@ void finding_list_read(struct finding_list *list, const struct heap_profile *hea
     AUTO_FREE_WITH(variables_free) struct variables variables = {.symbolizer = replay->symbolizer};
 
     list->stacks = &replay->stacks;
-    list->is_cut = replay_totals(replay)->is_truncated || replay_totals(replay)->damage[0] ||
+    list->is_cut = replay_totals(replay)->is_truncated ||
                    capture_fact(capture, FACT_REACHED_SIZE_LIMIT) ||
                    !capture_fact_number(capture, FACT_CHECKED_PROCESSES);
     list->suppressed = capture_fact_number(capture, FACT_SUPPRESSED_FINDINGS);

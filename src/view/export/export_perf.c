@@ -85,13 +85,12 @@ static int put_late_facts(void *context, struct error *err)
 {
     struct exporter *exporter = context;
     const struct capture *original = &exporter->replay->capture;
-    const struct capture_totals *totals = replay_totals(exporter->replay);
     struct buffer *bytes = &exporter->bytes;
 
     bytes->size = 0;
     for (size_t i = exporter->fact_count; i < original->facts.count; i++)
         note_encode_fact(&original->facts.items[i], bytes);
-    if (totals->is_truncated || totals->damage[0]) {
+    if (replay_totals(exporter->replay)->is_truncated) {
         note_encode_fact(&(struct fact){FACT_ENDED_EARLY, "1"}, bytes);
         note_encode_fact(&(struct fact){FACT_REMARK, "exported from a capture that ended early"},
                          bytes);

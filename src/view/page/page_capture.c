@@ -67,7 +67,7 @@ void page_write_capture(const struct page *page, struct json *json)
     json_u64(json, "duration_ns", totals->last_time - totals->first_time);
     json_u64(json, "samples", totals->samples);
     json_u64(json, "lost", totals->lost);
-    json_bool(json, "truncated", totals->is_truncated || totals->damage[0]);
+    json_bool(json, "truncated", totals->is_truncated);
     json_string(json, "damage", totals->damage);
     quality_write_stacks(json, &replay->quality, &replay->capture.modules);
     write_naming(&info, json);
