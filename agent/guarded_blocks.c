@@ -86,7 +86,6 @@ void guarded_allocate(struct checked_block *block, word alignment)
                          : (page_address(page + count) - ((word)block->size ?: 1)) & -alignment;
     checker()->guarded[page] = *block;
     ADD(checker()->guarded_live, 1);
-    ADD(checker()->guarded_total, 1);
 }
 
 bool guarded_find(word address, bool is_near, struct checked_block *block)

@@ -153,7 +153,7 @@ struct checker_settings {
 
 struct memory_checker {
     struct checker_settings settings;
-    uint32_t allocations, guarded_total, guarded_live, next_page;
+    uint32_t allocations, guarded_live, next_page, unused;
     uint32_t small_frees, large_frees, guarded_frees, unclear_bytes; /* see range_check.c */
 
     uint64_t quarantine[SMALL_QUARANTINE + LARGE_QUARANTINE];

@@ -41,7 +41,7 @@ struct code_range {
     const char *refusal; /* why its entry cannot be patched; or NULL */
 
     /* patch_plan_make sets these. */
-    uint32_t entry, row;         /* `entry` is past any landing pads */
+    uint32_t entry;              /* past any landing pads */
     bool has_tail_call, is_open; /* open: one of its exits can have no hook */
 };
 
