@@ -2,7 +2,6 @@
 #include "agent/checker.h"
 
 enum {
-    FRONT_SIZE = sizeof(struct block_header) + FENCE_SIZE,
     REGION_PROBES = 64,
     BIT_MASK = (1 << CHECKER_REGION_BITS) / 16 - 1,
     LOOK_BACK_WORDS = LARGEST_FILL / 16 / 32,

@@ -82,6 +82,8 @@ struct block_header {
     uint32_t check : 15;
 };
 
+#define FRONT_SIZE (sizeof(struct block_header) + FENCE_SIZE) /* from a header to its block */
+
 static inline uint32_t block_header_check(const struct block_header *header, uint64_t address)
 {
     uint64_t fields = (uint64_t)header->size << 17 | (uint64_t)header->front << 3 |

@@ -1,9 +1,5 @@
 #include "feature/check/board/memory_check.h"
 
-enum {
-    FRONT_SIZE = sizeof(struct block_header) + FENCE_SIZE
-};
-
 /* Neighbouring blocks cost one read. */
 static bool read_bytes(struct page_reader *reader, uint64_t address, void *bytes, size_t size)
 {
