@@ -74,8 +74,6 @@ void memory_check_ranges(const struct call *call);  /* for HOOK_RANGES */
 
 /* Does free, realloc or malloc_usable_size, unchecked. False unless the agent made the block. */
 bool memory_take_back(const struct call *call);
-void memory_note_foreign_block(void); /* sets `has_foreign_blocks` */
-void memory_end_hook(void);           /* sends END_OF_HOOK, if `is_watched` */
 
 /* call_stack.c. As channel_ask, but the wait is left out of the thread's call times. */
 void calls_ask_untimed(struct agent_request *request);

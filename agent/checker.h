@@ -1,4 +1,4 @@
-/* What the agent's files for `check memory` share. */
+/* What the agent's files share for `check memory`. It all needs `state.checker`. */
 #pragma once
 
 #include "agent/agent.h"

@@ -1,5 +1,5 @@
 /* What happens at a call of a hooked function, once the thunk has saved the caller's registers. */
-#include "agent/agent.h"
+#include "agent/checker.h"
 
 enum {
     THREAD_PROBES = 64,
@@ -181,7 +181,7 @@ static word pass_on(struct call *call)
     if (state.checker && agent_hook_takes_block(call->hook) && memory_take_back(call))
         return 0;
     if (state.checker && call->hook->kind <= HOOK_RESIZE)
-        memory_note_foreign_block();
+        checker()->settings.has_foreign_blocks = true;
     return (word)call->hook->original;
 }
 
@@ -243,8 +243,8 @@ word agent_intercept(word *registers, const struct agent_hook *hook)
 {
     word next = intercept(registers, hook);
 
-    if (state.checker)
-        memory_end_hook();
+    if (state.checker && checker()->settings.is_watched)
+        system_call(END_OF_HOOK, 0, 0, 0, 0, CALL_GETPID);
 
     /* perch knows the thunk's frame by this word, and must not find an old one on the stack. */
     registers[STACK_POINTER] = 0;

@@ -305,17 +305,6 @@ bool memory_intercept(const struct call *call)
     return true;
 }
 
-void memory_note_foreign_block(void)
-{
-    checker()->settings.has_foreign_blocks = true;
-}
-
-void memory_end_hook(void)
-{
-    if (checker()->settings.is_watched)
-        system_call(END_OF_HOOK, 0, 0, 0, 0, CALL_GETPID);
-}
-
 bool memory_take_back(const struct call *call)
 {
     const struct agent_hook *hook = call->hook;
