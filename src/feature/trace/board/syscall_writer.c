@@ -396,7 +396,6 @@ static void mark_feed_loss(struct syscall_writer *writer, const struct fed_loss 
     if (marked->total <= writer->marked_losses)
         return;
     writer->marked_losses = marked->total;
-    writer->feed_losses += loss.lost;
     take_other(writer, &(struct delivery){.record = &loss, .machine = &writer->source->machine});
 }
 
@@ -533,7 +532,7 @@ int syscall_writer_finish(struct syscall_writer *writer, struct error *err)
     if (writer->feed)
         mark_feed_loss(writer, &(struct fed_loss){syscall_feed_losses(writer->feed),
                                                   writer->source->complete_ns});
-    writer->source->totals.lost += writer->feed_losses;
+    writer->source->totals.lost += writer->marked_losses;
     mark_gaps(writer);
     flush(writer);
     return conclude(writer, err);

@@ -30,9 +30,9 @@ struct syscall_writer {
     struct sink *next;
     int status; /* the first nonzero result of `next`, which then gets no more records */
     struct error error;
-    uint64_t call_count, piece_calls;    /* calls not hidden: passed on, and still in `piece` */
-    uint64_t gap_count, other_count;     /* gaps marked so far; non-sample records passed on */
-    uint64_t marked_losses, feed_losses; /* the feed's lost records, as reported so far */
+    uint64_t call_count, piece_calls; /* calls not hidden: passed on, and still in `piece` */
+    uint64_t gap_count, other_count;  /* gaps marked so far; non-sample records passed on */
+    uint64_t marked_losses;           /* the feed's lost records, as reported so far */
     int32_t own_pid;
     bool has_begun, awaits_exec;
 
