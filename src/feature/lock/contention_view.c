@@ -187,18 +187,15 @@ static void print_advice(const struct contention *contention, const struct lock_
 {
     struct wait_sum idle = sum_waits(contention, true);
     const struct stack_quality *quality = &waits->replay->quality;
-    uint64_t inversions = 0, bounded_inversions = 0;
 
-    vec_each (lock, &contention->locks)
-        *(lock->inherits ? &bounded_inversions : &inversions) += lock->inversions;
     fputc('\n', out);
-    if (inversions)
+    if (vec_any(lock, &contention->locks, unbounded_inversions(lock)))
         fputs("! Priority inversion: a real-time thread waited for a lock that one of lower "
               "priority\n"
               "  held, and any thread in between can prolong that. Give a mutex "
               "PTHREAD_PRIO_INHERIT.\n",
               out);
-    if (bounded_inversions)
+    if (vec_any(lock, &contention->locks, lock->inherits && lock->inversions))
         fputs(
             "Inherited: a holder of lower priority was lent the waiter's, so no thread in between\n"
             "  could prolong the wait. To shorten it, hold the lock for less time.\n",
