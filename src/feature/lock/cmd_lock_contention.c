@@ -45,7 +45,8 @@ int contention_read_and_print(const struct invocation *call, const struct input_
                                .filter = &input.filter,
                                .take = contention_take,
                                .context = &contention};
-    int status = input_open(&input, call->program, source, call->program->debug_reader ? INPUT_LINES : 0, err)
+    unsigned needs = call->program->debug_reader ? INPUT_LINES : 0;
+    int status = input_open(&input, call->program, source, needs, err)
                      ?: lock_waits_attach(&waits, err) ?: replay_run(&input.replay, err)
                      ?: input_open_output(&input, err);
 
