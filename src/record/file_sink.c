@@ -13,6 +13,7 @@
 #include "record/queue.h"
 #include "record/syncer.h"
 #include "record/waits/wait_sample.h"
+#include "unwind/quality.h"
 
 /* Even with a pause of 400 ms between ticks, flushes come less than a second apart. */
 #define FLUSH_INTERVAL_NS (520 * NS_PER_MS)
@@ -132,7 +133,11 @@ int file_sink_open(const struct writer_options *options, struct source *source,
     file->notes_progress = shows_waits(&source->capture);
     facts_set_clocks(&source->capture);
 
-    int status = capture_writer_open(options, &source->capture, &file->writer, err);
+    struct writer_options fitted = *options;
+
+    fitted.saves_memory = !source->budget.has_room_for_long_window;
+
+    int status = capture_writer_open(&fitted, &source->capture, &file->writer, err);
 
     file->names.symbolizer = source->symbolizer;
     file->names.writer = file->writer;

@@ -7,6 +7,7 @@
 #define LEAST_TO_START (8 * MIB)
 #define LEAST_TO_GO_ON (2 * MIB)
 #define LEAST_FOR_KERNEL_NAMES (24 * MIB)
+#define LEAST_FOR_LONG_WINDOW (128 * MIB)
 #define LARGEST_RINGS (64 * MIB)
 #define LARGEST_QUEUE (64 * MIB)
 #define LARGEST_COPIES (8 * MIB)
@@ -33,6 +34,7 @@ int memory_budget_make(struct memory_budget *budget, struct error *err)
         .file_copies = (size_t)MIN(available / 16, LARGEST_COPIES),
         .capture_in_ram = (available - LEAST_TO_START / 2) / 2,
         .has_room_for_kernel_names = available >= LEAST_FOR_KERNEL_NAMES,
+        .has_room_for_long_window = available >= LEAST_FOR_LONG_WINDOW,
     };
     return 0;
 }

@@ -15,7 +15,8 @@ struct memory_budget {
     size_t file_copies;      /* for copies of mapped files */
     uint64_t capture_in_ram; /* for a capture on tmpfs or the like */
     bool has_room_for_kernel_names;
-    uint64_t ample_until_ns; /* memory_is_nearly_out does not look again before then */
+    bool has_room_for_long_window; /* of the compressor */
+    uint64_t ample_until_ns;       /* memory_is_nearly_out does not look again before then */
 };
 
 /* Fails if less than 8 MiB is available. */

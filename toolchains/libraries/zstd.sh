@@ -22,6 +22,10 @@ build() {
         sed -Ei 's/\bZSTD_(compressBlock_fast\w*|COMPRESSBLOCK_DOUBLEFAST_DICTMATCHSTATE)/NULL/' \
             lib/compress/zstd_compress.c
         sed -i 's/ms->cParams.minMatch/5/' lib/compress/zstd_double_fast.c
+        # Long matches are looked up by 12 bytes, and not 8, which are only one frame of a call chain.
+        local twelve='ZSTD_hash8(MEM_read64(\1) + MEM_read64(\1 + 4), hBitsL, 0)'
+        sed -Ei -e "s/ZSTD_hashPtr\(([^,]*), hBitsL, 8\)/$twelve/" \
+            -e 's/(ilimit = iend - )(8|HASH_READ_SIZE)/\112/' lib/compress/zstd_double_fast.c
     fi
     compile_archive zstd "${flags[@]}" -O2 -- "${recorders[@]}"
     rm "${recorders[@]}"

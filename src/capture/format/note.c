@@ -15,12 +15,14 @@ enum note_kind {
     NOTE_SYMBOL = 7,
     NOTE_END = 8,
     NOTE_PROGRESS = 9,
+    NOTE_PACKED_SYMBOLS = 10,
 };
 
 /* So that any note fits a record. */
 enum {
     LONGEST_NAME = 4096,
-    LONGEST_TEXT = 56 * 1024
+    LONGEST_TEXT = 56 * 1024,
+    LONGEST_PACKED_NUMBERS = 25, /* of a symbol that is alone in its module */
 };
 
 static size_t note_begin(struct buffer *out, enum note_kind kind)
@@ -105,6 +107,106 @@ void note_encode_symbol(const struct module *module, const struct carried_symbol
     buffer_put_u64(out, symbol->start);
     put_text(out, symbol->name, LONGEST_TEXT);
     record_finish(out, start);
+}
+
+static unsigned kind_of(const struct perf_event_header *record)
+{
+    struct cursor body = record_body(record);
+
+    return note_is_ours(record) ? (unsigned)(cursor_u64(&body) >> 48) : 0;
+}
+
+size_t note_names_size(const void *records, size_t size)
+{
+    size_t done = 0;
+
+    while (done < size) {
+        const struct perf_event_header *record = (const void *)((const uint8_t *)records + done);
+        unsigned kind = record->type == RECORD_NOTE ? kind_of(record) : 0;
+
+        if (kind != NOTE_MODULE && kind != NOTE_MODULE_IMAGE && kind != NOTE_SYMBOL)
+            break;
+        done += record->size;
+    }
+    return done;
+}
+
+struct noted_symbol {
+    uint32_t module, size;
+    uint64_t start;
+    const char *name;
+};
+
+static struct noted_symbol take_symbol(struct cursor *body)
+{
+    struct noted_symbol symbol;
+
+    symbol.module = cursor_u32(body);
+    symbol.size = cursor_u32(body);
+    symbol.start = cursor_u64(body);
+    symbol.name = cursor_string(body);
+    return symbol;
+}
+
+static int compare_noted_symbols(const void *left_item, const void *right_item)
+{
+    const struct noted_symbol *left = left_item, *right = right_item;
+
+    return COMPARE(left->module, right->module) ?: COMPARE(left->start, right->start);
+}
+
+/* Packs as many as fit one note, and returns how many. `text_end` is where their names end. */
+static size_t pack_symbols(const struct noted_symbol *symbols, size_t count, struct buffer *out,
+                           size_t *text_end)
+{
+    size_t start = note_begin(out, NOTE_PACKED_SYMBOLS), packed = 0;
+    size_t size_place = out->size;
+
+    buffer_put_u32(out, 0);
+    do
+        buffer_put_string(out, symbols[packed++].name);
+    while (packed < count &&
+           out->size - start + strlen(symbols[packed].name) + packed * LONGEST_PACKED_NUMBERS <
+               LONGEST_TEXT);
+    *text_end = out->size;
+
+    uint32_t text_size = (uint32_t)(out->size - size_place - sizeof(text_size));
+
+    memcpy(out->bytes + size_place, &text_size, sizeof(text_size));
+    for (size_t i = 0; i < packed;) {
+        size_t end = i + lower_bound(j, packed - i, symbols[i + j].module == symbols[i].module);
+
+        buffer_put_varint(out, symbols[i].module);
+        buffer_put_varint(out, end - i);
+        for (uint64_t last = 0; i < end; last = symbols[i++].start) {
+            buffer_put_varint(out, symbols[i].start - last);
+            buffer_put_varint(out, symbols[i].size);
+        }
+    }
+    record_finish(out, start);
+    return packed;
+}
+
+size_t note_pack_names(const struct buffer *notes, struct buffer *out)
+{
+    AUTO_FREE VEC(struct noted_symbol) symbols = {0};
+    size_t text_end = 0;
+
+    for (size_t done = 0; done < notes->size;) {
+        const struct perf_event_header *record = (const void *)(notes->bytes + done);
+        struct cursor body = record_body(record);
+
+        cursor_u64(&body);
+        if (kind_of(record) == NOTE_SYMBOL)
+            vec_push(&symbols, take_symbol(&body));
+        else
+            buffer_put(out, record, record->size);
+        done += record->size;
+    }
+    vec_sort(&symbols, compare_noted_symbols);
+    for (size_t i = 0; i < symbols.count;)
+        i += pack_symbols(symbols.items + i, symbols.count - i, out, &text_end);
+    return text_end;
 }
 
 void note_encode_progress(uint64_t time, struct buffer *out)
@@ -217,16 +319,39 @@ static bool read_module_image(struct note_reader *reader, struct cursor *body)
     return module;
 }
 
+static bool add_symbol(struct note_reader *reader, struct noted_symbol symbol)
+{
+    struct module *module = map_get(&reader->modules, symbol.module);
+
+    if (module)
+        module_add_symbol(&reader->capture->modules, module, symbol.start, symbol.size,
+                          symbol.name);
+    return module;
+}
+
 static bool read_symbol(struct note_reader *reader, struct cursor *body)
 {
-    struct module *module = map_get(&reader->modules, cursor_u32(body));
-    uint32_t size = cursor_u32(body);
-    uint64_t start = cursor_u64(body);
-    const char *name = cursor_string(body);
+    struct noted_symbol symbol = take_symbol(body);
 
-    if (module && !body->overrun)
-        module_add_symbol(&reader->capture->modules, module, start, size, name);
-    return module;
+    return !body->overrun && add_symbol(reader, symbol);
+}
+
+static bool read_packed_symbols(struct note_reader *reader, struct cursor *body)
+{
+    struct cursor names = cursor_slice(body, cursor_u32(body));
+
+    while (names.left && !body->overrun) {
+        struct noted_symbol symbol = {.module = (uint32_t)cursor_varint(body)};
+
+        for (uint64_t count = cursor_varint(body); count; count--) {
+            symbol.start += cursor_varint(body);
+            symbol.size = (uint32_t)cursor_varint(body);
+            symbol.name = cursor_string(&names);
+            if (body->overrun || names.overrun || !add_symbol(reader, symbol))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool read_progress(struct note_reader *reader, struct cursor *body)
@@ -254,6 +379,7 @@ int note_reader_take(struct note_reader *reader, const struct perf_event_header 
         [NOTE_SYMBOL] = read_symbol,
         [NOTE_END] = read_end,
         [NOTE_PROGRESS] = read_progress,
+        [NOTE_PACKED_SYMBOLS] = read_packed_symbols,
     };
     struct cursor body = record_body(record);
 

@@ -17,14 +17,15 @@ enum {
     /* The input of one compressed record: it fits even if it does not shrink. */
     SLICE_SIZE = 60 * 1024,
     SLICE_OVERHEAD = 512,
+    ROUND_SIZE = 4 * SLICE_SIZE, /* the more names are packed together, the less each takes */
 
     /* Kept free under a size limit, for the last round and the mark of the end. */
     ENDING_SIZE = 128 + SLICE_OVERHEAD,
     CLOSING_SIZE = 1024, /* and for the facts that close a recording */
 
     COMPRESSION_LEVEL = 3,
-    COMPRESSION_WINDOW_LOG = 19,
-    COMPRESSION_HASH_LOG = 15,
+    COMPRESSION_WINDOW_LOG = 21,
+    COMPRESSION_HASH_LOG = 17,
 };
 
 struct capture_writer {
@@ -34,7 +35,8 @@ struct capture_writer {
     size_t trailer_size;
     ZSTD_CCtx *compressor; /* one stream runs through all compressed records; or NULL */
 
-    struct buffer pending; /* whole records */
+    struct buffer names;   /* the round's notes of modules and symbols, which go first */
+    struct buffer pending; /* its other records, whole */
     struct buffer compressed;
     struct buffer withheld; /* from a stream, until the commit */
     bool withholds;
@@ -52,17 +54,18 @@ static int report_write_failure(const struct capture_writer *writer, int code, s
     return -code;
 }
 
-static int write_bytes(struct capture_writer *writer, const struct buffer *bytes, struct error *err)
+static int write_bytes(struct capture_writer *writer, const uint8_t *bytes, size_t size,
+                       struct error *err)
 {
     int status = 0;
 
     if (writer->withholds)
-        buffer_put(&writer->withheld, bytes->bytes, bytes->size);
+        buffer_put(&writer->withheld, bytes, size);
     else
-        status = file_write_all(writer->file.fd, bytes->bytes, bytes->size);
+        status = file_write_all(writer->file.fd, bytes, size);
     if (status)
         return report_write_failure(writer, -status, err);
-    writer->size += bytes->size;
+    writer->size += size;
     return 0;
 }
 
@@ -85,34 +88,42 @@ static int write_slice(struct capture_writer *writer, const uint8_t *bytes, size
     /* No padding: readers would take it for part of the stream. */
     header.size = (uint16_t)output.pos;
     memcpy(out->bytes, &header, sizeof(header));
-    out->size = output.pos;
-    return write_bytes(writer, out, err);
+    return write_bytes(writer, out->bytes, output.pos, err);
 }
 
-static int write_pending(struct capture_writer *writer, struct error *err)
+/* Writes and empties `records`. A slice ends at `cut`, wherever the others do. */
+static int write_records(struct capture_writer *writer, struct buffer *records, size_t cut,
+                         struct error *err)
 {
-    struct buffer *pending = &writer->pending;
-    int status = writer->compressor ? 0 : write_bytes(writer, pending, err);
+    int status = writer->compressor ? 0 : write_bytes(writer, records->bytes, records->size, err);
 
-    for (size_t done = 0; writer->compressor && !status && done < pending->size; done += SLICE_SIZE)
-        status =
-            write_slice(writer, pending->bytes + done, MIN(pending->size - done, SLICE_SIZE), err);
-    pending->size = 0;
+    for (size_t done = 0, size; writer->compressor && !status && done < records->size;
+         done += size) {
+        size = MIN((done < cut ? cut : records->size) - done, SLICE_SIZE);
+        status = write_slice(writer, records->bytes + done, size, err);
+    }
+    records->size = 0;
     return status;
 }
 
 /* A FINISHED_ROUND record lets a reader release what it holds for sorting. */
 static int write_round(struct capture_writer *writer, struct error *err)
 {
-    if (!writer->pending.size)
+    if (!writer->names.size && !writer->pending.size)
         return 0;
+
+    AUTO_FREE_WITH(buffer_free) struct buffer packed = {0};
+    size_t text_end = note_pack_names(&writer->names, &packed);
+
+    writer->names.size = 0;
     record_finish(&writer->pending, record_begin(&writer->pending, RECORD_FINISHED_ROUND, 0));
-    return write_pending(writer, err);
+    return write_records(writer, &packed, text_end, err)
+               ?: write_records(writer, &writer->pending, 0, err);
 }
 
 static bool has_room(const struct capture_writer *writer, size_t more)
 {
-    uint64_t unwritten = writer->pending.size + more;
+    uint64_t unwritten = writer->names.size + writer->pending.size + more;
 
     return !writer->max_size ||
            writer->size + unwritten + (unwritten / SLICE_SIZE + 1) * SLICE_OVERHEAD + ENDING_SIZE +
@@ -125,7 +136,7 @@ int capture_writer_put(struct capture_writer *writer, const void *records, size_
 {
     if (writer->is_full)
         return WRITER_FULL;
-    if (writer->pending.size + size + sizeof(struct perf_event_header) > SLICE_SIZE ||
+    if (writer->pending.size + size + sizeof(struct perf_event_header) > ROUND_SIZE ||
         !has_room(writer, size)) {
         int status = write_round(writer, err);
 
@@ -135,7 +146,11 @@ int capture_writer_put(struct capture_writer *writer, const void *records, size_
         if (writer->is_full)
             return WRITER_FULL;
     }
-    buffer_put(&writer->pending, records, size);
+
+    size_t names_size = note_names_size(records, size);
+
+    buffer_put(&writer->names, records, names_size);
+    buffer_put(&writer->pending, (const uint8_t *)records + names_size, size - names_size);
     return 0;
 }
 
@@ -218,22 +233,22 @@ static int write_start(struct capture_writer *writer, const struct capture *capt
         return error_usage(err, "a capture of at most %s has no room even for its description",
                            format_size(writer->max_size).text);
 
-    int status = write_bytes(writer, out, err);
+    int status = write_bytes(writer, out->bytes, out->size, err);
 
     out->size = 0;
     return status;
 }
 
-static ZSTD_CCtx *compressor_create(void)
+static ZSTD_CCtx *compressor_create(bool saves_memory)
 {
     ZSTD_CCtx *compressor = memory_check(ZSTD_createCCtx());
 
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     /* It looks for long matches first, and so beats ZSTD_fast on call chains in speed too. */
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_strategy, ZSTD_dfast);
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_windowLog, COMPRESSION_WINDOW_LOG);
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, COMPRESSION_HASH_LOG);
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_chainLog, COMPRESSION_HASH_LOG - 1);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_windowLog, COMPRESSION_WINDOW_LOG - 2 * saves_memory);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, COMPRESSION_HASH_LOG - 2 * saves_memory);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_chainLog, COMPRESSION_HASH_LOG - 2 - saves_memory);
     return compressor;
 }
 
@@ -248,7 +263,7 @@ int capture_writer_open(const struct writer_options *options, const struct captu
     writer->max_size = options->max_size;
     writer->withholds = options->may_not_start && writer->file.is_stream;
     if (!status && !options->no_compress)
-        writer->compressor = compressor_create();
+        writer->compressor = compressor_create(options->saves_memory);
     status = status ?: write_start(writer, capture, err);
     if (status)
         capture_writer_close(writer);
@@ -263,6 +278,7 @@ void capture_writer_close(struct capture_writer *writer)
     staged_file_close(&writer->file);
     feature_set_free(&writer->features);
     ZSTD_freeCCtx(writer->compressor);
+    buffer_free(&writer->names);
     buffer_free(&writer->pending);
     buffer_free(&writer->compressed);
     buffer_free(&writer->withheld);
@@ -308,7 +324,7 @@ static int write_trailer(struct capture_writer *writer, struct error *err)
     header->data.size = writer->size - header->data.offset;
     feature_set_encode_trailer(&writer->features, writer->size, header, &writer->pending);
 
-    int status = write_bytes(writer, &writer->pending, err);
+    int status = write_bytes(writer, writer->pending.bytes, writer->pending.size, err);
 
     if (status)
         return status;
@@ -322,7 +338,7 @@ int capture_writer_finish(struct capture_writer *writer, struct error *err)
     int status = write_round(writer, err);
 
     note_encode_end(&writer->pending);
-    status = status ?: write_pending(writer, err);
+    status = status ?: write_records(writer, &writer->pending, 0, err);
     if (!status && !writer->file.is_stream)
         status = write_trailer(writer, err);
     return status ?: capture_writer_commit(writer, err);
