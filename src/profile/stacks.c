@@ -50,8 +50,8 @@ static uint32_t intern_place(struct stack_table *table, struct location location
 static uint32_t site_of(struct stack_table *table, const struct thread *thread,
                         const struct call_frame *frame)
 {
-    struct location location = machine_locate(
-        table->machine, thread, frame->address - frame->is_return_address, frame->in_kernel);
+    struct location location =
+        machine_locate(table->machine, thread, frame_code_address(frame), frame->in_kernel);
 
     return intern_place(table, location, frame->in_kernel, frame->is_guess);
 }

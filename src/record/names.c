@@ -95,11 +95,6 @@ static bool need_symbol(struct names *names, struct location location, struct bu
     return true;
 }
 
-static uint64_t call_address(const struct call_frame *frame)
-{
-    return frame->address - frame->is_return_address;
-}
-
 static inline uint64_t hash_of(const struct delivery *sample, uint64_t address, bool in_kernel)
 {
     const struct address_space *space =
@@ -160,11 +155,11 @@ static void need_frames(struct names *names, const struct delivery *sample, stru
         names->outer.count = 0;
     names->outer_generation = sample->thread->space->generation;
     while (shared < MIN(depth, names->outer.count) &&
-           names->outer.items[shared] == call_address(&frames[depth - 1 - shared]))
+           names->outer.items[shared] == frame_code_address(&frames[depth - 1 - shared]))
         shared++;
     names->outer.count = shared;
     for (size_t i = depth - shared; i--;) {
-        uint64_t address = call_address(&frames[i]);
+        uint64_t address = frame_code_address(&frames[i]);
 
         if (need_address(names, sample, address, frames[i].in_kernel, out) &&
             !frames[i].in_kernel && names->outer.count == depth - 1 - i)

@@ -143,20 +143,27 @@ static struct queued_record *cut_stack(struct queue *queue, const struct ring *r
     return queued;
 }
 
-static struct queued_record *take_sample(struct queue *queue, struct cpu_ring *source, size_t size)
+/* The event of the ring's oldest record, which is a sample; or NULL. */
+static const struct capture_event *sample_event(const struct queue *queue, const struct ring *ring)
 {
-    const struct ring *ring = &source->ring;
     const struct map_entry *index =
         map_find(&queue->event_index_by_id, leading_word(queue, ring, SAMPLE_ID));
 
-    if (!index || queue->order.held_size >= queue->limit) {
+    return index ? queue->capture->events.items[index->number] : NULL;
+}
+
+static struct queued_record *take_sample(struct queue *queue, struct cpu_ring *source, size_t size)
+{
+    const struct ring *ring = &source->ring;
+    const struct capture_event *event = sample_event(queue, ring);
+
+    if (!event || queue->order.held_size >= queue->limit) {
         count_loss(queue, source, &queue->losses.in_queue, 1);
         return NULL;
     }
     if (source->unmarked_losses)
         mark_losses(queue, source, queue_record_time(queue, ring));
 
-    const struct capture_event *event = queue->capture->events.items[index->number];
     struct stack_copy copy = {0};
     struct queued_record *queued;
 
@@ -241,9 +248,7 @@ bool queue_decode_in_place(const struct queue *queue, const struct cpu_ring *sou
     if (header.type != PERF_RECORD_SAMPLE || !bytes || source->unmarked_losses)
         return false;
 
-    const struct map_entry *index =
-        map_find(&queue->event_index_by_id, leading_word(queue, &source->ring, SAMPLE_ID));
-    const struct capture_event *event = index ? queue->capture->events.items[index->number] : NULL;
+    const struct capture_event *event = sample_event(queue, &source->ring);
 
     if (!event || (event->attr.sample_type &
                    ~(uint64_t)(COMMON_SAMPLE_FIELDS | PERF_SAMPLE_PERIOD)) != replaced)

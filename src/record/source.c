@@ -96,7 +96,6 @@ static bool reduce_sample(struct source *source, struct record *sample, struct d
         return false;
     fill_stack_gap(source, sample->tid);
     learn_stack_top(source, delivery->thread);
-    stack_quality_add(&source->quality, &source->machine, delivery->thread, &delivery->stack);
     if (source->parts->names)
         names_carry_new(source->parts->names, delivery);
     source->totals.samples++;

@@ -15,7 +15,6 @@
 #include "record/events/sampling_plan.h"
 #include "record/memory_budget.h"
 #include "record/sink.h"
-#include "unwind/quality.h"
 
 /* Everything that these fields point to must outlive the source. */
 struct source_options {
@@ -77,7 +76,6 @@ struct source {
     struct symbolizer *symbolizer;
     struct unwinder *unwinder;
     struct tracker *tracker;
-    struct stack_quality quality;
     struct source_totals totals;
     struct memory_budget budget;
     bool is_short_of_memory; /* memory ran low, which ended the recording */

@@ -266,7 +266,6 @@ void source_close(struct source *source)
     if (parts->names)
         names_free(parts->names);
     free(parts->names);
-    stack_quality_free(&source->quality);
     unwinder_destroy(source->unwinder);
     symbolizer_destroy(source->symbolizer);
     machine_free(&source->machine);

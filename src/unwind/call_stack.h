@@ -23,9 +23,15 @@ enum stack_end {
 struct call_frame {
     uint64_t address; /* at run time, without mode or authentication bits */
     bool in_kernel;
-    bool is_return_address; /* look up `address` - 1, which is inside the call */
+    bool is_return_address; /* so the call is just before it */
     bool is_guess;          /* found without unwind tables */
 };
+
+/* An address inside the frame's instruction, by which to look it up. */
+static inline uint64_t frame_code_address(const struct call_frame *frame)
+{
+    return frame->address - frame->is_return_address;
+}
 
 struct call_stack {
     const struct call_frame *frames; /* leaf first; at least one; the unwinder reuses them */

@@ -49,7 +49,7 @@ void stack_quality_add(struct stack_quality *quality, struct machine *machine,
 
     const struct call_frame *last = &stack->frames[stack->depth - 1];
     struct location place =
-        machine_locate(machine, thread, last->address - last->is_return_address, last->in_kernel);
+        machine_locate(machine, thread, frame_code_address(last), last->in_kernel);
 
     map_put(&quality->stops, map_pair(place.module->id, stack->end))->number++;
 }

@@ -107,7 +107,7 @@ static int open_screen(struct top *top, struct error *err)
                                       .capture = &top->source.capture,
                                       .title = top->title,
                                       .report = top->options,
-                                      .notes.quality = &top->source.quality,
+                                      .notes.quality = &top->live.quality,
                                       .notes.samples = &top->source.totals.samples,
                                       .notes.lost = &top->source.totals.lost,
                                       .live = &top->controls};
@@ -191,7 +191,8 @@ static int refresh(struct top *top, struct error *err)
         return 0;
     }
 
-    struct top_snapshot snapshot = {NULL, &top->source, figures, top->title, now - top->start_ns};
+    struct top_snapshot snapshot = {NULL,    &top->source, &top->live.quality,
+                                    figures, top->title,   now - top->start_ns};
     bool has_one_table = top->options.is_side_by_side || settings->format == FORMAT_JSON;
 
     for (uint32_t series = 0; series < (has_one_table ? 1 : shown->series.count); series++)

@@ -16,7 +16,10 @@ static int take(struct sink *sink, const struct delivery *delivery, struct error
     (void)err;
     if (record_is_throttling(record))
         profile_see_pause(profile, record);
-    if (record->type != PERF_RECORD_SAMPLE || live->is_paused)
+    if (record->type != PERF_RECORD_SAMPLE)
+        return 0;
+    stack_quality_add(&live->quality, delivery->machine, delivery->thread, &delivery->stack);
+    if (live->is_paused)
         return 0;
 
     enum sample_pairing pairing = profile_see_sample(profile, record);
@@ -70,6 +73,7 @@ void live_profile_free(struct live_profile *live)
     profile_free(&live->current);
     profile_free(&live->shown);
     stack_table_free(&live->stacks);
+    stack_quality_free(&live->quality);
 }
 
 void live_profile_reset(struct live_profile *live)

@@ -6,6 +6,7 @@
 
 #include "profile/profile.h"
 #include "record/source.h"
+#include "unwind/quality.h"
 
 enum {
     HALF_LIVES_KEPT = 4 /* older intervals are dropped */
@@ -27,6 +28,7 @@ struct live_profile {
     bool wants_full_names, is_for_machines; /* for `stacks` */
     bool is_paused;                         /* samples are dropped */
 
+    struct stack_quality quality; /* of all samples since the start, even dropped ones */
     struct stack_table stacks;
     struct profile current;              /* the samples since the last refresh */
     VEC(struct live_interval) intervals; /* oldest first */

@@ -67,7 +67,7 @@ void top_print_snapshot(const struct top_snapshot *snapshot, FILE *out)
     if (snapshot->figures)
         print_headline(snapshot->figures, out);
     quality_print_lost(out, "# ", source->totals.samples, source->totals.lost);
-    quality_print_stacks(out, "# ", &source->quality, &source->capture.modules);
+    quality_print_stacks(out, "# ", snapshot->quality, &source->capture.modules);
     report_print_throttling(report, out);
     fputs("#\n", out);
     report_print_table(report, &(struct report_layout){0}, out);
@@ -96,7 +96,7 @@ void top_write_json(const struct top_snapshot *snapshot, FILE *out)
     json_double(&json, "elapsed_s", (double)snapshot->elapsed_ns / NS_PER_S);
     json_u64(&json, "samples", source->totals.samples);
     json_u64(&json, "lost", source->totals.lost);
-    quality_write_stacks(&json, &source->quality, &source->capture.modules);
+    quality_write_stacks(&json, snapshot->quality, &source->capture.modules);
     json_object(&json, "headline");
     if (snapshot->figures)
         write_headline(snapshot->figures, &json);

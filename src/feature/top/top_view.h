@@ -15,6 +15,7 @@ struct listing_line top_headline(const struct figures *figures, struct arena *ar
 struct top_snapshot {
     const struct report *report;
     const struct source *source;
+    const struct stack_quality *quality;
     const struct figures *figures; /* the headline metrics, or NULL */
     const char *target;            /* what is measured, as clean text */
     uint64_t elapsed_ns;
