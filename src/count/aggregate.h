@@ -4,8 +4,8 @@
 #include "count/scaling.h"
 
 /*
- * Frees `figures`, and refills it in the plan's order with rated figures from the values that pass
- * the filter. The figures borrow their strings from the plan and its topology.
+ * Replaces `figures`, which starts zeroed, with rated figures from the values that pass the filter.
+ * They are in the plan's order, and borrow their strings from the plan and its topology.
  */
 void aggregate_values(struct plan *plan, const counter_value_vec *values,
                       struct value_filter filter, struct figures *figures);

@@ -26,19 +26,16 @@ struct cycle_account {
     double busy; /* share of cycles that the instructions need at full width; NAN without an IPC */
     struct cycle_loss losses[CAUSE_COUNT];
     double unassigned;      /* share that is not busy, a known loss or a back-end stall */
-    double unexplained;     /* the same, allowing for ordinary code's stalls; may be negative */
+    double unexplained;     /* the same, less ordinary code's usual stalls; may be negative */
     double last_cache_mpki; /* misses of the last cache level, or NAN */
     enum stall_cause worst; /* the costliest bottleneck, or CAUSE_COUNT */
-    bool has_cycles;        /* if not, shares are of an estimate: ordinary code plus misses */
+    bool has_cycles;        /* if false, cycles were estimated, as ordinary code plus misses */
     bool is_inconclusive;   /* something that was not counted may cost more than all that was */
 };
 
 /* Finds a metric. NULL if it has no value, or was scaled up from under 2 ms on the counters. */
 const struct figure *cycle_account_metric(const struct figures *figures, const char *name);
 
-/*
- * `figures` must have its metrics. `core` gives the width, the event names and a misprediction's
- * cost.
- */
+/* Sets `*account`. `figures` must have its metrics computed. `core` is the core that ran them. */
 void cycle_account_compute(struct cycle_account *account, const struct core *core,
                            const struct figures *figures);

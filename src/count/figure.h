@@ -31,9 +31,9 @@ struct figure {
     bool is_implied;        /* an event that nobody asked for, but a metric needs */
     bool is_from_wildcard;  /* one of several tracepoints that a pattern gave */
     bool was_restricted;    /* an event that could be opened only for user mode */
-    bool is_user_only;      /* an event that leaves the kernel out, or a metric made of one */
+    bool is_user_only;      /* counted in user mode only; not set by perch's own -e EVENT:u */
     bool ran_elsewhere;     /* an event that has no value, as nothing ran on its CPUs */
-    size_t runs_elsewhere;  /* such runs before its first value, to be added as zeros */
+    size_t runs_elsewhere;  /* `ran_elsewhere` runs before its first value; added as zeros */
     const char *lead_event; /* the first event in a metric's formula, or NULL */
     struct rating rating;
     const struct metric *metric; /* gives the rating; NULL for events, and when read from a file */
@@ -57,7 +57,7 @@ static inline const figure_vec *figures_set(const struct figures *figures, bool 
     return is_metric ? &figures->metrics : &figures->events;
 }
 
-/* Make a figure without a value. `status` is FIGURE_NOT_COUNTED or FIGURE_UNSUPPORTED. */
+/* These give a figure no value. `status` is FIGURE_NOT_COUNTED or FIGURE_UNSUPPORTED. */
 struct figure figure_missing(const char *name, const char *unit, enum figure_status status,
                              const char *reason);
 void figure_set_missing(struct figure *figure, enum figure_status status, const char *reason);
@@ -86,10 +86,10 @@ const struct figure *figures_cycles(const struct figures *figures);
 /* The standard error of the mean, as a fraction of it. NAN if it is not known. */
 double figure_spread(const struct figure *figure);
 
-/* Sets each metric's `rating`, using the metrics that confirm or excuse it. Needs `metric`. */
+/* Sets each metric's `rating`, which other metrics can soften. Clears it if `metric` is NULL. */
 void figures_rate(struct figures *figures);
 
-/* Adds a run that has a value. `sum` gets the means, the worst status, and the run's texts. */
+/* Adds `run`, which needs a value. `sum` gets the means, the worst status and `run`'s texts. */
 void figure_add_run(struct figure *sum, const struct figure *run);
 
 /*

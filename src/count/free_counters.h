@@ -23,8 +23,8 @@ struct free_counters {
 
 /*
  * Fills found[N] for each cluster N, by briefly counting on up to 8 of its online CPUs in `cpus`.
- * Without permission to count system-wide, it probes only this thread's CPU, and assumes the same
- * of the others.
+ * Without permission to count system-wide, it probes only this thread's CPU, and assumes that as
+ * many counters are held on every cluster.
  */
 void free_counters_find(const struct topology *topology, const struct cpu_list *cpus,
                         struct free_counters *found);
@@ -32,5 +32,5 @@ void free_counters_find(const struct topology *topology, const struct cpu_list *
 /* How many counters other users hold, including the cycle counter. */
 size_t free_counters_held(const struct free_counters *counters);
 
-/* Whether the kernel opens these as one group, ignoring other users. One event is not tried. */
+/* Whether the kernel opens these as one group, ignoring other users. Always true for one event. */
 bool free_counters_accept(const struct perf_event_attr *attrs, size_t count);

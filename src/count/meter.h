@@ -10,8 +10,7 @@ struct meter;
 /*
  * Starts counting at once, or for a command at its exec: open it while the command is held.
  * `metrics` is as for -M: names and groups, with commas between. An unknown name is a usage error.
- * A metric that this board cannot give becomes a figure with a reason. The topology and the target
- * must outlive the meter. On failure `*meter` is NULL.
+ * A metric that this board lacks becomes a figure with a reason. Sets `*meter`, to NULL on failure.
  */
 int meter_open(const struct topology *topology, const struct target *target, const char *metrics,
                struct meter **meter, struct error *err);
@@ -24,7 +23,7 @@ const struct figures *meter_read(struct meter *meter);
 
 /*
  * Call it between readings, to handle counter wrap-around, starved groups and CPU hot-plug. Returns
- * the nanoseconds until the next call is due, or UINT64_MAX. Hot-plug does not shorten that time.
+ * the nanoseconds until it is due again, or UINT64_MAX. A new CPU is uncounted until the next call.
  */
 uint64_t meter_keep_up(struct meter *meter);
 

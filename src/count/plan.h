@@ -66,7 +66,7 @@ struct plan {
     bool has_other_users; /* other users held counters, at the start or later */
     struct intern texts;
     enum plan_modes modes;
-    const char *missed_work; /* why task counts are void (a privileged exec), or NULL */
+    const char *missed_work; /* set by the caller: why task counts are void; or NULL */
     unsigned changes;        /* enum perf_change: the fallbacks that any event needed to open */
 };
 
@@ -91,15 +91,15 @@ const struct free_counters *plan_most_held(const struct plan *plan);
 /* The event's bit in a mask of the group's members on that cluster. 0 if it is not a member. */
 uint64_t plan_member_bit(const plan_group *group, size_t event, int cluster);
 
-/* Whether the member takes the cycle counter, if that is free. */
+/* Whether the member counts cycles on the dedicated cycle counter, if that is free. */
 bool plan_takes_cycle_counter(const struct plan *plan, struct plan_member member);
 
 /* The event's encoding on the cluster, or NULL. A non-core event has one for all clusters. */
 struct event_encoding *plan_encoding(const struct plan *plan, size_t event, int cluster);
 
 /*
- * Opens `attr` for counting, and returns the descriptor or -errno. Set the place and `group_fd` of
- * `request`. Fallbacks are noted in `encoding` and the plan. A failure's reason goes into
+ * Opens `attr` for counting, and returns the descriptor or -errno. The caller sets only `place` and
+ * `group_fd` in `request`. Notes fallbacks in `encoding` and the plan. A failure's reason goes into
  * encoding->unsupported, unless the thread has gone (-ESRCH) or the CPU is offline (-ENODEV).
  */
 int plan_open_event(struct plan *plan, const struct event *event, struct event_encoding *encoding,

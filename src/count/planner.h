@@ -5,8 +5,8 @@
 
 /*
  * Chooses events and metrics, then tries the core events on the PMUs to pack them into groups that
- * fit the free counters. What the board lacks is no error, but gets a reason in the plan.
- * `topology` must outlive the plan. Call plan_free even if this fails.
+ * fit the free counters. An event or metric that the board lacks is no error, but gets a reason in
+ * the plan. Call plan_free even if this fails.
  */
 int plan_build(struct plan *plan, const struct topology *topology,
                const struct plan_request *request, struct error *err);

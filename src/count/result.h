@@ -42,8 +42,8 @@ enum part_kind {
 /* The figures of one cluster, CPU, thread or core, in the same order as the total's. */
 struct result_part {
     enum part_kind kind;
-    const char *name; /* a cluster's, a CPU's number, COMM-TID, or a core as S0-D0-C0 */
-    size_t cpu_count; /* of a core */
+    const char *name; /* the cluster's name, the CPU's number, COMM-TID, or a core as S0-D0-C0 */
+    size_t cpu_count; /* only for PART_CORE */
     struct figures figures;
 };
 
@@ -69,10 +69,10 @@ struct stat_result {
     double celsius;         /* the hottest reading, or NAN */
 
     size_t runs;           /* figures are means over these */
-    struct figure elapsed; /* seconds; `user` and `system` have a value only for a command */
+    struct figure elapsed; /* in seconds; the next two have a value only for a command without -D */
     struct figure user;
     struct figure system;
-    double kernel_share; /* of the CPU time, 0 to 1, if `system` is missing; 0 if unknown */
+    double kernel_share; /* of CPU time, 0 to 1; set only if `system` has no value; 0 if unknown */
     struct figures total;
     VEC(struct result_part) parts;
 
@@ -95,7 +95,7 @@ void result_add_note(struct stat_result *result, const char *format, ...) PRINTF
 /* Adds a note without which a count would be misread, to both `notes` and `warnings`. */
 void result_add_warning(struct stat_result *result, const char *format, ...) PRINTF_LIKE(2);
 
-/* The cluster with a part's name. NULL if there is none, or the part is not a cluster. */
+/* The cluster that a PART_CLUSTER stands for. NULL for other parts, or if none has its name. */
 const struct result_cluster *stat_result_cluster_of(const struct stat_result *result,
                                                     const struct result_part *part);
 

@@ -5,21 +5,22 @@
 #include "count/result.h"
 #include "hardware/physical_cores.h"
 
-/* Which parts to show beside the total. Clusters are shown whenever there are several. */
+/* Which parts to add. Clusters are added whenever there are several and core events are counted. */
 struct result_split {
     bool by_cpu;
     bool by_thread;
-    physical_core_vec *cores; /* NULL, or cores to show; grows as CPUs come online */
+    physical_core_vec *cores; /* NULL for no cores; result_add_run adds the cores of its CPUs */
 };
 
 /* Starts a result of no runs, with the board's model, kernel and clusters. */
 void result_start(struct stat_result *result, const struct topology *topology);
 
-/* Fills in the cache sizes. It is separate because it can take a dozen sysfs reads a cluster. */
+/* Fills in the cache sizes. `topology` must have each cluster of `result`, even offline ones. */
 void result_add_caches(struct stat_result *result, const struct topology *topology);
 
 /*
- * Merges one run's `values` into the means of the total and the parts. Needs unclosed `counters`.
+ * Merges one run's `values` into the means, and adds the elapsed time. Call it before
+ * counters_close. `split.by_cpu` and `split.cores` need counters that were opened with `per_cpu`.
  */
 void result_add_run(struct stat_result *result, const struct counters *counters,
                     const counter_value_vec *values, struct result_split split, double elapsed_s);

@@ -4,7 +4,7 @@
 #include "count/counter_value.h"
 #include "count/plan.h"
 
-/* Which values to add up. Each is -1 or NULL for all. */
+/* Which values to add up. Start from ALL_VALUES: a zeroed one selects cluster 0 and thread 0. */
 struct value_filter {
     int cluster;
     const struct cpu_list *cpus; /* all in one cluster; values for "any CPU" then do not pass */
@@ -42,7 +42,7 @@ void value_table_init(struct value_table *table, struct plan *plan, const counte
                       struct value_filter filter);
 void value_table_free(struct value_table *table);
 
-/* The event's count, scaled up from the time when all of `together` were counted in one group. */
+/* The event's count, scaled up from the time when it shared a group with all of `together`. */
 struct scaled_count value_table_scale(const struct value_table *table, size_t event, int cluster,
                                       const event_numbers *together);
 

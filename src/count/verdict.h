@@ -12,6 +12,6 @@ struct verdict_context {
 
 /*
  * Replaces result->verdict, and rewords the total's ratings that would seem to contradict it. The
- * metrics must be rated first. Cycles are judged by the core of the busiest cluster.
+ * metrics must be rated first. With several clusters, it assumes the busiest one's core throughout.
  */
 void verdict_decide(struct stat_result *result, const struct verdict_context *context);

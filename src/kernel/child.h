@@ -15,7 +15,7 @@
 /* A zeroed one has not been started. It must not move once it has. */
 struct child {
     pid_t pid;
-    const char *name; /* argv[0], borrowed */
+    const char *name; /* argv[0] */
     bool is_running;  /* started, and not yet reaped */
 
     /* Once it has ended: its exit status, 128 + a signal, 127 not found, or 126 not executable. */
@@ -44,9 +44,9 @@ int child_start(struct child *child, char *const *argv, const struct signals *si
 
 /*
  * The kernel removes a task's events when it executes a set-user-ID program or the like. For such a
- * command, if perch has CAP_SYS_PTRACE, this lets the child exec and holds it again before its
- * first instruction. If `is_past_exec` is then set, open and enable the events as for a running
- * process. Fails as child_release does.
+ * command, if perch has CAP_SYS_PTRACE, this lets the child exec and holds it again. Call it before
+ * opening events. If `is_past_exec` is then set, enable them yourself, as for a running process.
+ * child_release is needed either way. Fails as child_release does.
  */
 int child_pass_privileged_exec(struct child *child, struct error *err);
 
@@ -56,21 +56,21 @@ int child_pass_privileged_exec(struct child *child, struct error *err);
  */
 int child_release(struct child *child, struct error *err);
 
-/* Reaps the child if it has ended, without blocking. Call it on SIGNAL_CHILD. */
+/* Reaps the child if it has ended, without blocking. Call it on SIGNAL_CHILD. True if zeroed. */
 bool child_has_ended(struct child *child);
 
 /*
  * As child_release, but leaves the child stopped at its exec, for tracer_adopt. The tracer then
- * reaps it: pass the status to child_note_end.
+ * reaps it, so the caller must pass its wait status to child_note_end.
  */
 int child_release_traced(struct child *child, struct error *err);
 
 void child_note_end(struct child *child, int wait_status);
 
 /*
- * Ends and reaps the child, blocking for up to 6 s. After SIGINT or SIGHUP to perch, the child gets
- * that signal (unless the terminal sent it) and a second to end. Then comes SIGTERM, and SIGKILL 5
- * s later. A further Ctrl-C cuts a wait short. A held child is killed at once.
+ * Ends and reaps the child, blocking for up to 6 s. If perch got SIGINT or SIGHUP, the child gets
+ * that signal (unless the terminal sent it) and a second to end. Then it gets SIGTERM, and SIGKILL
+ * after 5 s. A further Ctrl-C cuts a wait short. A held child is killed at once.
  */
 void child_stop(struct child *child, struct signals *signals);
 
@@ -81,5 +81,5 @@ int child_run_shell(const char *line, struct signals *signals, const struct chil
 /* Kills and reaps the child if it still runs. Harmless on a zeroed one. */
 void child_close(struct child *child);
 
-/* Raises the limit on open files to the hard limit, or tries to double that. False on failure. */
+/* Raises the open-file limit to the hard limit or, once there, doubles both. False on failure. */
 bool descriptor_limit_raise(void);

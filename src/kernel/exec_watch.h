@@ -32,8 +32,8 @@ struct exec_watch {
 };
 
 /*
- * Watches a held command or running threads on `cpus`. CPU and cgroup targets need no watch, and
- * leave it closed. So do a lack of permission or locked memory, and threads times CPUs above 1024.
+ * Watches a held command or running threads on `cpus`. The watch stays closed for CPUs and cgroups,
+ * without permission or lockable memory, and if threads times CPUs exceeds 1024.
  */
 void exec_watch_open(struct exec_watch *watch, const struct target *target,
                      const struct cpu_list *cpus);

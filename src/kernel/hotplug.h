@@ -8,7 +8,7 @@
 #include "base/cpu_list.h"
 #include "base/vec.h"
 
-/* Poll this often, and when `fd` is readable: a suspend or a vendor's governor sends no uevent. */
+/* Call hotplug_look this often, and when `fd` is readable: a suspend, for one, sends no uevent. */
 #define HOTPLUG_INTERVAL_NS (100 * NS_PER_MS)
 
 /* A zeroed one is closed, and finds nothing. Watching sends no interrupts to other CPUs. */
@@ -23,8 +23,8 @@ void hotplug_open(struct hotplug *hotplug, const struct cpu_list *cpus);
 void hotplug_close(struct hotplug *hotplug);
 
 /*
- * The CPUs that are online now and were offline at some time since the last call. They came back no
- * earlier than `*since_ns`, on CLOCK_MONOTONIC. One that goes offline again at once is left for a
- * later call.
+ * Returns the CPUs that are online now and were offline at some time since the last call. Sets
+ * `*since_ns` to that call's time, on CLOCK_MONOTONIC. A CPU that goes offline again at once is
+ * left for a later call.
  */
 struct cpu_list hotplug_look(struct hotplug *hotplug, uint64_t *since_ns);

@@ -32,7 +32,7 @@ enum perf_change {
 struct perf_request {
     const char *name; /* for messages */
     struct perf_place place;
-    int group_fd;     /* the leader, or -1 */
+    int group_fd;     /* the leader's descriptor; set it to -1 for none */
     unsigned refused; /* perf_change bits that must not be used: fail instead */
 };
 
@@ -52,10 +52,10 @@ struct perf_request {
 int perf_event_open(struct perf_event_attr *attr, const struct perf_request *request,
                     unsigned *changes, struct error *err);
 
-/* As perf_event_open, for a caller that reports neither a failure nor the fallbacks. */
+/* As perf_event_open, with every fallback allowed. Gives no message and no list of fallbacks. */
 int perf_event_open_quietly(struct perf_event_attr *attr, struct perf_place place, int group_fd);
 
-/* Opens the event and closes it, without the fallbacks in `refused`. Updates `attr` likewise. */
+/* Opens and closes the event, without the `refused` fallbacks. Updates `attr`. 0 or -errno. */
 int perf_event_try(struct perf_event_attr *attr, struct perf_place place, unsigned refused);
 
 /* A static message that explains a change to the user. Pass exactly one bit. */
@@ -64,7 +64,7 @@ const char *perf_change_text(enum perf_change change);
 /* What to do about a board on which the kernel has found no PMU. */
 extern const char perf_no_pmu_remedy[];
 
-/* kernel.perf_event_paranoid. False if the kernel has no such setting. */
+/* Sets `*level` to kernel.perf_event_paranoid. False if the kernel has no such setting. */
 bool perf_paranoid_level(int *level);
 
 /* What read() gives for an event opened with PERF_COUNT_FORMAT. Times are in nanoseconds. */
@@ -76,5 +76,5 @@ struct perf_count {
 
 #define PERF_COUNT_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
-/* False, with `count` unchanged, in the error state, as when a pinned event gets no counter. */
+/* Needs PERF_COUNT_FORMAT. False, leaving `*count` alone, if a pinned event got no counter, say. */
 bool perf_event_read(int fd, struct perf_count *count);

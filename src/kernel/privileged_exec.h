@@ -6,5 +6,5 @@
 /* Whether our child would lose its events by executing `name`. False if PATH has no such file. */
 bool privileged_exec_is_likely(const char *name);
 
-/* Whether perch has CAP_SYS_PTRACE. Traced without it, such a program gains no privileges. */
+/* Whether perch has CAP_SYS_PTRACE. If not, a program that perch traces gains no privileges. */
 bool privileged_exec_may_be_traced(void);

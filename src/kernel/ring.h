@@ -19,23 +19,23 @@ struct ring {
 
 size_t ring_page_size(void);
 
-/* `size` is a power of two, in bytes, of at least a page. -EPERM past the locked-memory limit. */
+/* `size` is a power of two, in bytes, of at least a page. -EPERM if too much memory is locked. */
 int ring_map(struct ring *ring, int event_fd, size_t size);
 void ring_unmap(struct ring *ring);
 
-/* Makes visible what the kernel has written since the last call. */
+/* Makes the kernel's new records visible. Call it before ring_peek, which sees no later ones. */
 void ring_refresh(struct ring *ring);
 
-/* The header of the oldest visible record. False if there is none, or its size is impossible. */
+/* Sets `*header` from the oldest visible record. False if there is none, or its size is wrong. */
 bool ring_peek(struct ring *ring, struct perf_event_header *header);
 
-/* As ring_peek, where a record is known to be visible. */
+/* The oldest record's header, unchecked: the caller must know that a record is visible. */
 struct perf_event_header ring_header(const struct ring *ring);
 
-/* The oldest record, of `size` bytes, until ring_consume; NULL if it wraps round the ring's end. */
+/* The oldest record, of `size` bytes, valid until ring_consume. NULL if it wraps: use ring_copy. */
 const void *ring_in_one_piece(const struct ring *ring, size_t size);
 
-/* Both read at `offset` in the oldest record. For ring_word it must be a multiple of 8. */
+/* Both read at byte `offset` in the oldest record. For ring_word it must be a multiple of 8. */
 uint64_t ring_word(const struct ring *ring, size_t offset);
 void ring_copy(const struct ring *ring, size_t offset, size_t size, void *out);
 

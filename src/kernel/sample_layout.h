@@ -54,7 +54,7 @@ enum {
     SAMPLE_LATER_COUNT = SAMPLE_REST + 1 - SAMPLE_LEADING_COUNT,
 };
 
-/* A later field. Its first word holds a count, from which sample_field_size gives its size. */
+/* A field after the leading ones. sample_field_size gives its size, which may vary by sample. */
 struct field_layout {
     uint8_t field; /* enum sample_field */
     uint8_t item_size;
@@ -65,8 +65,8 @@ struct field_layout {
 
 struct sample_layout {
     /*
-     * Offsets by field, 0 if absent. `leading` counts from a sample's start. `trailing` is
-     * negative, and counts from the end of any other record.
+     * Byte offsets by enum sample_field, 0 if absent. `leading` counts from a sample's start.
+     * `trailing` is negative, and counts from the end of a record that is not a sample.
      */
     int8_t leading[SAMPLE_LEADING_COUNT];
     int8_t trailing[SAMPLE_LEADING_COUNT];

@@ -21,7 +21,7 @@ struct signals {
     int fd; /* readable while a signal waits */
     bool is_open;
 
-    int stop_signal;         /* the last SIGNAL_STOP signal that was taken, or 0 */
+    int stop_signal;         /* the last SIGNAL_STOP signal that signals_take read, or 0 */
     bool stop_from_terminal; /* it was Ctrl-C, which foreground children got too */
 
     sigset_t original_mask;
@@ -33,7 +33,7 @@ int signals_open(struct signals *signals, struct error *err);
 /* Harmless on a zeroed one. Signals that still wait are discarded. */
 void signals_close(struct signals *signals);
 
-/* The signal_events that have come since the last call. Does not block. */
+/* Returns the enum signal_event bits of the signals since the last call. Does not block. */
 unsigned signals_take(struct signals *signals);
 
 /* As signals_take, but first waits up to `timeout_ns` for a signal. UINT64_MAX waits for ever. */

@@ -15,14 +15,14 @@
 /* $PERCH_SYSTEM_ROOT, or "". */
 const char *sysfs_root(void);
 
-/* Up to `size` - 1 bytes of the file, without white space at the ends. On failure `text` is "". */
+/* Sets `text` to up to `size` - 1 bytes of the file, trimmed of white space; to "" on failure. */
 bool sysfs_read(const char *root, char *text, size_t size, const char *path, ...) PRINTF_LIKE(4);
 
 /* Replaces `contents` with the whole file, as it is. */
 bool sysfs_read_all(const char *root, struct buffer *contents, const char *path, ...)
     PRINTF_LIKE(3);
 
-/* The file must hold just one number: decimal, or hexadecimal after 0x. Failure keeps `*value`. */
+/* Sets `*value` only on success. The file must hold just one number: decimal, or hex after 0x. */
 bool sysfs_read_i64(const char *root, int64_t *value, const char *path, ...) PRINTF_LIKE(3);
 
 bool sysfs_read_cpus(const char *root, struct cpu_list *cpus, const char *path, ...) PRINTF_LIKE(3);
@@ -33,5 +33,5 @@ bool sysfs_exists(const char *root, const char *path, ...) PRINTF_LIKE(2);
 bool sysfs_list(const char *root, struct arena *arena, string_vec *names, const char *path, ...)
     PRINTF_LIKE(4);
 
-/* Never empty: without sysfs, the CPUs that this process may use. */
+/* Never empty: without sysfs, it returns the CPUs that this thread may use. */
 struct cpu_list sysfs_online_cpus(const char *root);

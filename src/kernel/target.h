@@ -28,7 +28,7 @@ struct target_thread {
     pid_t tid;
     char comm[16];
     uint64_t start_time; /* ticks since boot, to detect a reused id; 0 for a command */
-    bool whole_process;  /* named by -p, not -t */
+    bool whole_process;  /* true for -p and for a command; false for -t */
 };
 
 struct target {
@@ -43,33 +43,39 @@ struct target {
 typedef VEC(struct perf_place) place_vec;
 
 /*
- * -p and -t override -a, with a warning. With an empty request the target is the command if there
- * is one, and otherwise all CPUs. With any other request, a command only sets how long to measure.
- * Returns -ESRCH if a process is not running. Call target_close even if this fails. A command has
- * no thread until target_set_command.
+ * The target is the threads of -p and -t (-a is then ignored, with a warning), the cgroup of -G, or
+ * the CPUs of -a or -C; a command then only sets how long to measure. Without these options it is
+ * the command, or all CPUs if there is no command. -G with -p or -t is a usage error, and a process
+ * that is not running gives -ESRCH. Call target_close even if this fails.
  */
 int target_open(struct target *target, const struct target_request *request, bool has_command,
                 struct error *err);
 void target_close(struct target *target);
 
-/* Sets the child of a TARGET_COMMAND, replacing any earlier one. Does nothing for other kinds. */
+/* Gives a TARGET_COMMAND its one thread: call it for each child. Does nothing for other kinds. */
 void target_set_command(struct target *target, pid_t pid, const char *name);
 
-/* Appends the threads that whole processes have started since the last look. Returns how many. */
+/*
+ * Appends the threads that `whole_process` processes have started, and returns how many. Such a
+ * thread may have inherited the open events already: opening them again would count it twice.
+ */
 size_t target_add_new_threads(struct target *target);
 
-/* False once all its own processes or threads have ended. CPUs and cgroups never end. */
+/* False once the -p processes, -t threads or command have ended. CPUs and cgroups never end. */
 bool target_is_alive(const struct target *target);
 
 /*
- * Appends the places at which to open an event, using the target's CPUs that are in `cpus`. A
- * thread gets one for each such CPU with `per_cpu` or -C, and otherwise one for any CPU. A thread
- * may have ended by the time its event is opened: skip -ESRCH.
+ * Appends the places at which to open an event: each of the target's CPUs that is in `cpus`, for
+ * each thread if it has threads. But without `per_cpu` or -C, a thread gets one place for any CPU,
+ * and `cpus` is ignored. Skip -ESRCH when opening: the thread has ended.
  */
 void target_places(const struct target *target, const struct cpu_list *cpus, bool per_cpu,
                    place_vec *places);
 
-/* The target's CPUs that its threads' affinities allow, or else all. A command inherits perch's. */
+/*
+ * The target's CPUs that its threads' affinity masks allow; for a command, perch's mask counts too.
+ * If that leaves none, or the target is CPUs or a cgroup, returns all of the target's CPUs.
+ */
 struct cpu_list target_likely_cpus(const struct target *target);
 
 /* Appends "process 12 (app)", "CPUs 0-3" or the like. */

@@ -6,13 +6,10 @@
 
 #include "base/cpu_list.h"
 
-/*
- * The new thread blocks every signal, so handlers run only in the main thread. Returns 0 or an
- * error number, as pthread_create does.
- */
+/* The new thread blocks every signal. Returns 0 or a positive errno, as pthread_create does. */
 int thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
 
-/* `tid` is 0 for the calling thread. On failure `cpus` is unchanged. */
+/* Sets `*cpus` to a thread's affinity, only on success. `tid` is 0 for the calling thread. */
 bool thread_get_cpus(pid_t tid, struct cpu_list *cpus);
 
 /* Confines the calling thread to `cpus`. False, with errno set, if the kernel refuses. */

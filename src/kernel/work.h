@@ -9,7 +9,7 @@ enum {
     MOST_WORKERS = 3 /* besides the caller */
 };
 
-/* Set the first three, and zero the rest. It must not move from work_start to work_finish. */
+/* Set `run`, `context` and `count`, and zero the rest. It must not move until work_finish. */
 struct work {
     void (*run)(void *context, size_t job); /* called concurrently, for jobs below `count` */
     void *context;
@@ -23,11 +23,11 @@ struct work {
     size_t worker_count;
 };
 
-/* Jobs begin in order. With one CPU or under ulimit -v, they wait for work_await or work_finish. */
+/* Jobs begin in order. With one CPU or ulimit -v, they run only in work_await or work_finish. */
 void work_start(struct work *work);
 
-/* Returns once that job is done, and runs others in the meantime. */
+/* Returns once that job is done. Meanwhile the calling thread runs jobs that have not begun. */
 void work_await(struct work *work, size_t job);
 
-/* Awaits all jobs, or with `drops_rest` only those that have begun. Then zeroes `work`. */
+/* Required after work_start. Awaits all jobs, or with `drops_rest` those begun. Zeroes `work`. */
 void work_finish(struct work *work, bool drops_rest);

@@ -8,7 +8,10 @@
 
 #define ALL_GROUPS SIZE_MAX
 
-/* Set `plan`, `target`, `per_cpu` and `starts_late`, and zero the rest. */
+/*
+ * Set `plan`, `target`, `per_cpu` and `starts_late`, and zero the rest. CPUs that are offline at
+ * first are counted only if the plan's topology is from topology_add_offline.
+ */
 struct counters {
     struct plan *plan;
     const struct target *target;
@@ -32,13 +35,13 @@ struct counters {
 };
 
 /*
- * Begins a pass: opens one of the plan's groups, or ALL_GROUPS, disabled. Non-core events open with
- * group 0. An event that will not open is only marked as unsupported in the plan. Fails if all are
- * refused, a filter is bad, a clock will not open or resources run out.
+ * Begins a pass: opens one of the plan's groups, or ALL_GROUPS, disabled. Non-core events open only
+ * with group 0 or ALL_GROUPS. An event that will not open is just marked as unsupported in the
+ * plan. Fails if all are refused, a filter is bad, a clock will not open or resources run out.
  */
 int counters_open(struct counters *counters, size_t group, struct error *err);
 
-/* Closes the descriptors and keeps the readings, so that another pass can add to them. */
+/* Closes the descriptors without reading them. Keeps the readings, for another pass to add to. */
 void counters_end_pass(struct counters *counters);
 
 /* Closes the descriptors and forgets the readings. The counters may then be opened again. */
@@ -75,7 +78,7 @@ static inline bool starts_at_exec(const struct counters *counters, const struct 
 }
 
 /*
- * Reopens a counter and keeps its count. A leader comes back disabled, and must be reopened before
- * its members. False on failure, but an offline CPU is a failure only for an uncore event.
+ * Reopens a counter, keeping its count as last read. A leader must be reopened before its members,
+ * and comes back disabled. False on failure; an offline CPU is a failure only for an uncore event.
  */
 bool counter_reopen(struct counters *counters, struct counter *counter);

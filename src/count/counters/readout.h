@@ -3,18 +3,18 @@
 
 #include "count/counters/counters.h"
 
-/* Starts the wall clock and enables the counters, except those that start at a command's exec. */
+/* Call it in every pass. Starts the wall clock, and enables all but the starts_at_exec counters. */
 void counters_start(struct counters *counters);
 void counters_stop(struct counters *counters);
 
 /*
- * Reads every open counter, and marks in the plan the events whose zero is in doubt. While they are
- * counting, call counters_update (upkeep.h) instead.
+ * Reads every open counter, and marks in the plan the events whose zero is in doubt. Call it after
+ * counters_stop, which reads nothing. While counting, call counters_update (upkeep.h) instead.
  */
 void counters_read(struct counters *counters);
 
 /* Replaces `values` with the counts of all passes, up to the last read. */
 void counters_total(const struct counters *counters, counter_value_vec *values);
 
-/* Replaces `values` with the counts from the previous call up to the last read. */
+/* As counters_total, but gives only what was read since the previous counters_interval. */
 void counters_interval(struct counters *counters, counter_value_vec *values);

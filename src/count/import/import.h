@@ -5,13 +5,13 @@
 
 /* How to rate what is read. perf's counts are always rated. */
 struct result_rating {
-    const char *core; /* as the user typed it, or NULL to go by the file */
-    bool is_renewed;  /* rate perch's JSON afresh, as naming a `core` also does */
+    const char *core; /* the value of --core, or NULL to use the cores that the file names */
+    bool is_renewed;  /* rate perch's JSON again; a `core` implies this */
 };
 
 /*
  * Reads perch's JSON, keeping its ratings and verdict, or perf's output; "-" is standard input.
- * Overwrites `result`. Call stat_result_free even if this, or either function below, fails.
+ * Overwrites `result` without freeing it. All three need stat_result_free even if they fail.
  */
 int stat_result_read(struct stat_result *result, const char *path, struct error *err);
 

@@ -18,12 +18,12 @@ enum number_kind {
 enum number_fault {
     NUMBER_FINE,
     NUMBER_MALFORMED,
-    NUMBER_AMBIGUOUS /* 1.234 when `style` does not settle it, or a count with a fraction */
+    NUMBER_AMBIGUOUS /* such as 1.234 while `style` allows both roles; or a fractional count */
 };
 
 /*
- * Parses an unsigned number: a sign is NUMBER_MALFORMED. Updates `style` with the marks whose role
- * is clear, so read all of a file's numbers once to learn the style, and again for the values.
+ * Sets `*value` to an unsigned number: a sign is NUMBER_MALFORMED. Updates `style` with the marks
+ * whose role is clear. So read a file's numbers once to learn the style, and again for the values.
  */
 enum number_fault local_number_read(const char *text, enum number_kind kind,
                                     struct number_style *style, double *value);

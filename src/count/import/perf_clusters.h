@@ -22,11 +22,11 @@ int perf_clusters_open(perf_cluster_vec *clusters, const struct perf_paste *past
                        struct stat_result *result, struct error *err);
 void perf_clusters_close(perf_cluster_vec *clusters);
 
-/* The core of the cluster with that PMU, or else of the first cluster. */
+/* The core of the cluster with that PMU. If there is no such cluster, the first cluster's core. */
 const struct core *perf_clusters_core(const perf_cluster_vec *clusters, const char *pmu);
 
 /*
- * With several clusters, moves each one's events to a part, and leaves their sums as the total. It
- * also undoes perf's scaling, which takes a task's time on another cluster for multiplexing.
+ * With several clusters, moves each one's events from the total to a part, and puts their sums in
+ * the total. Also undoes perf's scaling, which mistakes time on another cluster for multiplexing.
  */
 void perf_clusters_divide(const perf_cluster_vec *clusters, struct stat_result *result);

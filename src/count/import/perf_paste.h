@@ -20,8 +20,8 @@ struct perf_paste {
 };
 
 /*
- * Parses `text`, modifying it in place, and drops partial intervals at either end. Finding no
- * counts is no error; only bad JSON is. Call perf_paste_free even if this fails.
+ * Sets `*paste` from `text`, which it modifies. Drops a partial -I interval at either end of a run.
+ * Fails only on bad JSON, and not if it finds no counts. Call perf_paste_free even if this fails.
  */
 int perf_paste_read(struct perf_paste *paste, char *text, struct error *err);
 void perf_paste_free(struct perf_paste *paste);

@@ -30,12 +30,12 @@ struct perf_row {
     double share;              /* the fraction of the time for which it was on a counter */
     double spread;             /* with -r, the standard error as a fraction; or NAN */
     double cpus_utilized;      /* as perf worked it out, or NAN */
-    bool has_running_time;     /* has that column, so it is unlikely to be a program's own output */
+    bool has_running_time;     /* the line has that column, so it is probably perf's own */
     bool has_words_before;     /* words precede the count: a log's prefix, or the line is prose */
     bool has_word_after;       /* a word follows the name: a cgroup, or the line is prose */
 };
 
-/* Parse text, -x and -j. Each returns false if its input is no count. Strings go in `arena`. */
+/* These set `*row` from text, -x and -j, or return false for no count. Strings go in `arena`. */
 bool perf_row_from_text(struct perf_row *row, const char *line, struct arena *arena);
 bool perf_row_from_fields(struct perf_row *row, const char *line, struct arena *arena);
 bool perf_row_from_json(struct perf_row *row, const cJSON *object, struct arena *arena);

@@ -6,7 +6,7 @@
 
 #include "feature/doctor/doctor.h"
 
-/* Runs them all on a zeroed `doctor`; a failed check is no error. `board` is --board, or NULL. */
+/* Runs them all on a zeroed `doctor`. `board` is --board, or NULL. Fails only in topology_read. */
 int checks_run(struct doctor *doctor, const char *board, struct error *err);
 
 void check_perf_events(struct doctor *doctor);

@@ -21,7 +21,6 @@ struct check_result {
     const char *command; /* a command for root that applies `remedy`, or NULL */
 };
 
-/* A zeroed one is empty. */
 struct doctor {
     struct topology topology;
     VEC(struct check_result) results;
@@ -41,7 +40,7 @@ void doctor_report(struct doctor *doctor, enum check_status status, const char *
     PRINTF_LIKE(3);
 void doctor_report_error(struct doctor *doctor, enum check_status status, const struct error *err);
 
-/* These set the last result's remedy and command. Text shows a command only beside a remedy. */
+/* Call these after doctor_report, to add to its result. Text shows a command only with a remedy. */
 void doctor_remedy(struct doctor *doctor, const char *format, ...) PRINTF_LIKE(2);
 void doctor_command(struct doctor *doctor, const char *format, ...) PRINTF_LIKE(2);
 

@@ -12,7 +12,7 @@ struct event_test {
     void (*work)(void);
 
     uint64_t count;   /* out: the number of events, samples or copies */
-    unsigned changes; /* out: the fallbacks taken, as enum perf_change bits */
+    unsigned changes; /* out: the fallbacks used, as enum perf_change bits */
     struct error err;
 };
 
@@ -22,7 +22,7 @@ int event_test_open(struct event_test *test, struct perf_place place);
 /* Counts the event during `work`. Returns -EBUSY if it had to share its counter. */
 int event_test_count(struct event_test *test);
 
-/* Counts samples, up to a page of them. Needs attr.sample_period. -ENOMEM if no ring maps. */
+/* Sets `count` to the samples, up to a page of them. Needs attr.sample_period. -ENOMEM: no ring. */
 int event_test_sample(struct event_test *test);
 
 /* Sets `count` to how many copies of the event can count in one group, at most 32. */

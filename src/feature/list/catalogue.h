@@ -38,8 +38,8 @@ struct catalogue {
 };
 
 /*
- * Appends a kind's entries, even those the board lacks. It opens events on this thread to find out,
- * unless the topology is from a copied tree. Can fail for tracepoints and metrics.
+ * Appends a kind's entries, even those that the board lacks. It tests events on this thread, unless
+ * the topology is from a copied tree. Can fail only for tracepoints and metrics.
  */
 int catalogue_add(struct catalogue *catalogue, enum catalogue_kind kind, struct error *err);
 void catalogue_free(struct catalogue *catalogue);

@@ -25,7 +25,7 @@ struct stat_output {
 int stat_output_open(struct stat_output *output, struct error *err);
 void stat_output_close(struct stat_output *output);
 
-/* Writes and flushes a result. `time_s` is the interval's end since counting began, or NAN. */
+/* Writes and flushes a result. `time_s` is the interval's end since the start; NAN for a total. */
 int stat_output_write(struct stat_output *output, const struct stat_result *result, double time_s,
                       struct error *err);
 

@@ -4,7 +4,7 @@
 #include "base/io/json.h"
 #include "system/snapshot.h"
 
-/* Adds an element to the open "reports" array. For the overview, JSON and CSV give a summary. */
+/* Adds an object to an array that the caller has opened. JSON and CSV summarise the overview. */
 void snapshot_print_json(const struct snapshot *snapshot, struct json *json);
 
 /* The rows of all tables, under the union of their columns. */

@@ -8,7 +8,7 @@ struct cpu_time {
     uint64_t system_ns;
 };
 
-/* A zeroed one starts at its first sample. */
+/* Start it zeroed. The first sample of each process, thread or CPU only sets its baseline. */
 struct cpu_time_tracker {
     struct cpu_time spent;
     VEC(struct tracked_time) last; /* indexed by the target's thread or CPU */

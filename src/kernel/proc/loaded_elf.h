@@ -19,8 +19,8 @@ struct loaded_range {
 };
 
 /*
- * Whether `memory` is a copy of the code of the ELF file `fd`, at that code's address. Up to 1 KiB
- * is compared. If so, narrows `memory` to the code's pages and sets its file offset. `mapped` is
- * any mapping of that file.
+ * Whether the address range `*memory` holds a copy of the code of the ELF file `fd`, at that code's
+ * address. Up to 1 KiB is compared. If so, narrows `*memory` to the code's pages and sets its file
+ * offset. `mapped` is any mapping of that file in the process.
  */
 bool loaded_elf_find_code(int tid, int fd, struct loaded_range mapped, struct loaded_range *memory);

@@ -33,7 +33,6 @@ struct maps_reader {
 const struct maps_entry *maps_next(struct maps_reader *maps);
 void maps_close(struct maps_reader *maps);
 
-/* A zeroed one is empty. */
 struct maps_list {
     VEC(struct maps_entry) entries;
     struct arena paths;
@@ -48,8 +47,8 @@ void maps_list_free(struct maps_list *list);
 
 /*
  * Opens the regular file behind a mapping, even if it was replaced or is in another mount
- * namespace. A private ELF file that cannot be opened is copied from the process's memory. With an
- * `inode` of 0, only the path is tried, unchecked. Returns a descriptor or -errno.
+ * namespace. A MAP_PRIVATE ELF file that cannot be opened is copied from the process's memory. With
+ * an `inode` of 0, opens whatever file now has the path. Returns a descriptor or -errno.
  */
 int maps_open_file(int tid, const struct maps_entry *entry);
 

@@ -21,5 +21,5 @@ struct proc_cpu {
     uint64_t ticks[CPU_MODE_COUNT]; /* of PROCFS_TICK_NS; user and nice exclude guest time */
 };
 
-/* `stat` is the file's text; `name` is "cpu3", or "cpu" for the sum. False for an offline CPU. */
+/* Sets `*cpu` from the text `stat`. `name` is "cpu3", or "cpu" for the sum. False if offline. */
 bool proc_cpu_parse(const char *stat, const char *name, struct proc_cpu *cpu);

@@ -35,11 +35,11 @@ bool proc_socket_parse(char *line, bool is_udp, struct proc_socket *socket);
 /* False for the heading, a malformed line, and a route that is down or rejects. */
 bool proc_route_parse(char *line, bool is_ipv6, struct proc_route *route);
 
-/* Maps each socket's inode to the lowest pid (as `number`) that has it, of those we may read. */
+/* Sets each socket inode's `number` to the lowest pid that has it open. Skips unreadable pids. */
 void proc_socket_owners(struct procfs *files, struct map *owners);
 
 /*
- * The keys of `names` are the wanted inodes. For TCP, UDP and Unix sockets in the thread's network
- * namespace, `pointer` gets a text in `arena`, such as "TCP 10.0.0.2:80 to 10.0.0.1:4711".
+ * The caller puts the wanted inodes in `names` as keys. For TCP, UDP and Unix sockets in the
+ * thread's network namespace, sets `pointer` to a text in `arena`: "TCP 10.0.0.2:80 to ...".
  */
 void proc_sockets_describe(int tid, bool with_state, struct arena *arena, struct map *names);

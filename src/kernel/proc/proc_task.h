@@ -29,7 +29,7 @@ bool proc_task_parse(char *text, struct proc_task *task);
 /* Reads a process, whose counters sum all its threads, ended ones too. False if it is gone. */
 bool proc_task_read(struct procfs *files, int pid, struct proc_task *task);
 
-/* These read this machine's /proc: a process as above, and one thread. */
+/* These ignore any copied tree, and read this machine's /proc: a whole process, and one thread. */
 bool proc_process_read(int pid, struct proc_task *task);
 bool proc_thread_read(int pid, int tid, struct proc_task *task);
 
@@ -42,11 +42,11 @@ static inline bool proc_task_has_ended(const struct proc_task *process)
     return process->state == 'Z' && process->threads <= 1;
 }
 
-/* Whether `name` is the comm, or argv[0] with or without its path. May read through `files`. */
+/* Whether `name` is the comm, or argv[0] with or without its path. May overwrite `files`' text. */
 bool proc_task_is_named(struct procfs *files, int pid, const struct proc_task *task,
                         const char *name);
 
-/* Appends each pid or name of `lists`, which are as typed after -p. */
+/* Splits `lists`, the texts of -p or -t, and appends each pid or name to `words`. */
 void proc_task_split_lists(const string_vec *lists, struct arena *arena, string_vec *words);
 
 /* The proportional set size in KiB, or PROCFS_MISSING. */

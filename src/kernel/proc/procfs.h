@@ -26,19 +26,19 @@ struct procfs {
 
 void procfs_free(struct procfs *files);
 
-/* Reads a printf-style path whole; NULL on failure. The text is writable, until the next read. */
+/* Returns the whole file at a printf-style path, or NULL. Writable; valid until the next read. */
 #define procfs_read(files, ...)                                     \
     (sysfs_read_all((files)->root, &(files)->contents, __VA_ARGS__) \
          ? buffer_text(&(files)->contents)                          \
          : NULL)
 
-/* Opens a file that is too long to read whole. NULL if there is none. */
+/* Opens a file that is too long to read whole; the caller closes it. NULL on failure. */
 FILE *procfs_open(const struct procfs *files, const char *path);
 
-/* NULL if there is no such directory. */
+/* Opens a directory, for the caller to close. NULL on failure. */
 DIR *procfs_list(const struct procfs *files, const char *path);
 
-/* This machine's /proc, and a process's /proc/PID/task, for procfs_next_numbered. May be NULL. */
+/* This machine's /proc, and a process's /proc/PID/task, as procfs_list gives them. */
 DIR *procfs_processes(void);
 DIR *procfs_threads(int pid);
 
@@ -57,7 +57,7 @@ struct procfs_path procfs_path(const char *format, ...) PRINTF_LIKE(1);
 /* N of the next entry that is named `prefix` + N. -1 at the end, or if `directory` is NULL. */
 int procfs_next_numbered(DIR *directory, const char *prefix);
 
-/* Closes every other descriptor, even the standard three. Does nothing without /proc. */
+/* Closes all descriptors but `kept_fd`, even the standard three. Does nothing without /proc. */
 void procfs_close_all_but(int kept_fd);
 
 /* The decimal number at the start of `text`, after blanks. PROCFS_MISSING if none, or for NULL. */

@@ -8,6 +8,6 @@ int touched_pages_open(int tid);
 
 /*
  * Advances the address `*start` to the first resident or swapped page before `end`. Returns the end
- * of that run of pages, but of 512 at most. With none left, both become `end`.
+ * of that run of pages, cut to 512 pages. With no such page, `*start` and the result are `end`.
  */
 uint64_t touched_pages_next(int pagemap, uint64_t *start, uint64_t end);

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 
 /*
- * Appends the vDSO that the thread has mapped at `start`, or perch's own if size and word size
- * match. False if it cannot be read; `image` may then have grown.
+ * Appends the vDSO that the thread has mapped at `start`. If perch's own vDSO has the same length
+ * and word size, that is copied instead. False if it cannot be read; `image` may then have grown.
  */
 bool vdso_read(int tid, uint64_t start, uint64_t length, struct buffer *image);

@@ -7,7 +7,7 @@
 
 #include "kernel/ptrace/tracee.h"
 
-/* One thread's. A zeroed one has not been interrupted. */
+/* Keep one for each thread, and start it zeroed. */
 struct interrupted_call {
     uint64_t address, number; /* of the call that the thread was moved back to; or 0 */
     uint64_t repeated_ns;     /* when a call with a timeout was last repeated for a signal */
@@ -18,12 +18,12 @@ struct interrupted_call {
 };
 
 /*
- * Call it at each stop for `signal`, or for PTRACE_INTERRUPT if that is 0. It may change the
+ * Call it at each stop for a signal, or with `signal` 0 for PTRACE_INTERRUPT. It may change the
  * registers. `memory` is a descriptor from tracee_open_memory.
  */
 void interrupted_call_mend(struct interrupted_call *call, int tid, int memory, int signal);
 
-/* Before a detach: gives the call its EINTR back if a handler is waiting to run. */
+/* Call it before a detach. If a handler is waiting to run, the call gets its EINTR back. */
 void interrupted_call_release(struct interrupted_call *call, int tid);
 
 /* The first argument of the call that a stopped thread has just left. UINT32_MAX if unknown. */

@@ -12,7 +12,7 @@ enum {
     SHORT_TRANSFER_CODE_SIZE = 64
 };
 
-/* The call that moves the rest. A zeroed one is none. */
+/* The system call that transfers the remaining bytes. A zeroed one is not pending. */
 struct short_transfer {
     bool is_pending;
     unsigned number;
@@ -26,7 +26,7 @@ struct short_transfer {
 void short_transfer_find(struct short_transfer *transfer, int tid, int memory, int signal);
 
 /*
- * Call it before resuming the thread; it does not wait for the transfer. `code` is the address of
+ * Sets up a pending transfer, to run once the caller resumes the thread. `code` is the address of
  * SHORT_TRANSFER_CODE_SIZE executable bytes in the process that stay mapped, or 0 to do nothing.
  */
 void short_transfer_complete(struct short_transfer *transfer, int tid, int memory, uint64_t code);

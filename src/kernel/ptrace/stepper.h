@@ -1,7 +1,7 @@
 /*
  * Holds one running thread, and single-steps it while the others run on. Do not poll the tracer in
  * the meantime. Block SHIELD_SIGNAL: if perch died, the thread would get SIGTRAP. Block SIGCHLD
- * too: the stepper waits for it and consumes it.
+ * too. stepper_hold and stepper_step consume it, even for other threads, so raise it afterwards.
  */
 #pragma once
 
@@ -25,8 +25,8 @@ struct stepper {
 };
 
 /*
- * Stops the thread and decodes `next`. Its process needs `spare_code`. False, with nothing to
- * release, if it is not running, ignores SIGTRAP, or stops for something that the tracer handles.
+ * Stops the thread and decodes `next`. Its process needs `spare_code`. After true, call
+ * stepper_release. False if it is not running, ignores SIGTRAP, or stops for another reason.
  */
 bool stepper_hold(struct stepper *stepper, struct traced_thread *thread);
 
@@ -36,7 +36,8 @@ bool stepper_step(struct stepper *stepper);
 void stepper_release(struct stepper *stepper);
 
 /*
- * Steps a thread in a tracer's stop, and leaves it stopped: up to `limit` steps, while it is within
- * `reach` bytes of its start. Returns the steps; 0 if the first faults or cannot be stepped.
+ * Steps a thread that the tracer has stopped, and leaves it stopped. Makes up to `limit` steps,
+ * while the PC is within `reach` bytes of where it began. Its process needs `spare_code`. Returns
+ * the number of steps: 0 if the first instruction faults or cannot be stepped.
  */
 unsigned stepper_step_stopped(struct traced_thread *thread, uint64_t reach, unsigned limit);

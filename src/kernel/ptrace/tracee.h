@@ -34,7 +34,7 @@ static inline uint64_t tracee_program_counter(const struct tracee_registers *reg
     return registers->values[registers->arch->hooking->program_counter];
 }
 
-/* Fills `values` by DWARF numbers, for the unwinder. The program counter gets its mode bits. */
+/* Fills `values` by DWARF number, for the unwinder. In Thumb mode the PC gets bit 0 set. */
 void tracee_frame_registers(const struct tracee_registers *registers,
                             uint64_t values[REGISTER_LIMIT]);
 
@@ -53,17 +53,17 @@ static inline uint64_t tracee_call_number(const struct tracee_registers *registe
 struct tracee_signals {
     char state; /* 0 if the thread has gone */
     uint64_t caught, blocked;
-    uint64_t ignored, set_ignored; /* the first includes those that are so by default */
-    uint64_t pending, own_pending; /* the first includes the process's */
+    uint64_t ignored, set_ignored; /* `ignored` adds those that are ignored by default */
+    uint64_t pending, own_pending; /* `pending` adds those sent to the whole process */
     uint64_t due;                  /* caught, pending and not blocked */
 };
 
 struct tracee_signals tracee_signals(int tid);
 
-/* Adds the remedy for a process that may not be traced. For root, it starts with `first_advice`. */
+/* Adds the remedy for a refused ptrace. Only root is shown `first_advice`, which may be "". */
 int tracee_remedy(struct error *err, const char *first_advice);
 
-/* Opens /proc/TID/mem: the `memory` below. It can write code too, until an exec. -1 on failure. */
+/* Opens /proc/TID/mem, the `memory` below, or returns -1. It can write code. An exec voids it. */
 int tracee_open_memory(int tid);
 
 /* Both return false unless all of `size` was copied. The process need not be stopped. */
@@ -85,12 +85,13 @@ bool tracee_finish_exec(int tid);
 int64_t tracee_call(int tid, int memory, uint64_t code, unsigned number,
                     const uint64_t arguments[6]);
 
-/* Only sets such a call up. Once resumed, the thread makes it and goes on at the PC of `call`. */
+/* Only sets such a call up. Once resumed, the thread makes it, then returns to the PC in `call`. */
 bool tracee_begin_call(int tid, int memory, struct tracee_registers call, uint64_t code,
                        unsigned number, const uint64_t arguments[6]);
 
 /*
- * Takes a thread from the entry of a system call to its exit, without making the call. `registers`
- * are those of the entry. They become those that repeat the call, which the caller must set.
+ * Takes a thread from the entry of a system call to its exit, without making the call. Pass the
+ * entry's `registers`; they are changed so as to repeat the call. The caller must then apply them
+ * with tracee_set_registers, and clear the thread's `is_in_call`.
  */
 bool tracee_postpone_call(int tid, struct tracee_registers *registers);

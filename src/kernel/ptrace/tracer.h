@@ -20,7 +20,7 @@ struct traced_process {
     VEC(struct traced_thread *) threads;
     void *data; /* the client's */
 
-    /* The client may set it to 128 executable bytes that stay mapped, for the tracer's own code. */
+    /* The client may set it to 128 executable bytes that stay mapped. Stepping requires it. */
     uint64_t spare_code;
 };
 
@@ -29,8 +29,8 @@ struct traced_thread {
     struct traced_process *process;
     bool is_frozen;      /* held by tracer_freeze */
     bool is_job_stopped; /* as by Ctrl-Z */
-    bool is_leaving;     /* the client sets it, to have the thread detached when it goes on */
-    bool stops_at_calls; /* the client sets it, to hear of each system call */
+    bool is_leaving;     /* set in process_began or takes_signal, it detaches the thread */
+    bool stops_at_calls; /* the client sets it, to get takes_call */
     bool is_in_call;     /* with `stops_at_calls`: between a call's entry and its exit */
     int signal;          /* to deliver when a frozen thread is thawed; or 0 */
     struct interrupted_call interrupted;
@@ -43,16 +43,16 @@ struct tracer_client {
     void (*process_began)(void *context, struct traced_thread *thread,
                           struct traced_process *parent);
 
-    /* Returns true to keep the signal from the thread. */
+    /* Called before a signal is delivered. Return true to discard the signal. */
     bool (*takes_signal)(void *context, struct traced_thread *thread, int signal);
 
     /* At the entry and the exit of a system call, for a thread that `stops_at_calls`. */
     void (*takes_call)(void *context, struct traced_thread *thread);
 
-    /* The thread's memory is still there. A thread that is killed may skip this. */
+    /* The thread's memory is still there. Not called on exec or detach, nor always on a kill. */
     void (*thread_ends)(void *context, struct traced_thread *thread, int wait_status);
 
-    /* `process` is freed next. `by_exec`: the pid lives on, after an exec or `is_leaving`. */
+    /* `process` is freed next. `by_exec` is true for an exec or `is_leaving`, not tracer_detach. */
     void (*process_ended)(void *context, struct traced_process *process, bool by_exec);
 
     /* For every task that waitpid reports as dead, even an untraced child of perch. */
@@ -75,13 +75,13 @@ void tracer_adopt(struct tracer *tracer, int pid);
 /* Seizes a running process's threads, without calling process_began. Call tracer_freeze next. */
 int tracer_attach(struct tracer *tracer, int pid, struct error *err);
 
-/* Handles up to 256 waiting stops and exits of any child of perch. True if there may be more. */
+/* Call it on SIGCHLD. Handles up to 256 stops and exits of any children. If true, call it again. */
 bool tracer_poll(struct tracer *tracer);
 
 /* Hides a stop for `signal` (0 for PTRACE_INTERRUPT) from the thread's system call. */
 void tracer_mend_call(struct traced_thread *thread, int signal);
 
-/* Stops every thread, polling meanwhile. False if one has not stopped after 10 s. */
+/* Stops all threads, polling meanwhile. False if that takes over 10 s. Then thaw or detach. */
 bool tracer_freeze(struct tracer *tracer);
 void tracer_thaw(struct tracer *tracer);
 

@@ -47,7 +47,7 @@
         UINT8_MAX, 0, 0, label, 0 \
     }
 
-/* `index` is into the `maps` of bpf_program_load. The second gives an array's only value. */
+/* These load a map, or the address of an array's first value. `index` is into `maps` below. */
 #define BPF_MAP(to, index)                                        \
     {BPF_LD | BPF_IMM | BPF_DW, to, BPF_PSEUDO_MAP_FD, 0, index}, \
     {                                                             \
@@ -85,10 +85,10 @@ struct bpf_ring {
 bool bpf_ring_map(struct bpf_ring *ring, int map, size_t size);
 void bpf_ring_unmap(struct bpf_ring *ring);
 
-/* Frees the consumed records for the kernel to reuse, and makes new ones visible. */
+/* Hands the consumed records back to the kernel, and makes new ones visible to bpf_ring_peek. */
 void bpf_ring_refresh(struct bpf_ring *ring);
 
-/* The oldest record that the last refresh saw, and its size; or NULL if there is none yet. */
+/* Returns the oldest visible record, or NULL. Sets `*size`: pass that to bpf_ring_consume. */
 static inline const void *bpf_ring_peek(const struct bpf_ring *ring, uint32_t *size)
 {
     const uint8_t *header = ring->data + (ring->tail & (ring->size - 1));

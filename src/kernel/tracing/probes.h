@@ -18,8 +18,8 @@ struct probe {
 typedef VEC(struct probe) probe_vec;
 
 /*
- * Defines the event GROUP:NAME at one place. A uprobe is always an ordinary one here, whatever
- * `is_return` says: the caller finds the function's exits, as event/probe/return_probe.c does.
+ * Defines the event GROUP:NAME at one place; -EEXIST if it exists. `is_return` never makes a
+ * uretprobe: the caller must probe the function's exits, as event/probe/return_probe.c does.
  */
 int probes_add(const struct probe *probe, struct error *err);
 
@@ -29,7 +29,7 @@ int probes_delete(const struct probe *probe, struct error *err);
 /* Whether one event can have several places, and constant arguments: from Linux 5.4. */
 bool probes_share_events(void);
 
-/* As probes_add, but adds a place to an existing event, which needs probes_share_events. */
+/* As probes_add, but adds a place if the event exists. That works only if probes_share_events. */
 int probes_add_place(const struct probe *probe, struct error *err);
 
 /* The extra events that make up a user return probe. They are in a group of their own. */
@@ -38,7 +38,7 @@ enum probe_companion {
     COMPANION_TAIL, /* the ends of tail calls */
 };
 
-/* A probe with only the companion's group and name set. Each kind is numbered from 0. */
+/* A probe with only `group`, `name` and `is_user` set. Number each kind from 0, without gaps. */
 struct probe probe_companion(const struct probe *probe, enum probe_companion kind, unsigned number,
                              struct arena *arena);
 bool probe_is_companion(const struct probe *probe);

@@ -8,15 +8,15 @@
 #include "base/vec.h"
 
 /*
- * Finds where tracefs is mounted, on its own or under debugfs, and keeps the path for good. Fails
- * with -EACCES if it may not be read, -ENOENT if it is not mounted, -ENOSYS if there is none.
+ * Sets `*folder` to a static path: where tracefs is mounted, on its own or under debugfs. Fails
+ * with -EACCES if it may not be read, -ENOENT if it is not mounted, -ENOSYS if the kernel lacks it.
  */
 int tracefs_find(const char **folder, struct error *err);
 
 /* The folder that tracefs_find gives, or NULL if it fails. */
 const char *tracefs_folder(void);
 
-/* Appends SYSTEM:NAME of each match of `pattern`, a SYSTEM[:NAME] with globs. None is no error. */
+/* Appends each SYSTEM:NAME that matches `pattern`, a SYSTEM[:NAME] glob. No match is no error. */
 int tracefs_list(const char *pattern, struct arena *arena, string_vec *names, struct error *err);
 
 struct tracepoint {

@@ -9,13 +9,13 @@ struct conditions {
     string_vec zones;        /* thermal zones, by name */
     string_vec coolers;      /* sysfs files of cooling devices that slow the CPUs, unlike a fan */
     string_vec alarms;       /* sysfs files of under-voltage alarms */
-    int64_t throttle_events; /* Intel's count of them, at conditions_open */
+    int64_t throttle_events; /* Intel's count of throttlings, at conditions_open */
     struct arena arena;
 };
 
-/* Finds the sensors; there may be none. `topology` is borrowed. */
+/* Finds the sensors; there may be none. */
 void conditions_open(struct conditions *conditions, const struct topology *topology);
 void conditions_close(struct conditions *conditions);
 
-/* Updates the frequencies, `celsius` and `throttling` of a result started from that topology. */
+/* Updates the frequencies, `celsius` and `throttling`. Give result_start the same topology. */
 void conditions_sample(struct conditions *conditions, struct stat_result *result);

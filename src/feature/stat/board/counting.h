@@ -13,7 +13,7 @@ struct counting_request {
     struct plan_request plan;
     struct target_request target;
     struct result_split split;
-    bool by_core;      /* --per-core; `split.cores` is filled in from this */
+    bool by_core;      /* --per-core; set this, since `split.cores` is ignored */
     const char *board; /* --board, or NULL to detect it */
 
     char *const *command; /* or NULL */
@@ -27,7 +27,7 @@ struct counting_request {
 
     uint64_t interval_ns;
     uint64_t interval_count;    /* stop after this many; 0 for no limit */
-    struct stat_output *output; /* for the intervals; a failed write ends the counting */
+    struct stat_output *output; /* required with `interval_ns`; open it before counting_run */
 };
 
 struct counting {
@@ -50,20 +50,17 @@ struct counting {
     uint64_t intervals_shown;
     size_t failed_runs;
     bool has_hook_failed;
-    struct stat_result result; /* good until counting_close */
+    struct stat_result result; /* valid until counting_close */
 };
 
-/*
- * Opens the target, plans the events and takes over signals, but opens no counters yet. `request`
- * is borrowed. Call counting_close even if this fails.
- */
+/* Opens the target, plans the events and takes over signals. Close it even if this fails. */
 int counting_open(struct counting *counting, const struct counting_request *request,
                   struct error *err);
 void counting_close(struct counting *counting);
 
 /*
- * Blocks until the last run ends, and fills `result` except its verdict and caches. A command that
- * exits with an error is no failure: see `result.exit_status`. A command that cannot be executed is
- * a failure, and that field then has the status that a shell would give.
+ * Blocks until the last run ends, and fills `result` except its verdict and caches. Returns 0 even
+ * if the command exits with an error: see `result.exit_status`. Fails if the command cannot be
+ * executed, and that field then has the status that a shell would give.
  */
 int counting_run(struct counting *counting, struct error *err);

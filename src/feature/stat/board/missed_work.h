@@ -8,7 +8,7 @@
 #include "kernel/child.h"
 #include "kernel/exec_watch.h"
 
-/* A zeroed one has missed nothing. Close its `watch` at the end. */
+/* Start it zeroed. Poll and close its `watch` yourself, as kernel/exec_watch.h says. */
 struct missed_work {
     struct exec_watch watch;
     size_t accounted;          /* how many of `watch.dropped` belong to past intervals */
@@ -30,9 +30,9 @@ bool missed_work_spoils_interval(struct missed_work *missed);
 void missed_work_stop(struct missed_work *missed);
 
 /*
- * Whether the run's counts are invalid: a dropped task was attached to or still lived, or over 5%
- * of the CPU time was missed. Call it after the command has ended. `spent_ns` is the target's CPU
- * time according to the scheduler. Sets `first`, even if the counts stay valid.
+ * Whether the run's counts are invalid: a dropped task was named by -p or -t or still lived, or
+ * over 5% of the CPU time was missed. Call it after missed_work_stop, once the command is reaped.
+ * `spent_ns` is the scheduler's CPU time for the target. Sets `first`, even for valid counts.
  */
 bool missed_work_spoils_run(struct missed_work *missed, const struct target *target,
                             const struct child *child, uint64_t spent_ns);
