@@ -27,7 +27,7 @@ struct branch {
 struct call_graph {
     const struct histogram *histogram;
 
-    uint64_t lines_printed; /* the printer adds to it, over all entries */
+    uint64_t lines_printed; /* the caller must count its output here, over all entries */
     uint64_t line_limit;    /* computed on demand; zero it when `histogram` changes */
     bool was_cut;           /* call_graph_cuts has returned true */
 
@@ -58,6 +58,6 @@ bool call_graph_is_too_long(struct call_graph *graph, uint64_t lines);
  */
 bool call_graph_cuts(struct call_graph *graph, const struct branch *branch);
 
-/* Frees the branches, and leaves the graph ready for others. */
+/* Frees the branches. The graph can be used again, and keeps `lines_printed`. */
 void call_graph_clear(struct call_graph *graph);
 void call_graph_free(struct call_graph *graph);

@@ -42,10 +42,10 @@ struct call_tree {
     VEC(struct call_step) recent; /* the path of the last stack, which the next mostly shares */
 };
 
-/* Finds or adds the root for a key of the caller's, such as a task. */
+/* Returns the root node for a key that the caller chooses, such as a task. Adds it if it is new. */
 uint32_t call_tree_root(struct call_tree *tree, uint32_t key);
 
-/* Adds `tally` for a stack under a root, and returns the leaf's node. It may move `nodes`. */
+/* Adds a stack under the node `root`, and returns the leaf's node. It may reallocate `nodes`. */
 uint32_t call_tree_add(struct call_tree *tree, uint32_t root, uint32_t stack, struct tally tally);
 
 /* A small id, shared by the frames that a call graph shows as one. */

@@ -44,7 +44,7 @@ enum metric_outcome {
     METRIC_THROTTLED,
 };
 
-/* Computes metrics->metrics.items[index]. `value` is set only with METRIC_HAS_VALUE. */
+/* Computes metrics->metrics.items[index]. Sets *value only with METRIC_HAS_VALUE. */
 enum metric_outcome entry_metrics_value(const struct entry_metrics *metrics, size_t index,
                                         struct metric_samples samples, double *value);
 

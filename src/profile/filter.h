@@ -27,7 +27,7 @@ struct filter {
     VEC(uint8_t) site_verdicts;
 };
 
-/* `options` must outlive the filter. Call filter_free even if this fails. */
+/* Call filter_free even if this fails. */
 int filter_init(struct filter *filter, const struct filter_options *options, struct error *err);
 void filter_free(struct filter *filter);
 
@@ -39,9 +39,9 @@ bool filter_takes_record(const struct filter *filter, const struct thread *threa
 bool filter_takes_task(const struct filter *filter, int32_t pid, int32_t tid, const char *comm,
                        int32_t cpu);
 
-/* Clips `start` and `end` to --time. Returns false if nothing is left. */
+/* Narrows *start and *end to --time. Returns false if they lie outside it. */
 bool filter_cut_time(const struct filter *filter, uint64_t first_time, uint64_t *start,
                      uint64_t *end);
 
-/* Tests the module and symbol. Verdicts are cached by site, so always pass the same table. */
+/* Tests the leaf's module and symbol. Results are cached by site, so always pass the same table. */
 bool filter_takes_stack(struct filter *filter, struct stack_table *stacks, uint32_t stack);

@@ -25,5 +25,5 @@ struct hint {
 
 typedef VEC(struct hint) hint_vec;
 
-/* Appends hints worth 5% or more of the series, heaviest first. Tracepoints and waits get none. */
+/* Appends hints worth 5% or more, heaviest first. Traced or unsampled series get none. */
 void hints_find(struct profile *profile, uint32_t series, hint_vec *hints);

@@ -15,7 +15,7 @@ struct histogram_options {
     bool follows_stacks;       /* build `tree`, for Children and call graphs */
     bool ranks_by_total;       /* rank by Children, not Self; needs follows_stacks */
 
-    /* Optional filters: one thread, and one module unless `module` is NULL. */
+    /* With `has_tid`, only thread `tid` counts. Unless `module` is NULL, only its frames count. */
     bool has_tid;
     int32_t tid;
     const struct module *module;
@@ -25,7 +25,7 @@ struct histogram_options {
 struct entry {
     uint32_t id;
 
-    /* Taken from one of its samples. They hold for all only where a sort key says so. */
+    /* From one of its samples. Its other samples may differ, except in the sort keys. */
     uint32_t task; /* the task of its heaviest row */
     int32_t cpu;
     const struct frame *frame;
@@ -55,7 +55,7 @@ struct histogram {
     entry_vec entries;                    /* by id */
     entry_vec ranked;                     /* entries with samples of the series, heaviest first */
     struct tally *totals;                 /* by series: the sum of `self` over the entries */
-    struct paused_weights *paused_totals; /* by series: the sum of `paused` */
+    struct paused_weights *paused_totals; /* by series; NULL without throttling */
 
     struct call_tree tree;
     struct node_links *links; /* by node */
@@ -75,7 +75,7 @@ void histogram_rank_across_series(struct histogram *histogram);
 const struct function *entry_function(const struct histogram *histogram, const struct entry *entry);
 struct sort_input entry_sort_input(const struct histogram *histogram, const struct entry *entry);
 
-/* The entry's heaviest thread. Unless `through` is NULL, only stacks with its function count. */
+/* The entry's heaviest thread. Unless `through` is NULL, only stacks with that function count. */
 const struct task *entry_busiest_thread(const struct histogram *histogram,
                                         const struct entry *entry, const struct frame *through);
 
@@ -83,5 +83,4 @@ const struct task *entry_busiest_thread(const struct histogram *histogram,
 void entry_append_label(const struct histogram *histogram, const struct entry *entry,
                         enum sort_key key, struct buffer *text);
 
-/* Harmless on a zeroed one. */
 void histogram_free(struct histogram *histogram);

@@ -15,11 +15,11 @@ struct module_usage {
 typedef VEC(struct module_usage) module_usage_vec;
 
 /*
- * Lists every module with code, the most sampled first. Searches for each module's files, and turns
- * the symbolizer's warnings off for good.
+ * Lists the modules that are in stacks or mapped as code, the most sampled first. Searches for each
+ * module's files, and turns the symbolizer's warnings off for good.
  */
 void module_usage_list(const struct profile *profile, struct module_table *modules,
                        module_usage_vec *usages);
 
-/* The first module with the most samples that have no name. NULL if the list is empty. */
+/* The module with the most unnamed samples, even if that is 0. NULL only for an empty list. */
 const struct module_usage *module_usage_worst_named(const module_usage_vec *usages);

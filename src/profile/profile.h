@@ -87,7 +87,7 @@ uint32_t profile_task(struct profile *profile, struct thread *thread);
 uint32_t profile_add(struct profile *profile, struct profile_key key, uint64_t time,
                      uint64_t weight);
 
-/* These track throttling and time. Call them for every throttle record and sample, unfiltered. */
+/* Call these for every throttle record and sample, before filtering. They also track the time. */
 void profile_see_pause(struct profile *profile, const struct record *record);
 enum sample_pairing profile_see_sample(struct profile *profile, const struct record *sample);
 
@@ -106,13 +106,13 @@ uint32_t profile_add_row(struct profile *profile, struct profile_row more);
 /* Adds a series for each event except dummies, in the capture's order, even without samples. */
 void profile_add_events(struct profile *profile, const struct capture *capture);
 
-/* Runs the replay, and adds its events and the samples that pass the filter. */
+/* Runs the replay, and adds the samples that pass the filter. `stacks` must be the replay's. */
 int profile_read(struct profile *profile, struct replay *replay, struct filter *filter,
                  struct error *err);
 
 /*
- * Finds the series called `name`, or for NULL the first with samples. Fails if there is none.
- * "cycles" also finds cycles:u, and an event's name in metric formulas serves too.
+ * Sets *series to the one called `name`, or for NULL to the first with samples. Fails if there is
+ * none. "cycles" also finds cycles:u, and an event's name in metric formulas serves too.
  */
 int profile_choose_series(const struct profile *profile, const char *name, uint32_t *series,
                           struct error *err);

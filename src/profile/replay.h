@@ -63,7 +63,7 @@ struct replay {
     VEC(struct replay_consumer) consumers;
 };
 
-/* `options` must outlive the replay. Call replay_close even if this fails. */
+/* Call replay_close even if this fails. */
 int replay_open(struct replay *replay, const struct replay_options *options, struct error *err);
 void replay_close(struct replay *replay);
 
@@ -71,21 +71,21 @@ void replay_close(struct replay *replay);
 void replay_attach(struct replay *replay, struct replay_consumer consumer);
 
 /*
- * Plays all the records, and then finishes the consumers. Call it once. A damaged or truncated end
- * is no error: see replay_warn_if_cut.
+ * Plays the records, except stray hits of tail-call probes, then calls each `finish`. Call it once.
+ * A damaged or truncated end is no error: the caller should call replay_warn_if_cut.
  */
 int replay_run(struct replay *replay, struct error *err);
 
-/* Whether the filter takes the current record's thread, CPU and time. */
+/* Whether the current record's thread, CPU and time pass the filter. Its stack is not tested. */
 bool replay_passes(const struct replay *replay, const struct filter *filter);
 
-/* Unwinds the current sample and counts it in `quality`. Call it once for a sample. */
+/* Unwinds the current sample. Each call counts in `quality`, so call it only once for a sample. */
 struct call_stack replay_unwind(struct replay *replay);
 
 /* Adds the current sample's stack to `stacks`, and returns its id. It may call replay_unwind. */
 uint32_t replay_stack(struct replay *replay);
 
-/* Call it after the last record. It frees the unwinder, to make room for symbol lookup. */
+/* Optional, after replay_run. It frees the unwinder, so no more stacks can be unwound. */
 void replay_finish(struct replay *replay);
 
 static inline const struct capture_totals *replay_totals(const struct replay *replay)

@@ -53,7 +53,7 @@ struct sort_order {
     size_t count;
 };
 
-/* Parses a list such as "comm,dso,symbol". Repeats are dropped, and `field` brings in `type`. */
+/* Parses a list such as "comm,dso,symbol". Drops repeats, and puts `type` before a lone `field`. */
 int sort_order_parse(const char *text, struct sort_order *order, struct error *err);
 bool sort_order_has(const struct sort_order *order, enum sort_key key);
 

@@ -93,7 +93,7 @@ struct stack_table {
 uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
                          const struct call_stack *stack);
 
-/* Copies a stack from another table, and returns its new id. It must have no made-up leaf. */
+/* Copies a stack with no made-up leaf from a table with the same modules. Returns its new id. */
 uint32_t stack_table_copy(struct stack_table *table, const struct stack_table *from,
                           uint32_t stack);
 
@@ -101,7 +101,7 @@ enum {
     NO_STACK = UINT32_MAX
 };
 
-/* Returns the id of `stack`, which may be NO_STACK, plus a made-up leaf such as [preempted]. */
+/* Adds a made-up leaf such as [preempted] to `stack`, which may be NO_STACK. Returns the new id. */
 uint32_t stack_table_add_label(struct stack_table *table, uint32_t stack, const char *label);
 
 /* Returns the id of a stack of one new site, even if there is a site at that place already. */
@@ -115,8 +115,8 @@ static inline size_t stack_table_count(const struct stack_table *table)
 }
 
 /*
- * Returns a site's frames, innermost first. The last is the symbol that contains the code. The
- * frames never move, but this call may reallocate `functions`.
+ * Returns a site's frames, innermost first, and sets *count. The last is the symbol that contains
+ * the code. The frames never move, but this call may reallocate `functions`.
  */
 const struct frame *stack_table_frames(struct stack_table *table, uint32_t site, size_t *count);
 
@@ -130,7 +130,7 @@ static inline const char *stack_frame_name(const struct stack_table *table,
 }
 
 /*
- * A function's name as views for people show it: short, and unlike that of any other function in
+ * A function's name as views for people show it: shortened, but distinct from the other names in
  * the table so far. `module` holds the function. The result lives as long as the table and `name`.
  */
 const char *stack_table_label(struct stack_table *table, struct module *module, const char *name,

@@ -6,10 +6,11 @@
 
 #include "capture/format/record.h"
 
+/* Only pauses of hardware events count. Cycles that exclude user space count as another event. */
 enum sample_pairing {
-    SAMPLE_PAIRED,         /* every event was being sampled */
-    SAMPLE_WITHOUT_CYCLES, /* only cycles were throttled, which affects all code alike */
-    SAMPLE_UNPAIRED,       /* another was throttled, which depends on the code; or two at once */
+    SAMPLE_PAIRED,         /* no event was paused: use the sample in any ratio */
+    SAMPLE_WITHOUT_CYCLES, /* only cycles were paused: leave it out of ratios with cycles */
+    SAMPLE_UNPAIRED,       /* another event was paused, or two together: it may bias any ratio */
 };
 
 /* The weights of the samples that were not SAMPLE_PAIRED. */
@@ -31,11 +32,11 @@ struct throttling {
 
 /*
  * Call it for each THROTTLE and UNTHROTTLE record, in time order. Returns the nanoseconds of the
- * pause that the record ends, or 0.
+ * pause that the record ends, or 0. A pause over 11 ms gives 0: it may have ended unreported.
  */
 uint64_t throttling_see(struct throttling *throttling, const struct record *record);
 
-/* Call it for each sample, in time order with the calls of throttling_see. */
+/* Call it for each sample, in order with throttling_see. With PERF_SAMPLE_READ, all are paired. */
 enum sample_pairing throttling_judge(struct throttling *throttling, const struct record *sample);
 
 void throttling_free(struct throttling *throttling);

@@ -20,7 +20,7 @@ enum weight_unit_id {
 struct weight_unit {
     const char *name;  /* in JSON */
     const char *title; /* of a report's column of weights */
-    const char *noun;  /* follows a plain count, as in "10 blocks"; NULL for the event's name */
+    const char *noun;  /* singular, such as "block"; NULL to use the event's name */
     struct number_text (*format)(uint64_t weight);
 
     /* `diff` gives weight / per_symbol, in "s" or "B". A plain count has the symbol "". */

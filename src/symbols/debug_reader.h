@@ -25,12 +25,12 @@ struct debug_reader {
     int (*inflate_kernel_module)(int fd, const char *path, struct elf_image **image,
                                  struct error *err);
 
-    /* Starts to inflate the DWARF on other threads, for `open`. NULL if there is no need. */
+    /* Starts to inflate DWARF on other threads, or returns NULL. `open` or `close` the result. */
     struct debug_info *(*begin)(const struct module_files *files);
 
     /*
-     * Opens the DWARF or Go line tables, or returns NULL. Problems go into `files->remarks`. Takes
-     * over `begun`, which may be NULL. `files` and `search` must outlive the result.
+     * Opens the DWARF or Go line tables, or returns NULL. Problems go into `files->remarks`.
+     * `begun` is NULL or the result of `begin`; this takes it over, even on failure.
      */
     struct debug_info *(*open)(struct module_files *files, struct file_search *search,
                                struct debug_info *begun);

@@ -9,5 +9,5 @@
  */
 void demangle_append(struct buffer *text, const char *raw_name);
 
-/* Appends a C++ function's parameters, such as "(int) const". `name` is demangle_append's. */
+/* Appends C++ parameters such as "(int) const", or nothing. `name` comes from demangle_append. */
 void demangle_parameters(struct buffer *text, const char *raw_name, const char *name);

@@ -35,7 +35,7 @@ void kernel_names_prepare(struct kernel_names *names);
 
 /*
  * The first call chooses the oracle or a list, and warns if the list is another kernel's. Each call
- * sets `files->name_list` if the choice can name `module`, and else may note why not.
+ * sets `files->name_list` if that source covers `module`, or may add to `files->attempts`.
  */
 void kernel_names_attach(struct kernel_names *names, const struct module *module,
                          struct module_files *files);
@@ -46,5 +46,5 @@ bool kernel_names_find(struct kernel_names *names, const struct module *module, 
 
 void kernel_names_free(struct kernel_names *names);
 
-/* Sets `files->kernel_shift` to vmlinux's KASLR shift. If that is unknown, warns and closes it. */
+/* Sets `files->kernel_shift` to the KASLR shift. If it is unknown, warns and closes the images. */
 void kernel_place_image(const struct module *kernel, struct module_files *files);

@@ -18,8 +18,8 @@ struct kernel_oracle {
 bool kernel_oracle_open(struct kernel_oracle *oracle);
 
 /*
- * Finds the symbol at a runtime address. The name lasts until the oracle is closed. Unless `module`
- * is NULL, the symbol must belong to that kernel module, named as in "[ext4]".
+ * Sets *symbol for a runtime address. The oracle must be open; the name lasts until it is closed.
+ * Unless `module` is NULL, the symbol must belong to that kernel module, named as in "[ext4]".
  */
 bool kernel_oracle_find(struct kernel_oracle *oracle, uint64_t address, const char *module,
                         struct carried_symbol *symbol);

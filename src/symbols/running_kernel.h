@@ -10,8 +10,8 @@
 struct build_id running_kernel_build_id(const char *module_name);
 
 /*
- * The start of the kernel's code: "_text" or "_stext", and its address. Fails, with the cause and
- * the remedy, if kallsyms is missing or hides its addresses.
+ * Sets *symbol to "_text" or "_stext", where the kernel's code starts, and sets *address. Fails,
+ * with the cause and the remedy, if kallsyms is missing or hides its addresses.
  */
 int running_kernel_anchor(const char **symbol, uint64_t *address, struct error *err);
 

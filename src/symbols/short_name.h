@@ -34,7 +34,7 @@ struct short_names {
 /* False for most C functions, whose only form is their name. */
 bool short_name_has_forms(const char *name, const char *parameters);
 
-/* Add every function before getting any name. Otherwise a name may fit a later function too. */
+/* Add every function before getting any name, or a name may turn out to be shared. */
 void short_names_add(struct short_names *set, const char *name, const char *parameters);
 
 /* Adds the function, and returns `name` or a text that lives as long as the set. */

@@ -11,11 +11,11 @@ struct symbol_entry {
 
 struct symbol_table {
     VEC(struct symbol_entry) entries;
-    const char *mapped_strings; /* borrowed, such as an ELF string table; NULL to use `strings` */
+    const char *mapped_strings; /* such as an ELF string table; NULL to use `strings` */
     struct buffer strings;
 };
 
-/* Copies the name, which may move the earlier names. A size is capped at UINT32_MAX. */
+/* Copies the name, which may move the earlier names. `mapped_strings` must be NULL. */
 void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name);
 
 /* Sorts by start. The sort is stable. */
@@ -27,10 +27,10 @@ const struct symbol_entry *symbol_table_floor(const struct symbol_table *table, 
 /* In a sorted table: the first start after `address`, or UINT64_MAX. */
 uint64_t symbol_table_next_start(const struct symbol_table *table, uint64_t address);
 
-/* In a sorted table: the last entry that covers `address`, or NULL. Looks back 16 entries. */
+/* The last entry that covers `address`, or NULL. It tries only the floor and the 15 before it. */
 const struct symbol_entry *symbol_table_cover(const struct symbol_table *table, uint64_t address);
 
-/* As symbol_table_cover. The symbol's name points into the table. False leaves `symbol` alone. */
+/* As symbol_table_cover, but sets *symbol if true. Its name points into the table. */
 bool symbol_table_find(const struct symbol_table *table, uint64_t address,
                        struct carried_symbol *symbol);
 

@@ -12,7 +12,7 @@
 
 struct symbolizer;
 
-/* Fails if a path that the user named cannot be read. `sources` and `capture` must outlive it. */
+/* Fails as file_search_init does, or if --kallsyms is unusable. *result is then NULL. */
 int symbolizer_create(const struct symbol_sources *sources, struct capture *capture,
                       struct symbolizer **result, struct error *err);
 
@@ -49,7 +49,7 @@ struct symbol symbolizer_find(struct symbolizer *symbolizer, struct module *modu
 bool symbolizer_find_raw(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
                          struct carried_symbol *symbol);
 
-/* Never NULL. The first call searches, and may warn. The capture may carry the binary itself. */
+/* Never NULL, but its images may be. The first call searches for them, and may warn. */
 const struct module_files *symbolizer_files(struct symbolizer *symbolizer, struct module *module);
 
 /*
@@ -72,26 +72,29 @@ struct resume_hook {
 };
 
 /*
- * For the recorder: frees what was read from an adopted image, raw names included. Call
- * unwinder_forget first. The next use of the module's files resumes the image, and calls
- * `on_resume`. All modules share the last hook that was given.
+ * For the recorder: frees what was read from an adopted image, raw names included. The module must
+ * have one. Call unwinder_forget first. The next use of its files resumes the image and calls
+ * `on_resume`, which is required. All modules share the last hook that was given.
  */
 void symbolizer_suspend(struct symbolizer *symbolizer, struct module *module,
                         struct resume_hook on_resume);
 
-/* Takes over `info` as the module's DWARF. False if it has begun to read its own: keep `info`. */
+/* Takes over `info` as the module's DWARF. If it returns false, the caller still owns `info`. */
 bool symbolizer_adopt_debug_info(struct symbolizer *symbolizer, struct module *module,
                                  struct debug_info *info);
 
 /* For the recorder: does the slow set-up for kernel names now, and not at the first sample. */
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
 
-/* For perch-host: starts to read kallsyms, and with `wants_source` DWARF, on other threads. */
+/*
+ * Starts to read on other threads: kallsyms, if perf made the capture and `module` is the kernel;
+ * and with `wants_source` the module's DWARF, if symbolizer_files has been called for it.
+ */
 void symbolizer_read_ahead(struct symbolizer *symbolizer, struct module *module, bool wants_source);
 
 /*
- * The line at `offset`, then the line of each call that inlined it, outwards. Returns how many: 0
- * without debug information. Names are clean and demangled. The array is good until the next call.
+ * Sets *frames to the line at `offset`, then that of each call that inlined it. Returns the count:
+ * 0 without line information. Names are clean and demangled. The array is good until the next call.
  */
 size_t symbolizer_source(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
                          const struct source_frame **frames);

@@ -5,7 +5,7 @@
 
 /*
  * If an mmap record of a live process replaces a file's code at the same address, rewrites it as a
- * mapping of that file and returns true. The record's path then points into `path`. Call it before
- * `machine` takes the record. It may read the process's maps in /proc.
+ * mapping of that file and returns true. The record's path then points into `path`. Pass only mmap
+ * records, before `machine` applies them. It may read the process's maps in /proc.
  */
 bool text_copy_restore(struct machine *machine, struct record *record, struct buffer *path);

@@ -23,7 +23,7 @@ void variables_add_running_kernel(struct variables *variables);
 const char *variables_find(struct variables *variables, const struct address_space *space,
                            uint64_t address);
 
-/* The module whose segments, .bss included, hold a runtime address; or NULL. */
+/* The module whose segments or .bss hold a runtime address, or NULL. Sets *elf_address. */
 struct module *variables_locate(struct variables *variables, const struct address_space *space,
                                 uint64_t address, uint64_t *elf_address);
 

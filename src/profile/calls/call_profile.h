@@ -15,7 +15,7 @@ enum {
 struct called_function {
     struct module *module; /* NULL for the unknown caller */
     uint64_t offset;       /* of its start, in the module */
-    uint32_t site;         /* its entry, if it is chosen; else a call in it */
+    uint32_t site;         /* its entry if `is_chosen`; else a call that it makes */
     const char *name;      /* clean */
     const char *label;     /* the name, and the address too if another function has that name */
     const char *parameters;
@@ -30,7 +30,7 @@ struct called_function {
     uint64_t self;             /* in nanoseconds, as are all times here */
     struct distribution times; /* of whole calls, with their callees */
 
-    /* Its part of `edges` and of `slow_calls`. */
+    /* Its ranges in `edges` (without the edges that have no calls) and in `slow_calls`. */
     uint32_t first_edge, edge_count;
     uint32_t first_slow, slow_count;
 };
@@ -57,7 +57,7 @@ struct call_profile {
     VEC(struct called_function) functions;
     VEC(struct call_edge) edges;      /* by callee, the most calls first */
     VEC(struct slow_call) slow_calls; /* by function, the slowest first */
-    string_vec gaps;                  /* sentences on what the figures lack */
+    string_vec gaps;                  /* sentences on what the figures lack; not clean text */
     size_t unpatched_count;
     const char *unpatched_remark; /* a sentence on those unpatched functions, or NULL */
     bool is_timed;
@@ -68,8 +68,8 @@ struct call_profile {
 };
 
 /*
- * Runs the replay, and fills `profile`, which must have no series yet. Adds the gaps to the
- * capture's remarks. Fails with --time or --tid.
+ * Runs the replay, which must be of a `calls` capture. Fills `profile`, which must use the replay's
+ * stacks and have no series. Adds the gaps to the capture's remarks. Fails with --time or --tid.
  */
 int call_profile_read(struct call_profile *calls, struct error *err);
 void call_profile_free(struct call_profile *calls);

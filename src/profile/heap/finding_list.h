@@ -38,10 +38,10 @@ static inline bool capture_is_of_check(const struct capture *capture)
     return capture_fact(capture, FACT_CHECK) && capture_is_of_heap(capture);
 }
 
-/* Appends the value of a FACT_FINDING. `rows` has the capture's site for each of its stacks. */
+/* Appends the value of a FACT_FINDING. `rows` has the heap site's number for each of its stacks. */
 void finding_encode(const struct finding *finding, const uint32_t *rows, struct buffer *value);
 
-/* Call it after heap_profile_read. It also names the variables that the board could not. */
+/* Fills an empty list, after heap_profile_read. It names variables that the board could not. */
 void finding_list_read(struct finding_list *list, const struct heap_profile *heap);
 void finding_list_free(struct finding_list *list);
 

@@ -15,11 +15,11 @@ struct heap_site {
     int64_t values[HEAP_FIELD_COUNT]; /* by enum heap_site_field */
     int64_t growth;                   /* in bytes a minute, if it keeps growing; or 0 */
 
-    int64_t floors[HEAP_PERIODS]; /* the least that was live in each period */
+    int64_t floors[HEAP_PERIODS]; /* the fewest live bytes in each period */
     uint32_t period;              /* the last one that `floors` has */
 };
 
-/* A process's sizes in bytes, at the moment of a stretch of time when the most was live. */
+/* A process's sizes in bytes, at the moment in a short interval when `live` was highest. */
 struct heap_point {
     uint64_t time; /* nanoseconds since the first record, as is `end_time` below */
     int64_t live, mapped, rss;
@@ -46,7 +46,7 @@ struct heap_profile {
     struct filter *filter;
     struct profile *profile;
 
-    /* heap_profile_read leaves the sites and threads that the filter takes: one site a stack. */
+    /* `sites` and `threads` have only what passes the filter. Sites with one stack are merged. */
     VEC(struct heap_site) sites;
     VEC(struct heap_history) processes;
     VEC(struct heap_stack_use) threads;
@@ -75,8 +75,8 @@ enum {
 extern const struct heap_measure heap_measures[HEAP_MEASURE_COUNT];
 
 /*
- * Runs the replay, and fills `profile`, which must have no series yet. With the END of --time, the
- * figures are those of that moment. Fails with a START, or with --tid.
+ * Runs the replay, and fills `profile`, which must use the replay's stacks and have no series. With
+ * --time ,END the figures are those of that moment. Fails with --tid, or if --time has a START.
  */
 int heap_profile_read(struct heap_profile *heap, struct error *err);
 

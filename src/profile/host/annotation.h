@@ -41,8 +41,8 @@ struct annotation_row {
     const char *data;     /* the type and the field, as one phrase */
     const char *type;     /* or "[stack]", "[constant]" or "[unknown]" */
     const char *field;    /* or NULL */
-    const char *variable; /* through which it was reached, or NULL */
-    int64_t type_offset;  /* in `type`; -1 if that is in brackets */
+    const char *variable; /* the name of the pointer or object used, or NULL */
+    int64_t type_offset;  /* in `type`; -1 for "[stack]" and the like */
 };
 
 /* The total for one source line. The compiler may have scattered its instructions. */
@@ -101,7 +101,7 @@ enum {
 void sampled_symbols_find(const struct annotation_request *request, uint32_t function,
                           sampled_symbol_vec *symbols);
 
-/* The same, for a name that the user typed. If nothing matches, the error may suggest a name. */
+/* As sampled_symbols_find, for a name that the user typed. Fails if nothing matches. */
 int sampled_symbols_named(const struct annotation_request *request, const char *name,
                           sampled_symbol_vec *symbols, struct error *err);
 
@@ -110,7 +110,7 @@ typedef VEC(struct tally) tally_by_site;
 /* Fills an empty vector with the request's samples whose leaf is each site, by site id. */
 void annotation_tally_sites(const struct annotation_request *request, tally_by_site *tallies);
 
-/* Fails if the symbol's code cannot be found. Call annotation_free even then. */
+/* Fails if the code is missing, of unknown size or too large. Call annotation_free even then. */
 int annotation_build(struct annotation *annotation, const struct annotation_request *request,
                      const struct sampled_symbol *sampled, struct error *err);
 

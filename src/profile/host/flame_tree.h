@@ -83,7 +83,7 @@ void flame_tree_free(struct flame_tree *tree);
 uint32_t flame_tree_label(struct flame_tree *tree, struct flame_label label);
 
 /*
- * Push a path's steps, root first, also for an inverted tree. flame_tree_end_path returns the last
+ * Push a path's steps root first, even for an inverted tree. flame_tree_end_path returns the last
  * node and starts a new path. An inverted path drops the inlined frames at its leaf.
  */
 void flame_tree_push(struct flame_tree *tree, uint32_t label, unsigned marks);
@@ -94,8 +94,8 @@ enum {
 };
 
 /*
- * Adds the paths of a series' rows, but no amounts. Returns a node for each of the profile's rows,
- * 0 for those of other series. Free the result.
+ * Adds the paths of the rows of `series`, which may be EVERY_SERIES, but no amounts. Returns a node
+ * for each of the profile's rows, or 0 for a row of another series. Free the result.
  */
 uint32_t *flame_tree_add_rows(struct flame_tree *tree, const struct profile *profile,
                               uint32_t series);

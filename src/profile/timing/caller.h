@@ -9,7 +9,7 @@
  */
 size_t caller_in_program(const struct stack_table *stacks, const frame_vec *frames);
 
-/* Returns the first named kernel frame outside scheduler, lock and tracing code, or the count. */
+/* As above: the first named kernel frame outside scheduler, lock and trace code, or the count. */
 size_t caller_in_kernel(const struct stack_table *stacks, const frame_vec *frames);
 
 /* The function name of frame `index`, or "[unknown]" if `index` is past the end. */

@@ -20,7 +20,7 @@ static inline uint64_t interval_length(struct interval interval)
 struct gap_guard {
     size_t item_size; /* of a struct that starts with a struct interval */
 
-    /* Gets the items in the order put. `is_sound` means no overlap with a gap, or zero length. */
+    /* Gets the items in the order put. `is_sound` is the result of gap_guard_is_sound. */
     void (*take)(void *context, void *item, bool is_sound);
     void *context;
 
@@ -42,10 +42,10 @@ bool gap_guard_is_sound(const struct gap_guard *guard, struct interval interval)
 /* Queues a copy of the item. It may call `take` for this and earlier items. */
 void gap_guard_put(struct gap_guard *guard, const void *item);
 
-/* The same, but an item that no loss can affect any more may go to `take` at once. */
+/* As gap_guard_put, but if the queue is empty and no loss can affect it, calls `take` at once. */
 void gap_guard_pass(struct gap_guard *guard, void *item);
 
-/* A quick gap_guard_see for a sample, if that has seen its CPU before or it has no CPU. */
+/* A faster gap_guard_see for a sample. It ignores a CPU that gap_guard_see has not yet seen. */
 static inline void gap_guard_see_time(struct gap_guard *guard, int32_t cpu, uint64_t time)
 {
     if ((uint32_t)cpu < guard->last_times.count)
@@ -55,6 +55,6 @@ static inline void gap_guard_see_time(struct gap_guard *guard, int32_t cpu, uint
 /* Passes on the items that ended by `until`, without waiting longer for news of a loss. */
 void gap_guard_release(struct gap_guard *guard, uint64_t until);
 
-/* Passes all queued items to `take`. */
+/* Call it after the last record: it passes the items that are still queued to `take`. */
 void gap_guard_finish(struct gap_guard *guard);
 void gap_guard_free(struct gap_guard *guard);

@@ -24,21 +24,21 @@ struct pairer {
     struct map open_items; /* by key: a struct buffer of them, the outermost first */
 };
 
-/* Call it for every record, before any pairer_exit that the record causes. */
+/* Call it for every record, before the other calls that the record causes. */
 void pairer_see(struct pairer *pairer, const struct record *record);
 
-/* Opens a copy of `item`, whose start must be set. At `depth_limit`, drops the outermost one. */
+/* Opens a copy of `item`, whose start must be set. At `depth_limit`, drops the outermost item. */
 void pairer_enter(struct pairer *pairer, uint64_t key, const void *item, size_t depth_limit);
 
-/* The open items under a key, the outermost first. Good until the next entry or exit. */
+/* The open items under a key, outermost first; sets *count. Good until the pairer next changes. */
 void *pairer_open_items(const struct pairer *pairer, uint64_t key, size_t *count);
 
-/* Ends the open item at `index`. Items nested in it have missed their exits, and are dropped. */
+/* Ends the open item at `index`, which must exist. Items nested in it are dropped. */
 void pairer_exit(struct pairer *pairer, uint64_t key, size_t index, uint64_t time);
 
 /* Drops the open items under a key, without calling `wants` or `take`. */
 void pairer_forget(struct pairer *pairer, uint64_t key);
 
-/* Ends the open items at `time`, and passes all queued items to `take`. */
+/* Call it after the last record. Ends the open items at `time`, and empties the queue to `take`. */
 void pairer_finish(struct pairer *pairer, uint64_t time);
 void pairer_free(struct pairer *pairer);

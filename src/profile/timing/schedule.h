@@ -8,7 +8,7 @@
 #include "profile/timing/gap_guard.h"
 #include "profile/timing/sched_event.h"
 
-/* Only the kinds that mention `other` set it. A SPAN_LOST_* keeps that of the kind it replaces. */
+/* Only kinds that mention `other` set it. A SPAN_LOST_* keeps `other` from the span it replaces. */
 enum span_kind {
     SPAN_RUNNING,   /* `other` got the CPU next */
     SPAN_BLOCKED,   /* asleep; `other` woke it */
@@ -16,14 +16,14 @@ enum span_kind {
     SPAN_PREEMPTED, /* waiting for a CPU after a preemption */
     SPAN_LOST_RUN,  /* a run with missing events: only its end time is reliable */
     SPAN_LOST_WAIT, /* a wait with missing events: only its end time is reliable */
-    SPAN_SAMPLE,    /* the part of a run up to a clock or cycles sample, since the last one */
+    SPAN_SAMPLE,    /* overlaps a run: its part since the last clock or cycles sample */
 
     /* Marks are instants: their start equals their end. */
     MARK_SWITCH,    /* `thread` gets the CPU from `other` */
     MARK_WAKE,      /* `other` wakes `thread` */
     MARK_MIGRATION, /* `thread` moves to `cpu`; `other` was running where the event fired */
 
-    FIRST_CUSTOM_KIND, /* this and higher ones are those of a schedule's `describe` */
+    FIRST_CUSTOM_KIND, /* a schedule's `describe` may use this kind and higher ones */
 };
 
 /* A thread, valid until schedule_free. Each CPU's idle task is a separate one, with tid 0. */
@@ -46,7 +46,7 @@ struct span {
     const char *comm;                 /* at the time */
     const struct sched_thread *other; /* its role depends on the span_kind; NULL if unknown */
     const char *other_comm;
-    uint64_t detail; /* free for the schedule's user */
+    uint64_t detail; /* for `describe` to set */
 
     uint32_t stack;    /* at the switch-out, or of a SPAN_SAMPLE's sample; or NO_STACK */
     int16_t cpu;       /* where it ran, or waited longest to run; -1 if unknown */
@@ -75,10 +75,10 @@ struct schedule {
     void *context;
 
     /*
-     * May be NULL. Called for each sample other than a switch, wake-up or migration, with a mark of
-     * the running thread. Give the mark a custom kind to have it passed to `take` in order; for
-     * SCHED_BOOST, its `other` is then the boosted thread. If `describe` widens it into a span, and
-     * that overlaps a gap, it is dropped.
+     * May be NULL. Called with a mark of the running thread, if that is known, for each sample
+     * other than a switch, wake-up or migration. Set `mark->kind` to a custom kind to have it
+     * passed to `take` in order; for SCHED_BOOST, its `other` is then the boosted thread. If
+     * `describe` widens the mark into a span that overlaps a gap, the span is dropped.
      */
     void (*describe)(void *context, const struct sched_event *event, struct span *mark);
     bool wants_stacks;  /* unwind the stack at each switch-out */

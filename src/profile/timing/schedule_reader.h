@@ -19,7 +19,7 @@ void schedule_free(struct schedule *schedule);
 /* Whether events are missing in that time. Call it from `take`, for a time that has passed. */
 bool schedule_has_gap(const struct schedule *schedule, struct interval time);
 
-/* Whether the span's thread, CPU and time pass the filter. `time` gets the part within --time. */
+/* Whether the span's thread, CPU and time pass the filter. Sets *time to its part in --time. */
 bool span_passes(const struct filter *filter, const struct replay *replay, const struct span *span,
                  struct interval *time);
 

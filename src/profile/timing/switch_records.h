@@ -12,7 +12,7 @@ void switch_records_assume(struct schedule *schedule, const char *fact);
  */
 bool switch_records_confirm_running(struct schedule *schedule, struct thread_state *state);
 
-/* The first takes a switch record, and the second a FORK, EXIT or COMM record. */
+/* The first is for a switch record, and the second for a FORK, EXIT or COMM record. */
 void switch_records_add(struct schedule *schedule, const struct record *record);
 void switch_records_add_task(struct schedule *schedule, const struct record *record);
 

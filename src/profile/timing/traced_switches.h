@@ -10,8 +10,8 @@ void traced_switches_add(struct schedule *schedule, const struct sched_event *ev
 
 /*
  * Returns the thread in which `event` fired. If its CPU has not switched yet, as under a spinning
- * real-time thread, the thread is taken to have run since the start. A sample that is no
- * tracepoint's gets the CPU's running thread, or NULL while that is unknown.
+ * real-time thread, the thread is taken to have run since the start. For a sample that is not of a
+ * tracepoint, returns the CPU's running thread, or NULL while that is unknown.
  */
 struct thread_state *traced_switches_running_thread(struct schedule *schedule,
                                                     const struct sched_event *event);

@@ -18,7 +18,7 @@ struct elf_segment {
     size_t section; /* its index, in a kernel module */
 };
 
-/* Read, but do not change. */
+/* Callers may read these fields, but must not change them. */
 struct elf_image {
     Elf *elf;
     const uint8_t *bytes;
@@ -26,7 +26,7 @@ struct elf_image {
     char *path; /* where it was found; not clean text */
 
     const struct arch_ops *arch;
-    unsigned type;  /* ET_EXEC, ET_DYN or ET_REL */
+    unsigned type;  /* e_type; ET_REL is treated as a kernel module */
     uint64_t entry; /* an ELF address, with its mode bits; 0 if there is none */
     struct build_id build_id;
     bool has_code; /* false for a separate debug file */
@@ -79,15 +79,15 @@ struct elf_section {
     size_t size;
 };
 
-/* Steps through all sections, starting from a zeroed `section`. False after the last. */
+/* Moves `section` to the next one, even an empty one. Zero it first. False after the last. */
 bool elf_image_next_section(const struct elf_image *image, struct elf_section *section);
 
-/* By name, or by index. False unless the section exists and the file holds bytes of it. */
+/* Set *section, by name or by index. False if it is missing or has no bytes in the file. */
 bool elf_image_section(const struct elf_image *image, const char *name,
                        struct elf_section *section);
 bool elf_image_section_at(const struct elf_image *image, size_t index, struct elf_section *section);
 
-/* The first program header of a type such as PT_GNU_EH_FRAME. False if there is none. */
+/* Sets *header to the first of a type such as PT_GNU_EH_FRAME. False if there is none. */
 bool elf_image_program_header(const struct elf_image *image, unsigned type, GElf_Phdr *header);
 
 bool elf_image_has_dwarf(const struct elf_image *image);
@@ -101,7 +101,7 @@ static inline bool elf_image_has_lines(const struct elf_image *image)
 /* Whether the path ends in .ko.xz, .ko.zst or .ko.gz. */
 bool kernel_module_is_compressed(const char *path);
 
-/* False for an image that came from memory, such as one that a capture carries. */
+/* False for an image made from memory, unless it is an inflated kernel module. */
 static inline bool elf_image_is_from_file(const struct elf_image *image)
 {
     return !image->copy || kernel_module_is_compressed(image->path);

@@ -21,8 +21,8 @@ struct elf_names {
 };
 
 /*
- * `address` and the symbol's start are ELF addresses. The name is mangled, or "" if only a range is
- * known, as from an unwind table. Problems go into `files->remarks`.
+ * Sets *symbol, or returns false. `address` and the symbol's start are ELF addresses. The name is
+ * mangled, or "" if only a range is known. Problems go into `files->remarks`.
  */
 bool elf_names_find(struct elf_names *names, uint64_t address, struct carried_symbol *symbol);
 

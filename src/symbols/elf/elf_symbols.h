@@ -19,18 +19,18 @@ struct elf_symbol {
 };
 
 /*
- * `type` is SHT_SYMTAB or SHT_DYNSYM. The latter is found in a file without sections too. False if
- * there is none or it is damaged, and then `count` is 0.
+ * `type` is SHT_SYMTAB or SHT_DYNSYM; dynamic symbols are found even without section headers.
+ * False, with `count` 0, if the table is missing or damaged. There is nothing to close.
  */
 bool elf_symbols_open(const struct elf_image *image, unsigned type, struct elf_symbols *symbols);
 
-/* False if the symbol is damaged, or is in a kernel module's section of unknown address. */
+/* False if it is damaged or, in a kernel module, outside the sections of `image->segments`. */
 bool elf_symbols_get(const struct elf_symbols *symbols, size_t index, struct elf_symbol *symbol);
 
 /* Whether the symbol has a hidden version, kept for programs linked against an older library. */
 bool elf_symbols_is_obsolete(const struct elf_symbols *symbols, size_t index);
 
-/* Finds a symbol's ELF address, without mode bits, by a linear search of .symtab. */
+/* Sets *address to a symbol's ELF address, without mode bits. It searches .symtab linearly. */
 bool elf_symbols_address_of(const struct elf_image *image, const char *name, uint64_t *address);
 
 /* The letter of a mapping symbol such as $t or $d.1, or 0 for any other symbol. */

@@ -40,7 +40,7 @@ struct go_function {
     struct cursor pcdata, funcdata;
 };
 
-/* `image` may be NULL. The table stays empty unless it is a Go program or library. */
+/* `image` may be NULL. Unless it is a Go program or library, *table is set to empty. */
 void go_table_open(const struct elf_image *image, struct go_table *table);
 
 /* Finds the function that holds an ELF address. False if there is none, or it is damaged. */
@@ -50,7 +50,7 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 int32_t go_table_value(const struct go_table *table, const struct go_function *function,
                        uint32_t place, uint64_t address);
 
-/* Word `index` of the runtime's moduledata, or 0. Each call searches the file's segments. */
+/* Word `index` of the runtime's moduledata, or 0. Slow. The table must not be empty. */
 uint64_t go_table_module_word(const struct go_table *table, unsigned index);
 
 /* The rest of a part of the table, from an offset in it. */

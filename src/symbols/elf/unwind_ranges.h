@@ -12,7 +12,7 @@ struct unwind_ranges {
 };
 
 /*
- * Finds the range that covers an ELF address, with a name of "". A range from .ARM.exidx may span
+ * Sets *range, named "", to the one that covers an ELF address. A range from .ARM.exidx may span
  * several functions. Always false in a kernel module.
  */
 bool unwind_ranges_find(struct unwind_ranges *ranges, uint64_t address,
@@ -23,8 +23,8 @@ enum {
 };
 
 /*
- * Every FDE of .eh_frame, sorted. `image` must not be NULL. An entry's `name` is no string offset
- * but 0, or UNWIND_RANGE_HAS_FRAME if the code starts inside a frame, as a cold part does.
+ * The FDEs of .eh_frame, sorted. `image` must not be NULL. An entry's `name` holds a flag:
+ * UNWIND_RANGE_HAS_FRAME if its code starts with a frame already set up, as a .cold part does.
  */
 const struct symbol_table *unwind_ranges_list(struct unwind_ranges *ranges);
 

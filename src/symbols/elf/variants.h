@@ -7,8 +7,8 @@
 #include "symbols/elf/unwind_ranges.h"
 
 /*
- * Fills an empty table with each function whose address a resolver takes, under the resolver's name
- * in `exported`. Variants in Thumb code get none: nothing shows where they end.
+ * Fills an empty table with the functions whose addresses a resolver computes. Each gets the name
+ * that the resolver has in `exported`. Thumb variants are left out: nothing shows where they end.
  */
 void variants_read(struct symbol_table *table, struct unwind_ranges *ranges,
                    const struct symbol_table *exported);

@@ -15,9 +15,9 @@ struct file_index {
 };
 
 /*
- * Adds an ELF file, or those below a folder in name order, without object files and .git. Below it,
- * links to folders are never followed, and links to files only with `follows_links`. What cannot be
- * read is skipped. A compressed kernel module is listed by its path alone.
+ * Adds the ELF file at `path`, or those below that folder in name order. Skips .git, build inputs
+ * such as *.o, and unreadable files. Inside a folder it never follows links to folders, and follows
+ * links to files only with `follows_links`. A compressed kernel module gets only a `path`.
  */
 void file_index_add(struct file_index *index, const char *path, bool follows_links);
 

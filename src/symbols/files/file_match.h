@@ -20,19 +20,19 @@ struct file_match {
 
     /* The caller sets this while it tries places that should hold the right build. */
     bool is_expected;
-    /* The first file refused while `is_expected`, as another build, as unproven or as bad ELF. */
+    /* The first file refused while `is_expected`: another build, unverifiable, or bad ELF. */
     struct file_attempt miss;
-    bool miss_lacks_proof; /* `miss` was only unproven, and may be the right file */
+    bool miss_lacks_proof; /* `miss` could not be verified, so it may be the right file */
 };
 
 /*
- * Offers the file at that path inside `root` (see rooted_file.h), or notes in `files` why it cannot
- * be opened. Does nothing once the match is complete, or for a path that was tried.
+ * Opens that path inside `root` (see rooted_file.h) for file_match_offer, or notes in `files` why
+ * it cannot. Does nothing once the match is complete, or for a path that was tried.
  */
 void file_match_try(struct file_match *match, enum file_claim claim, const char *root,
                     const char *path_format, ...) PRINTF_LIKE(4);
 
-/* Keeps `image` in `files` if it matches and adds something. Else notes why, and closes it. */
+/* Takes over `image`: keeps it in `files`, or closes it if it is refused or adds nothing. */
 void file_match_offer(struct file_match *match, enum file_claim claim, struct elf_image *image);
 
 /* Whether the binary, a .symtab and DWARF have all been found, so the search can stop. */

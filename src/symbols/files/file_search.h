@@ -22,14 +22,14 @@ struct file_search {
     struct arena arena;
 };
 
-/* Fails if a path that the user named cannot be read. Call file_search_free even then. */
+/* Fails if a path in `sources` is unreadable or a file there is not ELF. Free it even then. */
 int file_search_init(struct file_search *search, const struct symbol_sources *sources,
                      const struct capture *capture, struct error *err);
 void file_search_free(struct file_search *search);
 
 /*
- * Finds the binary and the best debug file for `files`, which may have its binary already. Warns if
- * no names were found and a file in an expected place was refused.
+ * Sets `files->binary` and `files->debug` to the best files found. The binary may be set already.
+ * Warns if no names were found and a file in an expected place was refused.
  */
 void file_search_find(struct file_search *search, const struct module *module,
                       struct module_files *files);
@@ -38,8 +38,8 @@ void file_search_find(struct file_search *search, const struct module *module,
 struct elf_image *file_search_find_shared(struct file_search *search, const struct elf_image *owner,
                                           const char *path, const struct build_id *build_id);
 
-/* Whether libdw may open `path` itself: it is no device or FIFO, nor a link out of the sysroot. */
+/* Whether libdw may open `path` itself: see rooted_file_is_harmless. */
 bool file_search_allows(const struct file_search *search, const char *path);
 
-/* The folder of perf's build-id cache, which the caller frees; NULL if there can be none. */
+/* The path of perf's build-id cache, which the caller frees. NULL without a home folder. */
 char *file_search_perf_cache(void);

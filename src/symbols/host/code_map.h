@@ -27,6 +27,6 @@ struct code_map {
     bool is_guess;           /* no symbol says whether it is A32 or Thumb */
 };
 
-/* `code` is the whole function at that ELF address. `files` needs a binary. Free `regions`. */
+/* Sets *map; free its `regions`. `code` is the function at `address`. `files` needs a binary. */
 void code_map_read(struct code_map *map, const struct module_files *files, struct code_marks *marks,
                    uint64_t address, struct cursor code);

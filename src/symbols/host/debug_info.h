@@ -8,10 +8,10 @@
 /* NULL without usable DWARF. Close it with host_debug_reader.close; `find` works on it too. */
 struct debug_info *debug_info_open_whole(struct module_files *files, struct file_search *search);
 
-/* Finds the function that holds an ELF address. */
+/* Sets *function to the DIE of the function that holds an ELF address. False if there is none. */
 bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *function);
 
-/* Gives each compilation unit by number; false after the last. */
+/* Sets *root to the DIE of a compilation unit, counted from 0. False after the last. */
 bool debug_info_unit(struct debug_info *info, size_t number, Dwarf_Die *root);
 
 /* The number of the first unit whose part of .debug_info contains these bytes, or SIZE_MAX. */

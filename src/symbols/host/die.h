@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-/* Reads only the DIE itself. The others also try its abstract origin and its specification. */
+/* Reads only this DIE. The functions below also try its abstract origin and its specification. */
 static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t absent)
 {
     Dwarf_Attribute attribute;
@@ -26,7 +26,7 @@ static inline const char *die_name(Dwarf_Die *die)
     return die_text(die, DW_AT_name);
 }
 
-/* Finds the DIE that an attribute refers to. `result` may be `die`. */
+/* Sets *result to the DIE that an attribute refers to. `result` may be `die`. */
 static inline bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *result)
 {
     Dwarf_Attribute attribute;

@@ -39,7 +39,7 @@ struct disassembly {
     bool is_guess;               /* nothing says whether this is A32 or Thumb */
     bool may_hide_data;          /* 32-bit ARM code without mapping symbols */
     size_t unknown_count;        /* of instructions that Capstone cannot name */
-    unsigned stack_pointer;      /* its number in the effects */
+    unsigned stack_pointer;      /* its register number, as in struct effect */
     struct decoder *decoder;     /* private */
 };
 
@@ -48,9 +48,9 @@ int disassembly_read(struct disassembly *disassembly, const struct module_files 
                      uint64_t address, uint64_t size, struct error *err);
 
 /*
- * The same in two steps. The second is the slow one, and any thread may take it. `marks` must last
- * until it is done. `disassembler` starts zeroed, serves one thread at a time, and must outlive the
- * lines.
+ * disassembly_read in two steps. Decode only after a successful plan; it is the slow step, and any
+ * thread may run it. `marks` must last until it ends. `disassembler` starts zeroed, serves one
+ * thread at a time, and must outlive the lines.
  */
 int disassembly_plan(struct disassembly *disassembly, const struct module_files *files,
                      struct code_marks *marks, uint64_t address, uint64_t size, struct error *err);

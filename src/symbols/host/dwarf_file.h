@@ -33,6 +33,6 @@ struct dwarf_file {
 /* Optional: starts to inflate the sections on other threads, so `file` must no longer move. */
 int dwarf_file_begin(struct dwarf_file *file, const struct elf_image *image, struct error *err);
 
-/* Begins if need be, and waits for those threads. Call dwarf_file_close even if either fails. */
+/* Calls dwarf_file_begin if need be, and waits. After either fails, only close the file. */
 int dwarf_file_open(struct dwarf_file *file, const struct elf_image *image, struct error *err);
 void dwarf_file_close(struct dwarf_file *file);

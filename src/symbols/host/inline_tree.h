@@ -20,7 +20,7 @@ struct tree_function {
     VEC(struct inlined_range) ranges; /* an inner call comes after the calls around it */
 };
 
-/* Set `root` and `index.code_start`, and zero the rest. */
+/* Set `root`, the unit's DIE, and `index.code_start`, and zero the rest. */
 struct inline_tree {
     Dwarf_Die root;
     VEC(struct tree_function) functions;

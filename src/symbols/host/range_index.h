@@ -20,7 +20,7 @@ bool range_index_add_die(struct range_index *index, Dwarf_Die *die, size_t numbe
 /* Call it after adding and before finding. */
 void range_index_sort(struct range_index *index);
 
-/* Finds the number for `address`. If several ranges have one start, the first added wins. */
+/* Sets *number for `address`. Of ranges with the same start, only the first added is kept. */
 bool range_index_find(const struct range_index *index, uint64_t address, size_t *number);
 
 void range_index_free(struct range_index *index);

@@ -14,8 +14,8 @@ struct source_file {
 };
 
 /*
- * Looks for `path` through `maps` (OLD=NEW), in the sysroot and the symbol trees, then where it was
- * compiled. Returns -ENOENT if it is nowhere. Call source_file_close even if this fails.
+ * Looks for `path` through `maps` (OLD=NEW; not NULL), in the sysroot and symbol trees, then as it
+ * is. Returns -ENOENT if it is nowhere. Call source_file_close even if this fails.
  */
 int source_file_open(struct source_file *file, const char *path, const string_vec *maps,
                      const struct symbol_sources *sources, struct error *err);

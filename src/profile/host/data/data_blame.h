@@ -1,8 +1,7 @@
 /*
- * Undoes skid. A sample lands some instructions after the access that caused it, so its weight is
- * shared among the accesses that may be the cause. In a short loop all the loop's accesses share
- * it, by the cache lines that each fetches. Elsewhere those just before the sample do, the nearest
- * getting most.
+ * Corrects for skid by sharing each sample among the accesses that may have caused it. In a short
+ * innermost loop, all the accesses share it by the cache lines that each fetches. Elsewhere the
+ * accesses just before the sample share it, and the nearest gets most.
  */
 #pragma once
 
@@ -26,19 +25,19 @@ typedef VEC(struct blame) blame_vec;
 struct blamed_function {
     struct module *module;
     struct symbol symbol;
-    const struct profile_row **rows; /* by offset */
+    const struct profile_row **rows; /* sorted by offset */
     const uint64_t *offsets;         /* of each row, since a visit may move the profile's sites */
     size_t row_count;
 
-    bool is_known; /* it has code and DWARF, and was analysed; else ignore the rest */
+    bool is_known; /* it was analysed; if not, ignore `symbol` and the fields below */
     struct disassembly code;
     struct function_data data;
     bool *wanted_lines; /* by line: see function_data_read */
-    double *miss_rates; /* by access: a guess at the lines that it fetches each time */
+    double *miss_rates; /* by access: a guess at the cache lines that it fetches each time */
 };
 
 /*
- * Calls `visit`, on the caller's thread, for each function with samples of `series`, or of any for
+ * Calls `visit`, on the caller's thread, for each function with samples of `series`, which may be
  * ANY_SERIES. A module without DWARF counts as one function. `function` lasts for that call only.
  */
 void blamed_functions_each(const struct profile *profile, uint32_t series,
@@ -53,10 +52,12 @@ enum {
 /* The line of `code` that the samples of function->rows[row] fell on, or NO_INDEX. */
 uint32_t blamed_function_line(const struct blamed_function *function, size_t row);
 
-/* Fills `wanted_lines`: those that a sample may be blamed on, and sampled innermost loops. */
+/*
+ * Sets `wanted_lines`: those that a sample may be blamed on, and all of a sampled innermost loop.
+ */
 void blamed_function_want_lines(struct blamed_function *function, bool has_misses);
 
-/* Replaces `blames` with parts that add up to 1, or with none if no access is near the line. */
+/* Replaces *blames with parts that sum to 1; with none for NO_INDEX or if no access is near. */
 void blamed_function_share(const struct blamed_function *function, uint32_t line,
                            enum event_nature nature, blame_vec *blames);
 

@@ -16,7 +16,7 @@ enum advice_kind {
 struct data_advice {
     enum advice_kind kind;
     const char *text;
-    double factor; /* the expected gain: lines fetched now over lines then; NAN if unknown */
+    double factor; /* the expected gain: cache lines fetched before / after; NAN if unknown */
 };
 
 typedef VEC(struct data_advice) advice_vec;
@@ -47,7 +47,7 @@ struct data_writer {
     int32_t pid, tid;
     uint64_t offset;
     double weight, samples;
-    bool is_own_element; /* likely its own: not a global or atomic, in a loop without calls */
+    bool is_own_element; /* likely per-thread: not global or atomic, in a loop without calls */
 };
 
 struct type_use {
@@ -80,7 +80,7 @@ struct data_profile {
     bool has_known_code; /* some sampled function has debug information */
 
     VEC(struct type_use) types;             /* the heaviest first */
-    double stack, constant, no_access;      /* weights; the last is of time spent near no access */
+    double stack, constant, no_access;      /* weights; `no_access` is time near no access */
     double unresolved;                      /* accesses whose type is unknown */
     double blind;                           /* code without debug information */
     VEC(struct blind_module) blind_modules; /* the heaviest first */

@@ -12,7 +12,7 @@ typedef VEC(struct byte_range) byte_ranges;
 /* Sorts the ranges, and joins those that meet. Returns the bytes that they cover. */
 uint64_t byte_ranges_merge(byte_ranges *ranges);
 
-/* Adds `size` bytes at an offset in something that repeats each `period` bytes; 0 for never. */
+/* Adds `size` bytes at `offset`, wrapping around at `period` bytes unless `period` is 0. */
 void byte_ranges_add_wrapped(byte_ranges *ranges, int64_t offset, uint64_t size, uint64_t period);
 
 /* One step of a stream: an iteration of its loop, or the part of one that unrolling repeated. */
@@ -24,7 +24,7 @@ struct footprint {
     double lines;       /* that a step fetches, on average */
 };
 
-/* Counts the stream's accesses: all if `certain` is NULL, else those that run whenever it does. */
+/* Unless `certain` is NULL, counts only the accesses that dominate it or run in every iteration. */
 struct footprint footprint_of(const struct function_data *function, const struct stream *stream,
                               const struct access *certain, uint64_t line_size);
 

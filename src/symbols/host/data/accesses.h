@@ -30,12 +30,12 @@ struct access {
 struct stream {
     uint32_t loop; /* the innermost, or NO_INDEX */
     struct motion motion;
-    struct motion outer; /* how its start moves in the enclosing loop */
+    struct motion outer; /* how its first address moves in the enclosing loop */
     bool is_global;      /* the offsets of its accesses are ELF addresses */
     index_vec accesses;
 
     struct value base; /* the first access's address; if strided, in the first iteration */
-    uint32_t previous; /* the stream before it with the same base, plus one */
+    uint32_t previous; /* 1 + the index of the last stream with this base and loop, or 0 */
 };
 
 struct function_data {

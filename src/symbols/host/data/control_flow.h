@@ -15,7 +15,7 @@ struct block {
     index_vec predecessors, successors;
     uint32_t dominator; /* the immediate one */
     uint32_t loop;      /* the innermost, or NO_INDEX */
-    index_vec cycle;    /* if back edges lead here: this block and all on the way to them */
+    index_vec cycle;    /* if back edges lead here: this block and the others in their cycles */
 };
 
 struct loop {
@@ -31,7 +31,7 @@ struct control_flow {
     index_vec block_of_line;  /* NO_INDEX for data and padding */
 };
 
-/* False if the code is too tangled to follow in reasonable time. Free it even then. */
+/* False if the code is empty, or has too many blocks or edges to analyse. Free `flow` even then. */
 bool control_flow_build(struct control_flow *flow, const struct disassembly *code);
 void control_flow_free(struct control_flow *flow);
 
@@ -41,5 +41,5 @@ bool loop_holds(const struct control_flow *flow, uint32_t loop, uint32_t block);
 /* Whether every iteration runs the block. */
 bool loop_always_runs(const struct control_flow *flow, uint32_t loop, uint32_t block);
 
-/* The line that holds an ELF address: 0 before the function, and the count of lines after it. */
+/* The line that holds an ELF address. 0 if it is below the function; `lines.count` if above. */
 uint32_t line_at(const struct disassembly *code, uint64_t address);

@@ -18,7 +18,7 @@ struct data_place {
     uint64_t offset, size;  /* in `type`. A vector may run on into the next element */
     uint64_t element_size;  /* of an indexed array, which `offset` and `size` then span; or 0 */
     uint64_t object_size;   /* of the variable that holds the place, or 0 if unknown */
-    const char *variable;   /* through which it was reached, or NULL; not clean text */
+    const char *variable;   /* the name of the pointer or object used, or NULL; not clean text */
 
     struct data_type *leaf; /* the number, pointer or union that is hit */
     uint64_t leaf_offset;   /* in `leaf` */
@@ -31,10 +31,13 @@ struct typed_address {
     uint64_t step;
 };
 
-/* False if the access lies outside the type or in a hole, or its step fits no array there. */
+/*
+ * Sets *place, but not `object_size` or `variable`. False, with *place invalid, if the access is
+ * outside the type or in padding, or if `step` fits no array there.
+ */
 bool data_place_find(struct typed_address address, unsigned size, struct data_place *place);
 
-/* Rebases the address on the member or element of type `inner` that it is in. False if none. */
+/* Makes *address relative to the member or element of type `inner` that holds it, if any. */
 bool typed_address_narrow(struct typed_address *address, const struct data_type *inner);
 
 /* The remainder, from 0 to `divisor` - 1 even for a negative number. */

@@ -1,4 +1,4 @@
-/* The layouts of a program's types. Equal types of all modules are one object, pointers aside. */
+/* The layouts of a program's types. Equal types share one object, except for pointer types. */
 #pragma once
 
 #include "base/intern.h"
@@ -22,7 +22,7 @@ struct data_field {
 typedef VEC(struct data_field) data_field_vec;
 
 struct data_type {
-    uint32_t id; /* dense */
+    uint32_t id; /* its index in type_table.types */
     enum type_kind kind;
     uint64_t size;      /* 0 if it is only declared, or is an array without a bound */
     uint64_t alignment; /* a power of two */
@@ -34,7 +34,7 @@ struct data_type {
     Dwarf_Die die;
     const char *alias; /* the typedef's name, for an anonymous structure or union */
     const char *name;
-    bool has_target, has_fields; /* with `name` and `fields`: caches of the functions below */
+    bool has_target, has_fields; /* private caches, as are `name` and `fields` */
     data_field_vec fields;
 };
 
@@ -50,7 +50,7 @@ struct type_table {
 /* NULL for void, a function, or damaged DWARF. */
 struct data_type *data_type_from(struct type_table *table, Dwarf_Die *die);
 
-/* The type of a variable or a member, and the type that a pointer points to. NULL as above. */
+/* The type of a variable or member DIE, and the type that a pointer points to. NULL as above. */
 struct data_type *data_type_of(struct type_table *table, Dwarf_Die *die);
 struct data_type *data_type_target(struct type_table *table, struct data_type *pointer);
 
@@ -59,11 +59,11 @@ const char *data_type_name(struct type_table *table, struct data_type *type);
 
 /*
  * A structure's fields by offset, with clean names. Nested structures are spelt out, as in
- * "position.x". An array or a union is one field, since nothing says which part is meant.
+ * "position.x". An array or a union is one field, and is not split.
  */
 const data_field_vec *data_type_fields(struct type_table *table, struct data_type *type);
 
-/* The member of a structure that holds an offset, or NULL in a hole. */
+/* The member that holds an offset, or NULL in padding. A final flexible array has no end. */
 const struct data_field *data_type_member_at(const struct data_type *type, uint64_t offset);
 
 static inline bool data_type_is_record(const struct data_type *type)
@@ -71,7 +71,7 @@ static inline bool data_type_is_record(const struct data_type *type)
     return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
 }
 
-/* Whether it is an array that may be longer than it says. */
+/* Whether it is an array of 0 or 1 elements, which may be longer than declared. */
 static inline bool data_type_is_flexible(const struct data_type *type)
 {
     return type->kind == TYPE_ARRAY && type->size <= type->element->size;

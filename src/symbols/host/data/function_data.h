@@ -19,19 +19,19 @@ void data_reader_free(struct data_reader *reader);
 /* Whether the DWARF describes a function at an ELF address. */
 bool data_reader_has_function(struct data_reader *reader, struct module *module, uint64_t address);
 
-/* Finds the blocks and loops, on any thread. False if the code is too tangled. */
+/* Sets up *function and its `control`, on any thread. False if control_flow_build fails. */
 bool function_data_begin(struct function_data *function, const struct disassembly *code);
 
 /*
- * Then finds the accesses. `wanted_lines` is NULL for all, or has a flag for each line; accesses
- * that may share a stream with a wanted one are kept too. False without DWARF for the code. Call
- * function_data_free even if either fails.
+ * After function_data_begin succeeds, finds the accesses. `wanted_lines` has a flag for each line,
+ * or is NULL for all lines. Accesses that may share a stream with a wanted one are kept too. False
+ * without DWARF for the code. Call function_data_free even if either step fails.
  */
 bool function_data_read(struct function_data *function, struct data_reader *reader,
                         struct module *module, const bool *wanted_lines);
 void function_data_free(struct function_data *function);
 
-/* For PLACE_TYPED: the field that the access starts in, or else the one before; or NULL. */
+/* For PLACE_TYPED only: the last field that starts at or before the access, or NULL. */
 const struct data_field *data_place_field(struct type_table *types, const struct data_place *place);
 
 /* The name of the place's type, as clean text; or "[unknown]", "[stack]" or "[constant]". */

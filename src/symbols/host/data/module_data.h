@@ -10,32 +10,32 @@ struct global {
     uint64_t address;
 };
 
-/* Set `files`, `info` and `types`, and zero the rest. Units are searched only as needed. */
+/* Set `files`, which needs a binary, `info` and `types`, and zero the rest. */
 struct module_data {
     const struct module_files *files;
     struct debug_info *info;
-    bool owns_info; /* or else the symbolizer does */
+    bool owns_info; /* a note for the creator: module_data_free never closes `info` */
     struct type_table *types;
 
     struct symbol_table objects; /* the ELF symbols of variables */
     struct map got;              /* by a slot's ELF address: the ELF address that it holds, or 0 */
-    GElf_Shdr read_only;         /* .rodata; it is read with the GOT */
+    GElf_Shdr read_only;         /* the header of .rodata; valid once `has_got` is set */
     bool has_objects, has_got;
 
     VEC(struct global) globals;
     struct map global_at;   /* by ELF address: the index in `globals`, plus one */
-    struct map searched;    /* by a unit's DIE: how thoroughly */
-    struct map aliased;     /* the addresses whose other names were tried */
+    struct map searched;    /* by a DIE's address: how deeply it was searched */
+    struct map aliased;     /* the addresses whose ELF symbol aliases were tried */
     size_t units_searched;  /* in order, from the first */
     struct intern names;    /* of structures */
-    VEC(Dwarf_Die) records; /* by id in `names`: a definition, or zeros if they are ambiguous */
+    VEC(Dwarf_Die) records; /* by id in `names`: a definition; zeros if none, or sizes differ */
     struct intern declared_names; /* of variables that a unit only declares */
     VEC(Dwarf_Die) declarations;  /* by id in `declared_names`; zeros if none was seen */
 };
 
 /*
- * The variable that holds an ELF address, or NULL; good until the next call. It must have an ELF
- * symbol. The search starts from `function`.
+ * The variable that holds an ELF address; good until the next call. NULL unless it has both an ELF
+ * symbol and a DIE. `function` is required: its unit is searched first.
  */
 const struct global *module_data_global(struct module_data *module, Dwarf_Die *function,
                                         uint64_t address);
@@ -43,7 +43,11 @@ const struct global *module_data_global(struct module_data *module, Dwarf_Die *f
 /* The definition of a structure that a unit only declares, or NULL. It searches every unit. */
 struct data_type *module_data_definition(struct module_data *module, struct data_type *declared);
 
-/* Reads a whole word from the code, .rodata or, with `is_address`, the GOT. False elsewhere. */
+/*
+ * Sets *number to the word at an ELF address, and *is_address to whether it is a GOT slot. False if
+ * `size` is not the word size, or if module_data_is_constant is false. Also false in a kernel
+ * module, and for a GOT slot whose value is unknown until run time, such as an import's.
+ */
 bool module_data_constant(struct module_data *module, uint64_t address, unsigned size,
                           int64_t *number, bool *is_address);
 

@@ -4,13 +4,13 @@
 #include "symbols/host/data/module_data.h"
 #include "symbols/host/data/value_flow.h"
 
-/* At `line`, some terms plus `offset` give the address of an object of `type`. */
+/* At `line`, the terms that this is filed under plus `offset` point to an object of `type`. */
 struct pointer_fact {
     int64_t offset;
     struct data_type *type; /* NULL for void */
     const char *name;       /* of the variable, or NULL; not clean text */
     uint32_t line;
-    uint32_t next; /* the index of the previous fact about those terms, plus one */
+    uint32_t next; /* 1 + the index of the previous fact about those terms, or 0 */
 };
 
 struct frame_variable {
@@ -22,12 +22,12 @@ struct frame_variable {
 
 struct pointer_facts {
     VEC(struct pointer_fact) facts;
-    struct map latest; /* by a hash of the terms: the fact plus one */
+    struct map latest; /* by a hash of the terms: the index in `facts`, plus one */
     VEC(struct frame_variable) frame;
-    struct map record_sizes; /* of the structures that its variables are, or point to */
+    struct map record_sizes; /* a set: sizes of structures that variables are or point to */
 };
 
-/* Also surveys and runs `values`, which must be zeroed but for `code` and `control`. */
+/* Fills zeroed `facts`, and runs `values`: set only its `code` and `control`, and free it later. */
 void pointer_facts_read(struct pointer_facts *facts, struct value_flow *values,
                         struct module_data *module, Dwarf_Die *function);
 void pointer_facts_free(struct pointer_facts *facts);
@@ -46,6 +46,6 @@ static inline const struct pointer_fact *pointer_facts_next(const struct pointer
 const struct frame_variable *pointer_facts_in_frame(const struct pointer_facts *facts,
                                                     int64_t offset, uint32_t line);
 
-/* The pointer type at an offset in `type`, or NULL. In a union all pointers there must agree. */
+/* The pointer type at an offset in `type`. NULL if none, or a union has different ones there. */
 struct data_type *pointer_type_at(struct type_table *types, struct data_type *type,
                                   uint64_t offset);

@@ -1,6 +1,6 @@
 /*
- * Carries types from the facts of the DWARF through loads, sums and merges to each access. Where
- * the paths to an access disagree, or its offset does not fit the type, it stays unknown.
+ * Carries the types of pointer_facts.h through loads, sums and merges to each access. Where the
+ * paths to an access disagree, or its offset does not fit the type, it stays unknown.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct pointer_types;
 
-/* `lines` flags the lines to solve. `values`, `facts` and `module` must outlive the result. */
+/* `lines` is required, and has a flag for each line: whether to solve it. */
 struct pointer_types *pointer_types_solve(const struct value_flow *values,
                                           const struct pointer_facts *facts,
                                           struct module_data *module, Dwarf_Die *function,

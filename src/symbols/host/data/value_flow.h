@@ -27,7 +27,7 @@ struct atom {
     uint8_t variable;
     uint8_t size; /* of a load */
     uint32_t block, line;
-    uint32_t inputs[2]; /* y */
+    uint32_t inputs[2]; /* ids of values */
 };
 
 struct term {
@@ -54,18 +54,18 @@ struct line_values {
     uint32_t transferred[2];
 };
 
-/* Set the fields from `code` to `visit`, and zero the rest. */
+/* Set the fields from `code` to `visit`, and zero the rest. Both callbacks are required. */
 struct value_flow {
     const struct disassembly *code;
     const struct control_flow *control;
     unsigned word_size;
     void *context;
-    /* Gives the contents of a literal pool or the GOT; an address is relative to the load bias. */
+    /* Reads a literal pool or the GOT at an ELF address, as module_data_constant does. */
     bool (*read_constant)(void *context, uint64_t address, unsigned size, int64_t *number,
                           bool *is_address);
     /* Called before each line of value_flow_run. It may call value_flow_read. */
     void (*visit)(void *context, uint32_t line);
-    VEC(struct frame_range) objects; /* the frame's variables: not followed if pointed to */
+    VEC(struct frame_range) objects; /* frame variables; untracked if pointed to */
 
     VEC(struct atom) atoms;
     VEC(struct value) values;
@@ -76,7 +76,7 @@ struct value_flow {
     uint32_t votes[EFFECT_REGISTERS];
 
     bool is_survey;
-    struct map slots;        /* by offset: the variable, or 0 if it is not followed */
+    struct map slots;        /* by offset: the variable, or 0 if it is not tracked */
     VEC(int64_t) pointed_to; /* offsets in the frame */
     unsigned variable_count;
     struct variable_set *written; /* by block */
@@ -125,5 +125,5 @@ static inline bool value_is_offset_from(const struct value *value, uint32_t atom
     return value->count == 1 && value->terms[0].atom == atom && value->terms[0].factor == 1;
 }
 
-/* Adds a multiple of `more`. False, with `sum` spoilt, if the result is too long or too large. */
+/* Adds `factor` * `more`. False, with *sum unchanged, on overflow or too many terms. */
 bool value_add(struct value *sum, const struct value *more, int64_t factor);
