@@ -52,9 +52,7 @@ enum {
 /* The line of `code` that the samples of function->rows[row] fell on, or NO_INDEX. */
 uint32_t blamed_function_line(const struct blamed_function *function, size_t row);
 
-/*
- * Sets `wanted_lines`: those that a sample may be blamed on, and all of a sampled innermost loop.
- */
+/* Sets `wanted_lines`: those that a sample may be blamed on, and whole sampled innermost loops. */
 void blamed_function_want_lines(struct blamed_function *function, bool has_misses);
 
 /* Replaces *blames with parts that sum to 1; with none for NO_INDEX or if no access is near. */
