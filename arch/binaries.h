@@ -23,7 +23,7 @@ typedef VEC(uint64_t) address_vec;
 struct binary_ops {
     const char *multiarch; /* Debian's folder of libraries, under /lib and /usr/lib */
 
-    /* Indexed by a function's mode bits. The second is ISA_NONE if there is only one. */
+    /* Indexed by a function's mode bits. The second is ISA_NONE except on 32-bit ARM. */
     enum instruction_set instruction_sets[2];
     bool has_mapping_symbols; /* $a, $t, $x and $d mark where code and data start */
     bool has_exidx;           /* ARM's own unwind tables, .ARM.exidx */
@@ -36,12 +36,10 @@ struct binary_ops {
     /* The kernel may realign a module's sections, so only the first has a known address. */
     bool realigns_module_sections;
 
-    /*
-     * Whether a PLT stub's jump starts at `offset`, whose ELF address is `address`. Fills `stub`.
-     */
+    /* Whether a stub's jump starts at `offset`, whose ELF address is `address`. Fills *stub. */
     bool (*decode_plt_stub)(const struct code *plt, size_t offset, uint64_t address,
                             struct plt_stub *stub);
-    uint8_t plt_alignment; /* the step, in bytes, at which to try that */
+    uint8_t plt_alignment; /* the step, in bytes, between offsets to try in a PLT */
 
     /*
      * Appends the PC-relative addresses that a function computes. The function is the first `size`

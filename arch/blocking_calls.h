@@ -7,9 +7,9 @@ enum blocking_kind {
     BLOCKS_OTHERWISE,
     BLOCKS_ON_FUTEX,
     BLOCKS_ON_DESCRIPTOR, /* the first argument */
-    BLOCKS_ON_FILE_LOCK,  /* likewise */
+    BLOCKS_ON_FILE_LOCK,  /* the first argument is its descriptor */
     BLOCKS_ON_PATH,       /* the first argument */
-    BLOCKS_ON_PATH_AT,    /* the second */
+    BLOCKS_ON_PATH_AT,    /* the second argument */
     BLOCKS_IN_POLL,
     BLOCKS_IN_SELECT,
     BLOCKS_IN_EPOLL,
@@ -21,10 +21,10 @@ enum blocking_kind {
     BLOCKS_IN_RESTART, /* a call with a timeout goes on under this number after a stop */
 };
 
-/* What a ptrace stop does to a call. Those that fail with EINTR: see hooking_ops.waiting_calls. */
+/* What a ptrace stop does to a call. hooking_ops.waiting_calls lists those that fail with EINTR. */
 enum stop_effect {
     STOP_RESUMES = 1, /* it goes on through restart_syscall */
-    STOP_CUTS_READ,   /* these three may end before they have moved all their bytes */
+    STOP_CUTS_READ,   /* a STOP_CUTS_ call may return before it has moved all its bytes */
     STOP_CUTS_WRITE,
     STOP_CUTS_RECEIVE,
 };

@@ -1,8 +1,7 @@
 /*
  * What an architecture's ABI and kernel say about call frames. Registers have their DWARF numbers.
- *
  * To port the unwinder, fill this table: the registers, the signal frame, the landmarks and
- * follows_call are required. The rest improves stacks where unwind tables are missing or inexact.
+ * follows_call are required. The rest improves stacks where unwind tables are missing or partial.
  */
 #pragma once
 
@@ -53,7 +52,7 @@ struct frame_ops {
     uint8_t plt_push_end; /* from this offset on, a 16-byte stub has pushed a word; or 0 */
     /* Bytes that the PLT pushes and glibc's lazy binder omits from its CFI. */
     uint8_t binder_cfi_shortfall;
-    uint16_t least_throw_frame; /* a larger frame that saves register 0 is libgcc's throw; or 0 */
+    uint16_t least_throw_frame; /* if not 0, a larger frame that saves register 0 is a throw's */
     uint8_t go_injected_size;   /* bytes that Go's signal handler pushes to fake a call */
 
     /* A register's index in a sample and in a signal frame. NULL if that is its DWARF number. */
@@ -74,7 +73,7 @@ struct frame_ops {
      */
     bool (*call_may_reach)(const struct code *code, size_t offset, size_t lowest, size_t highest);
 
-    /* May be NULL. An instruction that it does not know is taken to have no effect. */
+    /* May be NULL. An instruction that the decoder does not know is taken to have no effect. */
     struct instruction (*decode)(const struct code *code, size_t offset, unsigned mode);
     /* Guesses the mode bits, which samples do not give. NULL with only one instruction set. */
     unsigned (*infer_mode)(const struct code *code, size_t offset);

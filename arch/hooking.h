@@ -42,8 +42,8 @@ struct patch {
 /* A system call that a ptrace stop fails with EINTR. */
 struct waiting_call {
     uint16_t number;
-    uint8_t timeout_argument; /* an index from 0, but 0 means that there is none */
-    bool is_in_milliseconds;  /* or else it points to a timespec */
+    uint8_t timeout_argument; /* the argument's index, counted from 0; but 0 means no timeout */
+    bool is_in_milliseconds;  /* if false, the argument points to a timespec */
 };
 
 /* Registers have their indexes in ptrace's NT_PRSTATUS. */
@@ -65,8 +65,8 @@ struct hooking_ops {
     struct waiting_call waiting_calls[10]; /* ends with a number of 0 */
 
     /*
-     * Makes a system call, then pops `popped` and so goes back to where the thread was. The thread
-     * thus survives if perch is killed in between. The last of `popped` is the program counter.
+     * Makes a system call, then pops the registers listed in `popped`, the program counter last.
+     * That takes the thread back to where it was, so it survives if perch is killed meanwhile.
      */
     struct code call_and_return;
     uint8_t call_size; /* of the instruction that it starts with */
@@ -79,10 +79,10 @@ struct hooking_ops {
     uint16_t thunk_frame_size; /* from the registers that the agent saves to its caller's frame */
     uint32_t reach;            /* how many bytes a stub may be from its function */
 
-    /* The offset in a PLT stub of the first instruction that all calls pass. NULL means 0. */
+    /* The offset of a PLT stub's first instruction that every call runs. If NULL, that is 0. */
     size_t (*plt_entry)(const struct code *stub);
 
-    /* Appends the code to `stub`, which holds STUB_CODE bytes. Returns NULL, or why it cannot. */
+    /* Fills *patch, and appends to the header in `stub`. Returns NULL, or why it cannot. */
     const char *(*write_stub)(const struct patch_site *site, struct buffer *stub,
                               struct patch *patch);
 

@@ -49,9 +49,7 @@ struct instruction {
     uint8_t through;
     int32_t distance; /* from the instruction's own address */
 
-    /*
-     * First, registers are loaded or stored at base + offset, a word each; NO_REGISTER skips one.
-     */
+    /* First, registers are loaded or stored at base + offset. A NO_REGISTER skips its word. */
     bool is_load;
     uint8_t transfer_count;
     uint8_t transferred[16];

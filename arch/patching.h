@@ -24,8 +24,8 @@ struct mover {
     uint64_t address; /* of `code` in the process, with the instructions' mode bits */
     struct buffer *stub;
     uint64_t stub_address; /* of the buffer's start; a multiple of 4 */
-    uint64_t target;       /* if not 0, a direct jump goes here; it has no mode bits */
-    uint8_t state;         /* Thumb's ITSTATE: not 0 inside an IT block */
+    uint64_t target;       /* if not 0, a moved direct jump goes here instead; no mode bits */
+    uint8_t state;         /* Thumb's ITSTATE: keep moving instructions until it is 0 again */
 };
 
 static inline struct mover mover_for(const struct patch_site *site, struct buffer *stub)
@@ -62,8 +62,8 @@ struct patching_ops {
     struct scanned_instruction (*decode)(const struct code *code, size_t offset, uint64_t address);
 
     /*
-     * `code` ends where the function does, and `address` is its ELF address, with mode bits. A jump
-     * table's targets are appended, as offsets. May be NULL.
+     * `code` ends with the function. `address` is the ELF address of the start of `code`, with mode
+     * bits. Appends a jump table's targets, as offsets in `code`. This hook may be NULL.
      */
     struct inline_data (*find_data)(const struct code *code, size_t offset, uint64_t address,
                                     address_vec *targets);
@@ -72,7 +72,8 @@ struct patching_ops {
     void (*put_jump)(struct buffer *bytes, uint64_t from, uint64_t to, bool is_short);
 
     /*
-     * Both append to the stub, or return false. The call goes before the instruction at `offset`.
+     * Both append to the stub, and return false if what they wrote must not be used. put_call adds
+     * the call that goes before the instruction at `offset`, and `move` adds that instruction.
      */
     bool (*put_call)(struct mover *mover, size_t offset, const struct agent_call *call);
     bool (*move)(struct mover *mover, size_t offset);

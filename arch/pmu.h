@@ -1,7 +1,7 @@
 /*
  * Identifies a core, as text that the `match` pattern of an event table is tested against.
  * `cpuinfo` points at one processor's first line in /proc/cpuinfo. Each *_core_identity appends the
- * identity, or returns false for another architecture.
+ * identity, or returns false if the text is from a different architecture.
  */
 #pragma once
 

@@ -22,7 +22,7 @@ struct probed_instruction {
     bool moves_stack_freely; /* it changes the stack pointer by an unknown amount */
     int32_t distance;        /* to the target of a direct jump or call; 0 for an indirect call */
 
-    /* What an ADD writes, and what an indirect jump reads: a match is a switch. Or NO_REGISTER. */
+    /* An ADD's target, and an indirect jump's source, or NO_REGISTER. A match shows a switch. */
     uint8_t sum_register;
     uint8_t jump_register;
     uint32_t table; /* the ELF address of an array of targets that the jump indexes, or 0 */
@@ -57,6 +57,6 @@ extern const struct probing_ops arm64_probing;
 extern const struct probing_ops arm_probing;
 extern const struct probing_ops x86_probing;
 
-/* Converts the unwinder's decoding. `base` names its base register for probes; NULL omits slots. */
+/* Converts a decoding. `base` names its base register, as in "%sp"; with NULL, no slot is set. */
 struct probed_instruction probed_instruction_from(const struct instruction *instruction,
                                                   const struct arch_ops *arch, const char *base);

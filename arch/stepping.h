@@ -45,8 +45,8 @@ struct stepping_ops {
     struct operation (*decode)(const struct code *code, const uint64_t *registers);
 
     /*
-     * For a CPU without hardware stepping; else NULL. Carries out one instruction, by emulation or
-     * in `pad`, and updates `registers`. False, with those unchanged, if it cannot.
+     * NULL if the CPU has hardware stepping. Carries out one instruction, by emulation or in `pad`,
+     * and updates `registers`. If it cannot, returns false and leaves them unchanged.
      */
     bool (*step_displaced)(const struct code *code, uint64_t *registers, struct scratch_pad *pad);
 

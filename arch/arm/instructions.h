@@ -16,7 +16,7 @@ struct instruction thumb_decode(const struct code *code, size_t offset);
 /* The offset from the PC in a wide B, BL or BLX. `word` has the first half on top. */
 int32_t thumb_branch_offset(uint32_t word);
 
-/* LDM and STM, and VLDM and VSTM with write-back, which both sets encode alike. Else false. */
+/* Decodes LDM, STM, and VLDM and VSTM with write-back, in ARM or Thumb. False for other words. */
 bool arm_decode_multiple(uint32_t word, struct instruction *instruction);
 
 /* Turns a write to the program counter into FLOW_RETURN, FLOW_INDIRECT or FLOW_STOP. */

@@ -22,7 +22,7 @@ bool arm_move(struct mover *mover, size_t offset);
 struct inline_data arm_find_table(const struct code *code, size_t table, uint32_t address,
                                   address_vec *targets);
 
-/* A register from r0 to r3 that is none of these. */
+/* A register from r0 to r3 that is none of the three given. */
 static inline unsigned arm_spare_register(unsigned first, unsigned second, unsigned third)
 {
     return (unsigned)__builtin_ctz(~(1U << first | 1U << second | 1U << third));

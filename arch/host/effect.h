@@ -50,7 +50,7 @@ struct effect {
     uint8_t transferred[MOST_TRANSFERRED]; /* the registers loaded or stored, in memory order */
     uint8_t transferred_count;             /* each has an equal part of `size` */
 
-    bool compares; /* two registers */
+    bool compares; /* it compares the two registers in `compared` */
     uint8_t compared[2];
     bool jumps_if_unequal;
 

@@ -9,10 +9,7 @@
 
 struct drain;
 
-/*
- * `queue_limit` is in bytes. The pointers must outlive the drain. Add the events to `capture`
- * before drain_start or drain_catch_up. Call drain_destroy even if this fails.
- */
+/* `queue_limit` is in bytes. Sets *created even on failure, so always call drain_destroy. */
 int drain_create(struct ring_set *rings, const struct capture *capture, struct mapped_files *files,
                  size_t queue_limit, struct drain **created, struct error *err);
 
@@ -34,16 +31,19 @@ struct false_exit {
 /* Makes the reader look for false exits, which wake drain_fd. Call it before drain_start. */
 void drain_check_exits(struct drain *drain);
 
-/* Pops one false exit. Returns false if none is pending. */
+/* Takes one false exit off the list, and sets *exit to it. False if the list is empty. */
 bool drain_take_false_exit(struct drain *drain, struct false_exit *exit);
 
 /* With very many threads, the reader turns real-time: see priority_follow_crowd. */
 void drain_set_thread_count(struct drain *drain, size_t recorded_threads);
 
-/* Starts the reader thread, which makes drain_fd readable at least every `longest_pause_ms`. */
+/*
+ * Starts the reader thread, which makes drain_fd readable at least every `longest_pause_ms`.
+ * `capture` must have its events before this call, and before any drain_catch_up.
+ */
 int drain_start(struct drain *drain, unsigned longest_pause_ms, struct error *err);
 
-/* Empties the rings now, and makes all records ready for drain_next. Returns the newest's time. */
+/* Empties the rings, and makes all records ready for drain_next. Returns the newest timestamp. */
 uint64_t drain_catch_up(struct drain *drain);
 
 /* Ends the reader thread, then calls drain_catch_up. */
@@ -62,17 +62,17 @@ bool drain_acknowledge(struct drain *drain);
 void drain_notify(struct drain *drain);
 
 /*
- * Decodes the oldest record, valid until the next call. Returns 1, -errno, or 0 if there is none or
- * an older one may still come. `file_request` is as in struct queued_record. Call drain_confirm
- * after each record.
+ * Decodes the oldest record into *record, which is valid until the next call. Returns 1, -errno, or
+ * 0 if there is no record or an older one may still come. Sets *file_request, which must reach
+ * tracker_apply if not 0. Call drain_confirm after each record.
  */
 int drain_next(struct drain *drain, struct record *record, uint64_t *file_request,
                struct error *err);
 
 /*
- * Releases the last record. A sample's chain, registers and stack may still lie in its ring, where
- * the reader can reclaim them, so call this after reading them. If it returns false, discard what
- * you read: the sample was queued anew, or counted as lost. True on NULL, and the second time.
+ * Releases the last record. Call it after reading a sample's chain, registers and stack, which the
+ * reader may reclaim from the ring. If it returns false, discard what you read: the sample was
+ * queued anew, or counted as lost. A repeated call, or one on NULL, returns true.
  */
 bool drain_confirm(struct drain *drain);
 

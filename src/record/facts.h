@@ -4,7 +4,7 @@
 #include "capture/capture.h"
 #include "hardware/topology.h"
 
-/* `command_line` ends with NULL, or is NULL. */
+/* `command_line` is a NULL-terminated argv, or NULL to leave that fact out. */
 void facts_add_board(struct capture *capture, const struct topology *topology,
                      char *const *command_line);
 

@@ -8,8 +8,8 @@ struct file_sink;
 
 /*
  * Begins a capture with the source's facts and events, and the threads and mappings of `machine`.
- * That is the source's own machine or, if older records are to follow, an older one that shares its
- * modules. `source` and the path must outlive the sink. Several sinks may be open, from any moment.
+ * Pass the source's own machine, unless older records will be written: then pass an older machine
+ * that shares its modules. Several sinks may be open at once. Sets *opened, to NULL on failure.
  */
 int file_sink_open(const struct writer_options *options, struct source *source,
                    const struct machine *machine, struct file_sink **opened, struct error *err);
@@ -30,12 +30,12 @@ int file_sink_commit(struct file_sink *file, struct error *err);
 int file_sink_add_fact(struct file_sink *file, const char *key, const char *value,
                        struct error *err);
 
-/* Writes the buffered records now, and starts a sync without waiting. Returns as the sink does. */
+/* Writes the buffered records now, and starts a sync without waiting. Returns as `tick` does. */
 int file_sink_flush(struct file_sink *file, struct error *err);
 
 /*
- * Notes the stop time and any problems, ends the capture and commits it. Call it after source_stop.
- * `exit_status` is the command's, if it ended by itself; or -1.
+ * Stores the stop time and any problems, ends the capture and commits it. Call it after source_stop
+ * and before file_sink_close. Pass the command's `exit_status` if it ended by itself, else -1.
  */
 int file_sink_finish(struct file_sink *file, int exit_status, struct error *err);
 

@@ -21,14 +21,14 @@ struct recording_loop {
     struct sink *sink;
     struct signals *signals;
 
-    /* Optional from here to `context`. The times are on CLOCK_MONOTONIC. */
+    /* The fields from here to `context` may be left zero. The times are on CLOCK_MONOTONIC. */
     const struct target *target;
     struct child *child;
     uint64_t end_ns;
-    uint64_t step_due_ns; /* wakes the loop for `step`, which may change it */
+    uint64_t step_due_ns; /* wakes the loop for `step`, which must then advance or zero it */
     struct pollfd input;  /* also wakes the loop, if `events` is set; `step` reads `revents` */
 
-    /* Called before each wait. It may set `end`. A result other than 0 ends the loop. */
+    /* Called before each wait. It may set `end`. If its result is not 0, the loop returns that. */
     int (*step)(struct recording_loop *loop, struct error *err);
     void *context;
 

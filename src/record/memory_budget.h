@@ -13,7 +13,7 @@ struct memory_budget {
     size_t chosen_rings; /* the same, when -m gives their size */
     size_t queue;
     size_t file_copies;      /* for copies of mapped files */
-    uint64_t capture_in_ram; /* for a capture on tmpfs or the like */
+    uint64_t capture_in_ram; /* for a capture on a file system in RAM, such as tmpfs */
     bool has_room_for_kernel_names;
     bool has_room_for_long_window; /* of the compressor */
     uint64_t ample_until_ns;       /* memory_is_nearly_out does not look again before then */

@@ -15,7 +15,7 @@ struct named_module {
     struct map covered; /* a bit for each 16 bytes of code inside a written symbol */
 };
 
-/* Set `symbolizer` and `writer`, and zero the rest. Use it for encoding or carrying, not both. */
+/* Set `symbolizer` and `writer`; zero the rest. Never mix names_encode_new and names_carry_new. */
 struct names {
     struct symbolizer *symbolizer;
     struct capture_writer *writer;
@@ -32,7 +32,7 @@ struct names {
     uint64_t recent[NAMES_RECENT_COUNT];
 };
 
-/* Appends to `out` the notes that a sample needs and the capture lacks. Write them before it. */
+/* Appends to `out` the notes that a sample needs and the capture lacks. Write those first. */
 void names_encode_new(struct names *names, const struct delivery *sample, struct buffer *out);
 
 /* Copies a sample's symbols into their modules, for use after the files close. Needs no writer. */

@@ -13,7 +13,7 @@
  */
 int priority_apply(uint64_t realtime, const struct cpu_list *cpus, struct error *err);
 
-/* Raises a real-time caller by one priority, and any other to nice -20. A refusal is ignored. */
+/* Raises the calling thread: by one level if it is real-time, else to nice -20. Ignores errors. */
 void priority_raise_reader(void);
 
 struct crowd_watch {
@@ -23,15 +23,15 @@ struct crowd_watch {
 };
 
 /*
- * Call it often. It makes the calling thread SCHED_FIFO while there are very many runnable or
- * recorded threads, among which even nice -20 waits longer than a ring lasts. A second later it
- * undoes that, since a runaway real-time thread would starve others. Start from a zeroed `watch`.
+ * Call it often. It makes the calling thread SCHED_FIFO while very many threads are runnable or
+ * recorded, since the rings would overflow even at nice -20. It undoes that a second after the
+ * crowd has gone, so as not to starve other threads. `watch` starts zeroed.
  */
 void priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms);
 
 /*
- * Gives an ordinary thread nice -10 for good, or -20 if the caller is real-time by `watch`: as the
- * caller's equal, it would delay the caller by whole time slices. Its children are not raised.
+ * If thread `tid` is SCHED_OTHER, sets it to nice -10 for good, or to -20 if `watch->is_realtime`.
+ * At the caller's own priority it would delay the caller. Its children do not inherit the change.
  */
 void priority_raise_consumer(int tid, const struct crowd_watch *watch);
 

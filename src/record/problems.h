@@ -3,6 +3,7 @@
 
 #include "record/source.h"
 
+/* Appends a sentence for each problem. The text is allocated in `arena`. */
 void recording_problems_list(const struct source_totals *totals, struct arena *arena,
                              string_vec *sentences);
 

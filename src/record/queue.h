@@ -1,7 +1,7 @@
 /*
  * The bounded queue between the rings and the main thread. It puts records in time order, and cuts
- * each stack copy above the thread's outermost frame. When three quarters full, it cuts copies to
- * QUEUE_SHORTENED_STACK bytes. When full, it drops records and counts them. The caller locks it.
+ * each stack copy at its thread's top, if known. When three quarters full, it cuts copies to
+ * QUEUE_SHORTENED_STACK bytes. When full, it drops and counts records, samples first.
  */
 #pragma once
 
@@ -31,11 +31,11 @@ struct queue_losses {
     uint64_t in_rings;  /* samples that the kernel has reported as lost */
     uint64_t in_queue;  /* samples that the queue dropped */
     uint64_t tracking;  /* records of tracking rings, lost in either place */
-    uint64_t shortened; /* stack copies */
+    uint64_t shortened; /* stack copies that were cut to QUEUE_SHORTENED_STACK */
     uint64_t throttles;
 };
 
-/* Set `capture` and `limit`, and zero the rest. */
+/* Set `capture` and `limit`, and zero the rest. It has no lock: the caller must provide one. */
 struct queue {
     const struct capture *capture; /* its events are the plan's, with COMMON_SAMPLE_FIELDS */
     size_t limit;                  /* in bytes */
@@ -49,8 +49,8 @@ struct queue {
 };
 
 /*
- * Queues a copy of the ring's oldest record, which the caller then consumes. NULL if it was
- * dropped, or is a LOST record: the queue counts those, and later makes its own.
+ * Queues a copy of the ring's oldest record. Returns NULL if it was dropped, or is a LOST record:
+ * the queue counts those, and later makes its own. In every case, call ring_consume next.
  */
 struct queued_record *queue_take(struct queue *queue, struct cpu_ring *source,
                                  struct perf_event_header header);

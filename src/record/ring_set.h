@@ -21,7 +21,6 @@ struct cpu_ring {
     uint64_t unmarked_losses; /* samples lost here that no queued LOST record reports yet */
 };
 
-/* A zeroed one is empty. */
 struct ring_set {
     VEC(struct cpu_ring) rings;
     struct perf_event_attr idle_attr; /* of the dummy events; `use_clockid` is 0 on old kernels */
@@ -30,8 +29,8 @@ struct ring_set {
 
 /*
  * Opens a sample ring on each CPU of `sampled`, and a tracking ring on each of `tracked`. An old
- * kernel's offline CPUs get none. `ring_size` is each sample ring's bytes, or 0 to choose. It may
- * shrink the rings, and the stack copies in `plan`; `capture` then gets a remark.
+ * kernel's offline CPUs get none. `ring_size` is each sample ring's bytes, or 0 for an automatic
+ * size. It may shrink the rings and the stack copies in `plan`, with a remark in `capture`.
  */
 int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
                   const struct cpu_list *tracked, size_t ring_size,
@@ -39,5 +38,5 @@ int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
                   struct error *err);
 void ring_set_close(struct ring_set *set);
 
-/* The CPU's tracking ring or sample ring. NULL if it has none. */
+/* The CPU's tracking ring if `is_tracking`, else its sample ring. NULL if it has no such ring. */
 const struct cpu_ring *ring_set_find(const struct ring_set *set, int cpu, bool is_tracking);

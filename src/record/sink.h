@@ -5,7 +5,7 @@
 
 /* One record on its way to a sink. The pointers are valid only during the call. */
 struct delivery {
-    /* Already applied to `machine`. A sample has been through unwinder_reduce. */
+    /* The record is already applied to `machine`. A sample has been through unwinder_reduce. */
     const struct record *record;
     struct machine *machine;
 

@@ -16,12 +16,11 @@
 #include "record/memory_budget.h"
 #include "record/sink.h"
 
-/* Everything that these fields point to must outlive the source. */
 struct source_options {
-    const struct event_list *events; /* at least one: "cycles" is the usual default */
+    const struct event_list *events; /* at least one, with the list's `topology` set */
     struct target *target;           /* a command must be forked already, and still held */
     struct sampling_options sampling;
-    size_t ring_size;                     /* of a sample ring: 2^N bytes, or 0 to choose */
+    size_t ring_size;                     /* of a sample ring: 2^N bytes; 0 for automatic */
     char *const *command_line;            /* for the capture's facts; or NULL */
     const struct symbol_sources *symbols; /* or NULL */
 
@@ -34,13 +33,13 @@ struct source_options {
     /* Copies sampled symbols into their modules, for a sink that needs them after files close. */
     bool names_later;
 
-    /* Adds the event of record/waits/stack_dump.h, if the target is running threads. */
+    /* Adds the event of record/waits/stack_dump.h, if the target is a TARGET_THREADS. */
     bool dumps_stacks;
 
     /* Called by source_open, to add the events of records that the caller makes. May be NULL. */
     void (*describe)(struct capture *capture);
 
-    /* The command is held after its exec: see child_pass_privileged_exec. */
+    /* Set it to the child's `is_past_exec`: see child_pass_privileged_exec. */
     bool is_past_exec;
 };
 
@@ -62,7 +61,7 @@ struct source_totals {
     uint64_t escaped;              /* such processes that could not be given any */
     char escaped_name[16];         /* of one of them */
 
-    /* Set by source_stop: the event that was on a counter least, or NULL if all had 97% or more. */
+    /* Set by source_stop: the event with the least time on a counter, if under 97%; or NULL. */
     const char *crowded_event;
     double counter_share;   /* of `crowded_event`, from 0 to 1 */
     bool has_unequal_turns; /* multiplexed events' shares differ by over 3%, which spoils ratios */
@@ -86,13 +85,12 @@ struct source {
 };
 
 /*
- * Opens the events and starts the reader thread. First open the signals, start the child and set
- * the priority (record/priority.h), which the reader inherits and raises. The process becomes the
- * OOM killer's first choice. Call source_close even if this fails.
+ * Opens the events and starts the reader thread. Before this, open the signals, start the child and
+ * set any priority: the reader inherits that priority, and raises it. perch becomes the OOM
+ * killer's first choice. Call source_close even if this fails.
  */
 int source_open(struct source *source, const struct source_options *options, struct error *err);
 
-/* Harmless on a zeroed one. */
 void source_close(struct source *source);
 
 /*
@@ -112,8 +110,8 @@ enum {
 
 /*
  * Waits until source_pump has work, one of `others` (at most SOURCE_WAIT_LIMIT) is ready, or
- * `longest_ns` has passed; it may return sooner. A batch is due every 240 ms (400 with
- * `batches_records`), and sooner at the start or under load.
+ * `longest_ns` has passed; it may return sooner. Sets the `revents` of `others`. A batch is due
+ * every 240 ms (400 with `batches_records`), and sooner at the start or under load.
  */
 void source_wait(const struct source *source, struct pollfd *others, size_t count,
                  uint64_t longest_ns);
@@ -124,14 +122,14 @@ void source_wait(const struct source *source, struct pollfd *others, size_t coun
  */
 int source_pump(struct source *source, struct sink *sink, struct error *err);
 
-/* An eventfd, with which any thread can make a batch due at once. */
+/* An eventfd. Any thread may write to it, to make a batch due at once. */
 int source_hurry_fd(const struct source *source);
 
-/* Ends sampling for good and delivers the rest, without a `tick`. Returns as source_pump does. */
+/* Ends sampling for good, and delivers what is queued, with no `tick`. Returns as a sink does. */
 int source_stop(struct source *source, struct sink *sink, struct error *err);
 
 /* On the samples' clock: the time up to which records have been delivered, or 0. */
 uint64_t source_last_time(const struct source *source);
 
-/* Prints the capture's remarks as warnings, but not that default events fell back to a timer. */
+/* Prints the capture's remarks as warnings. With default events, skips the one on NO_PMU_CAUSE. */
 void source_print_remarks(const struct source *source);

@@ -24,7 +24,7 @@ struct source_parts {
     struct trace_formats formats;
     struct names *names; /* only with `names_later`; otherwise NULL */
 
-    /* The target's thread ids, kept when records come from all tasks. */
+    /* The target's thread ids. It is filled only if the samplers have `tracks_all_tasks`. */
     struct map followed;
     int32_t recent_exits[RECENT_EXIT_COUNT]; /* the threads that last left `followed` */
     size_t exit_count;                       /* in all: `recent_exits` wraps around */

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-/* A zeroed one is not running. It must not move while it is. */
+/* It must not move between syncer_start and syncer_stop. */
 struct syncer {
     int fd;
     bool is_running;

@@ -23,7 +23,7 @@ enum stack_end {
 struct call_frame {
     uint64_t address; /* at run time, without mode or authentication bits */
     bool in_kernel;
-    bool is_return_address; /* so the call is just before it */
+    bool is_return_address; /* the call instruction ends at `address` */
     bool is_guess;          /* found without unwind tables */
 };
 

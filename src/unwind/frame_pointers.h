@@ -13,9 +13,9 @@ void frame_pointers_add_caller(const struct walk_input *input, const struct fram
 
 /*
  * Continues a walk that ran out of copied stack. The kernel read its chain from the real stack, so
- * the chain may include the return address that the walk lacks. If so, appends its frames for as
- * long as each has a frame record. `chain` has the kernel's chain's user frames, and `sampled` the
- * sample's registers. Returns STACK_COMPLETE or STACK_COPY_ENDED.
+ * the chain may include the return address that the walk lacks. If so, appends to `frames` while
+ * each function has a frame record. `chain` is the user part of the kernel's chain, and `sampled`
+ * has the sample's registers. Returns STACK_COMPLETE or STACK_COPY_ENDED.
  */
 enum stack_end frame_pointers_continue(const struct walk *walk, const struct frame_state *sampled,
                                        const call_frame_vec *chain, call_frame_vec *frames);

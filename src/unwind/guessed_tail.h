@@ -14,7 +14,7 @@ void guessed_tail_write(const struct call_stack *tail, chain_vec *words, struct 
 
 /*
  * Continues a walk that stopped at a missing file. If the stored tail starts with `frames` from
- * index `first` on, appends the rest of it and returns true. `end` is valid only then.
+ * index `first` on, appends its other frames, sets *end and returns true. On false, ignore *end.
  */
 bool guessed_tail_continue(const struct record *sample, size_t first, call_frame_vec *frames,
                            enum stack_end *end);

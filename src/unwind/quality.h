@@ -21,7 +21,7 @@ struct stack_stop {
     const char *remedy; /* sentences, or ""; static, as `cause` is */
 };
 
-/* The most common module and reason at which stacks stop. False if all are complete. */
+/* Sets *stop to the most common module and reason at which stacks stop. False if there is none. */
 bool stack_quality_worst(const struct stack_quality *quality, const struct module_table *modules,
                          struct stack_stop *stop);
 

@@ -7,7 +7,7 @@
 void registers_from_sample(const struct record *sample, const struct arch_ops *kernel,
                            const struct arch_ops *arch, struct frame_state *frame);
 
-/* Packs a word for each set bit of `mask`, an attr.sample_regs_user. Unknown registers are 0. */
+/* Fills `words` with a word for each bit of `mask`, an attr.sample_regs_user; 0 if unknown. */
 void registers_to_sample(const struct frame_state *frame, const struct arch_ops *kernel,
                          const struct arch_ops *arch, uint64_t mask, uint64_t words[64]);
 

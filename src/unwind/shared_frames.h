@@ -26,13 +26,12 @@ struct shared_stack {
     VEC(struct shared_frame) frames; /* from the root down */
 };
 
-/* A frame that the present walk has left by its rule. */
+/* A frame that the present walk has stepped out of by its rule. */
 struct passed_frame {
     const struct frame_rule *rule;
     uint64_t stack_pointer, program_counter, cfa_base;
 };
 
-/* A zeroed one is empty. */
 struct shared_frames {
     struct shared_stack stacks[SHARED_THREAD_COUNT]; /* by tid, modulo the count */
 
@@ -43,6 +42,7 @@ struct shared_frames {
     VEC(struct passed_frame) passed;
 };
 
+/* Call it before each walk. */
 void shared_frames_begin(struct shared_frames *shared, const struct thread *thread);
 
 /*
@@ -51,7 +51,7 @@ void shared_frames_begin(struct shared_frames *shared, const struct thread *thre
  */
 void shared_frames_skip(struct shared_frames *shared, struct walk *walk, call_frame_vec *frames);
 
-/* Call it when a step fails. At a root, it saves the frames for the thread's next walk. */
+/* Call it when walk_step returns false. At a root, it saves the frames for the next walk. */
 void shared_frames_note_stop(struct shared_frames *shared, const struct walk *walk);
 
 void shared_frames_free(struct shared_frames *shared);

@@ -17,5 +17,5 @@ struct stack_top {
 
 struct walk;
 
-/* `walk` must be at its root. False if the top is not found, or cutting there saves little. */
+/* Sets *top from a walk that is at its root. False if not found, or if a cut there saves little. */
 bool stack_top_find(const struct walk *walk, struct stack_top *top);

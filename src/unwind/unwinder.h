@@ -9,7 +9,6 @@
 
 struct unwinder;
 
-/* `symbolizer` and `capture` must outlive the unwinder. */
 struct unwinder *unwinder_create(struct symbolizer *symbolizer, const struct capture *capture);
 
 /* Harmless on NULL. */
@@ -19,28 +18,28 @@ void unwinder_destroy(struct unwinder *unwinder);
 void unwinder_forget(struct unwinder *unwinder, const struct module *module);
 
 /*
- * The whole stack, from whatever the sample holds: an address, a chain, registers and bytes. The
+ * Unwinds from whatever the sample holds: an address, a chain, or registers and stack bytes. The
  * frames are valid until the next unwinder_unwind, unwinder_reduce or unwinder_input.
  */
 struct call_stack unwinder_unwind(struct unwinder *unwinder, const struct thread *thread,
                                   const struct record *sample);
 
 /*
- * For the recorder: unwinds, then rewrites a sample that has a chain to what a capture stores: the
- * frames, and a residual stack if the tables gave out. The sample points into the unwinder until
- * the next reduce or flatten. The result has all frames, guesses included.
+ * For the recorder: returns as unwinder_unwind does. If the event has call chains, it also rewrites
+ * *sample as a capture stores it: the frames, and a residual stack if the tables gave out. This
+ * function and unwinder_flatten point the sample into the unwinder, until either is called again.
  */
 struct call_stack unwinder_reduce(struct unwinder *unwinder, const struct thread *thread,
                                   struct record *sample);
 
-/* Makes `stack` the sample's chain, until the next call, and drops its registers and stack copy. */
+/* Points the sample's chain at a copy of `stack`, and drops its registers and stack bytes. */
 void unwinder_flatten(struct unwinder *unwinder, const struct call_stack *stack,
                       struct record *sample);
 
 /*
- * The kernel stops copying a stack at a page that was never touched, as in a large local array.
- * True if that cut the last stack short. The range then runs from the copy's end to the next frame:
- * read it to fault it in, and the thread's later samples are copied past it.
+ * The kernel stops copying a stack at a page that was never touched, as in a large local array. If
+ * that cut the last stack short, returns true and sets *start and *end to the missing range. Read
+ * that range in the process to fault it in, and the thread's later samples are copied past it.
  */
 bool unwinder_untouched_range(const struct unwinder *unwinder, uint64_t *start, uint64_t *end);
 
@@ -48,8 +47,8 @@ bool unwinder_untouched_range(const struct unwinder *unwinder, uint64_t *start, 
 bool unwinder_stack_top(const struct unwinder *unwinder, struct stack_top *top);
 
 /*
- * For a caller that walks a stack itself, by unwind/walk.h. The caller adds the stack's bytes. This
- * ends any earlier walk, since it may empty the rule cache.
+ * For a caller that walks a stack itself, by unwind/walk.h. The caller must set the three `stack`
+ * fields. This may empty the rule cache, so any earlier walk must not be continued.
  */
 struct walk_input unwinder_input(struct unwinder *unwinder, const struct thread *thread,
                                  const struct arch_ops *arch);

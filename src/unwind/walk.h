@@ -21,7 +21,7 @@ struct walk_input {
     uint64_t signature_mask; /* pointer authentication bits, cleared from return addresses */
     const struct thread *live_thread; /* to read JIT code from; NULL if not running here */
 
-    const uint8_t *stack; /* the copy */
+    const uint8_t *stack; /* the copy of the stack */
     size_t stack_size;
     uint64_t stack_start; /* the address of its first byte in the process */
 };
@@ -41,7 +41,7 @@ struct walk {
     bool has_passed_throw;              /* a throw may have half overwritten saved registers */
     bool is_trial;                      /* this walk checks a guess, and starts no further checks */
 
-    /* Once a step has failed: why, and the address past the copy that it needed, or 0. */
+    /* Set when a step returns false: why, and the address past the copy that it needed, or 0. */
     enum stack_end end;
     uint64_t wanted_address;
 };
@@ -49,7 +49,10 @@ struct walk {
 /* Looks up the first frame's rule. Set `input` and `frame` and zero the rest first. */
 void walk_start(struct walk *walk);
 
-/* Each moves to the caller, or returns false with `end` set. Guess only after a step fails. */
+/*
+ * Each moves to the caller, or returns false with `end` set, as at the root. walk_step uses the
+ * unwind tables. Call walk_guess only after walk_step has returned false.
+ */
 bool walk_step(struct walk *walk);
 bool walk_guess(struct walk *walk);
 
@@ -84,11 +87,11 @@ static inline bool walk_read(const struct walk_input *input, uint64_t address, u
     return true;
 }
 
-/* Fills `site`, whose `mapping` must be a hint or NULL. Clear authentication bits first. */
+/* Fills *site, whose `mapping` must be NULL or a hint. `address` must have no PAC bits. */
 void walk_resolve(const struct walk_input *input, uint64_t address, bool is_return_address,
                   struct resolved_site *site);
 
-/* As walk_step, by `rule`. With `is_doubted`, fails unless the return address follows a call. */
+/* Steps to the caller by `rule`. With `is_doubted`, the return address must follow a call. */
 bool walk_apply(struct walk *walk, const struct frame_rule *rule, bool is_doubted);
 
 /* Retries a failed step, with a rule made without scan_to_return (rules/instruction_scan.h). */

@@ -12,7 +12,7 @@
 
 /* Set `memory` and `arch`, and zero the rest. All addresses are in the measured process. */
 struct agent {
-    int memory; /* from tracee_open_memory; not owned */
+    int memory; /* from tracee_open_memory */
     const struct arch_ops *arch;
 
     uint64_t address;               /* of its code; 0 until it is loaded */
@@ -34,10 +34,10 @@ static inline uint64_t agent_spare_code(const struct agent *agent)
     return agent->address + AGENT_CODE_SIZE - 256;
 }
 
-/* Whether the agent is at `address`. If none is loaded, adopts an identical one found there. */
+/* Whether the agent is at `address`. If `agent->address` is 0, adopts an identical agent there. */
 bool agent_reuse(struct agent *agent, uint64_t address);
 
-/* Maps the agent, switched off, through a stopped thread whose mappings `space` has. */
+/* Maps the agent, switched off, through the stopped thread `tid`. `space` is its address space. */
 int agent_load(struct agent *agent, int tid, const struct address_space *space,
                struct symbolizer *symbolizer, struct error *err);
 
@@ -49,7 +49,7 @@ int64_t agent_call(const struct agent *agent, int tid, unsigned number,
 uint64_t agent_map(const struct agent *agent, int tid, uint64_t address, size_t size,
                    int protection);
 
-/* As agent_map, but reuses an earlier attachment's memory if it fits, and then sets `is_used`. */
+/* As agent_map, but reuses an earlier attachment's memory if it fits. Sets *is_used to say so. */
 uint64_t agent_map_kept(const struct agent *agent, int tid, size_t size, bool *is_used);
 
 /* The address of the agent's struct memory_checker, or 0. */
@@ -58,12 +58,12 @@ uint64_t agent_checker(const struct agent *agent);
 /* With every thread stopped: switches the agent on with `settings`, and drops unread events. */
 void agent_start(struct agent *agent);
 
-/* Switches the agent off. If `tid` is not 0, that stopped thread frees most of its data pages. */
+/* Switches the agent off. Unless `tid` is 0, frees most of its data through that stopped thread. */
 void agent_stop(const struct agent *agent, int tid);
 
 /*
- * Gives `take` the unread events in order, in batches; the process may be running. An event that is
- * still being written ends the reading, unless `skips_unfinished`. Returns whether all were read.
+ * Gives `take` the unread events in order, in batches; the process may be running. It stops at a
+ * half-written event, or with `skips_unfinished` discards that event. True if none is left unread.
  */
 bool agent_read_events(struct agent *agent, bool skips_unfinished,
                        void (*take)(void *context, const struct agent_event *events, size_t count),
@@ -85,8 +85,8 @@ struct pending_request {
 };
 
 /*
- * For a thread that has stopped for AGENT_SIGNAL. False if that signal is the program's own.
- * Otherwise fill `request.answer`, and call agent_answer before the thread goes on.
+ * Fills *pending for a thread that has stopped for AGENT_SIGNAL. False if the signal is the
+ * program's own. On true, fill `request.answer` and call agent_answer before resuming the thread.
  */
 bool agent_take_request(const struct agent *agent, int tid, struct pending_request *pending);
 void agent_answer(const struct agent *agent, struct pending_request *pending);

@@ -27,7 +27,7 @@ struct patch_area {
     uint64_t code; /* the start of the code that jumps here now; or 0 */
 };
 
-/* The first member of the client's own struct. */
+/* Embed it as the first member of the client's own struct. */
 struct agent_process {
     struct agent_recorder *recorder;
     struct traced_process *traced;
@@ -38,7 +38,7 @@ struct agent_process {
     loaded_code_vec code; /* the highest first */
     struct loader_list loader;
     bool is_attached;
-    bool is_measured;  /* the client has hooked something in it */
+    bool is_measured;  /* the client sets it once it has hooked something */
     bool is_sandboxed; /* the agent is off for good, since a seccomp filter forbids its calls */
 };
 
@@ -54,15 +54,15 @@ struct module_to_hook {
 };
 
 /*
- * What `heap` or `calls` does with a process. At least the given thread is stopped for each call
- * but `flush` and `destroy`. A notice is the request that a hook makes to report its call.
+ * What `heap` or `calls` does with a process. Except in `flush` and `destroy`, a thread is stopped:
+ * the one given, if any. Functions are required unless they say otherwise.
  */
 struct agent_client {
     const char *subject; /* as in "cannot record the heap of" */
     const char *figures; /* as in "its blocks are left out" */
     size_t process_size; /* of the struct that starts with struct agent_process */
 
-    /* The agent is loaded, and no module is hooked yet. `parent` is NULL unless it has forked. */
+    /* The agent is loaded. `parent` is NULL, or for a fork the process whose hooks it inherits. */
     int (*create)(struct agent_process *process, const struct agent_process *parent,
                   struct error *err);
     int (*module_loaded)(struct agent_process *process, const struct module_to_hook *module,
@@ -70,18 +70,18 @@ struct agent_client {
     void (*before_unloading)(struct agent_process *process); /* may be NULL */
     void (*module_unloaded)(struct agent_process *process, const struct loaded_code *code);
 
-    /* The first modules are hooked, and the agent is about to be switched on. */
+    /* The first modules' hooks are prepared, and the agent is about to be switched on. */
     int (*begin)(struct agent_process *process, const struct agent_process *parent,
                  struct error *err);
 
     /* Writes what has been measured so far. */
     void (*flush)(struct agent_process *process);
 
-    /* Fills the answer. `notice` is the HOOK_ kind of a notice, or -1 for any other request. */
+    /* Fills the answer. If a hook only reports its call, `notice` is its HOOK_ kind; else -1. */
     void (*take_request)(struct agent_process *process, struct traced_thread *thread,
                          struct pending_request *pending, int notice);
 
-    /* Any other signal. True keeps it from the thread. May be NULL. */
+    /* Gets each signal that is no request. True keeps it from the thread. May be NULL. */
     bool (*takes_signal)(struct agent_process *process, struct traced_thread *thread, int signal);
 
     /* Needed only by a client that sets a thread's `stops_at_calls`. */
@@ -92,10 +92,10 @@ struct agent_client {
     /* Whether perch could leave the frozen process now. May be NULL. */
     bool (*may_leave)(struct agent_process *process);
 
-    /* Before perch goes. `idle` is a frozen thread that may make system calls, or NULL. */
+    /* perch is about to detach. `idle` is a frozen thread that may make system calls, or NULL. */
     void (*leaves)(struct agent_process *process, const struct traced_thread *idle);
 
-    /* Also after a failed start, even before `create`. It frees all but the struct itself. */
+    /* Frees all but the struct itself. After a failed start, `create` may not have been called. */
     void (*destroy)(struct agent_process *process, bool by_exec);
 };
 
@@ -112,7 +112,7 @@ struct agent_recorder {
     enum sandbox_verdict installed_filters; /* the worst of those that perch saw installed */
 
     uint64_t start_ns;
-    bool has_begun;
+    bool has_begun; /* the command sets it and `start_ns`, for its own use */
 
     int refusal; /* -errno, if the command or a process of -p cannot be hooked */
     struct error refusal_error;
@@ -127,14 +127,14 @@ static inline struct thread *agent_process_leader(const struct agent_process *pr
 /* agent_tracing.c. The context is the struct agent_recorder. */
 extern const struct tracer_client agent_tracer_client;
 
-/* Hooks a running process, with every thread frozen. Call hooks_apply next. */
+/* Loads the agent and prepares the hooks. Freeze every thread first, and call hooks_apply next. */
 int agent_process_attach(struct agent_recorder *recorder, struct traced_process *traced,
                          struct error *err);
 
 /*
  * agent_modules.c. Prepares hooks in new modules, through a stopped thread, and forgets unmapped
- * ones. `highest` is as from loader_list_read. Returns 1 if any was unmapped, 0 or -errno. Call
- * hooks_apply next.
+ * ones. `highest` is a result of loader_list_read other than 0. Returns 1 if any module was
+ * unmapped, else 0, or -errno. Call hooks_apply next.
  */
 int agent_modules_update(struct agent_process *process, int tid, uint64_t highest,
                          struct error *err);
@@ -143,10 +143,10 @@ int agent_modules_update(struct agent_process *process, int tid, uint64_t highes
 const struct elf_image *agent_module_binary(const struct agent_process *process,
                                             struct module *module);
 
-/* Whether a process that has just started has a dynamic loader, which will give notice. */
+/* Whether a process that has just started has a dynamic loader, with _dl_debug_state hooked. */
 bool agent_process_awaits_loader(const struct agent_process *process);
 
-/* The function at an ELF address, which has its mode bits. Zeroed if it is not in the mapping. */
+/* The function at `address`, an ELF address with mode bits. Zeroed if it is outside the mapping. */
 struct patch_site module_patch_site(const struct module_to_hook *module, uint64_t address,
                                     uint64_t size);
 bool module_is_glibc_loader(const struct module *module);

@@ -5,7 +5,7 @@
 
 /*
  * Takes over a command that is held at its exec, or attaches to the target's processes. `child` is
- * never NULL. Open the writer first. Call agent_recorder_leave afterwards, even if this fails.
+ * required even then. Open the writer first. Always call agent_recorder_leave, even on failure.
  */
 int agent_recorder_begin(struct agent_recorder *recorder, const struct target *target,
                          struct child *child, struct error *err);
@@ -16,12 +16,15 @@ void agent_recorder_check_end(const struct agent_recorder *recorder, struct reco
 /* The recording's first failure, a SINK_ value, or 0. */
 int agent_recorder_status(const struct agent_recorder *recorder, struct error *err);
 
-/* Stops every thread, retrying a while until `may_leave` holds. False, with `err`, on a timeout. */
+/*
+ * Stops every thread, retrying until `may_leave` holds; after 100 tries it returns true anyway.
+ * False, with `err`, on a timeout. Either way, call tracer_thaw or agent_recorder_leave next.
+ */
 bool agent_recorder_freeze(struct agent_recorder *recorder, struct error *err);
 
 /*
- * Takes the hooks out, switches the agents off, and detaches. `is_frozen` is the result of the last
- * freeze. If it is false, the hooks stay in all processes, and only pass calls on.
+ * Takes the hooks out, switches the agents off, and detaches. Call agent_recorder_freeze first, and
+ * pass its result. If that is false, the hooks stay in place, and only pass calls on.
  */
 void agent_recorder_leave(struct agent_recorder *recorder, bool is_frozen);
 void agent_recorder_free(struct agent_recorder *recorder);

@@ -1,7 +1,6 @@
 /*
  * The call stacks of the agent's events. perch unwinds a new stack, and gives the agent a short
- * rule for each frame, so that it can walk the next one itself. A result is valid until the next
- * call.
+ * rule for each frame, to walk later stacks itself. Frames are valid until the next call.
  */
 #pragma once
 
@@ -24,7 +23,7 @@ struct agent_stacks {
 struct call_stack agent_stacks_unwind(struct agent_stacks *stacks, const struct agent *agent,
                                       const struct thread *thread, struct pending_request *pending);
 
-/* Unwinds a stopped thread, with its stack below `stack_end`. The agent's frames are left out. */
+/* Unwinds a stopped thread, reading its stack up to `stack_end`. Leaves out the agent's frames. */
 struct call_stack agent_stacks_of_thread(struct agent_stacks *stacks, const struct agent *agent,
                                          const struct thread *thread,
                                          const struct tracee_registers *registers,

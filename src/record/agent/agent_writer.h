@@ -4,12 +4,12 @@
 #include "record/file_sink.h"
 #include "record/processes/tracker.h"
 
-/* Zero it, and call agent_writer_open. */
+/* Zero it, set `remark_key` if need be, and call agent_writer_open. */
 struct agent_writer {
     struct source *source;
     struct file_sink *file;
     const char *remark_key; /* the fact that holds remarks; NULL means FACT_REMARK */
-    struct buffer raw;      /* the next sample's raw data; keep it under 32 KiB */
+    struct buffer raw;      /* append the next sample's raw data here: about 32 KiB at most */
 
     /* The first failure, or a SINK_ value. After that, nothing more is written. */
     int status;
@@ -21,12 +21,12 @@ void agent_writer_open(struct agent_writer *writer, struct source *source, struc
 
 /*
  * Writes a sample of `tid`, in the process of `thread`, with the present time, and empties `raw`.
- * `event` is an index in the capture's events. `stack` may be NULL.
+ * `event` is an index in the capture's events. `stack` is NULL, or has at least one frame.
  */
 void agent_writer_put(struct agent_writer *writer, unsigned event, struct thread *thread, int tid,
                       uint64_t period, const struct call_stack *stack);
 
-/* Adds a fact to the capture, in memory and in the file. False if it has that value already. */
+/* Adds a fact, in memory and in the file. False, with nothing added, if the same fact exists. */
 bool agent_writer_add_fact(struct agent_writer *writer, const char *key, const char *value);
 
 /* Prints a warning and stores it in the capture, unless the same text is there already. */

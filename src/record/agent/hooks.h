@@ -33,27 +33,26 @@ struct stub_area {
     size_t used;
 };
 
-/* A zeroed one is empty. */
 struct hooks {
     VEC(struct hook) all;
     VEC(struct stub_area) areas;
 };
 
 /*
- * For a page of a frozen process. If it starts an earlier perch's area, takes those jumps out, and
- * reuses the stubs if their agent is identical. That may set `agent->address`.
+ * Call it for each page of anonymous code in a frozen process. If an earlier perch's area starts
+ * there, removes its jumps, and reuses its stubs if agent_reuse accepts their agent.
  */
 void hooks_recover(struct hooks *hooks, struct agent *agent, uint64_t page);
 
 /*
- * Writes the stub for a function, through a stopped thread; hooks_apply writes the jump. This sets
- * `site.stub`, `wanted.original`, and `wanted.callee` if that is 0. A function that has a hook
- * keeps it. Returns NULL, or static text on why the function cannot be hooked.
+ * Writes the stub for a function, through a stopped thread; hooks_apply writes the jump. Leave
+ * `site.stub` and `wanted.original` unset. A `wanted.callee` of 0 means the function itself. An
+ * existing hook is kept. Returns NULL, or static text on why the function cannot be hooked.
  */
 const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, struct patch_site site,
                           struct agent_hook wanted, enum agent_shortcut shortcut);
 
-/* Writes the prepared jumps. False, with none written, if a frozen thread is in the way of one. */
+/* Writes the prepared jumps. False, with none written, if a frozen thread is in displaced code. */
 bool hooks_apply(struct hooks *hooks, const struct agent *agent,
                  const struct traced_process *process);
 

@@ -13,7 +13,7 @@
 struct loader_list {
     uint64_t dynamic; /* the address of the program's dynamic section, or 0 */
     uint64_t last;    /* the last struct link_map that was read, or 0 */
-    uint32_t state;   /* at the previous notice */
+    uint32_t state;   /* r_debug's r_state at the previous call */
 };
 
 /*

@@ -40,7 +40,7 @@ typedef void patch_writer(void *context, uint64_t address, struct patch_set *set
 
 /*
  * Writes the stubs and the jumps for the code at address `code`, through a stopped thread. Any
- * other thread that may run it must be frozen. False if the stubs cannot be put within reach.
+ * other thread that may run it must be frozen. False if the stubs cannot be placed or written.
  */
 bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
                    patch_writer *write, void *context);
@@ -49,7 +49,7 @@ bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64
 void patches_recover(struct agent_process *process, uint64_t page);
 void patches_remove(struct agent_process *process);
 
-/* As hooks_forget. */
+/* Forgets the patches of the code between these addresses, after it was unmapped. */
 void patches_forget(struct agent_process *process, uint64_t start, uint64_t end);
 
 /*

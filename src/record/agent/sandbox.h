@@ -14,7 +14,7 @@ enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, in
 
 /*
  * Judges the filter that a call of prctl or syscall(SYS_seccomp) is about to install. A call that
- * installs none is safe. `registers` are the caller's, by their DWARF numbers.
+ * installs none is safe, but strict mode kills. `registers` are the caller's, by DWARF number.
  */
 enum sandbox_verdict sandbox_judge_call(const struct agent *agent, int pid, bool is_prctl,
                                         const uint64_t *registers);

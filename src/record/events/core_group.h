@@ -14,8 +14,8 @@ enum group_fit {
 };
 
 /*
- * Opens the cluster's planned events briefly, to try them. If they fit, marks them as grouped; it
- * may also pin them, or move cycles to an event counter. Other failures to open give GROUP_FITS.
+ * Tries the cluster's planned events as a group. If they fit, sets their `is_grouped`, and may pin
+ * them or move cycles to an event counter. An unrelated failure to open also returns GROUP_FITS.
  */
 enum group_fit core_group_arrange(plan_vec *plan, const struct cluster *cluster,
                                   const struct target *target);

@@ -4,7 +4,7 @@
 #include "event/event.h"
 
 /*
- * Appends the metrics' events that `events` lacks, cycles first. Each of `lists` is as for stat -M:
- * names of metrics and groups, with commas. Fails if a name has no metric that can be sampled.
+ * Appends the metrics' events that `events` lacks, cycles first. Each string in `lists` names
+ * metrics and groups, as stat -M does. Fails if a name has no metric that can be sampled.
  */
 int metric_events_add(struct event_list *events, const string_vec *lists, struct error *err);

@@ -23,7 +23,7 @@ struct planned_event {
     bool on_all_tasks;         /* system-wide whatever the target, as wake-ups must be */
     bool makes_switch_records; /* a sched_switch that emulates PERF_RECORD_SWITCH (before 4.3) */
 
-    /* Unless NULL, its samples go to the tracking rings of this set, which the caller reads. */
+    /* If set, the event writes to this set's tracking rings, which the caller must read itself. */
     const struct ring_set *own_rings;
 };
 

@@ -10,5 +10,5 @@ enum pmu_health {
     PMU_BLOCKED,      /* it does not even count */
 };
 
-/* Samples the calling thread on one of `cpus`. Takes about 1 ms, or 300 if no sample comes. */
+/* Samples the calling thread on one of `cpus`. Takes about 1 ms, or 300 ms without a sample. */
 enum pmu_health pmu_check(const struct cpu_list *cpus);

@@ -17,10 +17,7 @@ struct sampler {
     uint64_t early_ns;                   /* how long it ran before sampling began */
 };
 
-/*
- * Set `awaits_exec`, and `target`, `plan`, `rings` and `drain`, which must outlive the samplers.
- * Zero the rest of the fields.
- */
+/* Set `target`, `plan`, `rings`, `drain` and `awaits_exec`, and zero the rest. */
 struct samplers {
     const struct target *target;
     plan_vec *plan; /* its attributes are updated to what the kernel accepted */
@@ -44,10 +41,10 @@ struct samplers {
 int samplers_open(struct samplers *samplers, struct error *err);
 void samplers_close(struct samplers *samplers);
 
-/* Opens the events on a thread that has not inherited them. One that has ended is no error. */
+/* Opens the events on a thread that has not inherited them. Returns 0 if the thread has ended. */
 int samplers_add_thread(struct samplers *samplers, pid_t tid, struct error *err);
 
-/* Closes the events of each thread that has ended, once the tasks that inherited them have too. */
+/* Closes a thread's events once it and every task that inherited them have ended. */
 void samplers_close_ended(struct samplers *samplers);
 
 void samplers_enable(struct samplers *samplers);

@@ -10,7 +10,7 @@ enum {
     STACK_COPY_LIMIT = 65528,
 };
 
-/* Every record has these, so its time and its event's id are at the same place in all. */
+/* Every sampled event has these, so the time and the event's id are at fixed places in a record. */
 #define COMMON_SAMPLE_FIELDS \
     (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU)
 
@@ -19,7 +19,7 @@ enum {
 
 /* A zeroed one samples at the default rate, without stacks. */
 struct sampling_options {
-    /* At most one of these. With neither, a tracepoint is sampled each time that it fires. */
+    /* Set one at most. With neither, tracepoints sample every hit, others at DEFAULT_FREQUENCY. */
     uint64_t frequency; /* in Hz; UINT64_MAX for the kernel's limit */
     uint64_t period;
 
@@ -28,7 +28,7 @@ struct sampling_options {
     bool needs_ratios;   /* refuse events that would have to be multiplexed */
 
     /*
-     * Unless NULL, called for each planned event, perhaps twice. May change `call_graph`,
+     * May be NULL. Called for each planned event, perhaps twice. It may change `call_graph`,
      * `stack_size`, `on_all_tasks`, `makes_switch_records`, `own_rings`, and the attribute's rate
      * and context_switch.
      */

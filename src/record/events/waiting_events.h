@@ -16,8 +16,9 @@ struct off_cpu_events {
 };
 
 /*
- * Adds the best that is allowed: scheduler tracepoints, context-switches, or a dummy event for
- * PERF_RECORD_SWITCH. Fails with -C, and before Linux 4.3 with -G or without the tracepoint.
+ * Call it after adding all other events. It adds the first choice that is permitted: scheduler
+ * tracepoints, context-switches, or a dummy event for PERF_RECORD_SWITCH. It fails with -C. Before
+ * Linux 4.3, it also fails with -G, or if sched_switch cannot be sampled.
  */
 int off_cpu_add_events(void *context, struct event_list *events, const struct target *target,
                        struct error *err);

@@ -10,10 +10,9 @@ struct hooked_function {
     const char *nothrow_name;   /* for HOOK_NEW: the form that the agent calls instead */
     bool is_own;                /* from --allocator */
     bool is_called_through_plt; /* so only a static program has it hooked at its entry */
-    bool is_found;              /* in any process so far */
+    bool is_found;              /* allocators_prepare has found it in some process */
 };
 
-/* A zeroed one is empty. */
 struct allocators {
     VEC(struct hooked_function) functions;
     struct map by_name_hash; /* an index in `functions` */
@@ -31,8 +30,8 @@ void allocators_free(struct allocators *allocators);
 void allocators_add(struct allocators *allocators, struct hooked_function function);
 
 /*
- * Calls hooks_prepare for each of the functions that the module defines. Returns how many of them
- * allocate, or -errno if one that the results depend on cannot be hooked.
+ * Calls hooks_prepare for the functions that the module defines and this recording needs. Returns
+ * how many of them allocate, or -errno if one that the results depend on cannot be hooked.
  */
 int allocators_prepare(struct allocators *allocators, const struct module_to_hook *module,
                        struct error *err);

@@ -14,7 +14,7 @@
     "A static program needs its symbol table: run a copy that is not stripped. For an allocator " \
     "of its own, use --allocator."
 
-/* What all processes share. */
+/* What all processes share. `base.settings` must have the same `sample_interval` and `check`. */
 struct heap_recorder {
     struct agent_recorder base;
     uint64_t sample_interval;               /* mean bytes between samples; 0 for every allocation */
@@ -28,7 +28,7 @@ struct heap_recorder {
 
 extern const struct agent_client heap_client;
 
-/* The body may end processes, but the loop can then skip one. */
+/* If a process is destroyed in the loop's body, the loop may skip another process. */
 #define heap_processes_each(item, recorder)                                   \
     for (size_t i_ = 0; i_ < (recorder)->base.processes.count; i_++)          \
         for (struct heap_process *item =                                      \
@@ -73,7 +73,7 @@ uint32_t heap_process_site(struct heap_process *process, uint64_t key);
 /* The site of a stopped thread's stack, or 0 if the thread has gone. */
 uint32_t heap_process_site_of_thread(struct heap_process *process, int tid);
 
-/* False, with a remark, if the agent has missed calls or is off. A leak scan would then mislead. */
+/* False if the agent has missed calls or is off, which a remark explains. Do not scan it then. */
 bool heap_process_is_whole(struct heap_process *process);
 
 /* Writes the figures that have changed. */
@@ -84,19 +84,19 @@ void heap_process_deinit(struct heap_process *process);
 const struct thread_stack *heap_thread_stack(struct heap_process *process, int tid,
                                              uint64_t stack_pointer);
 
-/* Writes how deep a stopped thread's stack has been. */
+/* Writes a stopped thread's peak stack use to the capture, if its stack `is_whole`. */
 void heap_thread_measure(struct heap_process *process, const struct traced_thread *traced,
                          uint64_t stack_pointer);
 
 /* Notes the roots at a call of exit: later code leaves stale pointers where main's frames were. */
 void heap_thread_note_exit(struct heap_process *process, int tid, const uint64_t *registers);
 
-/* For a thread that has stopped on its way out. */
+/* Call it at a thread's exit stop. Measures its stack, and keeps its roots for leak scans. */
 void heap_thread_end(struct heap_process *process, const struct traced_thread *traced);
 
 /*
  * Scans for leaks, except under `check threads`; with `is_final`, calls the observers' `last_look`.
- * Every thread must be frozen, or have been given to heap_thread_end.
+ * Each thread must be frozen or past heap_thread_end. Call heap_process_write afterwards.
  */
 void heap_threads_scan(struct heap_process *process, bool is_final);
 void heap_threads_free(struct heap_process *process);

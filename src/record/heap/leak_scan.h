@@ -1,6 +1,6 @@
 /*
  * Finds the blocks that nothing points to, as a garbage collector would, from outside a stopped
- * process. Any aligned word that points into a block keeps that block reachable.
+ * process. A block is reachable if a word in a root or in a reachable block points into it.
  */
 #pragma once
 
@@ -18,14 +18,14 @@ struct leak_scan {
     unsigned word_size;
 
     /*
-     * Some blocks are unknown, so the allocator's memory must be taken as a root too. Stale
-     * pointers in freed blocks may then hide a leak, but nothing is called leaked that is not.
+     * Set it if some blocks are unknown. The allocator's memory is then a root too. Stale pointers
+     * in freed blocks may hide a leak, but no reachable block is reported as leaked.
      */
     bool is_cautious;
 
     word_vec registers;                /* of all threads */
     VEC(struct address_range) ignored; /* the agent, and the dead parts of stacks */
-    uint64_t main_arena;               /* the address of a static glibc's, or 0 */
+    uint64_t main_arena;               /* the address of a static glibc's main_arena, or 0 */
 };
 
 /* Sets the SITE_LEAKED_ and SITE_INDIRECT_ fields of all sites. Frees the scan's two lists. */

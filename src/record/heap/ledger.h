@@ -14,7 +14,7 @@ struct ledger_site {
     double values[SITE_PROCESS]; /* by enum heap_site_field; estimates, with sampling */
     uint64_t peak_number;        /* of the peak for which the SITE_PEAK_ fields were set */
     uint32_t index;              /* its row in the capture */
-    uint32_t stack;              /* for `check`: the number under which it keeps the frames */
+    uint32_t stack;              /* `check` sets it: an index in its own table of stacks */
     int64_t written[HEAP_FIELD_COUNT];
 };
 
@@ -40,17 +40,17 @@ struct ledger {
 /* Returns the number of a new site, which is row `index` of the capture's sites. */
 uint32_t ledger_add_site(struct ledger *ledger, uint32_t index);
 
-/* Takes any event but those that describe stacks. `site` is its stack's number, or 0. */
+/* Applies an event. `site` is from ledger_add_site, or 0. An allocation with site 0 is ignored. */
 void ledger_take(struct ledger *ledger, const struct agent_event *event, uint32_t site);
 
-/* Adds a live block to a site's field of bytes, and to the field of blocks that follows that. */
+/* Adds a live block to its site: its size to `bytes_field`, and its count to the next field. */
 void ledger_count_block(struct ledger *ledger, const struct block *block,
                         enum heap_site_field bytes_field);
 
-/* malloc's live block that holds `address`, and its `start`; or NULL. Slow: it sorts all blocks. */
+/* malloc's live block that holds `address`, or NULL. Sets *start. Slow: it sorts all blocks. */
 const struct block *ledger_block_holding(struct ledger *ledger, uint64_t address, uint64_t *start);
 
-/* Brings a site's SITE_PEAK_ fields up to date. */
+/* Updates a site's SITE_PEAK_ fields, which are set lazily. Call it before reading them. */
 void ledger_settle_peak(const struct ledger *ledger, struct ledger_site *site);
 
 /* For an exec: zeroes the live, mapped and leaked figures. The tables of blocks are not emptied. */

@@ -17,7 +17,6 @@ struct __attribute__((packed, aligned(4))) block {
     uint32_t site; /* 0 in a free slot */
 };
 
-/* A zeroed one is empty. */
 struct live_blocks {
     struct map regions; /* by address >> BLOCK_REGION_BITS */
     struct block_region *recent;
@@ -31,7 +30,7 @@ struct block live_blocks_add(struct live_blocks *blocks, uint64_t address, uint6
 /* NULL if no block starts there. Valid until the next change. */
 struct block *live_blocks_find(struct live_blocks *blocks, uint64_t address);
 
-/* Starts to load the memory that a later call for this address will need. */
+/* Prefetches the slot that a later call for this address will need. */
 void live_blocks_prefetch(const struct live_blocks *blocks, uint64_t address);
 
 /* Takes out a block. The last call on `blocks` must be the live_blocks_find that returned it. */

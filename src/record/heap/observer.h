@@ -16,7 +16,7 @@ struct heap_observer {
     const struct hooked_function *functions;
     size_t function_count;
 
-    /* The process is stopped, and its agent still off. `parent` is NULL unless it has forked. */
+    /* The process is stopped, and its agent still off. `parent` is NULL unless this is a fork. */
     void (*process_began)(struct heap_observer *self, struct heap_process *process,
                           const struct heap_process *parent);
 
@@ -36,20 +36,18 @@ struct heap_observer {
     void (*take_request)(struct heap_observer *self, struct heap_process *process,
                          struct traced_thread *thread, struct pending_request *pending);
 
-    /* Any other signal, while the thread is stopped. True keeps it from the thread. */
+    /* Gets each signal that is no request of the agent. True keeps it from the thread. */
     bool (*takes_signal)(struct heap_observer *self, struct heap_process *process,
                          struct traced_thread *thread, int signal);
 
-    /* A thread that `stops_at_calls` has stopped at the entry or the exit of one. */
+    /* A thread with `stops_at_calls` has stopped at the entry or the exit of a system call. */
     void (*takes_call)(struct heap_observer *self, struct heap_process *process);
 
     /* The thread has stopped on its way out. The events before that have been taken. */
     void (*thread_ends)(struct heap_observer *self, struct heap_process *process,
                         struct traced_thread *thread);
 
-    /*
-     * After the final leak scan of a stopped process. Not after an exec, SIGKILL or missed calls.
-     */
+    /* After a stopped process's final leak scan. Skipped on exec, SIGKILL or missed calls. */
     void (*last_look)(struct heap_observer *self, struct heap_process *process);
 
     /* perch is about to leave a process running. `tid` is stopped, and may make system calls. */

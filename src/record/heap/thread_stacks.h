@@ -10,7 +10,7 @@ struct thread_stack {
     bool is_whole;       /* main, or just above a guard page: no other data lies below the stack */
 };
 
-/* Zeroed if nothing is mapped there. */
+/* Returns a zeroed struct if nothing is mapped at `stack_pointer`. */
 struct thread_stack thread_stack_find(int tid, uint64_t stack_pointer);
 
 /* Estimates the peak use of an `is_whole` stack: bytes from `end` to the lowest non-zero word. */

@@ -8,7 +8,7 @@
 #include "record/processes/mapped_files.h"
 #include "unwind/unwinder.h"
 
-/* Set `files`, `symbolizer` and `unwinder`, which must outlive it, and zero the rest. */
+/* Set `files`, `symbolizer` and `unwinder`, and zero the rest. */
 struct held_files {
     struct mapped_files *files;
     struct symbolizer *symbolizer;
@@ -21,8 +21,8 @@ struct held_files {
 };
 
 /*
- * Takes over `image`, from mapped_files_take. It becomes the module's binary, unless that has an
- * intact one. False if the file has been overwritten meanwhile.
+ * Takes over `image`, from mapped_files_take, and makes it the module's binary. If the module has
+ * an intact binary already, closes `image` instead. False if the file has been overwritten.
  */
 bool held_files_adopt(struct held_files *held, struct module *module, struct mapped_file *file,
                       struct elf_image *image);

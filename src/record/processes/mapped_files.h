@@ -11,12 +11,12 @@
 #include "kernel/proc/maps.h"
 #include "symbols/elf/elf_image.h"
 
-/* One version of a file. It lives as long as the table. */
+/* One version of a file. It is freed by mapped_files_close. */
 struct mapped_file {
     uint64_t identity; /* a hash of its path, inode, size and time */
     bool is_elf;
     struct build_id build_id;
-    const uint8_t *mapped_build_id; /* where its image has it, unless that is a copy; or NULL */
+    const uint8_t *mapped_build_id; /* the build-id's bytes in an mmapped image; or NULL */
 
     /* Private. */
     uint64_t inode;
@@ -48,22 +48,22 @@ int mapped_files_open(struct mapped_files *files, size_t copy_budget, struct err
 void mapped_files_close(struct mapped_files *files);
 
 /*
- * Queues the file to be opened, without waiting; any thread may. Returns a number that is never 0.
- * `mapped_ns` is 0, or when it was mapped, on CLOCK_MONOTONIC: a file written since is refused.
+ * Queues the file to be opened, without waiting. Thread-safe. Returns a number, never 0, for
+ * mapped_files_take. With `mapped_ns` (CLOCK_MONOTONIC), an ELF file written since is refused.
  */
 uint64_t mapped_files_request(struct mapped_files *files, int tid,
                               const struct record_mapping *mapping, uint64_t mapped_ns);
 
 /*
- * Waits for a request, once only. NULL if its file cannot be reached or has changed. `*image` is
- * NULL if already taken or not ELF. Otherwise the caller owns it: see mapped_files_release.
+ * Call it once for each request. Waits for the file; NULL if it is unreachable or has changed. Sets
+ * *image, which the caller then owns. That is NULL for a file that is not ELF or was taken before.
  */
 struct mapped_file *mapped_files_take(struct mapped_files *files, uint64_t number,
                                       struct elf_image **image);
 
 /*
- * Call it before closing the file's image. False means keep the image, as a pending request needs
- * it. With `insist` it always returns true, and that request gets no image.
+ * Call it before closing the file's image. If it returns false, a pending request needs the image,
+ * so keep it open. With `insist` it always returns true, and that request gets no image.
  */
 bool mapped_files_release(struct mapped_files *files, struct mapped_file *file, bool insist);
 

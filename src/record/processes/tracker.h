@@ -3,7 +3,7 @@
 
 #include "record/processes/held_files.h"
 
-/* Set `capture`, `machine` and `symbolizer`, which must outlive it, and zero the rest. */
+/* Set `capture`, `machine` and `symbolizer`, and zero the rest. */
 struct tracker {
     struct capture *capture;
     struct machine *machine;
@@ -25,14 +25,14 @@ int tracker_open(struct tracker *tracker, struct unwinder *unwinder, size_t copy
                  struct error *err);
 void tracker_close(struct tracker *tracker);
 
-/* Maps the kernel. With `wants_names`, also its modules, or adds a fact if addresses are hidden. */
+/* Maps the kernel. `wants_names` adds its modules too, or a fact that its addresses are hidden. */
 void tracker_add_kernel(struct tracker *tracker, bool wants_names);
 
 /* These read /proc. They skip whatever is known already, has ended or may not be read. */
 void tracker_add_thread(struct tracker *tracker, int pid, int tid);
 void tracker_add_mappings(struct tracker *tracker, int pid, int tid);
 
-/* One entry of maps_list_code, unless it is known already. */
+/* Adds one entry from maps_list_code, unless that mapping is known already. */
 void tracker_add_mapping(struct tracker *tracker, int pid, int tid, const struct maps_entry *entry);
 
 /* Applies a synthesized record, and passes it to `announce`. */

@@ -16,7 +16,7 @@ struct copied_thread {
     struct stack_copy asleep; /* made without a stop, so with only two registers */
 
     bool wants_stop;  /* the caller sets it */
-    bool has_stopped; /* read it atomically: only then is `stopped` whole */
+    bool has_stopped; /* read it atomically: `stopped` is valid only once it is true */
     int refusal;      /* ptrace's errno; EINPROGRESS once it is traced; 0 if not tried */
     struct stack_copy stopped;
 };
@@ -33,14 +33,14 @@ struct stack_copies {
 void stack_copies_open(struct stack_copies *copies, const struct thread_waits *waits);
 void stack_copies_close(struct stack_copies *copies);
 
-/* Fills `thread->asleep`, or empties it if the thread has run since `wait` was read. */
+/* Fills `thread->asleep`. Its `arch` is NULL on failure, as when the thread has run meanwhile. */
 void stack_copies_read(const struct stack_copies *copies, const struct thread_waits *waits,
                        struct copied_thread *thread);
 
 /*
  * Forks a tracer that stops each thread with `wants_stop` just long enough to fill `stopped`,
- * unless a stop would change the result of its system call. Waits for `patience_ms` at most; the
- * tracer may go on after that.
+ * unless a stop would change the result of its system call. Returns within `patience_ms`, but the
+ * tracer may fill `stopped` later.
  */
 void stack_copies_stop(const struct stack_copies *copies, const struct thread_waits *waits,
                        int patience_ms);

@@ -1,7 +1,7 @@
 /*
  * Takes the present stack of each thread of live processes, and what it waits for, and writes them
- * as samples. A sleeping thread is read without a stop if that gives its whole stack. Any other is
- * stopped while its stack is copied, and unwound afterwards.
+ * as samples. A sleeping thread is read without a stop if that gives its whole stack. Otherwise a
+ * thread is stopped for the copy, if the scope allows it and that is safe.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 enum stack_dump_scope {
     DUMP_ALL,
     DUMP_SPARING_RUNNING, /* a thread that runs is listed without its stack */
-    DUMP_BLOCKED,         /* only those that sleep from stack_dump_take to stack_dump_write */
+    DUMP_BLOCKED,         /* only threads that sleep from stack_dump_take to stack_dump_write */
 };
 
 struct dumped_process {
@@ -26,7 +26,7 @@ struct stack_dump {
     VEC(struct dumped_process) processes;
 };
 
-/* Copies the stacks of a TARGET_THREADS; does nothing for others. May wait 2 s for each process. */
+/* Copies the stacks if `target` is a TARGET_THREADS. It may wait 2 s for each process. */
 void stack_dump_take(struct stack_dump *dump, const struct target *target);
 
 /* Writes the samples, stamped with `time`, and frees the dump. Returns as a sink does. */

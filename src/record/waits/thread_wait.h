@@ -37,14 +37,14 @@ struct thread_wait {
     const char *channel; /* the kernel's function, for state D or an unknown call; or "" */
     int descriptor;      /* or -1 */
 
-    uint64_t address; /* of the mutex or rwlock, or else of the futex; or 0 */
+    uint64_t address; /* of the mutex or rwlock if recognised, else of the futex; or 0 */
     bool has_timeout; /* set for futexes only */
 
     /* The holder of the lock, the thread to be joined, or the child. 0 if nothing records one. */
     int owner;
     bool owner_has_ended;
 
-    /* The number of its cycle, from 1; or 0. Following `owner` leads round the cycle. */
+    /* The number of its deadlock cycle, from 1; or 0. Following `owner` leads round the cycle. */
     unsigned deadlock;
 
     /* From /proc/TID/syscall, if `stack_pointer` is not 0. The number is -1 outside a call. */
@@ -53,7 +53,6 @@ struct thread_wait {
     uint64_t switch_count; /* times that it has left a CPU */
 };
 
-/* A zeroed one is empty. */
 struct thread_waits {
     int pid;
     const struct arch_ops *arch;     /* the process's; NULL if it is unknown */
@@ -69,15 +68,15 @@ struct thread_waits {
 };
 
 /*
- * Reads the name, state and raw call, but does not work out what it waits for. `inner_tid` gets the
- * thread's id in its own PID namespace. False if it has gone.
+ * Fills *wait with the name, the state and the raw system call, but does not work out what it waits
+ * for. Sets *inner_tid to the thread's id in its own PID namespace. False if the thread has gone.
  */
 bool thread_wait_read(struct thread_wait *wait, int pid, int tid, uint64_t *inner_tid);
 
 /* NULL if the process has no such thread. */
 struct thread_wait *thread_waits_find(const struct thread_waits *waits, int tid);
 
-/* Reads /proc/TID/syscall for `wait->tid`. Sets state R if it runs, WAIT_UNKNOWN if refused. */
+/* Fills the raw call of `wait->tid`. Sets state R if it runs, or kind WAIT_UNKNOWN if refused. */
 void thread_wait_read_call(struct thread_wait *wait);
 
 /* Whether the thread has stayed off the CPUs since it was read. */

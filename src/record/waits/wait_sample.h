@@ -15,7 +15,7 @@ struct wait_sample {
     const char *missing;     /* why the sample has no stack; "" if it has one */
 };
 
-/* Adds the event, marked as auxiliary unless it is the only one. Add all sampled events first. */
+/* Call it after adding the sampled events. If there are any, this event is marked as auxiliary. */
 void wait_sample_add_event(struct capture *capture);
 
 static inline bool capture_event_is_stack_dump(const struct capture_event *event)
@@ -26,5 +26,5 @@ static inline bool capture_event_is_stack_dump(const struct capture_event *event
 
 void wait_sample_encode(const struct wait_sample *sample, struct buffer *raw);
 
-/* False for any other record, or a damaged one. The strings point into the record. */
+/* Fills *sample, whose strings point into `record`. False for other records and damaged ones. */
 bool wait_sample_decode(const struct record *record, struct wait_sample *sample);

@@ -1,5 +1,5 @@
 /*
- * Unwind rules from the instructions themselves, where tables are missing or inexact. A scan
+ * Unwind rules from the instructions themselves, where tables are missing or incomplete. A scan
  * simulates their effect on the stack pointer and saved registers. It needs frame_ops.decode, but
  * scan_to_return also works with `decode_simple`.
  */
@@ -22,8 +22,8 @@ enum scan_result {
 };
 
 /*
- * Scans forwards along any path to a return. Passing a call is less sure: it may never return. Here
- * and in scan_prologue, the caller sets the rule's `origin`.
+ * Scans forwards along any path to a return, and fills *rule. `may_pass_calls` is less safe, since
+ * a call may never return. Here and in scan_prologue, set the rule's `origin` afterwards.
  */
 enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_calls,
                                 struct frame_rule *rule);

@@ -89,7 +89,7 @@ struct frame_rule {
     struct place restored[RULE_RESTORED_LIMIT]; /* the cache keeps only `restored_count` */
 };
 
-/* Lists where the caller's register `number` is. Ignored once the list is full. */
+/* Records that the caller's register `number` is at `place`. Does nothing if `restored` is full. */
 static inline void rule_restore(struct frame_rule *rule, unsigned number, struct place place)
 {
     place.target = (uint8_t)number;

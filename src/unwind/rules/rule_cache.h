@@ -12,7 +12,7 @@ struct rule_cache {
     struct map tables;   /* by module id */
 };
 
-/* Never NULL. Valid until rule_cache_trim. Only the used part is stored: never copy the struct. */
+/* Never NULL. Valid until rule_cache_trim. Never copy *rule: its unused `restored` is cut off. */
 const struct frame_rule *rule_cache_find(struct rule_cache *cache, const struct frame_site *site);
 
 /* As rule_cache_find, but for JIT code, which is read from the live thread's memory. */

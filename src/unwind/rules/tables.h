@@ -17,7 +17,6 @@ struct frame_site {
 
 struct module_tables;
 
-/* `symbolizer` must outlive the tables. */
 struct module_tables *module_tables_open(struct symbolizer *symbolizer, struct module *module);
 void module_tables_close(struct module_tables *tables);
 
@@ -25,10 +24,10 @@ void module_tables_close(struct module_tables *tables);
 void module_tables_find_rule(struct module_tables *tables, const struct frame_site *site,
                              struct frame_rule *rule);
 
-/* The segment that holds the file offset, and its `position` there. Empty without the binary. */
+/* The segment that holds the file offset; empty without the binary. Sets *position within it. */
 struct code module_code_at(const struct module_files *files, uint64_t offset, size_t *position);
 
-/* Bytes from the function's start to the site. Unchanged, and false, without a named symbol. */
+/* If the site is in a named function, sets *distance to its offset there. Else returns false. */
 bool site_distance_from_start(struct symbolizer *symbolizer, const struct frame_site *site,
                               uint64_t *distance);
 
