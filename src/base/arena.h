@@ -21,7 +21,7 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) 
 char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0))) NEVER_NULL;
 
-/* Ends the life of all that was allocated, but keeps the newest block of memory for reuse. */
+/* Invalidates every allocation, but keeps the newest block of memory for reuse. */
 void arena_reset(struct arena *arena);
 
 void arena_free(struct arena *arena);

@@ -12,7 +12,7 @@ struct cleanup {
     struct cleanup *next;
 };
 
-/* The newest action runs first, and only in the process that registered it. */
+/* The newest action runs first, and only in this process. Cancel one before you reuse it. */
 void cleanup_register(struct cleanup *cleanup, void (*undo)(void *context), void *context);
 
 /* Removes the action without running it. Harmless if it was never registered. */
@@ -22,7 +22,7 @@ void cleanup_cancel(struct cleanup *cleanup);
 void cleanup_hold(void);
 void cleanup_release(void);
 
-/* Sets the one action that cleanup_die runs, with a NULL context: async-signal-safe, or NULL. */
+/* Sets the action of cleanup_die, or none. It is called with NULL, and must be signal-safe. */
 void cleanup_set_last_action(void (*undo)(void *context));
 
 /* For a signal handler: runs only the action above, then lets the signal end the program. */

@@ -9,11 +9,11 @@ struct condition {
     const char *name; /* before the last < or > */
     bool is_above;    /* > rather than < */
     bool allows_equal;
-    const char *amount; /* after it, without a final % */
+    const char *amount; /* after the sign and any =, without a final % */
     bool is_percent;
 };
 
-/* The strings go into `arena`. The caller parses `amount`, since it knows the unit. */
+/* Sets *condition, with its strings in `arena`. The caller parses `amount`: it knows the unit. */
 int condition_parse(const char *text, struct arena *arena, struct condition *condition,
                     struct error *err);
 

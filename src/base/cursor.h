@@ -48,7 +48,7 @@ CURSOR_INLINE const void *cursor_take_array(struct cursor *cursor, uint64_t coun
     return cursor_take(cursor, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
 }
 
-/* Steps over `size` bytes and returns a cursor over them: empty and overrun if they are cut. */
+/* Steps over `size` bytes and returns a cursor over them. If any is missing, both overrun. */
 CURSOR_INLINE struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *start = cursor_take(cursor, size);

@@ -16,7 +16,7 @@ struct error {
     bool is_usage;    /* the command line is at fault: exit status 2 */
 };
 
-/* Returns -code. Like error_os and error_usage, it replaces all of `err`, the remedy included. */
+/* Returns -code. This, error_os and error_usage replace all of `err`, the remedy included. */
 int error_set(struct error *err, int code, const char *format, ...) PRINTF_LIKE(3);
 
 /* Sets the cause to "cannot ACTION: strerror(code)". Returns -code, or -EIO for a code of 0. */

@@ -18,7 +18,7 @@ struct intern {
     struct arena arena;
 };
 
-/* Finds or copies in the value. A new one's id is the previous `values.count`. Zero any padding. */
+/* Returns the id; a new value gets the old `values.count`. Zero a struct's padding first. */
 uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size);
 uint32_t intern_string(struct intern *table, const char *text);
 
@@ -27,7 +27,6 @@ static inline const void *intern_get(const struct intern *table, uint32_t id)
     return table->values.items[id].bytes;
 }
 
-/* The hash that the table uses. */
 uint64_t hash_bytes(const void *data, size_t size);
 
 void intern_free(struct intern *table);

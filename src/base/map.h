@@ -20,17 +20,17 @@ struct map {
     size_t capacity;
 };
 
-/* NULL if the key is absent. The entry is good until the next map_put or map_remove. */
+/* NULL if absent. Good only until the next map_remove or map_put, even of a key that is present. */
 struct map_entry *map_find(const struct map *map, uint64_t key);
 
 /* The key's pointer, or NULL. */
 void *map_get(const struct map *map, uint64_t key);
 
-/* Finds the key, or adds it with a value of zero. */
+/* Finds the key, or adds it with a value of zero. The entry is good for as long as map_find's. */
 struct map_entry *map_put(struct map *map, uint64_t key) __attribute__((returns_nonnull));
 
 void map_remove(struct map *map, uint64_t key);
-void map_free(struct map *map);
+void map_free(struct map *map); /* leaves the map empty; does not free the values */
 
 /* The entry after `entry`, or the first after NULL, in no useful order. */
 struct map_entry *map_next(const struct map *map, const struct map_entry *entry);

@@ -33,7 +33,7 @@ static inline void memory_free_at(void *variable)
     free(*(void **)variable);
 }
 
-/* Frees a local pointer, VEC or struct buffer at the end of its scope. Always initialise it. */
+/* Calls free() on a local pointer, VEC or buffer at the end of its scope. Always initialise it. */
 #define AUTO_FREE __attribute__((cleanup(memory_free_at)))
 
 /* Passes a local struct's address to `function` when it leaves its scope. */

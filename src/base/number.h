@@ -1,6 +1,6 @@
 /*
- * Numbers as people type and read them. A parser takes the whole text, or returns false and may
- * still have changed its output.
+ * Numbers as people type and read them. A parser returns false unless the whole text is a number,
+ * and may have changed its output even then.
  */
 #pragma once
 

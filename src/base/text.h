@@ -25,10 +25,9 @@ void text_print_prefixed(FILE *out, const char *prefix, const char *lines);
 /* Appends `text` as clean text. */
 void text_append(struct buffer *buffer, const char *text);
 
-/* Appends a formatted sentence, cut at 2 KiB, as clean text. A space parts it from earlier text. */
+/* Appends a formatted sentence, cut at 2 KiB, as clean text. A space follows any earlier text. */
 void text_add_sentence(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
-/* A clean copy. */
 char *text_clean(struct arena *arena, const char *text);
 
 /* Whether a byte of UTF-8 is not the first of its character. */
@@ -52,7 +51,7 @@ void text_print_wrapped(FILE *out, const char *text, size_t column);
 /* Prints `label`, which is plain ASCII, then `text` beside it as text_print_wrapped does. */
 void text_print_labelled(FILE *out, const char *label, const char *text);
 
-/* Prints a CSV field as clean text, but no separator. Quotes if needed; puts ' before a formula. */
+/* Prints one CSV field as clean text, quoted if needed. A spreadsheet formula gets a leading '. */
 void text_print_csv(FILE *out, const char *text, const char *separator);
 
 /* Appends `text` as one POSIX shell word, quoted if needed. It is not made clean. */

@@ -68,7 +68,7 @@ inline void any_vec_extend(struct any_vec *vec, size_t needed, size_t item_size)
             vec_push(vec, *appended_); \
     })
 
-/* Grows to at least `needed` items, the new ones zeroed: for a table indexed by a dense id. */
+/* Raises `count` to at least `needed`, zeroing new items: for a table indexed by a dense id. */
 #define vec_extend(vec, needed) any_vec_extend(AS_ANY_VEC(vec), needed, sizeof(*(vec)->items))
 
 /* Removes one item, and keeps the others in order. */
@@ -81,7 +81,7 @@ inline void any_vec_extend(struct any_vec *vec, size_t needed, size_t item_size)
 
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
-/* Loops with `item` pointing at each element. The body must not grow the array. */
+/* Loops with `item` pointing at each element. The body must not add or remove any. */
 #define vec_each(item, vec)                          \
     for (typeof(*(vec)->items) *item = (vec)->items; \
          (vec)->count && item < (vec)->items + (vec)->count; item++)

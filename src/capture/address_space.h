@@ -9,7 +9,7 @@ struct mapping {
     uint64_t offset; /* the module offset of `start` */
     struct module *module;
     bool is_code;
-    int32_t deferred_pid; /* if not 0, the module is this pid's JIT module: see `defers_jit` */
+    int32_t deferred_pid; /* if not 0, `module` is a stand-in: machine_locate gives the real one */
 };
 
 /* Shared by a process's threads. A zeroed one is empty. */
@@ -34,7 +34,7 @@ struct address_space {
 /* As with mmap, `added` replaces whatever it overlaps. Its length must not be 0. */
 void address_space_map(struct address_space *space, struct mapping added, size_t *room_taken);
 
-/* Gives an empty space the mappings of another. */
+/* Gives `space`, which must be empty, the mappings of `model`. */
 void address_space_share(struct address_space *space, const struct address_space *model,
                          size_t *room_taken);
 void address_space_clear(struct address_space *space, size_t *room_taken);

@@ -36,7 +36,7 @@
 #define FACT_FOLLOWED_THREAD "followed_thread" /* repeated: "TID STATE" at the start */
 /* Set by `export --format perf` if its input was truncated. */
 #define FACT_ENDED_EARLY "ended_early"
-#define FACT_SHOWN_PID "shown_pid" /* both repeated: the -p and -t of `sched record` */
+#define FACT_SHOWN_PID "shown_pid" /* repeated, as is the next: `sched record -p` and -t */
 #define FACT_SHOWN_TID "shown_tid"
 #define FACT_RECORDER_PID "recorder_pid" /* lets `lock` and `sched` leave the recorder out */
 #define FACT_VARIABLE "variable"         /* repeated: "PID ADDRESS PROGRAM/NAME" of a lock */
@@ -77,6 +77,7 @@ struct capture {
     struct arena arena;
 };
 
+/* Copies the key and the value. A key that is already present gets a further value. */
 void capture_add_fact(struct capture *capture, const char *key, const char *format, ...)
     PRINTF_LIKE(3);
 
@@ -92,20 +93,19 @@ uint64_t capture_fact_number(const struct capture *capture, const char *key);
 /* The kernel's architecture; NULL if it is unknown or not supported. */
 const struct arch_ops *capture_arch(const struct capture *capture);
 
-/* Adds an event, named after its type and config. Copies `size` bytes of `attr`, of any ABI. */
+/* Adds an event, named after its type and config. `attr` is a perf_event_attr of `size` bytes. */
 struct capture_event *capture_add_event(struct capture *capture, const void *attr, size_t size);
 void capture_add_event_id(struct capture *capture, struct capture_event *event, uint64_t id);
 
 /*
- * Adds an event whose samples perch makes itself. They have IP, TID, TIME and ID, and the fields
- * that `attr` asks for. `name` is not copied. The first event also carries threads and mappings.
+ * Adds an event whose samples perch makes itself. They have IP, TID, TIME and ID, and the fields in
+ * `attr.sample_type`. `name` is not copied. The first event also carries threads and mappings.
  */
 void capture_add_own_event(struct capture *capture, const char *name, struct perf_event_attr attr);
 
 /* Whether the event is cpu-clock or task-clock, whose periods are nanoseconds. */
 bool capture_event_is_clock(const struct capture_event *event);
 
-/* Whether the event counts CPU cycles. */
 bool capture_event_is_cycles(const struct capture_event *event);
 
 /* Whether this is the dummy event, which gives mmap and comm records but no samples. */

@@ -11,6 +11,6 @@ bool code_memory_is_heap(const struct record_mapping *mapping);
 const struct module *code_memory_replaced_file(const struct address_space *space,
                                                const struct record_mapping *mapping);
 
-/* Whether the covered file is the main program. The mapping then holds a copy of its code. */
+/* Whether code_memory_replaced_file gives the main program, whose code was then copied there. */
 bool code_memory_is_program(const struct address_space *space,
                             const struct record_mapping *mapping);

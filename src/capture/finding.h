@@ -48,5 +48,5 @@ enum {
 #define FACT_LOCK_CALLS "check_lock_calls"
 #define FACT_TRIED_ACCESSES "check_tried_accesses" /* single-stepped in search of a race */
 
-/* 1 if the mode for small programs, which checks each access, lasted to the end; or 0. */
+/* 1 if the mode for small programs, which checks each access, lasted to the end; otherwise 0. */
 #define FACT_WATCHED_THROUGHOUT "check_watched_throughout"

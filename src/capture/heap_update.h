@@ -11,7 +11,7 @@
 
 #define HEAP_SITE_EVENT "heap:site"
 #define HEAP_UPDATE_EVENT "heap:update"
-#define FACT_HEAP_SAMPLE_BYTES "heap_sample_bytes" /* marks a heap capture; 0 if it is exact */
+#define FACT_HEAP_SAMPLE_BYTES "heap_sample_bytes" /* marks a heap capture; 0 if not sampled */
 
 static inline bool capture_is_of_heap(const struct capture *capture)
 {
@@ -73,7 +73,7 @@ struct heap_row {
     int64_t changes[HEAP_FIELD_COUNT]; /* to add to the row, by the table's enum of fields */
 };
 
-/* Appends a row for the values that differ from `written`, if any do, and updates `written`. */
+/* Appends the changes from `written` (zeros at first) to `values`, if any. Updates `written`. */
 void heap_row_encode(enum heap_table table, uint32_t index, const int64_t values[HEAP_FIELD_COUNT],
                      int64_t written[HEAP_FIELD_COUNT], struct buffer *out);
 

@@ -11,7 +11,7 @@ struct thread {
     struct address_space *space; /* never NULL; an exec replaces it */
     bool has_exited;
 
-    uint32_t task; /* a cache for the profile's task number; zeroed on a new name or pid */
+    uint32_t task; /* profile_task's cache: the task's number plus 1; 0 after a new name or pid */
 };
 
 enum {
@@ -35,7 +35,7 @@ struct machine {
     size_t exit_count;
 };
 
-/* Applies MMAP, KSYMBOL, COMM, FORK and EXIT records, and ignores others. Fails past a limit. */
+/* Applies MMAP, MMAP2, KSYMBOL, COMM, FORK and EXIT records only. Fails past a LIMIT_*. */
 int machine_apply(struct machine *machine, const struct record *record, struct error *err);
 
 /* Finds or adds the module that an MMAP or MMAP2 record names. Maps nothing. */

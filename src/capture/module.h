@@ -76,7 +76,7 @@ struct module {
 /* What module_table_list_build_id knows about one path. */
 struct listed_path {
     struct build_id build_id;
-    struct module *module; /* the one of this path that came without a build-id, or NULL */
+    struct module *module; /* the path's module that was added without a build-id, or NULL */
 };
 
 /* A zeroed table is empty. Modules never move. */
@@ -93,8 +93,9 @@ struct module_table {
 };
 
 /*
- * Finds or adds a module, by its kind, path and build-id, or else `file_id`. There is only one
- * MODULE_KERNEL. With neither id (NULL and 0), a new module gets the path's listed build-id.
+ * Finds or adds a module by its kind, path and build-id. `build_id` may be NULL or empty: `file_id`
+ * then tells files apart, and if that is 0 too, a new module gets the build-id that is listed for
+ * its path. There is only one MODULE_KERNEL.
  */
 struct module *module_table_get(struct module_table *table, enum module_kind kind, const char *path,
                                 const struct build_id *build_id, uint64_t file_id) NEVER_NULL;
@@ -121,5 +122,5 @@ bool module_is_program(const struct module *module);
 void module_add_symbol(struct module_table *table, struct module *module, uint64_t start,
                        uint64_t size, const char *name);
 
-/* Finds the carried symbol that covers `offset`, with `start` as an offset. May sort `symbols`. */
+/* Sets *symbol to the one that covers `offset`, with `start` as an offset. May sort `symbols`. */
 bool module_find_symbol(struct module *module, uint64_t offset, struct carried_symbol *symbol);

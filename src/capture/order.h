@@ -26,7 +26,7 @@ struct order {
     struct order_chunk *last_popped;
 };
 
-/* Queues room for a record of at most 64 KiB, aligned to 8, which the caller then fills. */
+/* Queues a record of `size` bytes, at most 64 KiB. The caller fills the 8-aligned result. */
 void *order_push(struct order *order, uint64_t time, size_t size);
 
 /* The oldest record if its time is at most `limit`, else NULL. Good until the next pop. */

@@ -7,19 +7,22 @@
 #include "capture/trace_format.h"
 
 /* These follow PROBE_FIELD_STACK, the stack pointer, which capture/trace_format.h defines. */
-#define PROBE_FIELD_GOROUTINE "__g" /* only in Go, as is the top of its stack */
-#define PROBE_FIELD_STACK_TOP "__top"
-#define PROBE_FIELD_CALLER "__to" /* at an exit: the low 32 bits of the return address */
+#define PROBE_FIELD_GOROUTINE "__g"   /* only in Go: identifies the goroutine */
+#define PROBE_FIELD_STACK_TOP "__top" /* only in Go: the top of the goroutine's stack */
+#define PROBE_FIELD_CALLER "__to"     /* at an exit: the low 32 bits of the return address */
 
 /* Holds a probe_exit_code. Before Linux 5.4 the code is appended to the field's name instead. */
 #define PROBE_FIELD_EXIT "__exit"
 
-/* Where in its function a probe lies. */
+/*
+ * Where a probe lies. A PLACE_TAIL_RETURN probe also fires for unrelated calls: its hit counts only
+ * after a PLACE_TAIL_CALL with the same `call` and `caller`. The replay drops the other hits.
+ */
 enum probe_place {
     PLACE_RETURN,
-    PLACE_TAIL_CALL,
-    PLACE_RESTART,      /* a jump back to the entry, which is no new call */
-    PLACE_TAIL_RETURN,  /* where a call that left by a tail call may end */
+    PLACE_TAIL_CALL,    /* a jump to another function; the call has not ended yet */
+    PLACE_RESTART,      /* a jump back to the entry, whose probe then fires again for this call */
+    PLACE_TAIL_RETURN,  /* a return of the tail-called function, or the place that it returns to */
     PLACE_EARLY_RETURN, /* just before a return, where the result may not be set yet */
     PLACE_ENTRY,
 };
@@ -29,7 +32,7 @@ enum {
     PROBE_POPPED_BIAS = 8,
 };
 
-/* `popped` is how many bytes the stack pointer is below its value at the entry. */
+/* `popped` is the bytes still pushed at the probe: the entry's stack pointer minus the probe's. */
 static inline uint32_t probe_exit_code(enum probe_place place, int32_t popped)
 {
     return place + PROBE_EXIT_KINDS * (uint32_t)(popped + PROBE_POPPED_BIAS);
@@ -42,12 +45,15 @@ struct probe_hit {
     uint32_t caller;   /* PROBE_FIELD_CALLER; 0 at an entry */
 };
 
-/* A hash that identifies the probed function. 0 for NULL or another probe, leaving `is_exit`. */
+/*
+ * Returns a hash that identifies the probed function, and sets *is_exit: true for every place but
+ * PLACE_ENTRY. If `format` is NULL or lacks these fields, returns 0 and does not set *is_exit.
+ */
 uint64_t probe_format_function(const struct trace_format *format, bool *is_exit);
 
-/* False if the probe lacks these fields. */
+/* Sets *hit. False if `format` is NULL or lacks these fields. */
 bool probe_hit_read(const struct trace_format *format, const struct record *sample,
                     struct probe_hit *hit);
 
-/* Whether perch added the field, and not the user. */
+/* Whether perch, not the user, added `field`. `format` is required, and must hold that field. */
 bool probe_field_is_ours(const struct trace_format *format, const struct trace_field *field);

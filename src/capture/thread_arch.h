@@ -4,7 +4,7 @@
 #include "arch/arch.h"
 #include "capture/machine.h"
 
-/* `kernel`, or its 32-bit `compat` if all of the thread's mappings lie below 4 GiB. */
+/* `kernel`, or its 32-bit `compat` if the thread has mappings and all lie below 4 GiB. */
 static inline const struct arch_ops *thread_arch(const struct thread *thread,
                                                  const struct arch_ops *kernel)
 {

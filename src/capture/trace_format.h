@@ -39,7 +39,7 @@ struct trace_format {
     const struct trace_field *probe_stack; /* the PROBE_FIELD_STACK field, or NULL */
 };
 
-/* Each event's format, parsed when first asked for. A zeroed one is empty. */
+/* Each event's format, parsed when first asked for. Set the first two fields; zero the rest. */
 struct trace_formats {
     bool are_this_kernels;         /* trusted; otherwise each is first tried in a forked child */
     const struct capture *capture; /* for trace_format_constant; may be NULL */
@@ -57,7 +57,7 @@ void trace_formats_free(struct trace_formats *formats);
 /* `name` is SYSTEM:NAME. False for a NULL format. */
 bool trace_format_is(const struct trace_format *format, const char *name);
 
-/* NULL if there is none. The trace_field_* readers accept a NULL field, and give 0 or "". */
+/* `format` is required. NULL if it has no such field; trace_field_* read that as 0 or "". */
 const struct trace_field *trace_format_field(const struct trace_format *format, const char *name);
 
 /* The field's bytes. Empty if the sample is too short. */
@@ -73,7 +73,7 @@ static inline uint64_t trace_field_number(const struct trace_field *field,
     return trace_field_item(field, sample, 0);
 }
 
-/* Copies the field into `text`, cut to `size`, and returns `text`. It is not clean text. */
+/* Copies the field into `text`, which has `size` bytes, and returns `text`. It is not clean. */
 const char *trace_field_text(const struct trace_field *field, const struct record *sample,
                              char *text, size_t size);
 

@@ -30,10 +30,10 @@ struct command {
     const char *alias; /* or NULL */
     enum command_topic topic;
     const char *summary;     /* a phrase for the list of commands */
-    const char *operands;    /* for the usage line; NULL if it takes none */
-    const char *description; /* paragraphs, in lines of up to 79 columns */
-    const char *examples;    /* whole command lines, one a line */
-    bool runs_command;       /* the operands are a command line, so the first ends the options */
+    const char *operands;    /* for the usage line; with NULL, any operand is refused */
+    const char *description; /* paragraphs, in lines of up to 79 columns; or NULL */
+    const char *examples;    /* whole command lines, one a line; or NULL */
+    bool runs_command;       /* it runs its operands, so the first one ends the options */
 
     const struct option_group *options;
     const void *defaults; /* NULL for all zeros */
@@ -43,7 +43,7 @@ struct command {
     int (*run)(const struct invocation *call, struct error *err);
 };
 
-/* Only perch-host links these. Shared commands reach them through struct program. */
+/* Only perch-host links these. In perch, the last three fields of struct program are NULL. */
 struct debug_reader;
 struct annotator;
 struct symbol_defaults;
@@ -58,7 +58,7 @@ struct program {
     const char *peer_place;           /* "the board" or "the workstation" */
     const char *const *peer_commands; /* ends with NULL; '_' joins two words */
 
-    const struct debug_reader *debug_reader; /* NULL in perch */
-    const struct annotator *annotator;       /* NULL in perch */
-    int (*read_project_file)(struct symbol_defaults *defaults, struct error *err); /* likewise */
+    const struct debug_reader *debug_reader;
+    const struct annotator *annotator;
+    int (*read_project_file)(struct symbol_defaults *defaults, struct error *err);
 };

@@ -7,14 +7,14 @@
 #include "cli/command.h"
 
 /*
- * Called before every command. It protects these files from being overwritten: standard input, the
- * values of FILE options but -o, and files among the arguments of the program to run. It also
- * passes --duration to base/io/stall.h, as the deadline for a blocked output.
+ * Runs before every command. It protects these files from being overwritten: standard input, the
+ * values of single-valued FILE options except -o, and, if the command has -o, files among the
+ * arguments of the program to run. It also makes --duration the deadline of base/io/stall.h.
  */
 void destination_prepare(const struct command *command, const struct invocation *call);
 
 /* Protects `input` (NULL for perf.data), then checks that `output`, if any, can be written. */
 int destination_check_apart(const char *output, const char *input, struct error *err);
 
-/* Fails if there is no -o and standard output is a terminal. The remedy suggests `example`. */
+/* Fails if `output` is NULL and standard output is a terminal. The remedy is "-o `example`". */
 int destination_check_not_terminal(const char *output, const char *example, struct error *err);

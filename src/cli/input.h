@@ -14,7 +14,7 @@ struct input_options {
     const char *output; /* input_open fails if this would overwrite the capture */
     bool no_inline;
     bool wants_off_cpu;     /* input_load weighs stacks by waiting time, not by samples */
-    bool wants_wall;        /* by waiting and running time together */
+    bool wants_wall;        /* input_load weighs them by waiting and running time together */
     string_vec source_maps; /* OLD=NEW */
 };
 
@@ -24,7 +24,7 @@ extern const struct option_spec input_output_options[]; /* -o */
 extern const struct option_spec input_symbol_options[]; /* --sysroot, --symbols, --no-inline... */
 extern const struct option_spec input_filter_options[]; /* --comms, --pid, --cpu, --time... */
 extern const struct option_spec input_time_options[];   /* --off-cpu, --wall */
-extern const struct option_spec input_habit_options[];  /* perf's -c and -f, if those are free */
+extern const struct option_spec input_habit_options[];  /* perf's -c and -f, if not taken */
 extern const struct option_spec input_source_options[]; /* --source-map */
 
 /* The row of --full-names, for the bool at `offset`. input_symbol_options has it. */
@@ -36,16 +36,16 @@ extern const struct option_spec input_source_options[]; /* --source-map */
 /* --full-names alone, for commands that record and then report. */
 extern const struct option_spec input_name_options[];
 
-/* Flags for what a command needs beyond symbol names. */
+/* What a command needs beyond symbol names. Those marked (L) work only with input_load. */
 enum input_needs {
     INPUT_LINES = 1,             /* source files and lines */
     INPUT_TIMELINE = 2,          /* keep every sample with its time */
-    INPUT_ALL_EVENTS = 4,        /* also the auxiliary events, such as those of --off-cpu */
-    INPUT_CALLS = 8,             /* pair the entry and return probes, if any, into `calls` */
+    INPUT_ALL_EVENTS = 4,        /* (L) also the auxiliary events, such as those of --off-cpu */
+    INPUT_CALLS = 8,             /* (L) pair the entry and return probes, if any, into `calls` */
     INPUT_REPLACES_CAPTURE = 16, /* the output is a capture, so it may replace one */
-    INPUT_SHOWS_GAPS = 32,       /* the command itself tells of uncounted calls: do not warn */
-    INPUT_CALL_SITES = 64,       /* in a capture of `calls`, keep each call site apart */
-    INPUT_LEAVES = 128,          /* only leaves are needed, so callers may be dropped */
+    INPUT_SHOWS_GAPS = 32,       /* (L) do not warn of uncounted calls: the command does */
+    INPUT_CALL_SITES = 64,       /* (L) in a capture of `calls`, keep each call site apart */
+    INPUT_LEAVES = 128,          /* (L) only leaves are needed, so callers may be dropped */
     INPUT_FOR_MACHINES = 256,    /* labels are whole names, and overloads are one function */
 };
 
@@ -63,10 +63,7 @@ struct input {
     FILE *out;               /* NULL until input_open_output */
 };
 
-/*
- * Stops before the first record. `needs` is of enum input_needs. `options` must outlive `input`.
- * Call input_close even if this fails.
- */
+/* Opens the capture, up to its first record. Call input_close even if this or input_load fails. */
 int input_open(struct input *input, const struct program *program,
                const struct input_options *options, unsigned needs, struct error *err);
 
@@ -83,8 +80,8 @@ int input_open_output(struct input *input, struct error *err);
 int input_finish(struct input *input, int status, struct error *err);
 
 /*
- * Fails with a usage error: perch reads no source lines. The remedy is the perch-host line of
- * `command` and its argument `value`. `options` adds -i and the like; NULL for a live profile.
+ * Returns a usage error: perch reads no source lines. Its remedy is to run `command` `value` in
+ * perch-host. `options` supplies -i and the like for that line; pass NULL for a live profile.
  */
 int input_refuse_lines(const struct program *program, const struct input_options *options,
                        const char *command, const char *value, struct error *err);

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-/* Each kind names the type of the field that it fills. */
+/* The comments give the type of the field that each kind fills. A string_vec must start empty. */
 enum option_kind {
     OPTION_FLAG,      /* bool, set */
     OPTION_CLEAR,     /* bool, cleared */
@@ -16,7 +16,7 @@ enum option_kind {
     OPTION_STRING,    /* const char * */
     OPTION_STRINGS,   /* string_vec, repeatable */
     OPTION_PIDS,      /* string_vec: the value, and the numbers after it, as from $(pidof app) */
-    OPTION_QUALIFIER, /* string_vec: item N, if any, is for the row above's value N */
+    OPTION_QUALIFIER, /* string_vec: item N, maybe absent or NULL, is for the row above's item N */
     OPTION_U64,       /* uint64_t */
     OPTION_DOUBLE,    /* double */
     OPTION_PERCENT,   /* double, from 0 to 100 */
@@ -31,13 +31,16 @@ enum option_kind {
     OPTION_OPTIONAL,
 };
 
-/* One option. A table of them ends with a zeroed row. */
+/*
+ * One option. A table of them ends with a zeroed row. Shared code finds three options by name:
+ * "output", "duration" (an OPTION_DURATION) and "sysroot" (in a struct symbol_sources).
+ */
 struct option_spec {
-    char letter;      /* or 0 */
-    const char *name; /* without the dashes */
+    char letter;      /* or 0; -h is reserved */
+    const char *name; /* required; without the dashes */
     enum option_kind kind;
     unsigned offset;   /* of the field, in the table's own struct */
-    const char *value; /* the value's name in the help; NULL if it takes none */
+    const char *value; /* the value's name in the help; NULL only if it takes no value */
     const char *help;  /* NULL if this is an alias of the row above */
 };
 
@@ -77,8 +80,8 @@ struct operands {
 
 /*
  * Fills `settings` from the arguments after argv[0], without copying strings. Overwrites argv with
- * the operands. With `stop_at_operand`, the first one ends the options. Call options_free even if
- * this fails.
+ * the operands. With `stop_at_operand`, the first operand ends the options. Call options_free even
+ * if this fails.
  */
 int options_parse(const struct option_group *groups, bool stop_at_operand, int argc, char **argv,
                   void *settings, struct operands *operands, struct error *err);

@@ -4,7 +4,6 @@
 #include "cli/input.h"
 #include "view/report.h"
 
-/* The options' values, as typed. */
 struct table_request {
     const char *sort;
     bool children;
@@ -17,8 +16,8 @@ struct table_request {
 extern const struct option_spec table_request_options[];
 
 /*
- * Sets the sort order, `shows_samples` and the least shares of `options`. The caller acts on
- * `children`. `input` serves only an error's remedy, and may be NULL.
+ * Sets the sort order, `shows_samples` and both `least_` shares in *options. The caller must act on
+ * `children` and `no_children`. `input` serves only an error's remedy, and may be NULL.
  */
 int table_request_apply(const struct table_request *request, const char *default_sort,
                         const struct program *program, const struct input_options *input,

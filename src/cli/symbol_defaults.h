@@ -14,12 +14,12 @@ struct symbol_defaults {
     struct symbol_sources *sources;
     struct arena *arena;
     bool wants_trees, wants_sysroot; /* nothing that ranks higher has given them */
-    const char *origin;              /* the variable, or the file's path */
+    const char *origin;              /* for messages: the variable or file now being read */
 };
 
 /* Fills --symbols and --sysroot in the settings, if the command has them. Paths use `arena`. */
 int symbol_defaults_apply(const struct command *command, const struct invocation *call,
                           struct arena *arena, struct error *err);
 
-/* Adds `path`, uncopied, if its kind is still wanted. An unreadable one gives only a warning. */
+/* Adds `path`, uncopied, if its kind is still wanted. Skips an unreadable one, with a warning. */
 void symbol_defaults_add(struct symbol_defaults *defaults, bool is_sysroot, const char *path);

@@ -5,11 +5,11 @@
 
 /*
  * Appends the events of one -e: names, rNN, pmu/terms/, tracepoints, probes, {groups} and
- * :modifiers, with commas between. An event of another core is no failure: it is `unsupported`. A
- * probe is created in the kernel at once. A failure appends nothing.
+ * :modifiers, with commas between. An event that only other cores have is appended too, so check
+ * `unsupported`. A probe is created in the kernel at once. A failure appends nothing.
  */
 int event_list_parse(struct event_list *list, const char *text, struct error *err);
 
-/* Parses each of `texts`. filters[N], unless absent or NULL, applies to texts[N]'s tracepoints. */
+/* Parses each of `texts`. `filters` may be shorter: item N, unless NULL, filters texts[N]. */
 int event_list_parse_all(struct event_list *list, const string_vec *texts,
                          const string_vec *filters, struct error *err);

@@ -16,7 +16,7 @@ enum {
     NO_CLUSTER = -1
 };
 
-/* The type of duration_time, which is the wall clock and no event of the kernel's. */
+/* The attr.type of duration_time. It is the wall clock, so the kernel cannot open it. */
 #define EVENT_DURATION_TYPE (UINT32_MAX - 1)
 
 /* How to open an event on some CPUs: one cluster's for a core event. */
@@ -27,9 +27,9 @@ struct event_encoding {
     struct perf_event_attr attr;
     const char *canonical;   /* its name on this core: l1d_cache_refill for cache-misses */
     const char *unsupported; /* why it must not be opened on these CPUs, or NULL */
-    const char *doubt;       /* if not NULL, a count of zero means unsupported, and why */
+    const char *doubt;       /* if not NULL, why a count of zero means "unsupported" */
 
-    /* These are set when the event is opened and read. */
+    /* The code that opens and reads the event sets these. */
     bool is_refused; /* `unsupported` holds a failure to open it, such as no permission */
     bool has_counted;
     unsigned changes; /* enum perf_change: the fallbacks needed to open it */
@@ -37,13 +37,13 @@ struct event_encoding {
 
 struct event {
     const char *name;      /* as typed, or from name= */
-    const char *canonical; /* of its first usable encoding, else its first; set by parsing */
+    const char *canonical; /* parsing sets it, from the first usable encoding or else the first */
     const char *modifiers; /* the letters, or "" */
     enum event_kind kind;
     unsigned group; /* events in the same {braces} share a number above 0 */
 
     VEC(struct event_encoding) encodings; /* at least one; their CPUs do not overlap */
-    const char *unsupported;              /* why none of them is usable, or NULL */
+    const char *unsupported;              /* from parsing: why none is usable, or NULL */
 
     const char *unit; /* of count x scale, or "" */
     double scale;
@@ -53,7 +53,7 @@ struct event {
     struct tracepoint tracepoint; /* zeroed unless it is one, or a probe */
 };
 
-/* Set `topology`, which must outlive it, and zero the rest. */
+/* Set `topology` and zero the rest. */
 struct event_list {
     const struct topology *topology;
     VEC(struct event) events;

@@ -15,7 +15,7 @@ struct generic_event {
     const char *meaning; /* only for a software event; otherwise NULL */
 };
 
-/* Fills `event` from any of perf's spellings, in any letter case. False if the name is unknown. */
+/* Sets *event from any of perf's spellings, in any letter case. False if the name is unknown. */
 bool generic_event_find(const char *name, struct arena *arena, struct generic_event *event);
 
 /* Appends the usual name of each generic event of one PERF_TYPE_*. */

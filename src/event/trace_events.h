@@ -7,12 +7,15 @@
 bool trace_event_claims(const char *text);
 
 /*
- * Whether `text` is a probe whose first `length` bytes end before its function. The next word is
- * then that function, even if it looks like modifiers.
+ * Whether `text` is a probe whose first `length` bytes end before its function, as "kprobe" does in
+ * "kprobe:up". The next word is then the function, even if it looks like modifiers.
  */
 bool trace_event_is_unfinished(const char *text, size_t length);
 
-/* Appends the events that fire when a return probe's tail calls return. Widens its filter. */
+/*
+ * Call once, after parsing, to time calls. For each return probe, appends the events that fire when
+ * its tail calls return, and widens any filter of the probe to let tail calls through.
+ */
 int trace_events_add_tail_returns(struct event_list *list, struct error *err);
 
 /*

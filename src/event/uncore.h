@@ -11,7 +11,7 @@ struct cpu_list uncore_read_cpus(const char *root, uint32_t type);
 
 /*
  * Appends the event PMU/TEXT/, called `name`. If `pmu_name` is a glob or a stem (imx8_ddr for
- * imx8_ddr0), appends one event for each matching PMU.
+ * imx8_ddr0), appends an event for each match. A PMU without a cpumask gives an EVENT_SOFTWARE.
  */
 int uncore_add_terms(struct event_list *list, const char *name, const char *pmu_name,
                      const char *text, struct error *err);

@@ -36,7 +36,7 @@ struct board {
     struct arena arena;
 };
 
-/* Loads the compiled-in board of that name, or else the file. Call board_free even on failure. */
+/* Loads a compiled-in board by name, or else a file by path. Call board_free even on failure. */
 int board_load(struct board *board, const char *name_or_path, struct error *err);
 
 /* Parses a board file's text, which messages call `origin`. Call board_free even on failure. */
@@ -45,7 +45,7 @@ int board_parse(struct board *board, const char *origin, const char *text, size_
 
 /*
  * Loads the compiled-in board that matches the device tree's `compatible`: NUL-terminated strings,
- * the most exact first. Returns false, with `board` zeroed, if none matches.
+ * the most specific first. Returns false, with `board` zeroed, if none matches.
  */
 bool board_recognise(struct board *board, const char *compatible, size_t size);
 

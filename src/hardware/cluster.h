@@ -25,7 +25,7 @@ struct cluster {
     const char *pmu_name; /* NULL if no PMU covers these CPUs */
     uint32_t pmu_type;
     bool shares_pmu;      /* with another cluster */
-    struct cpu_list cpus; /* online ones, but see topology_add_offline */
+    struct cpu_list cpus; /* online ones, and offline ones too after topology_add_offline */
     const char *cpus_text;
     const char *identity; /* from the MIDR or CPUID: see arch/pmu.h */
 
@@ -37,19 +37,18 @@ struct cluster {
     bool is_blocked;        /* its event counters open but do not count */
 };
 
-/* The reason to give for each event of a blocked PMU. */
 extern const char cluster_blocked_reason[];
 
 /*
- * Marks the events of an ARM cluster absent or doubtful, and sets its limits and flags. Needs
- * `pmu_name` and `core`. Reads sysfs under `root`; if that is "", may also count on this thread.
+ * Marks an ARM cluster's events absent or doubtful, and sets its limits and flags. First set `core`
+ * and the three PMU fields. Reads sysfs under `root`; if that is "", may also run trial counts.
  */
 void cluster_detect_events(struct cluster *cluster, const char *root);
 
 /* Whether sysfs lists this event number. Always false without `lists_real_events`. */
 bool cluster_lists_code(const struct cluster *cluster, const char *root, uint64_t code);
 
-/* Encodes cycles as event 0x11, which ARMv7 puts on a general counter, not the cycle counter. */
+/* Changes *cycles to event 0x11, which ARMv7 puts on a general counter, not the cycle counter. */
 void cluster_use_general_counter(const struct cluster *cluster, struct perf_event_attr *cycles);
 
 /* Whether a core PMU on some board could have this name. */

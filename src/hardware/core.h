@@ -47,7 +47,7 @@ struct core {
 
 /*
  * Loads a core by id, name or short form (a53, "Cortex A53", n1), in any letter case. For an
- * unknown name it loads the generic core and returns false.
+ * unknown name it loads the generic core and returns false. Call core_free either way.
  */
 bool core_load(struct core *core, const char *name);
 void core_free(struct core *core);

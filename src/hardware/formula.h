@@ -13,11 +13,11 @@ struct metric_value {
     double weight; /* the formula's last divisor, or 1: its weight in a mean over clusters */
 };
 
-/* Appends the formula's events once each, resolving aliases. `core` or `arena` owns the names. */
+/* Appends the formula's events that `events` lacks, resolving aliases. Names may be in `arena`. */
 void metric_formula_events(const struct core *core, const char *formula, struct arena *arena,
                            string_vec *events);
 
-/* False if the formula is malformed, lacks a count, or has a divisor that is not above 0. */
+/* Sets *result. False if the formula is malformed, lacks a count, or divides by 0 or less. */
 bool metric_formula_evaluate(const struct core *core, const char *formula,
                              const struct named_count *counts, size_t count,
                              struct metric_value *result);

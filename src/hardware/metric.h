@@ -37,7 +37,7 @@ struct metric {
 
     const char *note_without; /* "EVENT: NOTE", for a core with l2d_cache but without EVENT */
     string_vec confirmed_by;  /* it is rated good only if one of these metrics is too */
-    const char *excused_by;   /* a metric whose good rating makes a bad one harmless */
+    const char *excused_by;   /* NULL, or a metric that, if good, excuses a bad rating here */
 };
 
 /* Names that a formula may use for wall-clock time and for CPU time. */
@@ -50,7 +50,7 @@ struct metric {
 /* Whether `word` is the metric's name, one of its groups or "all", in any letter case. */
 bool metric_matches(const struct metric *metric, const char *word);
 
-/* Clamps the value of a "%" metric to 0..1. False if it lies more than 0.05 outside. */
+/* For a "%" metric, clamps *value to 0..1; false if it is over 0.05 outside. Others pass as is. */
 bool metric_fit(const struct metric *metric, double *value);
 
 /* Rates a value without looking at other metrics: metric_step, then metric_qualify. */

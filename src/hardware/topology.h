@@ -22,8 +22,8 @@ struct topology {
 };
 
 /*
- * `root`, usually sysfs_root(), must outlive `topology`. `board` is the value of --board, or NULL
- * to detect it. Only a bad `board` fails; call topology_free even then. May open trial events.
+ * `root` is usually sysfs_root(). `board` is the value of --board, or NULL to detect it. It fails
+ * only if `board` does not load; call topology_free even then. It may open trial perf events.
  */
 int topology_read(struct topology *topology, const char *root, const char *board,
                   struct error *err);
@@ -32,7 +32,7 @@ void topology_free(struct topology *topology);
 /*
  * Copies `topology` into `wider` and adds the offline CPUs, so that they can be counted once they
  * come online. CPUs of a new kind get `is_offline` clusters, after the others. `topology` must
- * outlive `wider`. Pair it with topology_free_offline.
+ * outlive `wider`. Free `wider` with topology_free_offline, never with topology_free.
  */
 void topology_add_offline(struct topology *wider, const struct topology *topology);
 void topology_free_offline(struct topology *wider);
@@ -42,7 +42,6 @@ bool topology_has_core_pmu(const struct topology *topology, const char *name);
 /* Why a cluster without a PMU counts nothing. */
 const char *topology_no_pmu_reason(const struct topology *topology);
 
-/* What to do about having no PMU, on this board. */
 const char *topology_no_pmu_remedy(const struct topology *topology);
 
 #define topology_each(item, topology)                       \

@@ -10,7 +10,7 @@ enum {
 
 struct snapshot_view {
     const char *name;
-    const struct sys_table_spec *tables[SNAPSHOT_TABLE_LIMIT]; /* up to the first NULL */
+    const struct sys_table_spec *tables[SNAPSHOT_TABLE_LIMIT]; /* must end with a NULL */
 };
 
 extern const struct snapshot_view snapshot_overview;     /* plain `perch sys` */
@@ -41,8 +41,8 @@ struct snapshot {
 int snapshot_find_view(const char *name, const struct snapshot_view **view, struct error *err);
 
 /*
- * Reads the view's tables. Until the first update, rates are averages since boot or since a task's
- * start. Call snapshot_close even if this fails.
+ * Reads the view's tables. Until the first snapshot_update, rates are averages since boot or since
+ * a task's start. Call snapshot_close even if this fails.
  */
 int snapshot_open(struct snapshot *snapshot, const struct snapshot_view *view,
                   const struct snapshot_options *options, struct error *err);

@@ -12,7 +12,7 @@
 
 /* Labels, info and gauges are as in Prometheus. SYS_RATE, SYS_SHARE and SYS_MEAN are counters. */
 enum sys_column_kind {
-    SYS_LABEL, /* text that identifies the row */
+    SYS_LABEL, /* text that identifies the row; a row that repeats all labels is dropped */
     SYS_INFO,  /* other text */
     SYS_GAUGE, /* the number as read, which may be negative */
     SYS_RATE,  /* the change per second */
@@ -75,11 +75,11 @@ struct sys_cell {
     struct counter_history history;
 };
 
-/* Times are nanoseconds since boot. */
+/* Times are ns since boot. `read` may set any field but `cells` and `since_ns`. */
 struct sys_row {
     struct sys_cell *cells;
     const struct sys_row *parent; /* a thread's process, or NULL */
-    uint64_t generation;          /* differs when a label, such as a pid, is used again */
+    uint64_t generation;          /* must change when a label, such as a pid, is reused */
     uint64_t born_ns;             /* when the task started; 0 for other rows */
     uint64_t since_ns, read_ns;   /* the interval that the row's changes cover */
     bool is_outside_sum; /* another row counts the same work, as a disk does a partition's */
@@ -94,7 +94,7 @@ struct sys_table_spec {
     const struct sys_column *columns;
     size_t column_count;
     void (*read)(struct sys_table *table, struct procfs *files);
-    bool shows_sum;    /* as a first row, named "all" */
+    bool shows_sum;    /* as a first row, named "all"; column 0 must be text */
     bool shows_totals; /* text output also gives the counters' totals since boot */
     bool hides_idle;   /* text output leaves out rows whose counters did not change */
     bool spreads_cpus; /* text output has a column, not a row, for each CPU */
@@ -107,7 +107,7 @@ struct sys_table {
 
     uint64_t uptime_ns;
     VEC(struct sys_row *) rows; /* each parent is followed by its children */
-    struct sys_row *sum;        /* adds up the counters, and takes each gauge's highest */
+    struct sys_row *sum;        /* of top-level rows: counters added, and each gauge's highest */
     struct map by_labels;
     struct arena arena;
     size_t next_column;
@@ -131,7 +131,7 @@ static inline bool sys_column_is_text(const struct sys_column *column)
     return column->kind == SYS_LABEL || column->kind == SYS_INFO;
 }
 
-/* For `read`: add a row, then put its cells from left to right. Cells that get none are missing. */
+/* For `read`: add a row, then put its cells from left to right. Cells not put are missing. */
 struct sys_row *sys_add_row(struct sys_table *table);
 void sys_put_text(struct sys_table *table, const char *text);
 void sys_put_format(struct sys_table *table, const char *format, ...) PRINTF_LIKE(2);

@@ -8,7 +8,7 @@
 #include "base/error.h"
 
 /*
- * Replaces `contents` with the file's; "-" is standard input. Works on /proc and /sys. More than
+ * Replaces `contents` with the file; "-" is standard input. Works on /proc and /sys. More than
  * `limit` bytes give -EFBIG. Marks the file as an input: see base/io/protected_files.h.
  */
 int file_read(const char *path, size_t limit, struct buffer *contents, struct error *err);
@@ -22,7 +22,7 @@ void file_make_parents(const char *path, mode_t mode);
 void file_close_at(const int *fd);
 void file_close_stream_at(FILE **stream);
 
-/* These close a local descriptor or stream, if it is open, when it leaves its scope. */
+/* These close a local descriptor or stream at the end of its scope, unless it is -1 or NULL. */
 #define AUTO_CLOSE __attribute__((cleanup(file_close_at)))
 #define AUTO_FCLOSE __attribute__((cleanup(file_close_stream_at)))
 

@@ -19,7 +19,7 @@ struct json {
     uint64_t array_levels; /* a bit for each open level, 64 at most */
 };
 
-/* Initialises `json`, and opens the outermost object with the version number "schema". */
+/* Initialises `json`, opens the outermost object and writes "schema". Close it with json_end. */
 void json_begin_document(struct json *json, FILE *out, unsigned schema);
 
 void json_object(struct json *json, const char *key);

@@ -6,8 +6,8 @@
 #include "base/error.h"
 
 /*
- * Opens `path` for writing, by the rules of base/io/staged_file.h: an older file stays until the
- * first output_flush or output_close. "-" is standard output, and NULL gives `fallback`.
+ * Sets *out, to NULL on failure. "-" gives standard output, and a NULL `path` gives `fallback`. An
+ * older file stays until the first output_flush or output_close: see base/io/staged_file.h.
  */
 int output_open(const char *path, FILE *fallback, FILE **out, struct error *err);
 
@@ -23,5 +23,5 @@ int output_flush(FILE *out, const char *path, struct error *err);
 /* Does output_flush, then closes `out` unless it is stdout or stderr. */
 int output_close(FILE *out, const char *path, struct error *err);
 
-/* As output_close, but a negative `status` discards the file. Returns `status` or a write error. */
+/* As output_close; a negative `status` discards an unflushed file. Returns `status` or -errno. */
 int output_finish(FILE *out, const char *path, int status, struct error *err);

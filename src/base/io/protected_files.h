@@ -12,5 +12,5 @@ enum output_kind {
 void protect_input(int fd);
 void protect_input_at(const char *path);
 
-/* A usage error if `path` is an input, a program or, for OUTPUT_RESULT, a capture. */
+/* Gives a usage error if `path` is an input, a program or, for OUTPUT_RESULT, a capture. */
 int protected_files_check(const char *path, enum output_kind kind, struct error *err);

@@ -1,7 +1,8 @@
 /*
  * Safe replacement of output files. Output goes to a draft, which replaces the old file at the
- * commit. A result keeps the old file's mode and owner. Symbolic links are followed and kept. A
- * pipe, a device or a descriptor such as /dev/stdout is a stream, and is written directly.
+ * commit. An OUTPUT_RESULT keeps the old file's mode and owner. Symbolic links are followed and
+ * kept. "-", a pipe or a device is a stream, and is written directly. So is a descriptor such as
+ * /dev/stdout, unless it leads an OUTPUT_CAPTURE to a regular file.
  */
 #pragma once
 
@@ -12,18 +13,18 @@
 struct staged_file {
     const char *name; /* for messages */
     enum output_kind kind;
-    int fd; /* the caller may go on writing after the commit */
+    int fd; /* write here, even after the commit; staged_file_close closes it */
     bool is_stream;
 
     char *target; /* the path after its links; NULL for a stream, and after the commit */
-    char *draft;  /* its path; NULL if it has none, and will be copied into the target */
+    char *draft;  /* the draft's path; NULL if the draft is nameless, and so must be copied */
     struct cleanup cleanup;
     struct staged_file *next;
 };
 
 /*
- * "-" is standard output. `path` must outlive `file`. Close `file` even if this fails. Fatal
- * signals that have no handler get one, which removes the drafts.
+ * "-" is standard output. Close `file` even if this fails. Fatal signals that have no handler get
+ * one, which removes the drafts.
  */
 int staged_file_open(struct staged_file *file, const char *path, enum output_kind kind,
                      struct error *err);

@@ -1,4 +1,4 @@
-/* Aligned columns. Zero a table, add all columns, then cells by row. It keeps clean copies. */
+/* Aligned columns. Zero a table, add all columns, then cells by row. It copies and cleans text. */
 #pragma once
 
 #include <stdio.h>
@@ -33,7 +33,7 @@ struct table {
 /* There is no heading line if every title is "". */
 void table_column(struct table *table, const char *title, enum table_align align);
 
-/* Adds several: "<Name|>Count" has a column aligned to the left, and one to the right. */
+/* Adds several columns, as in "<Name|>Count". Each title must start with < (left) or > (right). */
 void table_columns(struct table *table, const char *titles);
 
 /* These add the next cell. A row ends by itself after its last column. */

@@ -9,11 +9,12 @@
 #define FACT_CALLS "calls" /* marks such a capture: CALLS_ARE_COUNTED or CALLS_ARE_TIMED */
 #define CALLS_ARE_COUNTED "counted"
 #define CALLS_ARE_TIMED "timed"
-#define FACT_CALLS_CHOICE "calls_choice"   /* the globs of -f, joined by spaces; absent without */
+#define FACT_CALLS_CHOICE "calls_choice"   /* the globs of -f, if any, joined by spaces */
 #define FACT_CALLS_HOOK_NS "calls_hook_ns" /* the cost of timing a call, already taken off */
 #define FACT_CALLS_TIMELINE_CUT "calls_timeline_cut" /* later calls are not in the timeline */
 #define FACT_CALLS_GAP "calls_gap" /* repeated: a sentence on calls that are in no figure */
 
+/* Each value is the event's index in the capture. */
 enum call_event {
     /*
      * The period is a number of calls. The second frame is the return address; for a tail call, an
@@ -42,7 +43,7 @@ static inline bool capture_is_of_calls(const struct capture *capture)
     return capture_fact(capture, FACT_CALLS);
 }
 
-/* Adds FACT_CALLS and the events. `capture` must have none yet, so each index is a call_event. */
+/* Adds FACT_CALLS and the events (only two unless `is_timed`). `capture` must have no events. */
 void call_records_describe(struct capture *capture, bool is_timed);
 
 /* Captures store these numbers. */

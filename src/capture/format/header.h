@@ -17,6 +17,6 @@ struct header_summary {
 int header_read(struct stream *stream, uint64_t file_size, struct capture *capture,
                 struct header_summary *summary, struct error *err);
 
-/* Adds an event and its 64-bit ids. Both sizes are in bytes. Fails only past a limit. */
+/* Adds an event and its 64-bit ids. Both sizes are in bytes. Fails only past a LIMIT_*. */
 int header_add_event(struct capture *capture, const void *attr, size_t size, const void *ids,
                      size_t ids_size, struct error *err);

@@ -19,15 +19,15 @@ struct capture_totals {
 };
 
 /*
- * "-" is standard input. `capture` starts empty; it and `path` outlive the reader. Its events and
- * first facts are there on return. Later facts, modules and symbols arrive as records are read.
+ * Sets *reader, to NULL on failure. "-" is standard input. Pass `capture` zeroed, and free it even
+ * on failure. It has its events and first facts on return, and gains the rest as records are read.
  */
 int capture_reader_open(const char *path, struct capture *capture, struct capture_reader **reader,
                         struct error *err);
 
 /*
- * Returns 1 with a record that is good until the next call, 0 at the end, or -errno. Damage is an
- * end, not an error: see the totals. A sample of a group comes once for each counter that moved.
+ * Returns 1 with a record that is good until the next call, 0 at the end, or -errno. Damage gives
+ * 0, not an error: check `is_truncated`. A group's sample comes once for each counter that rose.
  */
 int capture_reader_next(struct capture_reader *reader, struct record *record, struct error *err);
 

@@ -81,15 +81,15 @@ bool record_decode_as(const struct capture_event *event, uint64_t id,
                       const struct perf_event_header *bytes, struct record *record);
 
 /*
- * Appends the record in the layout of `record->event`. A call chain or stack that no record can
- * hold is cut. A sample keeps the fields that perch does not use, if their format is the same in
- * both events; otherwise they are written empty. A type that perch does not decode is copied.
+ * Appends the record in the layout of `record->event`, cutting an oversized call chain or stack. A
+ * sample field that perch does not use is kept, or written empty if that layout changes its format.
+ * KSYMBOL and the types that perch does not decode are copied from `record->bytes`.
  */
 void record_encode(const struct record *record, struct buffer *out);
 
 /*
  * Start and end a record of any type. record_finish takes record_begin's result as `start`, pads
- * the record and sets its size. The caller keeps that within RECORD_SIZE_LIMIT.
+ * the record and sets its size. The caller must keep that size within RECORD_SIZE_LIMIT.
  */
 size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc);
 void record_finish(struct buffer *out, size_t start);
@@ -103,7 +103,7 @@ static inline size_t record_register_position(uint64_t mask, unsigned index)
     return (size_t)__builtin_popcountll(mask & ((1ULL << index) - 1));
 }
 
-/* A user register by the kernel's index. False if the sample lacks it. */
+/* Sets *value to a user register, by the kernel's index. False if the sample lacks it. */
 bool record_register(const struct record *record, unsigned index, uint64_t *value);
 
 static inline bool record_in_kernel(const struct record *record)

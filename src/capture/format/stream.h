@@ -50,8 +50,8 @@ void stream_deinit(struct stream *stream);
 int stream_next(struct stream *stream, const struct perf_event_header **record, struct error *err);
 
 /*
- * Keeps the record that stream_next last gave in place until stream_release, which takes NULL too.
- * Returns NULL for a small, unaligned or decompressed record, which the caller must copy.
+ * Keeps the record that stream_next last gave in place. Pass the result to stream_release, before
+ * stream_deinit. NULL for a small, unaligned or decompressed record: the caller must copy it.
  */
 struct stream_block *stream_hold(struct stream *stream, const struct perf_event_header *record);
 void stream_release(struct stream *stream, struct stream_block *block);

@@ -13,14 +13,14 @@ struct writer_options {
 
 struct capture_writer;
 
-/* From capture_writer_put once `max_size` is reached, until capture_writer_begin_closing. */
+/* capture_writer_put returns it at `max_size`, and from then until capture_writer_begin_closing. */
 enum {
     WRITER_FULL = 1
 };
 
 /*
- * Writes the facts and events that `capture` has now. `capture` and the path must outlive the
- * writer. A file gets mode 0600, and a temporary name until capture_writer_commit.
+ * Sets *opened, to NULL on failure. Writes the facts and events (at least one) that `capture` has
+ * now; put later facts as notes. A file has mode 0600, and a temporary name until the commit.
  */
 int capture_writer_open(const struct writer_options *options, const struct capture *capture,
                         struct capture_writer **opened, struct error *err);
@@ -35,13 +35,13 @@ int capture_writer_put(struct capture_writer *writer, const void *records, size_
 /* Lets later records use the 1 KiB that a size limit keeps for the closing facts. */
 void capture_writer_begin_closing(struct capture_writer *writer);
 
-/* Adds the module to perf's build-id table, except in a pipe or past `max_size`. Once only. */
+/* Lists the build-id for perf, except in a stream or past `max_size`. Call it once per module. */
 void capture_writer_list_module(struct capture_writer *writer, const struct module *module);
 
 /* Writes out all buffered records, without a sync. -EPIPE if a pipe's reader has gone. */
 int capture_writer_flush(struct capture_writer *writer, struct error *err);
 
-/* The file's descriptor, for fdatasync; -1 for a pipe. */
+/* The file's descriptor, for fdatasync; -1 for a stream. */
 int capture_writer_file(const struct capture_writer *writer);
 
 /* Bytes written so far, after compression, and without the records that await a flush. */
@@ -50,5 +50,5 @@ uint64_t capture_writer_size(const struct capture_writer *writer);
 /* Writes the end note and a file's feature sections, and commits. Works after WRITER_FULL too. */
 int capture_writer_finish(struct capture_writer *writer, struct error *err);
 
-/* Frees the writer, and removes a file that was never committed. Harmless on NULL. */
+/* Frees the writer without a flush, and removes a file never committed. Harmless on NULL. */
 void capture_writer_close(struct capture_writer *writer);

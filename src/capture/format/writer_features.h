@@ -16,8 +16,8 @@ struct feature_set {
 };
 
 /*
- * Fills all sections but the build-ids. `inflated_limit` is the most that one compressed record
- * inflates to, or 0 without compression.
+ * Fills all sections of a zeroed `set` but the build-ids. `capture` must have an event.
+ * `inflated_limit` is the most that one compressed record inflates to, or 0 without compression.
  */
 void feature_set_describe(struct feature_set *set, const struct capture *capture,
                           uint32_t inflated_limit);

@@ -11,7 +11,7 @@ struct heap_request {
 
     /* Only `check` sets these. */
     enum agent_check check;
-    struct heap_observer *const *observers; /* ends with NULL */
+    struct heap_observer *const *observers; /* ends with NULL; or NULL */
 };
 
 /* A command's `run`, for settings that start with a struct heap_request. */

@@ -27,7 +27,7 @@ struct traced_recording {
     struct child *child; /* ptrace holds a TARGET_COMMAND at its exec */
 };
 
-/* For a command that uses ptrace in place of perf events. It reaps the child itself. */
+/* For a command that uses ptrace in place of perf events. Set all three. They reap the child. */
 struct tracing_ops {
     int (*begin)(void *context, const struct traced_recording *recording, struct error *err);
 
@@ -39,11 +39,13 @@ struct tracing_ops {
     int (*end)(void *context, struct error *err);
 };
 
-/* For a command that turns the kernel's samples into records of its own. */
+/* For a command that turns samples into its own records. Set `open_sink` and `finish` at least. */
 struct own_records {
     void (*describe)(struct capture *capture); /* adds their events */
 
-    /* Replaces `*sink`, the file's, with one that feeds it. The measured command is still held. */
+    /*
+     * Replace `*sink`, the file's, with a sink that feeds it. The measured command is still held.
+     */
     int (*open_sink)(void *context, struct source *source, struct sink **sink, struct error *err);
 
     /* Called after the last sample, unless something has failed. Returns as sink.take does. */
@@ -68,7 +70,7 @@ struct recording_style {
     void (*tune)(void *context, struct planned_event *planned);
     void (*add_facts)(void *context, struct capture *capture);
 
-    /* Sees each record before the file does, and may add facts that the record calls for. */
+    /* Sees each record before the file does, and may add facts. Never use it with `own_records`. */
     int (*observe)(void *context, const struct source *source, const struct delivery *delivery,
                    struct file_sink *file, struct error *err);
 
@@ -77,8 +79,8 @@ struct recording_style {
 };
 
 /*
- * The operands are the command to run, if any. Returns -errno, or that command's exit status: 0 if
- * perch ended it at a limit. If it cannot be started, prints why and returns a status above 0.
+ * `call`'s operands are the command to run, if any. Returns -errno, or that command's exit status:
+ * 0 if perch ended it at a limit. If it cannot start, prints why and returns a status above 0.
  */
 int recording_run(const struct recording_request *request, const struct recording_style *style,
                   const struct invocation *call, struct error *err);

@@ -10,8 +10,8 @@ struct recording_summary {
     const char *reader; /* the command to suggest, such as "report" */
     const char *noun;   /* if not NULL, print `*count` of these in place of the samples */
     const uint64_t *count;
-    uint64_t elapsed_ns;
-    int ending; /* SINK_FULL, SINK_NO_MEMORY or 0 */
+    uint64_t elapsed_ns; /* the caller updates it before each call */
+    int ending;          /* SINK_FULL, SINK_NO_MEMORY or 0 */
 
     uint64_t shown_seconds;
     int shown_width;
@@ -21,7 +21,7 @@ struct recording_summary {
 void recording_summary_show_progress(struct recording_summary *summary);
 void recording_summary_hide_progress(struct recording_summary *summary);
 
-/* Whether an -o is "-" or under /proc/self/fd, as for `perch-host remote`. Not for any FIFO. */
+/* Whether `path` is "-" or under /proc/self/fd (`perch-host remote`). False for a named FIFO. */
 bool recording_path_is_stream(const char *path);
 
 void recording_summary_print(const struct recording_summary *summary);

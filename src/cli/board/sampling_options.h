@@ -4,7 +4,6 @@
 #include "cli/options.h"
 #include "record/source.h"
 
-/* The options' values, as typed. */
 struct sampling_request {
     string_vec events;
     string_vec filters;
@@ -22,7 +21,7 @@ extern const struct option_spec sampling_event_options[]; /* -e, --filter, -M, -
 extern const struct option_spec sampling_stack_options[]; /* -g, --call-graph */
 extern const struct option_spec sampling_ring_options[];  /* -m */
 
-/* Fills the rate, the kind of stacks and the ring size of `options`. */
+/* Sets the rate, the kind of stacks and the ring size in *options, where the user gave them. */
 int sampling_request_parse(const struct sampling_request *request, struct source_options *options,
                            struct error *err);
 

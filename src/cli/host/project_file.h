@@ -3,5 +3,5 @@
 
 #include "cli/symbol_defaults.h"
 
-/* Adds the file's paths to `defaults`. No file is no error; another user's gives a warning. */
+/* Adds the paths of the file, if any, to `defaults`. Skips a stranger's file, with a warning. */
 int project_file_read(struct symbol_defaults *defaults, struct error *err);

@@ -18,10 +18,10 @@ struct function_exit {
 typedef VEC(struct function_exit) exit_vec;
 
 struct function_exits {
-    exit_vec own;       /* a call passes exactly one of these, unless it is unwound */
-    exit_vec auxiliary; /* only for timing calls: other code passes these too */
+    exit_vec own;       /* a call passes exactly one, except if it is unwound or `misses_some` */
+    exit_vec auxiliary; /* only for timing calls: a hit here need not end a call */
     bool misses_some;   /* a conditional tail call is only in `auxiliary`, so `own` misses it */
-    string_vec imports; /* other files' functions that it tail-calls: probe their returns too */
+    string_vec imports; /* tail-called in other files: use function_callee_returns on each */
 };
 
 /* Where to probe the entry: `start`, or in Go just after the stack check, which can run twice. */
@@ -30,7 +30,7 @@ uint64_t function_entry(struct function_parts *parts, uint64_t start);
 /* Fills `exits`. Returns NULL, or why the exits cannot be found safely. Free `exits` either way. */
 const char *function_exits_find(struct function_parts *parts, uint64_t start,
                                 struct function_exits *exits);
-/* Appends the returns of the tail-called function at `start`, and of those that it tail-calls. */
+/* Appends the returns of the function at `start`, and of those that it tail-calls in this file. */
 void function_callee_returns(struct function_parts *parts, uint64_t start, exit_vec *exits);
 
 void function_exits_free(struct function_exits *exits);

@@ -36,16 +36,15 @@ static inline uint64_t instruction_target(const struct placed_instruction *instr
     return instruction->address + (uint64_t)(int64_t)instruction->is.distance;
 }
 
-/* `image` must outlive `parts`. */
 void function_parts_open(struct function_parts *parts, const struct elf_image *image);
 void function_parts_close(struct function_parts *parts);
 
-/* The part that contains the address. Without a symbol or exact unwind range, it starts there. */
+/* The part that holds `address`. Without a symbol or a reliable unwind range, it starts there. */
 struct function_part function_part_at(struct function_parts *parts, uint64_t address);
 
 /*
- * Appends the part's instructions, without the data among them, and makes an inexact `end` the real
- * one. Returns NULL, or why the part cannot be decoded safely.
+ * Appends the part's instructions, without the data among them, and lowers `part->end` to the real
+ * end if it was only an upper bound. Returns NULL, or why the part cannot be decoded safely.
  */
 const char *function_part_decode(const struct function_parts *parts, struct function_part *part,
                                  instruction_vec *instructions);
@@ -53,14 +52,14 @@ const char *function_part_decode(const struct function_parts *parts, struct func
 /* Whether the address is known to be inside an instruction, or in data among the code. */
 bool function_lacks_instruction_at(struct function_parts *parts, uint64_t address);
 
-/* Appends the instruction after each direct call of `start` in its segment, except in Thumb. */
+/* Appends the instruction after each direct call of `start` in its segment. Skips Thumb code. */
 void function_return_sites(const struct function_parts *parts, uint64_t start,
                            instruction_vec *sites);
 
 /* Whether the unwind tables say that a stack frame is set up at that instruction. */
 bool function_has_frame_at(const struct function_parts *parts, uint64_t address);
 
-/* For a stub in the PLT, NAME@plt or ""; otherwise NULL. */
+/* For a stub in the PLT, NAME@plt, or "" if it has no name. NULL for any other address. */
 const char *function_stub_name(const struct function_parts *parts, uint64_t address);
 
 /* An exported function's address, ignoring any @ suffix of `name`. 0 if absent or Thumb code. */

@@ -4,10 +4,11 @@
 #include "kernel/tracing/probes.h"
 
 /*
- * Creates the probe [NAME=]FUNCTION[+OFFSET][%return] [ARGUMENT...] in the program or library
- * `path`, or in the kernel if that is NULL. Pass `probe` zeroed, or with `is_return` set to force a
- * return probe. It comes back filled, with strings in `arena`. With a `group`, which this opens, a
- * name that is taken gets a number. With NULL, the probe outlives perch, in probe or probe_BINARY.
+ * Creates the probe that `text` gives, [NAME=]FUNCTION[+OFFSET][%return] [ARGUMENT...], in the file
+ * `path`, or in the kernel if `path` is NULL. Pass `probe` zeroed, or with `is_return` set to force
+ * a return probe. It comes back filled, with strings in `arena`. With a `group`, which this opens
+ * and the caller closes, a name that is in use gets a number. With a NULL `group`, the probe
+ * outlives perch, in the group "probe" or "probe_BINARY".
  */
 int probe_point_add(struct probe_group *group, const char *path, const char *text,
                     struct arena *arena, struct probe *probe, struct error *err);

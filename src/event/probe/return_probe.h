@@ -4,6 +4,7 @@
 #include "event/probe/function_exits.h"
 #include "kernel/tracing/probes.h"
 
+/* The caller opens and closes `parts`, zeroes `exits`, and sets the other fields. */
 struct probed_function {
     struct function_parts parts;
     const char *name;            /* as the user gave it */
@@ -15,8 +16,8 @@ struct probed_function {
 };
 
 /*
- * Sets the place and the arguments of `probe`, but does not add it: the function's entry, or for a
- * return probe its first exit. A return probe fails unless every exit can be probed.
+ * Sets the place and arguments of `probe`, for the caller to add. The place is the function's entry
+ * or, with `probe->is_return`, its first exit: that fails unless every exit can be probed.
  */
 int probed_function_place(struct probed_function *function, struct arena *arena,
                           struct probe *probe, struct error *err);
