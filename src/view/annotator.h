@@ -14,8 +14,8 @@ struct listing_request {
     bool shows_addresses; /* instead of offsets in the function */
 
     /*
-     * Which symbols are candidates: those called `name`; without a name, those of `frame`'s
-     * function; without either, all that have samples.
+     * The candidates are the symbols called `name`. If that is NULL, they are the symbols of
+     * `frame`'s function. If both are NULL, they are all the symbols that have samples.
      */
     const char *name;
     const struct frame *frame;

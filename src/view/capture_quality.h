@@ -6,20 +6,18 @@
 #include "symbols/files/module_files.h"
 #include "unwind/quality.h"
 
-/*
- * Each prints lines that start with `prefix`, such as "# ". The first gives the share of complete
- * stacks and the commonest flaw; without stacks, nothing. The second prints nothing if `lost` is 0.
- * Its `samples` are those that were kept.
- */
+/* Prints the share of complete stacks and the commonest flaw, if there are stacks at all. */
 void quality_print_stacks(FILE *out, const char *prefix, const struct stack_quality *quality,
                           const struct module_table *modules);
+
+/* Prints nothing if `lost` is 0. `samples` excludes the lost ones. `prefix` starts each line. */
 void quality_print_lost(FILE *out, const char *prefix, uint64_t samples, uint64_t lost);
 
 /* Adds "stacks" to the open JSON object. Its value is null if no sample has a stack. */
 void quality_write_stacks(struct json *json, const struct stack_quality *quality,
                           const struct module_table *modules);
 
-/* Adds an array called `name`, of the values of all facts with that key. */
+/* Adds an array called `name`, of the values of all the capture's facts whose key is `key`. */
 void quality_write_fact_list(struct json *json, const char *name, const struct capture *capture,
                              const char *key);
 

@@ -8,9 +8,9 @@
 void print_duration_histogram(const struct distribution *durations, const char *title,
                               const char *prefix, FILE *out);
 
-/* Adds "min_ms", "median_ms", "avg_ms", "p99_ms" and "max_ms", which are null without values. */
+/* Adds "min_ms", "median_ms", "avg_ms", "p99_ms" and "max_ms": null if `durations` is empty. */
 void json_duration_figures(struct json *json, const struct distribution *durations);
 
-/* Adds "histogram": "from_ms", "below_ms" and a count for each power of two. */
+/* Adds the array "histogram", with "from_ms", "below_ms" and `count_key` for each power of two. */
 void json_duration_histogram(struct json *json, const struct distribution *durations,
                              const char *count_key);

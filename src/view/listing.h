@@ -28,7 +28,6 @@ struct listing_line {
     const char *callee; /* the name of a target outside the function, or NULL */
 };
 
-/* A zeroed listing is empty. */
 struct listing {
     const char *title;
     const char *remark;  /* a warning shown under the title, or NULL */

@@ -12,9 +12,7 @@
 /* Appends " OPTION VALUE", or nothing if `value` is NULL. A NULL `option` makes an operand. */
 void next_command_add(struct buffer *line, const char *option, const char *value);
 
-/*
- * Appends -i, unless `path` is NULL or the default; then the options that gave `sources`, if any.
- */
+/* Appends -i, unless `path` is NULL or the default; then --symbols etc., if `sources` is given. */
 void next_command_add_input(struct buffer *line, const char *path,
                             const struct symbol_sources *sources);
 
@@ -24,30 +22,30 @@ void next_command_add_input(struct buffer *line, const char *path,
  */
 void next_command_append(struct buffer *line, const char *command, const struct replay *replay);
 
-/* Appends the filters that the replay was opened with. */
+/* Appends the filters that the replay was opened with. next_command_append leaves them out. */
 void next_command_add_filters(struct buffer *line, const struct replay *replay);
 
-/* Prints `lead`, the command with its input, `rest` and a newline; nothing if input is a pipe. */
+/*
+ * Prints `lead`, the text of next_command_append, `rest` and a newline. `rest` is "", or is quoted
+ * and starts with a space. Prints nothing unless the capture is a regular file.
+ */
 void next_command_print(FILE *out, const char *lead, const char *command,
                         const struct replay *replay, const char *rest);
 
-/* Makes `lead` and the command the remedy of `err`, which has its cause. Returns its -errno. */
+/* Sets the remedy of `err` to `lead` and the command. Set its cause first. Returns its -errno. */
 int next_command_remedy(struct error *err, const char *lead, const char *command,
                         const struct replay *replay);
 
 /* `remote` sets this on the board, to the words that its user types in place of `perch`. */
 #define NEXT_COMMAND_REMOTE_VARIABLE "PERCH_TYPED_AS"
 
-/*
- * Prints `lead`, a command `line` for the board ("perch record ..."), and a newline. If the
- * variable above is set, its value replaces "perch".
- */
+/* Prints `lead`, `line` and a newline. The variable above, if set, replaces `line`'s "perch". */
 void next_command_print_measurement(FILE *out, const char *lead, const char *line);
 
 /* The command that reads this kind of capture: "report", "heap report" and so on. */
 const char *next_command_reader(const struct replay *replay);
 
-/* Whether `annotate` can show the function, given its binary: a named one in a MODULE_FILE. */
+/* Whether the function is named and in a MODULE_FILE. It does not look for the binary. */
 bool next_command_can_annotate(const struct function *function);
 
 /*

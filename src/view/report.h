@@ -13,16 +13,16 @@ enum graph_order {
 
 struct report_options {
     struct histogram_options histogram; /* `ranks_by_total` is --children */
-    bool is_side_by_side;               /* a column of Self for each series that has samples */
+    bool is_side_by_side;               /* Self of each series with samples, and no Children */
     bool is_relative;                   /* shares are of the samples that pass the filters */
     bool hides_metrics;
     bool shows_samples;
     bool shows_weight;
-    double least_share; /* from 0 to 1; entries below it in every column are left out */
+    double least_share; /* 0 to 1; an entry is left out if all its shown shares are below it */
 
-    enum graph_order graph_order;
-    double least_graph_share; /* the same for the branches of a call graph */
-    bool is_fractal;          /* a branch's share is of its parent */
+    enum graph_order graph_order; /* all but GRAPH_NONE need `histogram.follows_stacks` */
+    double least_graph_share;     /* 0 to 1; a call graph leaves out the branches below it */
+    bool is_fractal;              /* a branch's share is of its parent */
 };
 
 enum column_kind {
@@ -53,16 +53,15 @@ struct report {
 void report_build(struct report *report, struct profile *profile, const struct capture *capture,
                   const struct report_options *options);
 
-/* Harmless on a zeroed one. */
 void report_free(struct report *report);
 
-/* The series that ranks the entries. */
+/* Returns `options.histogram.series`, which ranks the entries unless `is_side_by_side`. */
 const struct series *report_series(const struct report *report);
 
-/* `weight` as a fraction of the series. Filtered-out samples count too, unless `is_relative`. */
+/* `weight` over the series' total, which includes filtered-out samples unless `is_relative`. */
 double report_share(const struct report *report, uint32_t series, uint64_t weight);
 
-/* Computes metric `index` of `report->metrics` for `entry`, or for the total if that is NULL. */
+/* Computes metric `index` for `entry`; NULL is the total. Sets *value only for METRIC_HAS_VALUE. */
 enum metric_outcome report_metric(const struct report *report, const struct entry *entry,
                                   size_t index, double *value);
 
@@ -70,7 +69,7 @@ enum metric_outcome report_metric(const struct report *report, const struct entr
 enum colour report_cell(const struct report *report, const struct entry *entry,
                         const struct report_column *column, struct buffer *text);
 
-/* The root of the entry's call graph, in the report's `graph_order`. It lives in `graph`. */
+/* The root of the entry's call graph. It lives in `graph`, which must use `report->histogram`. */
 struct branch *report_trunk(const struct report *report, struct call_graph *graph,
                             const struct entry *entry);
 
@@ -94,5 +93,4 @@ struct number_text format_share(double share);
 enum colour share_colour(double share);
 enum colour rating_colour(struct rating rating);
 
-/* How many series have samples. */
-size_t profile_sampled_series(const struct profile *profile);
+size_t profile_sampled_series(const struct profile *profile); /* how many series have samples */

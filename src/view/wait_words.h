@@ -11,12 +11,10 @@ struct number_text format_timestamp(uint64_t nanoseconds);    /* seconds as `scr
 /* Formats a kernel priority as "rt 80", "nice 0" or "deadline", or as "" if it is unknown. */
 struct number_text format_priority(int priority);
 
-/* Prints FILE:LINE, without folders, between the two strings; nothing if the line is unknown. */
+/* Prints `before`, FILE:LINE without folders, and `after`; none of them if the line is unknown. */
 void print_source_line(const char *before, const struct frame *frame, const char *after, FILE *out);
 
-/*
- * Adds two arrays for the frames from `first` on: "stack" of names, "source" of PATH:LINE or null.
- */
+/* Adds arrays for the frames from `first` on: "stack" of names, "source" of PATH:LINE or null. */
 void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
                 size_t first);
 

@@ -1,4 +1,4 @@
-/* Warnings that two inputs may not be comparable. A zeroed list is empty. */
+/* Warnings that two inputs may not be comparable. The caller prints them: no text view does. */
 #pragma once
 
 #include "base/arena.h"
@@ -10,8 +10,7 @@ struct caveats {
     struct arena arena;
 };
 
-/* "old" and "new". */
-extern const char *const side_names[SIDE_COUNT];
+extern const char *const side_names[SIDE_COUNT]; /* "old" and "new" */
 
 #define caveats_add(caveats, ...) \
     ((void)vec_push(&(caveats)->texts, arena_format(&(caveats)->arena, __VA_ARGS__)))

@@ -16,8 +16,8 @@ enum side {
 
 struct change {
     const char *name;
-    const char *parameters;    /* if it is about one overload of a C++ function; else NULL */
-    const char *unit;          /* "%" for a fraction */
+    const char *parameters;    /* of one overload of a C++ function; NULL for all else */
+    const char *unit;          /* "" for none; "%" if the values are fractions of 1 */
     double values[SIDE_COUNT]; /* NAN where there is none */
     double margin;             /* half-width of the difference's confidence interval, or NAN */
     const char *reason;        /* why the two cannot be compared, or NULL */
@@ -37,7 +37,7 @@ enum significance {
 /* New minus old. NAN if they cannot be compared. */
 double change_difference(const struct change *change);
 
-/* `amount` as a fraction of the old value. Infinite if the old value is 0 and `amount` is not. */
+/* Returns `amount` / |old value|: 0 if `amount` is 0, and else infinite if the old value is 0. */
 double change_fraction(const struct change *change, double amount);
 
 enum significance change_significance(const struct change *change);

@@ -15,7 +15,7 @@ struct number_text diff_format_difference(const char *unit, double difference);
 /* Formats 0.125 as "+12.5%", and infinity as "from 0". */
 struct number_text diff_format_fraction(double fraction);
 
-/* Prints a blank line, then "pass" or "FAIL" for each gate. Prints nothing without gates. */
+/* Prints a blank line and each gate's "pass" or "FAIL", if there are gates. Needs gates_check. */
 void diff_print_gates(const struct gates *gates, FILE *out);
 
 /* Opens the document. `kind` is "stat" or "capture". */

@@ -1,4 +1,4 @@
-/* Shows two results of `stat` side by side. `paths` is indexed by enum side. */
+/* Shows two results of `stat`. `paths` is by enum side. gates_check must have returned 0. */
 #pragma once
 
 #include "feature/diff/gate.h"

@@ -1,4 +1,4 @@
-/* A gate is a --fail-if condition of `diff`, such as l2_mpki>+10%. It fails if that holds. */
+/* A gate is a --fail-if condition of `diff`, such as l2_mpki>+10%. It trips if that holds. */
 #pragma once
 
 #include "base/condition.h"
@@ -6,18 +6,19 @@
 #include "base/vec.h"
 #include "feature/diff/change.h"
 
+/* An unsigned % is a relative change, unless the figure is itself a percentage. */
 enum gate_quantity {
-    GATE_RELATIVE_CHANGE, /* l2_mpki>+10% */
+    GATE_RELATIVE_CHANGE, /* l2_mpki>+10%, l2_mpki>10% or l2_hit_rate<-10% */
     GATE_DIFFERENCE,      /* ipc<-0.1 */
-    GATE_NEW_VALUE        /* l2_mpki>20 */
+    GATE_NEW_VALUE        /* l2_mpki>20 or l2_hit_rate<90% */
 };
 
-/* From best to worst. */
+/* From best to worst. The last two trip the gate: `diff` prints FAIL and exits with 1. */
 enum gate_outcome {
     GATE_UNMATCHED,
     GATE_PASSED,
     GATE_EXCUSED,    /* the condition holds, but the change is within noise */
-    GATE_UNMEASURED, /* fails: a value is missing or cannot be trusted */
+    GATE_UNMEASURED, /* a value is missing, or the gate would pass on a doubtful one */
     GATE_FAILED
 };
 
@@ -26,7 +27,7 @@ struct gate {
     double amount; /* the condition's limit; 0.1 for 10% */
     struct suggestion suggestion;
 
-    /* The result for the named change. Of several matches, exact names win, then the worst. */
+    /* The worst result among the matches. Case is ignored only if no name matches as typed. */
     enum gate_outcome outcome;
     enum gate_quantity quantity;
     const struct change *change; /* NULL while none has matched */
@@ -34,7 +35,7 @@ struct gate {
     const char *reason;          /* for GATE_UNMEASURED */
 };
 
-/* Set `excuses_noise`, and zero the rest. */
+/* Set `excuses_noise`, and zero the rest. Noise never excuses a GATE_NEW_VALUE. */
 struct gates {
     bool excuses_noise;
     VEC(struct gate) list;
@@ -47,7 +48,10 @@ void gates_free(struct gates *gates);
 /* Tests the gates that name `change`. Call it for each change, which must outlive the gates. */
 void gates_offer(struct gates *gates, const struct change *change);
 
-/* Call it after the last gates_offer. Fails if a gate matched no change, or is ambiguous. */
+/*
+ * Call it after the last gates_offer. Returns a usage error if a gate matched no change, or if its
+ * amount could mean two things, as in ipc<5% or l2_hit_rate<90. A tripped gate is not an error.
+ */
 int gates_check(const struct gates *gates, struct error *err);
 
 static inline bool gate_has_failed(const struct gate *gate)

@@ -14,7 +14,7 @@ enum diff_measure {
 
 struct profile_diff_options {
     struct sort_order order; /* only comm, dso and symbol are allowed */
-    const char *event;       /* NULL prefers an event that both have */
+    const char *event;       /* NULL prefers an event that both captures have */
     enum diff_measure measure;
     bool with_children;
 };
@@ -22,9 +22,9 @@ struct profile_diff_options {
 struct diff_side {
     struct replay *replay;
     struct profile *profile;
-    const struct heap_profile *heap;
-    const struct call_profile *calls;
-    const struct series *series; /* chosen by profile_diff_build */
+    const struct heap_profile *heap;  /* not NULL; empty unless the capture is of a heap */
+    const struct call_profile *calls; /* not NULL; empty unless the capture is of calls */
+    const struct series *series;      /* chosen by profile_diff_build */
 };
 
 /*
@@ -43,8 +43,8 @@ struct entry_change {
     struct module *new_module; /* if `annotate` can show it in the new capture; else NULL */
     const char *short_name;    /* the symbol as text shows it; NULL if hidden or not a key */
     bool is_hidden;            /* not in the text, which shows either a sum or its overloads */
-    bool has_overloads;        /* of a sum: one side has several */
-    const char *side_parameters[SIDE_COUNT]; /* of a sum: those of one overload, or NULL */
+    bool has_overloads;        /* of a sum: a side has several overloads of the function */
+    const char *side_parameters[SIDE_COUNT]; /* of a sum: one overload's parameters, or NULL */
     uint32_t sum; /* of an overload: the index of its sum, until entries are sorted */
 };
 
@@ -53,16 +53,16 @@ struct profile_diff {
     struct profile_diff_options options; /* `measure` becomes shares if the events differ */
     struct diff_side sides[SIDE_COUNT];
 
-    VEC(struct entry_change) entries; /* the largest difference first */
+    VEC(struct entry_change) entries; /* the largest rise or fall first; incomparable ones last */
     struct entry_change total;        /* always by weight */
-    VEC(struct change) heap_totals;   /* of each measure, between two heap captures */
+    VEC(struct change) heap_totals;   /* one for each heap_measure, if both sides are of heaps */
     bool is_exact;                    /* both sides count calls, so there is no noise */
     struct caveats caveats;
     struct intern names;
     struct short_names short_names;
 };
 
-/* Call profile_diff_free even if this fails. */
+/* Call it after both replays have run. Call profile_diff_free even if it fails. */
 int profile_diff_build(struct profile_diff *diff, struct error *err);
 void profile_diff_free(struct profile_diff *diff);
 
@@ -71,6 +71,6 @@ double profile_diff_share(const struct profile_diff *diff, const struct entry_ch
 
 /*
  * Finds flaws that could hide a change, such as lost samples, so that gates do not pass wrongly.
- * Call it after profile_diff_build. Sets `doubts` and `unseen` in each change, and adds caveats.
+ * Sets `doubts` and `unseen`, and adds caveats. Call it between profile_diff_build and gates_offer.
  */
 void profile_doubts_find(struct profile_diff *diff);

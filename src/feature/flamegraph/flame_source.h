@@ -4,16 +4,15 @@
 #include "cli/input.h"
 #include "profile/host/flame_tree.h"
 
-/* A zeroed one may be closed. */
 struct flame_source {
     const char *path;
     bool is_capture;
     bool is_stream;         /* a pipe or the like, which is read whole into `contents` */
     struct buffer contents; /* the bytes of a stream, or of any folded text */
 
-    /* flame_source_add sets these for a capture. For folded text they stay NULL, "" and NULL. */
+    /* flame_source_add sets these for a capture. Otherwise only `description` is set, to "". */
     const char *event;
-    const char *description;        /* for the subtitle; " · " precedes each fact */
+    const char *description;        /* for the subtitle; " · " precedes each item */
     const struct weight_unit *unit; /* NULL with `weighs_as_folded` */
     struct arena arena;
 };
@@ -22,13 +21,13 @@ struct flame_request {
     const struct program *program;
     const struct input_options *options;
     const char *event;     /* or NULL */
-    bool weighs_as_folded; /* use the weights of folded text, to compare with such text */
+    bool weighs_as_folded; /* weigh a capture as folded_write does, to compare it with such text */
 };
 
-/* `path` is NULL for the default capture, or "-" for standard input. It must outlive `source`. */
+/* `path` is NULL for the default capture, or "-" for standard input. */
 int flame_source_open(struct flame_source *source, const char *path, struct error *err);
 void flame_source_close(struct flame_source *source);
 
-/* Adds the stacks to one side of `tree`; call it once. A capture from a stream replaces stdin. */
+/* Adds the stacks to a side of `tree`; call it once. For a piped capture it redirects stdin. */
 int flame_source_add(struct flame_source *source, const struct flame_request *request,
                      struct flame_tree *tree, enum flame_side side, struct error *err);

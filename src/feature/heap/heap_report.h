@@ -7,8 +7,8 @@
 
 struct heap_report_settings {
     struct input_options input;
-    uint64_t site_limit;  /* call stacks, or threads, in each list of the text */
-    uint64_t depth_limit; /* frames of each stack in the text */
+    uint64_t site_limit;  /* call stacks, or threads, in each list of the text; 0 shows none */
+    uint64_t depth_limit; /* frames of each stack in the text; 0 shows none */
     enum output_format format;
 };
 
@@ -23,8 +23,8 @@ extern const struct option_spec heap_layout_options[];
 extern const struct command command_heap_report;
 
 /*
- * Both need `heap->largest`, and reorder `heap`'s lists. `has_lines` says that the program can read
- * source lines, and chooses the next command to suggest.
+ * `heap->largest` must not be NULL. Both reorder `heap`'s lists. `has_lines` says that the running
+ * program is perch-host, which reads source lines. It only affects the suggested next command.
  */
 void heap_print_text(struct heap_profile *heap, const struct heap_report_settings *settings,
                      bool has_lines, FILE *out);

@@ -32,7 +32,7 @@ enum message_type {
     MESSAGE_FILE,     /* the next part of the fetched file */
     MESSAGE_FILE_END, /* uint32_t: 0 or an errno */
 
-    /* From the board, and back: pieces of the exchange in symbols/files/workstation_symbols.h. */
+    /* Pieces of the board's request, and of the answer: see symbols/files/workstation_symbols.h. */
     MESSAGE_SYMBOL_REQUEST,
     MESSAGE_SYMBOLS,
     MESSAGE_OFFER_NAMES, /* to the board, before MESSAGE_RUN: ask about every stripped file */
@@ -73,7 +73,7 @@ uint64_t message_number(const struct message *message);
 /* Calls read() once. False at the end of the stream, or on an error other than EINTR or EAGAIN. */
 bool inbox_fill(struct inbox *inbox, int fd);
 
-/* Returns 1 with a message, 0 if the next is not all there, or -EPROTO. */
+/* Sets *message and returns 1. Returns 0 if the next message is incomplete, or -EPROTO. */
 int inbox_take(struct inbox *inbox, struct message *message);
 
 /* The next line without its newline, or NULL if it is incomplete. Valid until inbox_fill. */

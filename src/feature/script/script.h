@@ -11,7 +11,7 @@
 struct script_options {
     struct script_fields fields;
     struct shown_records records;
-    uint64_t depth_limit; /* frames of each stack, without inlined ones; 0 for no limit */
+    uint64_t depth_limit; /* frames of each stack, not counting inlined ones; 0 for no limit */
     bool hides_stacks;
     bool shows_header;
     bool shows_nanoseconds;
@@ -20,6 +20,6 @@ struct script_options {
     bool counts_from_previous; /* print times relative to the previous line */
 };
 
-/* Runs the replay and prints its records. Stops early, returning 0, if writing to `out` fails. */
+/* Runs the replay. `filter` is required. A failed write stops it and returns 0: check `out`. */
 int script_print(struct replay *replay, struct filter *filter, const struct script_options *options,
                  FILE *out, struct error *err);

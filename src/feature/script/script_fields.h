@@ -43,7 +43,7 @@ int script_fields_parse(struct script_fields *fields, const char *text, struct e
 /* Whether -F named `field`, for any kind of event. */
 bool script_fields_name(const struct script_fields *fields, enum script_field field);
 
-/* Fails if a field that was asked for by name is in no event of the capture. */
+/* Fails if -F named cpu, time or addr, and no event of the capture records that field. */
 int script_fields_check(const struct script_fields *fields, const struct capture *capture,
                         struct error *err);
 

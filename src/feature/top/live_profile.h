@@ -1,7 +1,4 @@
-/*
- * The profile that `top` shows: the last few seconds, with older samples weighing less. Its memory
- * depends on that window, not on the length of the run.
- */
+/* The profile that `top` shows. It keeps only the last few seconds, and older samples fade. */
 #pragma once
 
 #include "profile/profile.h"
@@ -9,7 +6,7 @@
 #include "unwind/quality.h"
 
 enum {
-    HALF_LIVES_KEPT = 4 /* older intervals are dropped */
+    HALF_LIVES_KEPT = 4 /* an interval is dropped once it is this many half-lives old */
 };
 
 /* The samples between two refreshes. */
@@ -20,30 +17,29 @@ struct live_interval {
 
 /* It must not move once it is initialised. */
 struct live_profile {
-    struct sink sink; /* give it to the recording loop */
-    struct source *source;
-    struct filter *filter;
+    struct sink sink;      /* give it to the recording loop */
+    struct source *source; /* must be open */
+    struct filter *filter; /* required */
     uint64_t half_life_ns; /* 0 keeps only the last interval */
     bool keeps_cpus;
-    bool wants_full_names, is_for_machines; /* for `stacks` */
-    bool is_paused;                         /* samples are dropped */
+    bool wants_full_names, is_for_machines; /* passed on to `stacks` */
+    bool is_paused;                         /* while the caller sets it, samples are dropped */
 
     struct stack_quality quality; /* of all samples since the start, even dropped ones */
     struct stack_table stacks;
     struct profile current;              /* the samples since the last refresh */
     VEC(struct live_interval) intervals; /* oldest first */
 
-    /* All intervals merged. Sample counts are exact. Decayed weights are good only for shares. */
+    /* All intervals merged. Sample counts do not decay. Weights do, so use them only for shares. */
     struct profile shown;
 };
 
 /* Set the fields from `source` to `is_for_machines` first, and zero the rest. */
 void live_profile_init(struct live_profile *live);
 
-/* Harmless on a zeroed one. */
 void live_profile_free(struct live_profile *live);
 
-/* Ends the current interval and rebuilds `shown`. A report built from it becomes invalid. */
+/* Ends the current interval and rebuilds `shown`. Reports of the old `shown` become invalid. */
 void live_profile_refresh(struct live_profile *live, uint64_t now_ns);
 
 /* Drops all samples so far. `shown` changes only at the next refresh. */

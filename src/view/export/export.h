@@ -10,16 +10,16 @@ struct export_source {
     const struct replay *replay;
     struct profile *profile;
     const struct heap_profile *heap;  /* for a heap capture; else NULL */
-    const struct call_profile *calls; /* for a capture of calls, with call sites; else NULL */
-    string_vec labels;                /* borrowed; each "KEY=VALUE", for every sample of pprof */
+    const struct call_profile *calls; /* for a capture of calls (`keeps_call_sites`); else NULL */
+    string_vec labels; /* borrowed; "KEY=VALUE" labels that pprof's samples all get */
 
     /* Indexes in `profile->series`, the chosen one first. A "column" is an index in this list. */
     VEC(uint32_t) series;
 };
 
 /*
- * Chooses `series`. Unless `is_alone`, it adds the others with the same `is_sampled` that have
- * samples; in a heap capture, even empty ones. Set `heap`, `calls` and `labels` afterwards.
+ * Makes `series` column 0. Unless `is_alone`, each other series with the same `is_sampled` follows,
+ * if it has samples or the capture is of a heap. Set `heap`, `calls` and `labels` afterwards.
  */
 void export_source_init(struct export_source *source, const struct replay *replay,
                         struct profile *profile, uint32_t series, bool is_alone);
@@ -30,7 +30,7 @@ static inline const struct series *export_series(const struct export_source *sou
     return &source->profile->series.items[source->series.items[column]];
 }
 
-/* Finds the column of the row's series. False if that series is not exported. */
+/* Sets *column to the column of the row's series. False if that series is not exported. */
 bool export_column(const struct export_source *source, const struct profile_row *row,
                    size_t *column);
 
@@ -41,7 +41,7 @@ void export_callgrind(const struct export_source *source, FILE *out);
 /* Gives a usage error unless each label is "KEY=VALUE", and KEY is not thread, pid, tid or cpu. */
 int export_pprof_check_labels(const string_vec *labels, struct error *err);
 
-/* Needs `heap`. Exports its largest process, with the stacks at the peak and at the end. */
+/* Exports `heap->largest`, which is required, with its stacks at the peak and at the end. */
 void export_massif(const struct export_source *source, FILE *out);
 
 /* Exports only the chosen series. The profile needs `keeps_timeline`. */
@@ -54,7 +54,7 @@ void export_firefox(const struct export_source *source, FILE *out);
  */
 void folded_write(struct profile *profile, uint32_t series, FILE *out);
 
-/* Runs the replay, and writes a timeline in the Trace Event Format, which Perfetto opens. */
+/* Runs the replay, and writes a Trace Event Format timeline for Perfetto. `filter` is required. */
 int export_trace(struct replay *replay, struct filter *filter, FILE *out, struct error *err);
 
 /*

@@ -9,15 +9,15 @@
 enum {
     FLAME_USUAL_WIDTH = 1200,
     FLAME_MOST_FRAMES = 30000,   /* beyond this many frames, the narrowest are not drawn */
-    FLAME_MOST_OMITTED = 2000000 /* with more undrawn frames, search skips all undrawn ones */
+    FLAME_MOST_OMITTED = 2000000 /* if more frames are undrawn, search sees only the drawn */
 };
 
 struct flame_picture {
     const struct flame_tree *tree; /* each side that is drawn must have some weight */
     const char *title;
     const char *subtitle;           /* follows the total weight, with no gap; not NULL */
-    const struct weight_unit *unit; /* NULL for folded text, which does not say */
-    const char *event;              /* the noun for weights, if `unit` has none */
+    const struct weight_unit *unit; /* NULL for folded text, which has no unit */
+    const char *event; /* follows a plain count: "1,234 cycles"; required with `unit` */
 
     unsigned width;        /* in pixels */
     bool fills_window;     /* in a browser, the window's width replaces `width` */

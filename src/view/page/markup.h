@@ -11,7 +11,7 @@ void markup_print(FILE *out, const char *text);
 /* Returns the embedded contents of src/view/page/assets/NAME, which must exist. */
 const char *markup_asset(const char *name);
 
-/* Colours are 0xRRGGBB, light enough for dark text. A label has the same one in every picture. */
+/* Colours are 0xRRGGBB, light enough for dark text. A label keeps its colour across pictures. */
 uint32_t label_colour(const struct flame_label *label);
 
 /* The middle colour of a kind's range, for a legend. */

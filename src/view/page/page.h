@@ -15,7 +15,7 @@ struct page {
     const struct heap_profile *heap; /* not NULL; empty unless the capture is of a heap */
     const char *title;
     const struct stat_result *stat; /* or NULL */
-    size_t annotated;               /* hottest functions of each event; 0 for no code at all */
+    size_t annotated;               /* how many functions of each event get their code shown */
     string_vec source_maps;
 };
 
@@ -28,7 +28,5 @@ void page_write_stat(const struct stat_result *stat, struct json *json);
 void page_write_metrics(const struct page *page, struct json *json);
 void page_write_code(const struct page *page, struct json *json);
 
-/*
- * Needs a sample in the timeline. Also appends to `numbers` the varints that page_model.js reads.
- */
+/* The timeline must not be empty. Also appends to `numbers` the varints for page_model.js. */
 void page_write_samples(const struct page *page, struct json *json, struct buffer *numbers);

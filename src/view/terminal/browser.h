@@ -11,11 +11,10 @@ struct live_controls {
     bool wants_reset; /* the user asked to drop the samples; `top` does so and clears this */
 };
 
-/* The browser copies this struct. Everything that it points to must outlive the browser. */
 struct browser_options {
     struct profile *profile;
     const struct capture *capture;
-    const char *title; /* clean */
+    const char *title; /* clean text; required */
 
     /* The initial layout. Its call graph options apply only to series that have stacks. */
     struct report_options report;
@@ -28,9 +27,7 @@ struct browser_options {
     struct live_controls *live; /* or NULL */
 };
 
-/*
- * Hand the view to screen_open or screen_run, which destroys it. The first draw builds the table.
- */
+/* Copies `options`. Hand the view to screen_open or screen_run. Draw it before its first key. */
 struct view *browser_create(const struct browser_options *options);
 
 /* Rebuilds the table. Call it after the profile changes, before the next key or draw. */

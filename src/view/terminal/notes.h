@@ -5,7 +5,7 @@
 #include "view/report.h"
 #include "view/terminal/screen.h"
 
-/* The counts are pointers because they keep growing in `top`. */
+/* The counts are pointers because they keep growing in `top`. Only `replay` may be NULL. */
 struct capture_notes {
     const struct stack_quality *quality;
     const uint64_t *samples, *lost;

@@ -1,7 +1,5 @@
-/*
- * The rows of the terminal browser: a report's entries, each of which expands into a tree of its
- * callers and callees.
- */
+/* The terminal browser's rows: a report's entries, which open into trees of callers and callees. */
+
 #pragma once
 
 #include "view/report.h"
@@ -21,7 +19,7 @@ struct outline_row {
 struct outline {
     VEC(struct outline_row) rows;
     bool opens_entries; /* entries start open */
-    uint64_t unfolding; /* the id of a row to open, with its heavy branches, at the next build */
+    uint64_t unfolding; /* set it to a row's id: the next build opens its heavy branches */
 
     struct map choices; /* the rows that the user opened or closed, by id */
     const struct report *report;
@@ -30,8 +28,8 @@ struct outline {
 };
 
 /*
- * Lists the entries whose symbol contains `search`, ignoring case. If none does, it tries the other
- * columns. "" lists all. The rows point into `report`.
+ * Replaces `rows` with the entries whose symbol contains `search`, ignoring case. If none does, it
+ * searches the other sort keys. "" lists all; NULL is not allowed. The rows point into `report`.
  */
 void outline_build(struct outline *outline, const struct report *report, const char *search);
 

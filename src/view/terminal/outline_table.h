@@ -4,7 +4,6 @@
 #include "view/terminal/outline.h"
 #include "view/terminal/scroller.h"
 
-/* A zeroed table is empty. */
 struct outline_table {
     VEC(size_t) natural_widths; /* the width of each column's longest cell */
     VEC(size_t) widths;         /* the widths after fitting to the screen; 0 if hidden */
@@ -12,7 +11,7 @@ struct outline_table {
     struct buffer text;
 };
 
-/* Measures the columns. Call it whenever the report is rebuilt. */
+/* Measures the columns. Call it before the first draw, and whenever the report is rebuilt. */
 void outline_table_measure(struct outline_table *table, const struct report *report);
 
 /* Draws the column titles, then as many rows as fit. */

@@ -44,16 +44,19 @@ int screen_open(struct screen *screen, struct view *view, struct error *err);
 /* Restores the terminal and destroys all views. Safe on a zeroed screen. */
 void screen_close(struct screen *screen);
 
-/* Draws the top view. Call it after SIGNAL_RESIZE too. */
+/* Draws the top view. Call it after screen_open, which draws nothing, and after SIGNAL_RESIZE. */
 void screen_draw(struct screen *screen);
 
 /*
  * Handles all pending keys, then draws. `events` is poll's result for standard input. Returns false
- * once the user has quit or the terminal has hung up.
+ * once the user has quit or the terminal has hung up. After that, call only screen_close.
  */
 bool screen_take_keys(struct screen *screen, short events);
 
-/* Runs `view` until the user quits, and destroys it. Returns 0, 128 + a stop signal, or -errno. */
+/*
+ * Opens signals and a screen, runs `view`, and destroys it. Returns 0 if the user quit, even with
+ * Ctrl-C; 128 + the number of any other stop signal; or -errno.
+ */
 int screen_run(struct view *view, struct error *err);
 
 /* The functions below are for the views' own methods. */
@@ -71,7 +74,7 @@ void screen_put(struct screen *screen, enum colour colour, const char *clean);
 void screen_put_parts(struct screen *screen, const struct coloured_text *parts);
 void screen_put_spaces(struct screen *screen, size_t count);
 
-/* Pads to `width` columns, right-aligned for a number. Longer text is cut and ends in ~. */
+/* Pads to `width` columns, right-aligned if `is_number`. Longer text is cut and ends in ~. */
 void screen_put_field(struct screen *screen, enum colour colour, const char *clean, size_t width,
                       bool is_number);
 

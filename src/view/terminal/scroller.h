@@ -3,14 +3,13 @@
 
 #include "view/terminal/screen.h"
 
-/* A zeroed scroller is at the top. */
 struct scroller {
     size_t cursor; /* the index of the selected row */
     size_t top;    /* the index of the first row on the screen */
     size_t shift;  /* columns scrolled off to the left */
     size_t page;   /* rows on the screen when it was last drawn */
 
-    char search[128];
+    char search[128]; /* only edited here: the view does the searching */
     bool is_typing;
 };
 
@@ -20,12 +19,12 @@ bool scroller_move(struct scroller *scroller, int key, size_t count);
 /* Moves the cursor to `row`. If that row is off the screen, it is scrolled to the middle. */
 void scroller_jump(struct scroller *scroller, size_t row);
 
-/* Scrolls to keep the cursor visible. Returns the end of the rows to draw, which start at `top`. */
+/* Call it after drawing the rows above the list. Draw from `top` up to the returned index. */
 size_t scroller_fit(struct scroller *scroller, const struct screen *screen, size_t count);
 
 void scroller_start_search(struct scroller *scroller);
 
-/* While `is_typing`, every key comes here. Enter keeps the search and Escape drops it. */
+/* While `is_typing`, pass every key to this. Enter keeps the search and Escape drops it. */
 void scroller_type(struct scroller *scroller, int key);
 
 /* Draws the footer: the search being typed, or else `hints`, and the cursor's row number. */

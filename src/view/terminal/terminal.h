@@ -28,14 +28,14 @@ enum key_press {
     PRESS_OTHER
 };
 
-/* Only one may be open at a time. Block signals first: see kernel/signals.h. */
+/* Call signals_open first. Do not call this again before terminal_close. */
 int terminal_open(struct error *err);
 
-/* Restores the terminal, and prints the held warnings. Safe if it is not open. */
+/* Restores the terminal, and prints all held warnings, even taken ones. Safe if it is not open. */
 void terminal_close(void);
 
 /* Returns the next key, or PRESS_NONE at once if there is none. */
 int terminal_next_key(void);
 
-/* Appends what standard error got since the last call. Past 8 KiB in all, text waits for close. */
+/* Appends what standard error got since the last call, up to 8 KiB over all calls. */
 void terminal_take_warnings(struct buffer *text);

@@ -19,7 +19,7 @@ void capture_info_write_json(const struct capture_info *info, FILE *out);
 /* The sum of the modules' samples. In a heap capture, a stack counts once for each measure. */
 uint64_t capture_info_module_samples(const struct capture_info *info);
 
-/* When the first sample was taken, in UTC and ISO 8601. False if the capture does not say. */
+/* Sets *start to the first sample's time, in UTC and ISO 8601. False if the capture lacks it. */
 bool capture_info_start(const struct capture_info *info, struct number_text *start);
 
 /* The first event of the capture with the series' name, or NULL. */

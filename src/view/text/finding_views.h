@@ -8,7 +8,7 @@ enum {
     FINDING_SHOWN_DEPTH = 12 /* the usual `depth_limit` */
 };
 
-/* `prefix` starts the first line. Each stack is cut after `main`, or after `depth_limit` frames. */
+/* `prefix` starts only the first line. Stacks end at `main` or `depth_limit`; 0 shows no frame. */
 void finding_print(struct finding_list *list, const struct finding *finding, const char *prefix,
                    uint64_t depth_limit, FILE *out);
 

@@ -4,7 +4,7 @@
 #include "base/io/json.h"
 #include "profile/heap/heap_profile.h"
 
-/* Adds the figures of a site, or the totals, to the open object. Unknown ones are null. */
+/* Adds `values`, a site's or `heap->totals`, to the open object. Unmeasured figures are null. */
 void heap_write_figures(struct json *json, const struct heap_profile *heap,
                         const int64_t values[HEAP_FIELD_COUNT]);
 

@@ -1,7 +1,7 @@
 /*
  * Writes Prometheus's text format. Call prometheus_family once for each metric, then
- * prometheus_sample for all its values. A name is in snake case and base units, and ends in _total
- * only if it is a counter's.
+ * prometheus_sample for all its values. Names are not checked: the caller must use snake case and
+ * base units, and end only a counter's name in _total.
  */
 #pragma once
 
@@ -27,7 +27,7 @@ void prometheus_sample(FILE *out, const char *name, const struct prometheus_labe
                        size_t label_count, double value);
 
 /*
- * Call it if a command will report repeatedly: the format holds one report, so each must replace
- * the last. Fails unless `path` is a regular file or does not exist yet. NULL and "-" fail.
+ * The format holds one report, so a command that reports repeatedly must replace its file each
+ * time. Fails if `path` cannot be replaced: if it is NULL, "-", or exists and is no regular file.
  */
 int prometheus_check_repeats(const char *path, struct error *err);

@@ -4,7 +4,7 @@
 #include "profile/replay.h"
 #include "view/report.h"
 
-/* `replay` is for the commands that it suggests; NULL for a live profile. */
+/* `replay` is NULL for a live profile. No next command is suggested then. */
 void report_print_advice(const struct report *report, const struct replay *replay, FILE *out);
 
 /* Prints '#' lines about any events that were throttled enough to matter. */

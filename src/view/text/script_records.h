@@ -5,7 +5,6 @@
 
 #include "capture/format/record.h"
 
-/* The kinds of record to print besides samples. */
 struct shown_records {
     bool tasks; /* COMM, FORK and EXIT */
     bool mappings;

@@ -4,7 +4,7 @@
 #include "count/result.h"
 
 /*
- * Makes `brief` a copy of `whole` with only its `limit` most important figures, and returns their
+ * Sets *brief to `whole` with at most `limit` main or badly rated figures, and returns their
  * number. ipc, l2_mpki and access_per_instruction are kept even past `limit`. `brief` borrows from
  * `whole`: free it with stat_brief_free only.
  */

@@ -8,7 +8,7 @@
 void stat_json_add_board(struct json *json, const struct stat_result *result);
 void stat_json_add_verdict(struct json *json, const struct verdict *verdict);
 
-/* Adds an interval that ended `time_s` after the start. A zeroed `json` opens the document. */
+/* Adds an interval that ended `time_s` after the start. Zero `json` before the first call. */
 void stat_json_add_interval(struct json *json, FILE *out, const struct stat_result *interval,
                             double time_s);
 

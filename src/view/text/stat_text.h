@@ -6,8 +6,8 @@
 #include "count/result.h"
 
 enum stat_detail {
-    STAT_BRIEF,  /* what fits one screen; STAT_CHOSEN if split by CPU or thread */
-    STAT_CHOSEN, /* all but the zero counts among a wildcard's tracepoints */
+    STAT_BRIEF,  /* what fits one screen; acts as STAT_CHOSEN for intervals, CPUs or threads */
+    STAT_CHOSEN, /* every figure, except a wildcard's tracepoints that counted 0 */
     STAT_EVERYTHING
 };
 
@@ -21,5 +21,5 @@ void stat_text_print(const struct stat_result *result, enum stat_detail detail, 
 void stat_text_print_interval(const struct stat_result *interval, enum stat_detail detail,
                               double time_s, FILE *out);
 
-/* Formats the value, with the unit if it is a metric, or "<not supported>" or "<not counted>". */
+/* Formats the value, with its unit for a metric. No value is <not supported> or <not counted>. */
 struct number_text stat_text_figure(const struct figure *figure, bool is_metric);

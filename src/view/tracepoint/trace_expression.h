@@ -32,6 +32,6 @@ struct trace_expression {
     struct trace_expression *next;     /* the next operand or argument, or NULL */
 };
 
-/* Evaluates `*argument` and moves it to `next`. NULL gives TRACE_FAULT. Strings go in `arena`. */
+/* Evaluates *argument and advances it; TRACE_FAULT if it is NULL. Strings go in `arena`. */
 struct trace_value trace_expression_take(const struct trace_expression **argument,
                                          const struct record *sample, struct arena *arena);

@@ -12,5 +12,8 @@ struct trace_print {
     struct arena *arena; /* for temporary strings */
 };
 
-/* Appends uncleaned text. False, perhaps midway, if the arguments do not fit `conversions`. */
+/*
+ * Appends text that the caller must clean. `conversions` is the format string. If the arguments do
+ * not fit it, this returns false, and part of the text may have been appended.
+ */
 bool trace_printf(struct trace_print print, const char *conversions, struct buffer *text);

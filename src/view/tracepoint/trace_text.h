@@ -21,6 +21,9 @@ void trace_text_append(struct trace_text *printers, struct buffer *text);
 
 void trace_text_free(struct trace_text *printers);
 
-/* Adds the sample's fields to the open object, except the common_ ones and perch's own. */
+/*
+ * Adds the sample's fields to the open object, except the common_ ones and perch's own. At a probed
+ * function's exit that has no result yet, such as a tail call, it adds only "exit".
+ */
 void trace_fields_write_json(const struct trace_format *format, const struct record *sample,
                              struct json *json);

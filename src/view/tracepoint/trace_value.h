@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* An operand of one of the last two kinds gives a result of its kind; VALUE_FAULT wins. */
+/* An operation on a VALUE_FAULT gives a fault. Otherwise, one on a VALUE_UNKNOWN is unknown. */
 enum trace_value_kind {
     VALUE_NUMBER,
     VALUE_BYTES,   /* a string or an array */
@@ -17,7 +17,7 @@ struct trace_value {
     enum trace_value_kind kind;
     uint8_t size; /* in bytes: of the number, or of each item of an array */
     bool is_signed;
-    uint64_t number; /* extended to 64 bits; for bytes, how many there are */
+    uint64_t number; /* extended to 64 bits; for VALUE_BYTES, the length in bytes */
     const uint8_t *bytes;
 };
 
@@ -27,7 +27,8 @@ struct trace_value {
 /* The code of a two-character operator. A one-character operator's code is that character. */
 #define TRACE_OPERATOR(first, second) ((first) << 8 | (second))
 
-/* The first cuts `number` to `size` bytes, from 1 to 8. The second borrows `bytes`. */
+/* trace_number truncates `number` to `size` bytes, from 1 to 8. trace_bytes borrows `bytes`. */
+
 struct trace_value trace_number(uint64_t number, unsigned size, bool is_signed);
 struct trace_value trace_bytes(const void *bytes, size_t size);
 

@@ -18,9 +18,9 @@ enum job_stream {
 
 struct job_request {
     const struct program *program;
-    VEC(char *) arguments; /* from argv[0], and without the NULL */
+    VEC(char *) arguments; /* argv, starting with argv[0], without the final NULL */
     char *directory;       /* or NULL */
-    bool wants_terminal;
+    bool wants_terminal;   /* errors then come on JOB_OUTPUT, and JOB_ERRORS stays closed */
     struct winsize window;
 };
 
@@ -29,7 +29,7 @@ struct job {
     pid_t pid;
     bool is_running;
     int exit_status;           /* 128 + the signal, if one killed it */
-    int fds[JOB_STREAM_COUNT]; /* our ends, non-blocking; -1 once closed */
+    int fds[JOB_STREAM_COUNT]; /* our ends, non-blocking; the caller closes them. -1 if closed */
     struct cleanup cleanup;
 };
 
@@ -39,7 +39,7 @@ int job_start(struct job *job, struct job_request *request, const struct signals
 
 void job_close_stream(struct job *job, enum job_stream stream);
 
-/* Call it on SIGNAL_CHILD. Reaps all ended children. For the job, it sets `exit_status`. */
+/* Call it on SIGNAL_CHILD. Reaps all children. If the job ended, sets `exit_status`. */
 void job_reap(struct job *job);
 
 /* Kills all descendants of this process, even in other sessions. Blocks for up to two seconds. */

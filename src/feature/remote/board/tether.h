@@ -4,7 +4,7 @@
 #include "cli/command.h"
 
 /*
- * Serves perch-host on standard input and output, until they close or fall silent or a stop signal
- * comes. The command to run is one of `program`'s. Its exit status is sent, not returned.
+ * Serves perch-host on standard input and output, until they close, the link times out or a stop
+ * signal comes. It runs one of `program`'s commands, whose exit status is sent, not returned.
  */
 int tether_serve(const struct program *program, struct error *err);

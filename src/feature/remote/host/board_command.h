@@ -11,17 +11,17 @@
 #include "base/vec.h"
 
 struct board_command {
-    string_vec words;     /* for the board; RESULT_PATH is the value of -o */
+    string_vec words;     /* to run on the board; RESULT_PATH replaces the file of -o */
     const char *typed_as; /* the typed prefix: `perch-host remote root@board --` */
-    const char *output;   /* the file for MESSAGE_RESULT, or NULL */
-    bool appends;         /* it has --append */
+    const char *output;   /* the local file for MESSAGE_RESULT; NULL for none, or for -o - */
+    bool appends;         /* it has --append, which the caller refuses if there is an `output` */
     bool is_capture;      /* `output` is a capture */
     bool is_live;         /* partial output is worth keeping if the link drops */
-    bool prints_names;    /* of functions, so the board needs the symbols of stripped files */
+    bool prints_names;    /* the board prints function names, so it needs symbols */
     const char *reader;   /* for a capture, the command that reads it */
-    uint64_t duration_ns; /* its --duration, or 0 */
+    uint64_t duration_ns; /* its --duration; 0 without one, and for `watch` */
 
-    /* `heap` and `calls` only record on the board. `reader` then runs here, with these options. */
+    /* `heap` and `calls` only record on the board. The caller then runs `reader` with these. */
     bool reports_here;
     string_vec report_words;
     struct arena arena;

@@ -20,11 +20,11 @@ struct board_syntax {
     struct arena arena;
 };
 
-/* Loads the options of the command that `words` start with. `words` end with NULL. */
+/* Loads the options of the command that `words` start with. Give at least one word, then NULL. */
 void board_syntax_init(struct board_syntax *syntax, const char *const *words);
 void board_syntax_free(struct board_syntax *syntax);
 
-/* NULL for an unknown option. A name may be cut short, if it stays unique. */
+/* Both return NULL for an unknown option. `name` has no dashes, and may be a unique prefix. */
 const struct option_spec *board_syntax_letter(const struct board_syntax *syntax, char letter);
 const struct option_spec *board_syntax_name(const struct board_syntax *syntax, const char *name,
                                             size_t length);

@@ -1,7 +1,4 @@
-/*
- * Fetches from the board the binaries that a capture's stacks need and the host lacks. They go into
- * the cache that reports search.
- */
+/* Copies a capture's missing binaries from the board into the cache that reports search. */
 #pragma once
 
 #include "feature/remote/host/link.h"
@@ -12,6 +9,7 @@ struct fetch_totals {
 };
 
 /*
+ * Call it after session_run has returned an exit status. `capture_path` is on the workstation.
  * Adds the fetched files to `totals`, which the caller zeroes. A file that is unreadable or differs
  * from the one that ran is skipped with a warning. A file over 2 GiB fails the whole call.
  */

@@ -4,8 +4,8 @@
 #include "feature/remote/host/link.h"
 
 struct install_options {
-    const char *program; /* the perch to use; NULL for the installed one of the board's kind */
-    const char *place;   /* the board's folder for it; NULL to try the usual ones */
+    const char *program; /* a local perch to copy; NULL chooses one by the board's `uname -m` */
+    const char *place;   /* the board's folder for it; NULL tries /tmp, /run and others */
 };
 
 /* Call it right after link_open. Once it succeeds, the link carries messages, not shell text. */

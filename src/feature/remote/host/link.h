@@ -24,7 +24,7 @@ struct link {
     int to_board;
     int from_board;
     struct inbox inbox;
-    bool has_answered; /* before that, ssh may be asking for a password */
+    bool has_answered; /* until it is set there is no timeout: ssh may ask for a password */
     bool is_broken;
     uint64_t waited_ns; /* since the board was last heard */
 
@@ -38,8 +38,8 @@ int link_open(struct link *link, const struct link_options *options, struct erro
 void link_close(struct link *link);
 
 /*
- * These four block, and fail with -EINTR on a stop signal. A line or message stays valid until the
- * next call of these or of link_wait.
+ * These four block, and fail with -EINTR on a stop signal. The last two set *line or *message,
+ * whose bytes stay valid until the next call of any of the four or of link_wait.
  */
 int link_write(struct link *link, const void *bytes, size_t size, struct error *err);
 int link_send(struct link *link, enum message_type type, const void *bytes, size_t size,
@@ -47,7 +47,7 @@ int link_send(struct link *link, enum message_type type, const void *bytes, size
 int link_read_line(struct link *link, const char **line, struct error *err);
 int link_read_message(struct link *link, struct message *message, struct error *err);
 
-/* Returns 1 with a message that has already come, 0 without, or -errno. Skips heartbeats. */
+/* Sets *message and returns 1 if one has already come; else 0 or -errno. Skips heartbeats. */
 int link_take_message(struct link *link, struct message *message, struct error *err);
 
 enum {
@@ -56,12 +56,13 @@ enum {
 
 /*
  * Waits up to a second for the board, a signal, or input on `other_fd`, which may be -1. Returns
- * bits of signal_events and LINK_OTHER_READY, or -errno once the link has dropped.
+ * bits of signal_events, which the caller must act on, and LINK_OTHER_READY; or -errno once the
+ * link has dropped. No bit stands for the board's data: try link_take_message after each call.
  */
 int link_wait(struct link *link, int other_fd, struct error *err);
 
 /*
  * Starts a thread that sends a heartbeat every second, even while our output is blocked. It shares
- * the pipe, so from now on a message must be one atomic write: at most MESSAGE_CHUNK_SIZE bytes.
+ * the pipe, so from now on link_send's `size` must be at most MESSAGE_CHUNK_SIZE, to be atomic.
  */
 int link_start_heartbeat(struct link *link, struct error *err);

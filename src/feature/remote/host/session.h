@@ -8,10 +8,13 @@
 
 /* The file on the workstation that receives what the board's command writes to its -o. */
 struct result_file {
-    struct staged_file file; /* open if the command has an `output` */
+    struct staged_file file; /* the caller opens it if the command has an `output`, and closes it */
     uint64_t size;           /* bytes received; while it is 0, an older file is kept */
 };
 
-/* Commits `result` if it got data. Returns the exit status, or -errno. `directory` may be NULL. */
+/*
+ * Call it after install_tether. Returns the command's exit status, or -errno. Commits `result` at
+ * its first data if the command `is_live`, else at the end. `directory` is on the board, or NULL.
+ */
 int session_run(struct link *link, const struct board_command *command, const char *directory,
                 struct symbol_server *symbols, struct result_file *result, struct error *err);

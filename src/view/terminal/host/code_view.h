@@ -4,5 +4,5 @@
 #include "view/annotator.h"
 #include "view/terminal/screen.h"
 
-/* Copies `request` and its name. Everything else that it points to must outlive the view. */
+/* Sets *view to a view for screen_push or screen_run, or to NULL. Copies `request` and its name. */
 int code_view_create(const struct listing_request *request, struct view **view, struct error *err);

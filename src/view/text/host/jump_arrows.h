@@ -17,13 +17,14 @@ struct arrow_row {
 
 struct jump_arrows {
     const struct annotation *annotation;
-    struct arrow_row *rows; /* the caller frees them */
+    struct arrow_row *rows; /* one for each row of the annotation; the caller must free() it */
     size_t lane_count;
 };
 
 /*
- * Assigns lanes: backward jumps first, shortest first. Jumps to one target may share a lane. A jump
- * gets no arrow if it is very long, or finds no lane.
+ * Gives each jump the free lane nearest the code. All backward jumps choose before the forward
+ * ones, and within each group the shorter choose first. Jumps to one target may share a lane. A
+ * jump gets no arrow if it is very long, or finds no lane.
  */
 void jump_arrows_init(struct jump_arrows *arrows, const struct annotation *annotation);
 

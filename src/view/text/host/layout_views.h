@@ -4,10 +4,10 @@
 #include "base/io/json.h"
 #include "profile/host/data/data_profile.h"
 
-/* Which types to show. */
+/* Which types to show: those called `name`, or else the hottest and all that have `least_share`. */
 struct layout_choice {
-    const char *name;   /* as the user typed it, with or without "struct"; NULL for any */
-    double least_share; /* without `name`; from 0 to 1. The hottest type is always shown */
+    const char *name;   /* as the user typed it, with or without "struct"; or NULL */
+    double least_share; /* from 0 to 1; ignored if there is a `name` */
 };
 
 bool layout_choice_takes(const struct layout_choice *choice, const struct data_profile *data,
