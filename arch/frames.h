@@ -1,5 +1,6 @@
 /*
  * What an architecture's ABI and kernel say about call frames. Registers have their DWARF numbers.
+ *
  * To port the unwinder, fill this table: the registers, the signal frame, the landmarks and
  * follows_call are required. The rest improves stacks where unwind tables are missing or partial.
  */

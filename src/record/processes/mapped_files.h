@@ -48,8 +48,8 @@ int mapped_files_open(struct mapped_files *files, size_t copy_budget, struct err
 void mapped_files_close(struct mapped_files *files);
 
 /*
- * Queues the file to be opened, without waiting. Thread-safe. Returns a number, never 0, for
- * mapped_files_take. With `mapped_ns` (CLOCK_MONOTONIC), an ELF file written since is refused.
+ * Any thread may queue a file to be opened. Returns at once a number for mapped_files_take, not 0.
+ * `mapped_ns` is 0, or the mapping's CLOCK_MONOTONIC time: an ELF file written since is refused.
  */
 uint64_t mapped_files_request(struct mapped_files *files, int tid,
                               const struct record_mapping *mapping, uint64_t mapped_ns);
