@@ -1,5 +1,4 @@
 /* The terminal browser's rows: a report's entries, which open into trees of callers and callees. */
-
 #pragma once
 
 #include "view/report.h"

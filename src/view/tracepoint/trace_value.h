@@ -28,7 +28,6 @@ struct trace_value {
 #define TRACE_OPERATOR(first, second) ((first) << 8 | (second))
 
 /* trace_number truncates `number` to `size` bytes, from 1 to 8. trace_bytes borrows `bytes`. */
-
 struct trace_value trace_number(uint64_t number, unsigned size, bool is_signed);
 struct trace_value trace_bytes(const void *bytes, size_t size);
 
