@@ -32,7 +32,7 @@ static inline struct agent_thread *first_thread_slot(word owner)
 
 /* A call of a hooked function. */
 struct call {
-    word *registers; /* the caller's, by DWARF number. The result goes in the first */
+    word *registers; /* the caller's, by DWARF number. registers[0] gets the result */
     const struct agent_hook *hook;
     struct agent_thread *thread; /* NULL for a notice, and for a call that is only passed on */
 };
@@ -46,7 +46,7 @@ static inline word argument(const struct call *call, unsigned index)
                : ((const word *)call->registers[STACK_POINTER])[index - sizeof(numbers)];
 }
 
-/* hooks.c. Runs the hook's `callee` with the caller's arguments. `registers` get its result too. */
+/* hooks.c. Runs the hook's `callee`. Returns its result, and also stores that in `registers`. */
 word call_through(const struct call *call);
 void send_event(const struct call *call, enum agent_event_type type, word address, word size,
                 uint64_t stack);
@@ -59,7 +59,7 @@ struct agent_thread *own_slot(void);
 
 /* Sends EVENT_ALLOCATE, unless `address` is 0 or --sample skips the block. */
 void note_allocation(const struct call *call, word address, word size);
-bool run_allocator(const struct call *call); /* false if the original has yet to run */
+bool run_allocator(const struct call *call); /* false if the caller must run `original` */
 
 /* Calls the program's malloc or free, past its hook. perch must have hooked that function. */
 static inline word call_real(enum agent_shortcut function, word value)
@@ -72,7 +72,7 @@ bool memory_intercept(const struct call *call);     /* in place of run_allocator
 void memory_note_operator(const struct call *call); /* for HOOK_OPERATOR */
 void memory_check_ranges(const struct call *call);  /* for HOOK_RANGES */
 
-/* Does free, realloc or malloc_usable_size, unchecked. False unless the agent made the block. */
+/* Does free, realloc or malloc_usable_size, unchecked. False if the block is not the agent's. */
 bool memory_take_back(const struct call *call);
 
 /* call_stack.c. As channel_ask, but the wait is left out of the thread's call times. */
@@ -81,22 +81,23 @@ void calls_ask_untimed(struct agent_request *request);
 /* guarded_blocks.c. Makes the whole guard area accessible, for when perch has gone. */
 void guards_open(void);
 
-/* locks.c. Returns false if the original has yet to run. */
+/* locks.c. Returns false if the caller must still run the hook's `original`. */
 bool locks_intercept(const struct call *call);
 
 /*
- * channel.c. channel_ask blocks until perch answers. channel_reserve waits for room for `count`
- * events, numbered from `*sequence`, each of which must then be written. False: the agent is off.
+ * channel.c. channel_ask blocks until perch has filled the request's `answer`. channel_reserve
+ * waits for room for `count` events, and sets *sequence to the first one's number. The caller must
+ * then pass each to channel_write. Both return false if the agent is off.
  */
 bool channel_ask(struct agent_request *request);
 bool channel_reserve(uint32_t count, uint32_t *sequence);
 void channel_write(uint32_t sequence, struct agent_event event);
 void channel_send(struct agent_event event);
 
-/* stacks.c. The key by which perch knows the caller's stack, or 0. It may send events or ask. */
+/* stacks.c. The key by which perch knows the caller's stack, or 0. It may block on perch. */
 uint64_t stack_identify(struct agent_thread *thread, const word *registers);
 
-/* sampler.c, for --sample. sampler_takes counts the bytes, and says if the block is sampled. */
+/* sampler.c. sampler_takes counts the bytes. True means sampled: then call sampler_remember. */
 void sampler_start(struct agent_thread *thread);
 bool sampler_takes(struct agent_thread *thread, word size);
 void sampler_remember(word address);

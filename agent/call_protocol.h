@@ -14,12 +14,12 @@
 #define CALLER_IS_ROW (1ULL << 63)
 
 /*
- * A stub passes a tag, which is one of these and a row's number, and an operand. That is the low 32
- * bits of an address, with its mode bits, or 0 for an entry.
+ * A stub passes a tag and an operand. The tag is `hook | row << TAG_ROW_SHIFT`. The operand is the
+ * low 32 bits of an address, with its mode bits, or 0 for an entry.
  */
 enum call_hook {
     CALL_HOOK_ENTRY,
-    CALL_HOOK_OPEN_ENTRY, /* of a function that may leave without a hook */
+    CALL_HOOK_OPEN_ENTRY, /* the entry of a function that has an exit without a hook */
     CALL_HOOK_TAIL,       /* the operand is the jump's target, or 0 for a PLT stub */
     CALL_HOOK_EXIT,       /* the operand is the return instruction */
     CALL_HOOK_RETURN,     /* just after a call; the operand is that call's return address */
@@ -27,7 +27,7 @@ enum call_hook {
 
 enum {
     TAG_HOOK_MASK = 7,
-    TAG_ROW_SHIFT = 3, /* in place of a row, an exit's tag has how many bytes the return pops */
+    TAG_ROW_SHIFT = 3, /* an exit's `row` is the bytes that its return takes off the stack */
 
     CALL_CHAINS = 32 * 1024,
     CALL_MODULE_LIMIT = 64,
@@ -78,7 +78,7 @@ static inline uint64_t call_slow_check(const struct call_slow *slow)
 
 /* The times of one function. `total` has only the outermost calls that have no edge. */
 struct call_timing {
-    uint64_t total, self, inverted_least, most; /* inverted, so that 0 means none */
+    uint64_t total, self, inverted_least, most; /* the least is inverted: 0 means no call yet */
     uint64_t slow_threshold;                    /* the shortest duration in `slowest` */
     uint32_t is_locked, requests;   /* the lock of `slowest`; tries to have perch unwind a stack */
     uint32_t buckets[CALL_BUCKETS]; /* counts of calls, by call_bucket_of */
@@ -101,12 +101,12 @@ struct call_interval {
 
 /* A call in progress. `start` and `left` are on the thread's clock, which omits the hooks. */
 struct call_activation {
-    uint64_t stack_pointer, return_address; /* the first as it will be after the return */
-    uint64_t start, real_start, children;   /* `children` is the time of the callees that ended */
+    uint64_t stack_pointer, return_address; /* the stack pointer is as after the return */
+    uint64_t start, real_start, children;   /* `children`: time in callees that have ended */
     uint64_t left; /* when it jumped to `target`, if its return will not be seen; or 0 */
     uint32_t target;
     uint32_t parent, child; /* a parent has the lower offset, and a thread's root has none */
-    uint32_t row, timing, interval; /* a row's number, and two offsets */
+    uint32_t row, timing, interval; /* `timing` and `interval` are offsets */
     uint32_t edge, tail_edge;       /* the edge that led to it, and that of its latest tail call */
     uint32_t next_active, is_outermost; /* outermost: not inside a call of the same function */
 };
@@ -121,7 +121,7 @@ static inline uint64_t call_caller(const struct call_activation *call,
 
 /* A thread's calls in progress. A signal handler that interrupts a hook uses `nested`. */
 struct call_thread {
-    uint64_t busy_stack_pointer; /* inside a hook; or 0 */
+    uint64_t busy_stack_pointer; /* of the hook that is running; or 0 */
     uint64_t overhead;           /* the real clock minus the thread's */
     uint64_t signal_stack, signal_stack_size;
     uint32_t top, root, nested, was_interrupted;
@@ -130,7 +130,7 @@ struct call_thread {
 
 /* What hooks cost. The agent measures that at the first one, and takes it off the times. */
 struct call_costs {
-    uint32_t inside, outside; /* an entry and an exit: within the call's own time, and the rest */
+    uint32_t inside, outside; /* of an entry plus an exit: inside and outside the timed span */
     uint32_t idle;            /* a hook that reads no clock */
     uint32_t is_claimed;      /* a thread has begun to measure */
 };
@@ -138,7 +138,7 @@ struct call_costs {
 struct call_counters {
     uint32_t edge_count, interval_count, heap_used;
     uint32_t silence; /* perch clears it. If it grows large, the agent asks if perch is there */
-    uint32_t lost_times, unseen_returns; /* 1 if a call was not timed: no room; no return hook */
+    uint32_t lost_times, unseen_returns; /* flags: a call lacked room, or a hook, for timing */
     struct call_costs costs;
 };
 
@@ -159,7 +159,7 @@ struct call_tables {
     uint32_t chains[CALL_CHAINS];                                   /* the hash table of edges */
 };
 
-/* Patched code. `bits` is the offset of a bit for each byte, set at each CALL_HOOK_RETURN. */
+/* Patched code. `bits` is the offset of a bitmap, by byte, of the return addresses with hooks. */
 struct call_module {
     uint64_t start;
     uint32_t size, bits;

@@ -10,7 +10,7 @@ static inline struct call_memory *call_memory(void)
     return LOAD(state.settings.epoch) ? (struct call_memory *)(word)state.settings.call_memory : 0;
 }
 
-/* Never NULL: a bad offset gives `nothing`. perch may clear the memory under a running thread. */
+/* Never NULL: a bad offset gives `memory->nothing`. perch may clear the memory at any time. */
 static inline void *object_at(struct call_memory *memory, uint32_t offset)
 {
     return (char *)memory + (offset < memory->layout.size - CALL_OBJECT_LIMIT ? offset & -8U : 0);
@@ -39,7 +39,7 @@ static inline bool row_holds(struct call_memory *memory, uint32_t row, uint32_t 
     return address != found->start && address - found->start < found->size;
 }
 
-/* Adds `amount` to `*used` atomically, and gives its old value. False if it would pass `limit`. */
+/* Adds `amount` to *used atomically, and sets *position to the old value. False past `limit`. */
 static inline bool take_room(uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *position)
 {
     *position = LOAD(*used);
@@ -75,7 +75,7 @@ struct hook_run {
 /* call_times.c. CLOCK_MONOTONIC, in nanoseconds. */
 uint64_t read_clock(void);
 
-/* Gives `*link` a zeroed object, unless it has one. Returns its offset, or 0 without room. */
+/* If *link is 0, sets it to the offset of a new zeroed object. Returns *link: 0 without room. */
 uint32_t calls_allocate(struct call_memory *memory, uint32_t *link, uint32_t size);
 
 /* Adds a call that has ended at `real_end` to its function's figures. */

@@ -9,10 +9,10 @@ static inline struct memory_checker *checker(void)
     return (struct memory_checker *)(word)state.checker;
 }
 
-/* memory_check.c. The stack's index in `sites`, or 0. With a `call`, a new stack is added. */
+/* memory_check.c. The stack's index in `sites`, or 0. Unless `call` is NULL, adds a new stack. */
 uint32_t site_index(const struct call *call, uint64_t stack);
 
-/* Sets the report's `stack`, and blocks until perch has taken the report. */
+/* Sets the report's `stack`, and blocks until perch has handled the report. */
 void report_problem(const struct call *call, struct memory_report *report);
 
 /* new, delete and memmove mark the thread, to recognise the malloc, free or memcpy they call. */
@@ -25,10 +25,11 @@ static inline word marked_value(const struct call *call)
 }
 
 /*
- * fenced_blocks.c and guarded_blocks.c. `allocate` sets the block's address, or leaves it 0. `find`
- * gives the live or freed block that starts at the address. With `is_near`, the address may be in
- * the block, its fences or its pages; the search for a fenced block's start goes 64 KiB back.
- * `quarantine` keeps a freed block from reuse for a while, and `release` frees one without that.
+ * fenced_blocks.c and guarded_blocks.c. For `allocate`, set the block's `size`, `stack` and
+ * `family`. It sets `address`, or leaves it 0. The caller then writes the fences and the pattern.
+ * `find` sets *block to the live or freed block that starts at the address; failure may spoil it.
+ * With `is_near`, the address may be in its pages or fences, or up to 64 KiB into a fenced block.
+ * `release` frees at once. `quarantine` delays reuse: set `is_freed` and `freed_stack` before it.
  */
 void fenced_allocate(struct checked_block *block, word alignment);
 bool fenced_owns(word address); /* a block starts there, even if freed or damaged */
@@ -41,14 +42,14 @@ bool guarded_find(word address, bool is_near, struct checked_block *block);
 void guarded_quarantine(const struct checked_block *block);
 void guarded_release(const struct checked_block *block);
 
-/* False also if the block's header is overwritten. */
+/* Calls the right `find` for the address. False also if a fenced block's header is overwritten. */
 static inline bool block_find(word address, bool is_near, struct checked_block *block)
 {
     return checker_guards(&checker()->settings, address) ? guarded_find(address, is_near, block)
                                                          : fenced_find(address, is_near, block);
 }
 
-/* Fills aligned words, so up to 7 bytes more at each end. */
+/* Writes whole aligned words, so it may write up to 7 bytes outside the range at each end. */
 static inline void fill_words(word address, word size, uint64_t pattern)
 {
     for (word at = address & -sizeof(pattern); at < address + size; at += sizeof(pattern))

@@ -2,12 +2,12 @@
  * What perch and the agent agree on for `check memory`.
  *
  * The agent hands out the program's blocks itself. A guarded block has pages of its own, next to
- * one that faults. Any other is "fenced", and lies in a larger block of the real allocator:
+ * one that faults. Any other block is "fenced", and lies in a larger one of the real allocator:
  *
  *     struct block_header | fence | the block | fence
  *
- * Both kinds have fences of FENCE_BYTE. New blocks, and freed fenced ones, hold a pattern that
- * names their allocation's site. A `stack` is a key from stack_identify.
+ * Both kinds have fences of FENCE_BYTE. New blocks that need no zeros, and freed fenced ones, hold
+ * a pattern that names their allocation's site. A `stack` is a key from stack_identify.
  */
 #pragma once
 
@@ -19,10 +19,10 @@ enum {
     GUARDED_FENCE_SIZE = 128,
     LARGEST_FILL = 64 * 1024, /* bytes of pattern; more would make untouched memory resident */
 
-    CHECKER_SITES = 16 * 1024, /* the pattern has 14 bits for one */
+    CHECKER_SITES = 16 * 1024, /* a pattern has 14 bits for a site's index */
     CHECKER_REGIONS = 2 * 1024,
     CHECKER_REGION_BITS = 20,
-    GUARD_PAGES = 32 * 1024,     /* of the guard area: the guarded blocks' pages too */
+    GUARD_PAGES = 32 * 1024,     /* in the guard area, with the guarded blocks' own pages */
     SMALL_QUARANTINE = 8 * 1024, /* these three count freed blocks */
     LARGE_QUARANTINE = 64,
     GUARDED_QUARANTINE = 256,
@@ -47,7 +47,7 @@ enum block_family {
 
 /*
  * The `operation` of HOOK_RANGES, with the function's arguments. The hook's `count_argument` is the
- * size of a character. Its `size_argument` is a fortified form's argument for the room, or 0.
+ * size of a character. Its `size_argument` is the index of a _chk form's object size, or 0.
  */
 enum range_operation {
     RANGE_COPY,            /* to, from, count */
@@ -116,13 +116,13 @@ enum memory_problem {
     PROBLEM_NONE,       /* a question: does --guard name this stack? `is_chosen` gets the answer */
     PROBLEM_FENCE,      /* a fence or the header of `block` is overwritten */
     PROBLEM_FREED_FILL, /* the pattern in the freed `block` is overwritten */
-    PROBLEM_BAD_FREE,   /* of `start`, which `block` holds if its address is not 0 */
+    PROBLEM_BAD_FREE,   /* `start` is freed. `block` is at or near it, or is zeroed */
     PROBLEM_FAMILY,     /* `block` is freed as family `other` */
-    PROBLEM_READ,       /* of `size` bytes at `start`, which are not all in the live `block` */
+    PROBLEM_READ,       /* of `size` bytes at `start`: `block` is freed, or they overstep it */
     PROBLEM_WRITE,
     PROBLEM_FORTIFIED, /* a write of `size` bytes to an object of `other` bytes */
     PROBLEM_OVERLAP,   /* of `size` bytes at `start` with `other_size` bytes at `other` */
-    PROBLEM_UNSET, /* sent byte `other` of `size` was never set; `block` may have only a stack */
+    PROBLEM_UNSET,     /* byte `other` of `size` sent was never set; `block.address` may be 0 */
 };
 
 struct memory_report {
@@ -134,7 +134,7 @@ struct memory_report {
 
 struct checker_site {
     uint64_t stack;
-    uint32_t guarded_count; /* of the first few blocks, for which a guard page is tried */
+    uint32_t guarded_count; /* tries at a guard page, which its first few blocks get */
     uint32_t is_chosen;     /* by --guard */
 };
 
@@ -144,7 +144,7 @@ struct checker_settings {
     uint32_t page_bits;
     uint32_t guard_budget;      /* the most guarded blocks that may be live */
     uint8_t guards_start;       /* a guarded block starts at a page's start */
-    uint8_t guards_exactly;     /* one from malloc ends at a page's end, unaligned */
+    uint8_t guards_exactly;     /* a guarded block from malloc ends at a page's end, unaligned */
     uint8_t asks_for_sites;     /* --guard: perch says which sites get guarded blocks */
     uint8_t has_open_guards;    /* some pages of the area no longer fault */
     uint8_t has_foreign_blocks; /* the program may hold blocks that the agent did not hand out */
@@ -162,7 +162,7 @@ struct memory_checker {
     uint64_t guarded_quarantine[GUARDED_QUARANTINE];
     struct checker_site sites[CHECKER_SITES];
 
-    /* By page of the area. A block is at its first page. `first_pages` has that index + 1, or 0. */
+    /* By page. `guarded` has a block at its first page; `first_pages` has that index + 1, or 0. */
     struct checked_block guarded[GUARD_PAGES];
     uint16_t first_pages[GUARD_PAGES];
     uint32_t taken_pages[GUARD_PAGES];

@@ -63,7 +63,7 @@ enum agent_hook_kind {
     /* The agent only tells perch of these calls, before they run. */
     HOOK_ADVISE,  /* madvise, if it discards the caller's stack */
     HOOK_PRCTL,   /* if it installs a seccomp filter */
-    HOOK_SYSCALL, /* likewise */
+    HOOK_SYSCALL, /* syscall(), if it calls seccomp */
     HOOK_LOADER,  /* _dl_debug_state, as modules come and go */
     HOOK_EXEC,
     HOOK_EXIT,
@@ -81,6 +81,7 @@ struct agent_hook {
     uint8_t unused;
 };
 
+/* Whether the function is passed an existing block of malloc's family, as free is. */
 static inline bool agent_hook_takes_block(const struct agent_hook *hook)
 {
     return !hook->allocator &&
@@ -123,7 +124,7 @@ enum agent_step {
     STEP_UP,        /* the CFA is base + `cfa` */
     STEP_UP_LOADED, /* the CFA is the word in memory at base + `cfa` */
     STEP_STOP,      /* the stack ends here */
-    STEP_ASK,       /* only perch can pass this frame */
+    STEP_ASK,       /* only perch can unwind this frame */
 };
 
 /* An unwind rule, reduced to what most frames need. Distances are in words. */
@@ -188,7 +189,7 @@ struct agent_thread {
     };
     uint32_t epoch;      /* in which `tid` and the sampler were last reset */
     uint32_t busy_epoch; /* the current epoch while the thread is inside an allocator */
-    uint32_t lock_epoch; /* likewise, inside a locking function */
+    uint32_t lock_epoch; /* the current epoch while it is inside a locking function */
     uint32_t tid;        /* set at its first lock call; perch clears it when the thread ends */
     uint64_t mark;       /* from mark_call: a value << 2, and an enum block_family */
 } __attribute__((aligned(64))); /* threads do not share a cache line */

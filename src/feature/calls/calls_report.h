@@ -40,7 +40,7 @@ struct calls_report {
     const struct call_profile *calls;
     enum calls_order order; /* never CALLS_BY_DEFAULT */
 
-    /* The functions that pass the filters, sorted. One with calls may be in both lists. */
+    /* The functions that pass the filters, sorted. An unpatched one with calls is in both lists. */
     VEC(const struct called_function *) counted;
     VEC(const struct called_function *) unpatched;
 

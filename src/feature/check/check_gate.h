@@ -14,8 +14,8 @@ struct check_gate {
 /* --suppressions and --error-exitcode, which fill a struct check_gate. */
 extern const struct option_spec check_gate_options[];
 
-/* Checks the exit code, and reads the files. Call suppressions_free even if this fails. */
+/* Validates `error_exitcode`, and reads the files. Call suppressions_free even if this fails. */
 int check_gate_open(struct check_gate *gate, struct error *err);
 
-/* --error-exitcode, if it is set and there are findings or the check is cut; else `status`. */
+/* Returns a non-zero `error_exitcode` if the list has findings or `is_cut`; otherwise `status`. */
 int check_gate_status(const struct check_gate *gate, const struct finding_list *list, int status);

@@ -5,7 +5,7 @@
 
 struct frame_pattern {
     bool is_module;
-    const char *glob; /* for a function's name, or a module's; with a slash, the module's path */
+    const char *glob; /* matches a name. A module's glob with a slash matches its path */
 };
 
 struct suppression {
@@ -23,7 +23,7 @@ struct suppressions {
 int suppressions_parse(struct suppressions *all, const char *path, const void *bytes, size_t size,
                        struct error *err);
 
-/* Whether a rule has the finding's kind, and all its patterns match in one of the stacks. */
+/* Whether a rule matches the finding's kind, and all its patterns, if any, match the same stack. */
 bool suppressions_match(const struct suppressions *all, struct stack_table *stacks,
                         const struct finding *finding);
 void suppressions_free(struct suppressions *all);

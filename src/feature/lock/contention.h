@@ -10,7 +10,7 @@ struct lock_release {
     uint64_t wait_time; /* total ns of the `count` waits that this thread and stack ended */
 };
 
-/* The waits for one lock from one call stack, so a lock may have several. */
+/* The waits for one lock from one call stack. One lock may have several of these. */
 struct contended_lock {
     struct lock_wait worst; /* the longest wait, which also gives the lock and the stack */
     const char *type;       /* mutex, pi-mutex, rwlock, spinlock, condition and so on */
@@ -23,7 +23,7 @@ struct contended_lock {
 
     bool inherits;       /* the lock has priority inheritance */
     uint64_t inversions; /* real-time waits ended by a less urgent thread, even if `inherits` */
-    struct lock_wait worst_inversion;
+    struct lock_wait worst_inversion; /* zeroed without `inversions` */
 };
 
 enum contention_order {

@@ -17,7 +17,7 @@ struct contention_settings {
 /* The command's `run`, defined once in board/ and once in host/. */
 int contention_run(const struct invocation *call, struct error *err);
 
-/* Whether there is a command, -a or --duration. */
+/* Whether the user gave a command to run, -a or --duration. -p and -t do not count. */
 bool contention_asks_to_record(const struct invocation *call);
 
 /* Reports on -i or the default capture, with -p and -t as filters. Fails if asked to record. */

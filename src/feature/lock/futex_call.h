@@ -11,7 +11,7 @@ struct futex_call {
     uint32_t expected; /* a wait sleeps only if the word has this value */
 };
 
-/* False for another system call, or if `kernel` is NULL. `thread` is the sample's. */
+/* Sets *call. False if the call is not futex, or `kernel` is NULL. `thread` is the sample's. */
 bool futex_call_decode(const struct trace_format *format, const struct record *sample,
                        const struct arch_ops *kernel, const struct thread *thread,
                        struct futex_call *call);

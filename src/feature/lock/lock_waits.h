@@ -13,7 +13,7 @@ struct locker {
     int32_t tid;
     const char *comm;               /* clean text */
     int16_t priority;               /* when last seen */
-    int16_t priority_after_release; /* the first one seen after it last woke a waiter */
+    int16_t priority_after_release; /* the first priority seen after it last woke a waiter */
 };
 
 struct lock_wait {
@@ -28,7 +28,7 @@ struct lock_wait {
     int16_t releaser_priority; /* before the wake-up; meaningless without a `releaser` */
 
     bool in_kernel;           /* a kernel lock, not a futex */
-    bool is_earlier;          /* it began before the capture, so `time` has only a part */
+    bool is_earlier;          /* it began before the capture, so `time` starts too late */
     bool is_open;             /* the capture ended first */
     enum futex_action action; /* for a futex */
     uint32_t detail;          /* the expected futex value, or contention_begin's flags */
@@ -46,7 +46,7 @@ enum lock_event {
 struct lock_waits {
     struct replay *replay;
     const struct filter *filter;
-    /* Gets the waits in order of their ends, except perch's own and those near lost events. */
+    /* Gets waits as they end. Skips perch's own, those near lost events, and futex's EAGAIN. */
     void (*take)(void *context, const struct lock_wait *wait);
     void *context;
 
@@ -54,7 +54,7 @@ struct lock_waits {
     struct pairer pairer; /* its key is the thread */
     bool has_futexes;     /* the capture has raw_syscalls:sys_enter and sys_exit */
     bool has_kernel_locks;
-    bool has_deadlock; /* the stack dump at the start of the recording found one */
+    bool has_deadlock; /* according to the stack dump at the start of the recording */
 
     /* The rest is private. */
     struct sched_decoder decoder;

@@ -1,4 +1,4 @@
-/* Finds which threads ran longest on a CPU while another waited for it. The waits may overlap. */
+/* Finds which threads ran longest on a CPU while a thread waited for it. Waits may overlap. */
 #pragma once
 
 #include "profile/timing/schedule.h"
@@ -17,12 +17,12 @@ struct cpu_holder {
 struct worst_wait {
     struct span span;                        /* zeroed if there was none */
     struct cpu_holder holders[HOLDERS_KEPT]; /* the longest first; the rest are zeroed */
-    bool lacks_holders;                      /* cpu_holders_find has not filled `holders` yet */
+    bool lacks_holders;                      /* the caller sets it; cpu_holders_find clears it */
 };
 
 /* One CPU's switch-ins, in order. A turn lasts until the next; its `thread` is NULL if unknown. */
 typedef VEC(struct cpu_holder) turn_vec;
 typedef VEC(struct worst_wait *) wait_vec;
 
-/* Fills the `holders`, which must be zeroed, of waits for the CPU that had these turns. */
+/* Fills each wait's `holders`, which must be zeroed. The waits must be for the CPU of `turns`. */
 void cpu_holders_find(const turn_vec *turns, const wait_vec *waits);

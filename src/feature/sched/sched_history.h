@@ -4,7 +4,7 @@
 #include "cli/input.h"
 
 struct history_options {
-    bool is_map; /* `sched map`, which ignores all below but `is_json` */
+    bool is_map; /* `sched map`, which uses no other field but `is_json` */
     bool is_json;
     bool shows_wakeups;
     bool shows_migrations;
@@ -14,6 +14,6 @@ struct history_options {
     uint64_t depth_limit; /* the most frames to print of a stack */
 };
 
-/* Runs the replay of an open `input`. Opens and closes its -o, and warns of gaps on stderr. */
+/* Runs the replay of an open `input`. Opens and closes the -o file itself. Warns of gaps. */
 int sched_history_print(struct input *input, const struct history_options *options,
                         struct error *err);

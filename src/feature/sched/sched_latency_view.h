@@ -19,7 +19,7 @@ struct sched_order {
 /* Parses a comma-separated list of SCHED_SORT_KEYS into `order`, which must be zeroed. */
 int sched_order_parse(const char *text, struct sched_order *order, struct error *err);
 
-/* Call sched_latency_finish first. The largest comes first, except by pid. */
+/* Call sched_latency_finish first. Every key but pid puts the largest value first. */
 void sched_latency_sort(struct sched_latency *latency, const struct sched_order *order);
 
 /* Prints "NAME:TID (PRIORITY)", or for tid 0 that the CPU was idle. No newline follows. */

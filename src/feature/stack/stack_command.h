@@ -16,5 +16,5 @@ extern const struct option_spec stack_view_options[];
 
 #define STACK_DEFAULTS (&(const struct stack_settings){.depth_limit = 64})
 
-/* Prints the capture at `path`, or with NULL at perf.data. `call` has a struct stack_settings. */
+/* Prints the capture at `path`; NULL means perf.data. `call` has a struct stack_settings. */
 int stack_command_print(const struct invocation *call, const char *path, struct error *err);

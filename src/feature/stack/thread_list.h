@@ -17,7 +17,7 @@ struct listed_thread {
     uint32_t stack;       /* in the replay's `stacks`; or NO_STACK */
 
     const char *text; /* its state and its wait, as a phrase */
-    size_t group;     /* from 1; the same for the threads of one process that have one stack */
+    size_t group;     /* from 1; threads of one process with equal stacks share a number */
 };
 
 /* Set `replay` and zero the rest. */
@@ -35,6 +35,6 @@ struct thread_list {
 int thread_list_read(struct thread_list *list, struct error *err);
 void thread_list_free(struct thread_list *list);
 
-/* The listed thread that `thread` waits for, which may be itself; or NULL. */
+/* The listed thread that `thread` waits for, or NULL. A thread may wait for itself. */
 const struct listed_thread *thread_list_owner(const struct thread_list *list,
                                               const struct listed_thread *thread);

@@ -8,11 +8,11 @@
 void descriptor_calls_enter(struct file_list *files, struct descriptor_table *table,
                             struct syscall *call);
 
-/* Call it when `call` ends. An open gets its `file`; an exec or unshare may replace `*table`. */
+/* Call it once `call` has its result and end. May set `call->file`, and may replace `*table`. */
 void descriptor_calls_exit(struct file_list *files, struct descriptor_table **table,
                            struct syscall *call);
 
-/* Makes `*child` share or copy `parent`. `call` is the call that the parent is in, or NULL. */
+/* Gives *child `parent` or a copy, by descriptor_table_use. `call` is the parent's, or NULL. */
 void descriptor_calls_fork(struct descriptor_table *parent, const struct syscall *call,
                            bool is_thread, uint64_t time, struct descriptor_table **child);
 

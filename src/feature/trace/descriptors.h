@@ -33,7 +33,7 @@ struct file_list {
 /* Returns a file number: a new one for a NULL or vague `name`, else the same for equal names. */
 uint32_t file_list_add(struct file_list *list, const char *name, bool is_vague);
 
-/* Names a file that has no name, or a vague one. "socket:[N]" is vague, and replaces no name. */
+/* Names a file that has no name, or a vague one. "socket:[N]" is vague, and replaces nothing. */
 void file_list_name(struct file_list *list, uint32_t file, const char *name, uint64_t time);
 
 /* For lost events: the files that file_list_name named at or after `time` become nameless. */
@@ -56,14 +56,17 @@ struct descriptor_table {
     struct descriptor *low[16]; /* a cache of descriptors 0 to 15 */
     size_t users;
     uint64_t forgotten_ns;   /* the time of its creation, or of the last descriptor_table_forget */
-    bool has_foreign_folder; /* the folder is not shared by exactly its users, so is not tracked */
+    bool has_foreign_folder; /* it and the folder have different users: AT_FDCWD is untracked */
 };
 
-/* A table with no user yet. Copies from `model`, if any, the descriptors unchanged since `time`. */
+/*
+ * Pass the result to descriptor_table_use. Unless `model` is NULL, copies its descriptors that have
+ * not changed since `time`. With `is_for_exec`, copies only AT_FDCWD and those that survive exec.
+ */
 struct descriptor_table *descriptor_table_create(const struct descriptor_table *model,
                                                  uint64_t time, bool is_for_exec);
 
-/* Makes `*user` use `table`, which may be NULL. A table is freed when its last user leaves. */
+/* Sets *user to `table`, and frees its old table if that has no other user. Either may be NULL. */
 void descriptor_table_use(struct descriptor_table **user, struct descriptor_table *table);
 
 /* Adds a zeroed descriptor if `fd` is new. The pointer lives as long as the table. */

@@ -8,7 +8,7 @@ struct syscall {
     struct interval time;
     uint64_t preempted_ns;
     int64_t result;                             /* -errno for a failure; 0 if unfinished */
-    uint64_t arguments[SYSCALL_ARGUMENT_COUNT]; /* 0 unless `kind` says that it is stored */
+    uint64_t arguments[SYSCALL_ARGUMENT_COUNT]; /* 0 for those that a capture does not store */
     const struct syscall_kind *kind;
     const char *comm; /* not clean text */
     const char *text; /* its path or socket address, not clean text; or NULL */

@@ -1,10 +1,10 @@
-/* The options that choose system calls. Callers compare the duration and the failure themselves. */
+/* The options that choose system calls. The caller must apply `least_ns` and `only_failures`. */
 #pragma once
 
 #include "cli/options.h"
 #include "feature/trace/syscall.h"
 
-/* A zeroed one takes every call. */
+/* A zeroed one chooses every call. */
 struct syscall_choice {
     string_vec names;       /* each -e: globs with commas between; a leading ! excludes them */
     const char *least_time; /* as typed */
@@ -26,7 +26,7 @@ int syscall_choice_check(struct syscall_choice *choice, const struct arch_ops *k
 
 bool syscall_choice_takes_name(const struct syscall_choice *choice, const char *name);
 
-/* An index is the call's number, except that ARM's private calls (0xf0000 and up) start here. */
+/* An index is the call's number, but ARM's call 0xf0000 + N has SYSCALL_FIRST_PRIVATE + N. */
 enum {
     SYSCALL_FIRST_PRIVATE = 1024,
     SYSCALL_NUMBER_COUNT = SYSCALL_FIRST_PRIVATE + 8,

@@ -13,7 +13,7 @@ struct syscall_listing {
     bool shows_timestamps; /* print the clock's time, not the time since the first call */
     FILE *out;
 
-    struct buffer unwritten; /* lines not yet written to `out`; the owner frees it */
+    struct buffer unwritten; /* lines not yet written to `out`; the caller frees it */
 };
 
 /* The `take` of a syscall_reader with `keeps_texts`. `context` is a struct syscall_listing. */

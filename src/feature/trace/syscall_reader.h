@@ -5,12 +5,12 @@
 #include "feature/trace/syscall_choice.h"
 #include "profile/filter.h"
 
-/* Set the fields up to `context`, and zero the rest. Do not move it once in use. */
+/* Set the fields through `context`, and zero the rest. Do not move it once in use. */
 struct syscall_reader {
     struct machine *machine;
-    const struct syscall_choice *choice;
-    const struct filter *filter; /* or NULL */
-    bool keeps_texts;            /* otherwise the calls that `take` gets have no `text` */
+    const struct syscall_choice *choice; /* after syscall_choice_check */
+    const struct filter *filter;         /* or NULL */
+    bool keeps_texts;                    /* otherwise the calls that `take` gets have no `text` */
 
     /* Gets the chosen calls, delayed, in the order of their exits. Do not keep the pointer. */
     void (*take)(void *context, const struct syscall *call);
@@ -26,7 +26,7 @@ struct syscall_reader {
     struct intern strings;
 };
 
-/* Call it for every record, in order. `stack` is that of a sample with a stack, else NO_STACK. */
+/* Call it for every record, in order. `stack` is the sample's, or NO_STACK if there is none. */
 void syscall_reader_take(struct syscall_reader *reader, const struct record *record,
                          uint32_t stack);
 

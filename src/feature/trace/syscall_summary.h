@@ -25,7 +25,7 @@ struct summary_row {
     const char *name; /* not clean text */
     uint32_t serial;  /* unique in the summary; a key of `part_places` */
     uint64_t calls, errors, unfinished, total_ns, max_ns;
-    VEC(struct row_part) parts; /* once finished: errors, then stacks, each the largest first */
+    VEC(struct row_part) parts; /* once finished: errors by count, then stacks by time */
 
     /* Only for files. */
     struct transfers read, written;

@@ -28,6 +28,6 @@ struct summed_calls {
 
 void summed_calls_free(struct summed_calls *calls);
 
-/* Reads the capture and prints the report. `calls` is zeroed or whole, and is freed in any case. */
+/* Prints the capture's report. `calls` must be zeroed or have `is_whole`, and is always freed. */
 int trace_report_run(const struct program *program, struct trace_report_settings *settings,
                      struct summed_calls *calls, struct error *err);

@@ -13,11 +13,11 @@ struct history {
     struct machine machine; /* as it was before the oldest record that is held */
     struct held_record *oldest, *newest;
     size_t size;       /* bytes held; the oldest records are dropped above HISTORY_BUDGET */
-    bool is_cut_short; /* the last record dropped was still within `span_ns` */
+    bool is_cut_short; /* the budget, and not `span_ns`, caused the latest drop */
     struct buffer scratch;
 };
 
-/* Call it before `source` has delivered any record. `source` must outlive the history. */
+/* Sets `sink`. Call it before `source` has delivered any record. */
 void history_open(struct history *history, struct source *source, uint64_t span_ns);
 void history_close(struct history *history);
 

@@ -41,6 +41,7 @@ enum recorder_end {
  * Samples into memory until an order arrives on `order_fd`, a non-blocking pipe. Then records for
  * `duration_ns`, and writes the three files. Logs its errors, and redirects stdout. With no order,
  * it ends on a stop signal, when the pipe closes, or after 500 new modules, to free their memory.
+ * With `takes_heap` it samples nothing first, and blocks until the order comes or the pipe closes.
  */
 enum recorder_end incident_run(const struct incident_plan *plan, const struct watch_target *target,
                                struct signals *signals, int order_fd);

@@ -27,7 +27,7 @@ struct incident_store {
 /* Where a new incident goes. */
 struct incident_slot {
     char name[64]; /* without the folder or a suffix */
-    uint64_t room; /* bytes, for its three files together */
+    uint64_t room; /* the most bytes that the caller may write to its three files together */
 };
 
 /* Creates and locks the folder. Fails with -EBUSY if another watch has it. */

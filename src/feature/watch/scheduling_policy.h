@@ -22,8 +22,8 @@ enum scheduling_policy {
 };
 
 /*
- * Sets the calling thread's policy: SCHED_FIFO at `priority`, or no change for 0. Returns the
- * resulting enum scheduling_policy, or -errno. It may also move the thread off isolated CPUs.
+ * Sets the calling thread's policy. `priority` is for SCHED_FIFO, or PRIORITY_AUTOMATIC, or 0 for
+ * no change. Returns an enum scheduling_policy, or -errno. May move the thread off isolated CPUs.
  */
 int scheduling_policy_take(uint64_t priority, struct error *err);
 

@@ -19,7 +19,7 @@ struct triggers {
     VEC(struct trigger) list;
     struct buffer metric_names; /* with commas between */
     const struct topology *topology;
-    struct meter *meter;
+    struct meter *meter;  /* unless it is NULL, the caller must call meter_keep_up */
     struct target target; /* the target that `meter` counts */
 
     struct sys_table cpus, memory, thermal;
@@ -27,19 +27,19 @@ struct triggers {
     struct arena arena;
 };
 
-/* Parses the --when `texts`, any of which can fire. Fails if one cannot be measured or reached. */
+/* Parses the --when `texts`; each fires alone. Fails if one cannot be measured, or never holds. */
 int triggers_open(struct triggers *triggers, const string_vec *texts,
                   const struct topology *topology, const struct watch_target *target,
                   struct error *err);
 void triggers_close(struct triggers *triggers);
 
-/* Opens the metrics' counters anew on the target's processes. Until then, no metric can fire. */
+/* Reopens the metrics' counters on the target. Call it at the start, and on `has_newcomer`. */
 int triggers_attach(struct triggers *triggers, const struct watch_target *target,
                     struct error *err);
 
 /*
- * Tests the interval since the last call. Call watch_target_update first. If a trigger fires,
- * returns true and describes it in `reason`.
+ * Tests the interval since the last call, so call it once to start. Call watch_target_update first.
+ * Empties `reason`. If a trigger fires, returns true and describes it there.
  */
 bool triggers_test(struct triggers *triggers, const struct watch_target *target,
                    struct buffer *reason);

@@ -4,7 +4,7 @@
 #include "feature/watch/incident.h"
 
 struct watch_options {
-    string_vec processes; /* as for -p; none for the whole system */
+    string_vec processes; /* as for -p; none means the whole system, whatever `all_cpus` is */
     bool all_cpus;
     const char *cpu;       /* --cpu; the caller must add it to `conditions` */
     string_vec conditions; /* the --when texts */

@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 
-/* From now on the log is syslog, instead of stderr with the time. */
+/* Sends later lines to syslog. By default they go to stderr, each with its time. */
 void watch_log_use_syslog(void);
 
-/* Logs a line as clean text, at LOG_INFO, LOG_WARNING or LOG_ERR. A blocked stderr drops it. */
+/* Cleans and logs a line, at LOG_INFO, LOG_WARNING or LOG_ERR. Drops it if stderr is blocked. */
 void watch_log(int level, const char *format, ...) PRINTF_LIKE(2);
 
 void watch_log_error(const struct error *err);

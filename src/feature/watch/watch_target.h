@@ -34,10 +34,10 @@ struct watch_target {
     VEC(struct selector) selectors;
     VEC(struct member) members;
 
-    /* watch_target_update sums the first two over the members that it knew before the call. */
+    /* watch_target_update sums CPU and RSS over the members that it knew before the call. */
     double cpu_share; /* since the previous update; 1 is one core; NAN without such members */
     uint64_t rss_bytes;
-    bool has_newcomer; /* a member came that inherited no events; the caller clears this */
+    bool has_newcomer; /* a new member is no member's child; the caller must clear this */
 
     struct map next_looks; /* by pid: when to check its name again for an exec, in CLOCK_BOOTTIME */
     uint64_t newest_pid;
@@ -53,7 +53,7 @@ void watch_target_close(struct watch_target *target);
 /* Measures the members, drops those that have ended, and adds new ones. Logs each change. */
 void watch_target_update(struct watch_target *target);
 
-/* Opens the members as a target, or all CPUs without -p. Fails with -ESRCH if all have ended. */
+/* Opens *resolved on the members, or on all CPUs without -p. -ESRCH if no member is running. */
 int watch_target_resolve(const struct watch_target *target, struct target *resolved,
                          struct error *err);
 

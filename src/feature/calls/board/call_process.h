@@ -12,7 +12,7 @@ enum {
     TIMELINE_LIMIT = 100 * 1000, /* calls, of all processes together */
 };
 
-/* Set `base.client`, `globs`, `matched` and `is_timed`, and zero the rest. */
+/* Set up `base` and the next three fields, and zero the rest. `is_timed` needs CHECK_TIMES too. */
 struct call_recorder {
     struct agent_recorder base;
     const string_vec *globs;
@@ -50,7 +50,7 @@ struct call_process {
     VEC(struct call_timing *) timings;   /* by row */
     struct map untimed_rows;
     uint32_t interval_count;
-    VEC(uint32_t) open_intervals; /* indexes of those that had not ended when they were read */
+    VEC(uint32_t) open_intervals; /* indexes of the intervals that were read before they ended */
 };
 
 extern const struct agent_client call_client;
@@ -69,8 +69,8 @@ void call_process_write(const struct call_process *process, uint64_t offset, con
 #define CALL_TABLE(process, field) ((process)->layout.tables + offsetof(struct call_tables, field))
 
 /*
- * Writes a sample with `raw` as its data, and empties that. Its stack is `function`, an address in
- * the process, and then the callers. A `tid` of 0 means the main thread.
+ * Writes a sample with `process->raw` as its data, and empties that buffer. The stack is the
+ * address `function`, then `count` return addresses. A `tid` of 0 means the main thread.
  */
 void call_process_put(struct call_process *process, enum call_event event, int tid, uint64_t period,
                       uint64_t function, const uint64_t *return_addresses, size_t count);
@@ -88,7 +88,7 @@ void call_counts_flush(struct call_process *process, const struct call_row_state
 void call_times_flush(struct call_process *process, const struct call_row_state *states,
                       const struct call_counters *counters);
 
-/* Writes a stopped thread's calls in progress as if they ended now. A `tid` of 0 means all. */
+/* Ends a stopped thread's calls in progress now, and writes them. `tid` 0 means every thread. */
 void call_times_end_thread(struct call_process *process, int tid);
 
 /* For a REQUEST_CHECK: unwinds the thread, and writes its slow call with that stack. */

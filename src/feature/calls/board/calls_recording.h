@@ -5,7 +5,7 @@
 
 struct calls_request {
     struct agent_recording recording;
-    string_vec globs; /* -f; with none, every function of the program, but not of its libraries */
+    string_vec globs; /* -f; none chooses every function of the program, but no library's */
     bool is_timed;
 };
 

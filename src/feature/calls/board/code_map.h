@@ -12,7 +12,7 @@
 enum code_mark {
     MARK_START = 1,    /* of an instruction */
     MARK_TARGET = 2,   /* a branch or a return may arrive here */
-    MARK_PRESUMED = 4, /* such a target, though no branch to it was seen */
+    MARK_PRESUMED = 4, /* with MARK_TARGET: no branch to it was seen */
     MARK_JOINED = 8,   /* the instruction needs the one before it, as in an IT block */
     MARK_FIXED = 16,   /* data, or code that must stay in place */
     MARK_DEAD = 32,    /* padding that never runs */
@@ -42,7 +42,7 @@ struct code_range {
 
     /* patch_plan_make sets these. */
     uint32_t entry;              /* past any landing pads */
-    bool has_tail_call, is_open; /* open: one of its exits can have no hook */
+    bool has_tail_call, is_open; /* open: one of its exits cannot be hooked */
 };
 
 /* A call, a return, or a jump that may lead to the start of a function. */
@@ -51,7 +51,7 @@ struct code_branch {
     uint32_t target; /* UINT32_MAX if it is indirect, or outside the code */
     uint8_t flow, size;
     bool is_conditional;
-    uint8_t popped; /* by a return, in words; UINT8_MAX if unknown */
+    uint8_t popped; /* words that a return takes off the stack; UINT8_MAX if unknown */
     uint8_t mode;   /* of the target */
 };
 
@@ -63,7 +63,7 @@ struct code_map {
     const string_vec *globs;
     bool is_program;
     bool wants_all;     /* every function is chosen, also those without a name */
-    bool wants_returns; /* even if no function is chosen, calls of other modules end here */
+    bool wants_returns; /* scan it even with no chosen function, for hooks after its calls */
     bool discovers;     /* `wants_all` without a .symtab: calls and pointers reveal functions */
 
     bool has_coroutines;           /* it uses swapcontext */
@@ -75,12 +75,12 @@ struct code_map {
     size_t discovered; /* ranges that the scan has added */
 };
 
-/* Whether a glob matches the symbol, raw or demangled. Flags each in `matched`, if not NULL. */
+/* Whether a glob matches the name, raw or demangled. Sets matched[i] for each, unless NULL. */
 bool function_is_chosen(const string_vec *globs, const char *raw_name, bool *matched);
 
 /*
- * Set the fields before `discovers`, and zero the rest. `symbols` may be NULL, or a file with the
- * .symtab that the binary lacks. False if the module needs no hooks: then only free the map.
+ * Set the fields before `discovers`, and zero the rest. `symbols` is a file with the .symtab that
+ * the binary lacks, or NULL. False if the module needs no hooks. Call code_map_free either way.
  */
 bool function_list_read(struct code_map *map, const struct elf_image *symbols, bool *matched);
 
@@ -107,8 +107,8 @@ static inline struct scanned_instruction code_map_decode(const struct code_map *
     return map->ops->decode(&map->code, offset, map->address + mode);
 }
 
-/* Adds `mark` to those of the bytes that are in the code. */
+/* Adds `mark` to `size` bytes from `offset`. Bytes outside the code are ignored. */
 void code_map_mark(const struct code_map *map, uint64_t offset, uint64_t size, unsigned mark);
 
-/* For what may be no branch target: adds MARK_TARGET only at an instruction that is not joined. */
+/* For a doubtful target: adds MARK_TARGET only if the byte has MARK_START and no MARK_JOINED. */
 void code_map_mark_possible_target(const struct code_map *map, uint64_t offset);

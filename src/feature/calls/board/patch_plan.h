@@ -17,7 +17,7 @@ enum {
 struct hook_point {
     uint32_t offset;
     uint32_t function; /* the start of the range that it serves */
-    uint32_t row;      /* an exit has the bytes that it pops; a tail call, at first, its size */
+    uint32_t row;      /* an exit: see TAG_ROW_SHIFT. A tail call: its size, until it has a row */
     uint32_t target;   /* the offset for the operand; UINT32_MAX for an indirect jump */
     uint8_t kind;      /* enum call_hook, or POINT_LOOP */
     bool is_placed;
@@ -42,13 +42,13 @@ struct patch_plan {
     uint32_t first_row, row_limit; /* the number of rows[0], and how many rows it may use */
 
     known_row_vec rows;
-    VEC(struct hook_point) points; /* in the end, those that are placed, in order */
-    struct map islands;            /* each one's offset, by that of its short jump */
+    VEC(struct hook_point) points; /* after patch_plan_make: only the placed ones, by offset */
+    struct map islands;            /* an island's offset, by the offset of its short jump */
     struct map past_entries;       /* by function: the offset in the stubs after its entry's hook */
     struct buffer scratch;
 };
 
-/* For a scanned map, which it changes: each chosen function gets a hook, or else a `refusal`. */
+/* After code_scan_run. Each chosen function but the ELF entry point gets a hook or a `refusal`. */
 void patch_plan_make(struct patch_plan *plan);
 void patch_plan_free(struct patch_plan *plan);
 

@@ -1,11 +1,11 @@
-/* The checks: observers of a heap recording. Each keeps its arguments. Release it with free(). */
+/* The checks: observers of a heap recording. Release each with free(). */
 #pragma once
 
 #include "feature/check/board/findings.h"
 #include "profile/timing/caller.h"
 
 struct guard_options {
-    string_vec sites;    /* for findings_site_matches. If there are any, only they get guards */
+    string_vec sites;    /* patterns for findings_site_matches. If any, no other site is guarded */
     bool guards_exactly; /* no padding lies between the block and its guard page */
     bool guards_start;   /* the guard page comes before the block, not after it */
 };

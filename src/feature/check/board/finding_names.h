@@ -9,9 +9,9 @@
 struct findings;
 
 /*
- * Words for the object at an address, for a summary: a variable's name, "byte 8 of a block of 64
- * bytes", or the address. They last until the next findings_add. `allocation` gets the site of the
- * live heap block there, or 0. It is slow: it may sort all live blocks.
+ * Describes the object at an address: a variable's name, "byte 8 of a block of 64 bytes", or the
+ * address. The text lasts until the next findings_add. Sets *allocation, which is required, to the
+ * site of the live heap block there, or to 0. It is slow: it may sort all live blocks.
  */
 const char *findings_name_object(struct findings *findings, struct heap_process *process,
                                  uint64_t address, uint32_t *allocation);

@@ -21,13 +21,13 @@ struct new_finding {
     struct finding_stack stacks[FINDING_STACK_LIMIT];
 };
 
-/* The arguments must outlive the result. `command_line` is perch's argv, from "perch" on. */
+/* Open `gate` before the recording starts. `command_line` is perch's argv, from "perch" on. */
 struct findings *findings_create(const struct check_gate *gate,
                                  const struct recording_request *request, char *const *command_line,
                                  bool wants_full_names);
 void findings_destroy(struct findings *findings);
 
-/* List it after the checks' observers, which may add findings from any of their methods. */
+/* List it after the checks' observers. They may add findings after `process_began`, up to `end`. */
 static inline struct heap_observer *findings_observer(struct findings *findings)
 {
     return &((struct finding_names *)findings)->observer;
@@ -35,7 +35,7 @@ static inline struct heap_observer *findings_observer(struct findings *findings)
 
 /*
  * Copies the finding, writes it to the capture and prints it on stderr, unless it is suppressed or
- * past FINDING_LIMIT. One with the kind and the stacks of an earlier one only adds to that count.
+ * past FINDING_LIMIT. A repeat, with the same kind and stacks, only adds to the first one's count.
  */
 void findings_add(struct findings *findings, struct heap_process *process,
                   const struct new_finding *finding);
@@ -43,6 +43,6 @@ void findings_add(struct findings *findings, struct heap_process *process,
 /* Records a numeric fact of capture/finding.h. Call it from an observer's `end`. */
 void findings_set_coverage(struct findings *findings, const char *key, uint64_t value);
 
-/* The observer's `takes_signal`. Always false, but a signal that will crash makes a finding. */
+/* The observer's `takes_signal`. Adds a finding if the signal will crash. Always returns false. */
 bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
                         struct traced_thread *thread, int signal);

@@ -19,13 +19,13 @@ struct memory_check {
 
 /* The mode for small programs: live guarded blocks fault too, and perch judges each access. */
 struct access_watch {
-    struct traced_thread *thread; /* the process's only one; NULL before and after the watch */
+    struct traced_thread *thread; /* the process's only thread; NULL outside the watch */
     uint32_t stop_count;
-    bool is_wanted;         /* it begins at the first site */
+    bool is_wanted;         /* the watch is to begin at the first site */
     bool is_open;           /* the used part of the guard area is accessible for now */
-    bool has_open_pages;    /* after a step that failed */
+    bool has_open_pages;    /* a single step failed, and left its page accessible */
     bool closes_after_call; /* the blocks fault again when this system call returns */
-    bool has_lasted;        /* to the program's exit or crash */
+    bool has_lasted;        /* the watch lasted to the program's exit or crash */
 };
 
 struct checked_process {
@@ -61,7 +61,7 @@ extern const size_t memory_function_count;
 /* Prepares hooks on the module's PLT stubs for memcpy and its kin. A refusal is ignored. */
 void memory_hook_plt(const struct module_to_hook *module);
 
-/* Whether a block from one module's new could reach a delete that is not known as one. */
+/* Whether PROBLEM_FAMILY is unreliable: new and delete are in several modules, or lack hooks. */
 bool memory_has_unclear_operators(const struct heap_process *process);
 
 /* Makes findings of a report. `site` is the stack where it came to light, or 0 in a sweep. */
@@ -72,14 +72,14 @@ void memory_take_report(struct checked_process *checked, const struct memory_rep
 void memory_take_access(struct checked_process *checked, uint64_t address,
                         const struct checked_block *block, uint32_t site);
 
-/* Reports a fault in the guard area. False if no block is near, or it is inside a live one. */
+/* Reports a fault in the guard area. False if no block is near, or a live one holds `address`. */
 bool memory_take_guard_fault(struct checked_process *checked, uint64_t address, uint32_t site);
 
-/* True if `value` is from a fill pattern. Reports its use at `site`, or if that is 0, by `tid`. */
+/* True, and reports it, if `value` is from a fill pattern. A `site` of 0 unwinds thread `tid`. */
 bool memory_take_bad_pointer(struct checked_process *checked, uint64_t value, int tid,
                              uint32_t site);
 
-/* Reports the fences and freed blocks that are overwritten. The process is stopped. */
+/* Reports the fences and freed blocks that are overwritten. The process must be stopped. */
 void memory_sweep(struct checked_process *checked);
 
 /* The first overwritten bytes: of a live block's two fences, or inside a freed block. */

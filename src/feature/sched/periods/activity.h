@@ -16,7 +16,7 @@ enum activity_kind {
     MARK_RETURN,
     MARK_TIMER, /* a timer's callback begins; `detail` is when it was due, or 0 if unknown */
     MARK_TIMER_END,
-    MARK_BOOST,     /* `other` inherits a priority if `detail` is 1, and else gives it back */
+    MARK_BOOST,     /* `other` inherits a priority if `detail` is 1, or gives it up if 0 */
     MARK_SAMPLE,    /* a sample of CPU cycles or of the clock */
     SPAN_FAULT,     /* a page fault, until it has been served */
     SPAN_INTERRUPT, /* the outermost handler; `detail` is the id of its name in `stacks.strings` */
@@ -33,7 +33,7 @@ enum wait_rank {
 /* One way of waiting, such as a read of one descriptor. It is interned, so it has no padding. */
 struct wait {
     const char *call; /* NULL if system calls were not recorded */
-    const char *lock; /* its variable or address, if it is a mutex */
+    const char *lock; /* a mutex's variable name or address; NULL for other waits */
     uint64_t object;  /* the descriptor, futex or clock; without a call, the waker's index + 1 */
     uint32_t request; /* of an ioctl or a futex call; the flags of a sleep */
     uint32_t rank;    /* an enum wait_rank */
@@ -51,7 +51,7 @@ struct activity {
     struct variables variables;
 };
 
-/* For a schedule's `describe`. With `wants_places`, a MARK_SAMPLE or SPAN_FAULT gets its stack. */
+/* For a schedule's `describe`. With `wants_places`, sets a MARK_SAMPLE's or SPAN_FAULT's stack. */
 void activity_describe(struct activity *activity, const struct sched_event *event,
                        bool wants_places, struct span *mark);
 

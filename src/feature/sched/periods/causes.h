@@ -28,7 +28,7 @@ struct cause {
         const struct sched_thread *thread; /* NULL for an interrupt, or if unknown */
         const char *name;                  /* for a sleep, the function that called it; or NULL */
         const struct wait *wait;           /* of a sleep; NULL if unknown */
-        uint32_t parent;                   /* its `id`; UINT32_MAX for the root */
+        uint32_t parent;                   /* the parent's `id`; UINT32_MAX for the root */
         int16_t priority;                  /* of a holder */
         uint8_t kind;
         /* For a sleep. `is_inherited`: the lock's owner inherited the sleeper's priority. */
@@ -52,8 +52,9 @@ struct cycle_history {
 };
 
 /*
- * First watch all the cycles to explain; then begin; then take each span of a second replay. Only
- * spans that touch a watched cycle are kept, and cycle_history_wants says whether a time does.
+ * Call `watch` for all the cycles to explain, and then `begin`. In a second replay, pass each span
+ * to cycle_finder_take and then to `take`, which keeps it if it touches a watched cycle. `wants`
+ * makes that test on an interval.
  */
 void cycle_history_watch(struct cycle_history *history, const cycle_vec *cycles);
 void cycle_history_begin(struct cycle_history *history);

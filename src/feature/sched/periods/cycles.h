@@ -7,7 +7,7 @@
 #include "feature/sched/periods/activity.h"
 #include "profile/distribution.h"
 
-/* From when a wait was due to end until the thread comes back to that wait. */
+/* From when a wait was due to end (or began, if later) until the thread waits there again. */
 struct cycle {
     struct interval time;
     uint64_t woken;    /* the time of the wake-up, or the start if there was none */
@@ -29,9 +29,9 @@ struct loop {
     struct distribution periods; /* between the due times of consecutive cycles */
     struct distribution delays;  /* from being due until the call returns */
     cycle_vec worst;             /* the longest first */
-    cycle_vec sleeps; /* the longest untimed sleeps between cycles; once chosen, overlong ones */
+    cycle_vec sleeps; /* the longest sleeps without a timer; once chosen, those over the period */
     uint64_t late;    /* how many cycles were longer than the deadline */
-    uint64_t late_behind; /* how many others passed it once `behind` is added */
+    uint64_t late_behind; /* how many other cycles were late if `behind` is added */
     uint64_t overruns;    /* how many cycles were due before their wait began */
     uint64_t left_out;    /* how many cycles, at least, were dropped for lost events */
 
@@ -44,7 +44,7 @@ struct loop {
     unsigned halvings; /* of `kept_periods` */
 };
 
-/* Set the first group, and zero the rest. */
+/* Set the fields from `schedule` through `deadlines`, and zero the rest. */
 struct cycle_finder {
     const struct schedule *schedule;
     struct activity *activity;
@@ -52,7 +52,7 @@ struct cycle_finder {
     const char *thread_choice;   /* --thread */
     const char *call_choice;     /* --wait: the system call between cycles; or NULL */
     size_t worst_count;          /* the most cycles that a loop keeps in `worst`, and in `sleeps` */
-    const struct map *deadlines; /* by sched_thread.index; may be empty, but not NULL */
+    const struct map *deadlines; /* ns, by sched_thread.index; may be empty, but not NULL */
 
     bool has_seen_thread; /* a thread that matches `thread_choice` got a CPU */
     VEC(struct waiter) waiters;
@@ -66,9 +66,9 @@ typedef VEC(struct loop *) loop_vec;
 #define BLOCKED_WAIT_MASK 0xffffffffULL /* the id of the call's struct wait plus one, or 0 */
 #define BLOCKED_AS_LENDER (1ULL << 32)  /* the thread lent its priority to a lock's owner */
 
-/* Call it for each span. It also corrects who woke a SPAN_BLOCKED, for cycle_history_take. */
+/* Call it for each span. It rewrites a SPAN_BLOCKED's `detail` and waker for cycle_history_take. */
 void cycle_finder_take(struct cycle_finder *finder, struct span *span);
 
-/* Appends each matching thread's likeliest loop, the most urgent first. The finder owns them. */
+/* Appends each matching thread's likeliest loop, if any, most urgent first. Do not free them. */
 void cycle_finder_choose(const struct cycle_finder *finder, loop_vec *loops);
 void cycle_finder_free(struct cycle_finder *finder);

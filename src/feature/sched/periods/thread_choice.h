@@ -8,6 +8,6 @@ enum {
     THREAD_NAME_LENGTH = 15 /* the kernel cuts longer ones */
 };
 
-/* 0 unless `choice` is a number. A number still matches a thread of that name too. */
+/* The tid, or 0 if `choice` is no number. A number also matches a thread that has it as a name. */
 int32_t thread_choice_tid(const char *choice);
 bool thread_choice_matches(const char *choice, int32_t tid, const char *comm);

@@ -4,12 +4,12 @@
 #include "base/map.h"
 #include "capture/order.h"
 
-/* Set `sightings`, which gets a struct sighting for each link, by its `end`. Zero the rest. */
+/* Set `sightings`, where a struct sighting is queued for each link, and zero the rest. */
 struct link_poll {
     struct order *sightings;
 
-    struct map wanted; /* by pid and descriptor: a tid, or 0 once read. The owner frees it */
-    bool is_stale; /* any descriptor may have changed, so the next run ends by emptying `wanted` */
+    struct map wanted; /* by pid and descriptor: a tid, or 0 once read. The caller frees it */
+    bool is_stale; /* set it if any descriptor may have changed: the next run empties `wanted` */
 };
 
 /* Does nothing if the descriptor is in `wanted`. A `tid` of 0 marks it as already read. */
@@ -30,5 +30,5 @@ static inline void link_poll_forget(struct link_poll *poll, int32_t pid, int32_t
 /* Wants all the descriptors of a process, and its current folder. */
 void link_poll_want_process(struct link_poll *poll, int32_t pid, int32_t tid);
 
-/* Reads the wanted links. `is_held`, for a command before its exec, keeps those that survive it. */
+/* Reads the wanted links. With `is_held`, for a command yet to exec, skips close-on-exec ones. */
 void link_poll_run(struct link_poll *poll, bool is_held);

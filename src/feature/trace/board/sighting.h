@@ -26,8 +26,8 @@ struct sighting {
 size_t sighting_size(const struct sighting *sighting);
 
 /*
- * These fill a sighting that has its `pid` and `tid`, or return false. Neither allocates.
- * `survives_exec` is false without `wants_flags`. `length` is that of a socket address.
+ * Set `pid` and `tid` first. These fill the rest, or return false, and do not allocate. Without
+ * `wants_flags`, `survives_exec` is false. `length` is used only for a socket address.
  */
 bool sighting_of_link(struct sighting *sighting, int32_t fd, bool wants_flags);
 bool sighting_of_argument(struct sighting *sighting, char argument, uint64_t address,

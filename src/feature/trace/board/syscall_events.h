@@ -32,11 +32,11 @@ struct syscall_fields {
 int syscall_events_add(struct event_list *events, const struct syscall_choice *choice,
                        struct syscall_fields *fields, struct error *err);
 
-/* The same for a list that has only IDLE_EVENT. Fills only `kernel` and `has_path_probes`. */
+/* Adds the other events to a list that has only IDLE_EVENT. Sets `kernel` and `has_path_probes`. */
 int syscall_events_add_beside_feed(struct event_list *events, struct syscall_fields *fields,
                                    struct error *err);
 
-/* Whether an EVENT_ must pass the call at `index` (see syscall_name_at), in either ABI. */
+/* Whether `event`, an EVENT_*, must report the call at `index` (syscall_name_at) in any ABI. */
 bool syscall_event_needs(size_t event, uint32_t index, const struct syscall_choice *choice,
                          const struct syscall_fields *fields);
 

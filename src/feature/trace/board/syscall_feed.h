@@ -46,8 +46,9 @@ struct syscall_feed {
 bool syscall_feed_open(struct syscall_feed *feed, size_t ring_size);
 
 /*
- * Selects the calls, and the target's processes with their children. `fields` must have `kernel`
- * and `has_path_probes`; the rest is set to the layout of the samples that the watcher gets.
+ * Selects the calls, and the target's processes with their children. A target without threads
+ * selects every process but perch. `fields` must have `kernel` and `has_path_probes`. Sets its
+ * other members to the layout of the samples that the watcher gets.
  */
 void syscall_feed_aim(struct syscall_feed *feed, const struct target *target,
                       const struct syscall_choice *choice, struct syscall_fields *fields);

@@ -24,13 +24,13 @@ struct syscall_writer {
     const struct target *target;
     struct watcher *watcher;
     struct syscall_feed *feed; /* NULL if the calls come as samples */
-    struct map shown_threads;  /* tids; unless empty, the calls of other threads are hidden */
+    struct map shown_threads;  /* the tids to show, or empty for all; the writer frees it */
 
     struct source *source;
     struct sink *next;
     int status; /* the first nonzero result of `next`, which then gets no more records */
     struct error error;
-    uint64_t call_count, piece_calls; /* calls not hidden: passed on, and still in `piece` */
+    uint64_t call_count, piece_calls; /* shown calls: those passed on; those still in `piece` */
     uint64_t gap_count, other_count;  /* gaps marked so far; non-sample records passed on */
     uint64_t marked_losses;           /* the feed's lost records, as reported so far */
     int32_t own_pid;
@@ -54,9 +54,9 @@ struct syscall_writer {
 /* Adds SYSCALL_LOG_EVENT, as the last event. */
 void syscall_writer_describe(struct capture *capture);
 
-/* The log, mappings, forks and the like go to `next`. Call it before a command may exec. */
+/* The log, mappings, forks and the like go to `next`. Call it before the traced command's exec. */
 void syscall_writer_open(struct syscall_writer *writer, struct source *source, struct sink *next);
 void syscall_writer_close(struct syscall_writer *writer);
 
-/* After source_stop: flushes the log, adds the feed's losses to the source's. Returns as a sink. */
+/* After source_stop: flushes the log, and adds the feed's losses to `source`. Returns `status`. */
 int syscall_writer_finish(struct syscall_writer *writer, struct error *err);

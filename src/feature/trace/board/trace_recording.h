@@ -10,8 +10,8 @@ struct trace_request {
 };
 
 /*
- * Returns as recording_run does. `*is_written` says that the capture was completed. `calls` starts
- * zeroed, and is left either zeroed or whole, for trace_report_run.
+ * Returns as recording_run does. Sets *is_written if the capture was completed. `calls` must be
+ * zeroed. It stays so, or gets `is_whole`: then pass it to trace_report_run or summed_calls_free.
  */
 int trace_recording_run(struct trace_request *request, const struct invocation *call,
                         struct summed_calls *calls, bool *is_written, struct error *err);

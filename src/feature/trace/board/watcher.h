@@ -16,7 +16,7 @@ enum {
 /* A zeroed one is closed. It must not move while it is open. */
 struct watcher {
     struct ring_set rings; /* for the watched events */
-    int hurry_fd; /* if above 0, an eventfd to write at each wake-up; the watcher closes it */
+    int hurry_fd; /* the caller may set an eventfd, written at each wake-up; the watcher owns it */
 
     const struct syscall_fields *fields;
     const struct sample_layout *layout;
@@ -32,7 +32,7 @@ struct watcher {
     struct buffer unread;
 };
 
-/* Opens the rings; then starts the threads. `fields` and `layout` must outlive the watcher. */
+/* watcher_open opens `rings`. watcher_start then starts the threads; `layout` is the samples'. */
 int watcher_open(struct watcher *watcher, const struct syscall_fields *fields, struct error *err);
 int watcher_start(struct watcher *watcher, const struct sample_layout *layout, struct error *err);
 void watcher_close(struct watcher *watcher);

@@ -14,9 +14,9 @@ struct lock {
     struct lock *next;            /* in its bucket */
     struct lock_order *orders[2]; /* lists of its edges, by ORDER_FROM and ORDER_TO */
     uint32_t number;              /* in order of creation, up to a bound */
-    uint32_t holders;             /* the caller counts them. A held lock is never trimmed */
-    bool is_on_stack;             /* and no call has set it up, so no call will mark its end */
-    bool has_other_users;         /* a thread other than the main one has taken it */
+    uint32_t holders;             /* the caller counts these, and sets the flags below */
+    bool is_on_stack;             /* it is on a stack, and no init call was seen for it */
+    bool has_other_users;         /* a thread other than the main one has locked it */
     bool is_abandoned;            /* a thread held it, unshared, when it ended */
 };
 
@@ -58,7 +58,7 @@ struct lock_graph {
 /* NULL if it is not known. */
 struct lock *lock_graph_find(const struct lock_graph *graph, uint64_t address);
 
-/* For an address that is not known. A full graph is first trimmed of locks that nobody holds. */
+/* The address must not be in the graph. A full graph first frees locks without `holders`. */
 struct lock *lock_graph_add(struct lock_graph *graph, uint64_t address);
 
 /* Visits the locks in [start, end). Frees each for which `visit` is true, with its orders. */
@@ -68,10 +68,11 @@ void lock_graph_visit(struct lock_graph *graph, uint64_t start, uint64_t end,
 void lock_graph_drop_orders(struct lock_graph *graph, struct lock *lock);
 
 /*
- * Notes that a thread has waited for the last of `holds` while it had the others. Calls `report`
- * for each new order that closes a cycle in which all threads could wait at once. The cycle runs
- * backwards from `last`, along `previous`. Without credit, a cycle of over two locks may be missed.
- * It does nothing for more than 17 holds, and may trim the graph.
+ * Notes that a thread waited for the last of `holds`, whose `lock` is required, while it held the
+ * others. Count their `holders` first: a full graph is trimmed. Calls `report` for each new order
+ * that closes a cycle in which all threads could wait at once. The cycle runs backwards from
+ * `last`, along `previous`. Without `search_credit`, a cycle of over two locks may be missed. With
+ * more than 17 holds, it does nothing.
  */
 void lock_graph_add_orders(struct lock_graph *graph, const hold_vec *holds,
                            void (*report)(void *context, const struct lock_order *last),

@@ -32,14 +32,14 @@ struct lock_process {
     struct heap_process *heap;
     struct lock_graph graph;
     struct map threads; /* by tid */
-    size_t ended_count; /* threads that have ended, and wait for their last events */
+    size_t ended_count; /* add 1 on setting a thread's `has_ended` */
     uint64_t call_count;
     struct map reported; /* hashes of the findings that have been worded */
 
     /* The main thread's frames that it has never been seen to leave, the outermost first. */
     VEC(struct lasting_frame) lasting;
     bool has_first_frames;
-    struct map creation_sites; /* by site: the main thread's calls of pthread_create */
+    struct map creation_sites; /* by site: how often the main thread called pthread_create */
 
     struct map deadlocked; /* the tids in the deadlocks found so far */
 };
@@ -48,13 +48,13 @@ struct lock_process {
 struct lock_thread *lock_process_add_thread(struct lock_process *process, int tid);
 void lock_process_free(struct lock_process *process); /* frees the struct too */
 
-/* Takes any event, before the ledger does. Freed or unmapped memory loses its locks. */
+/* Call it for each event, before the ledger gets it. Forgets locks in freed or unmapped memory. */
 void lock_events_take(struct lock_process *process, const struct agent_event *event);
 
-/* Forgets the locks in [start, end), and reports none that is held. */
+/* Forgets the locks in [start, end). One that is still held makes no finding. */
 void lock_events_forget(struct lock_process *process, uint64_t start, uint64_t end);
 
-/* If threads have ended, drains the events. Then frees them, and reports the locks they held. */
+/* Frees the ended threads once the events are drained. Reports locks held at a thread's exit. */
 void lock_events_end_threads(struct lock_process *process);
 
 /* The thread's hold, also one that is in doubt; or NULL. */
@@ -79,7 +79,7 @@ void lock_stacks_add_thread(struct lock_process *process, struct lock_thread *th
                             uint64_t stack_pointer, uint64_t thread_pointer);
 
 /*
- * These keep `lasting`. Call the first just after unwinding the main thread to `site`, in
+ * These update `lasting`. Call the first just after unwinding the main thread to `site`, in
  * pthread_create or at an attachment. Call the second for each new site.
  */
 void lock_stacks_note_main(struct lock_process *process, uint32_t site);
@@ -87,10 +87,10 @@ void lock_stacks_note_site(struct lock_process *process, const struct call_stack
 
 bool lock_stacks_contain(const struct lock_process *process, uint64_t address);
 
-/* Whether the lock is on a stack, where another may take its address unseen once it is released. */
+/* True for a lock on a stack, unless it has other users and lies in a frame of `lasting`. */
 bool lock_stacks_is_fleeting(const struct lock_process *process, const struct lock *lock);
 
-/* True if it has found a new deadlock. To report one it may stop threads, and free `process`. */
+/* True for a new deadlock. Reporting it may stop threads and free `process`: do not use it then. */
 bool lock_deadlock_look(struct lock_process *process);
 
 /* Whether every traced thread that lives waits for a child, or on a futex without a timeout. */
