@@ -5,6 +5,7 @@ enum {
     THREAD_PROBES = 64,
     MAP_IS_ANONYMOUS = 0x20,
     MAP_IS_FIXED = 0x10,
+    REMAP_KEEPS_OLD = 4, /* MREMAP_DONTUNMAP */
     SET_SECCOMP = 22, /* PR_SET_SECCOMP */
     STACK_END_REACH = 256 * 1024,
 };
@@ -116,13 +117,15 @@ static bool run_mapper(const struct call *call, bool is_nested)
 
     if (address == (word)-1)
         return true;
-    if (call->hook->kind == HOOK_REMAP)
-        send_event(call, EVENT_REMAP, address, third, old);
-    else if (flags & MAP_IS_ANONYMOUS)
+    if (call->hook->kind == HOOK_REMAP) {
+        send_event(call, EVENT_REMAP, old, flags & REMAP_KEEPS_OLD ? 0 : size, 0);
+        send_event(call, EVENT_REMAPPED, address, third, 0);
+    } else if (flags & MAP_IS_ANONYMOUS) {
         send_event(call, EVENT_MAP, address, size,
                    is_nested ? 0 : stack_identify(call->thread, call->registers));
-    else if (flags & MAP_IS_FIXED)
+    } else if (flags & MAP_IS_FIXED) {
         send_event(call, EVENT_UNMAP, address, size, 0);
+    }
     return true;
 }
 

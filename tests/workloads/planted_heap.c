@@ -1,4 +1,5 @@
 /* Heaps that are known to the byte. The first argument names the case. */
+#define _GNU_SOURCE
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -71,9 +72,12 @@ SITE static void whole_family(void)
 
 SITE static void map_pages(void)
 {
-    char *pages = mmap(NULL, 3 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = mmap(NULL, 5 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     munmap(pages + (1 << 16), 1 << 16);
+
+    /* The front of the last three moves onto the first, and shrinks. Its end stays. */
+    mremap(pages + (2 << 16), 2 << 16, 1 << 16, MREMAP_MAYMOVE | MREMAP_FIXED, pages);
 }
 
 SITE static void *worker(void *unused)

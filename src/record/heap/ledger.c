@@ -162,14 +162,19 @@ static void take_mapping(struct ledger *ledger, const struct agent_event *event,
     uint64_t end = event->address + ALIGN_UP(MIN(event->size, LARGEST_SIZE), ring_page_size());
     bool is_mapped = event->type == EVENT_MAP;
 
+    /* A range keeps its site through mremap. A file's is not tracked, before or after. */
     if (event->type == EVENT_REMAP) {
-        size_t index = find_range(ledger, event->stack);
+        size_t index = find_range(ledger, event->address);
 
-        is_mapped =
-            index < ledger->mapped.count && ledger->mapped.items[index].start <= event->stack;
-        site = is_mapped ? ledger->mapped.items[index].site : 0;
-        if (is_mapped)
-            unmap(ledger, event->stack, ledger->mapped.items[index].end);
+        if (index < ledger->mapped.count && ledger->mapped.items[index].start <= event->address)
+            map_put(&ledger->remapped, event->thread)->number = ledger->mapped.items[index].site;
+        else
+            map_remove(&ledger->remapped, event->thread);
+    } else if (event->type == EVENT_REMAPPED) {
+        const struct map_entry *old = map_find(&ledger->remapped, event->thread);
+
+        is_mapped = old;
+        site = old ? (uint32_t)old->number : 0;
     }
     unmap(ledger, event->address, end);
     if (is_mapped)
@@ -186,7 +191,7 @@ void ledger_take(struct ledger *ledger, const struct agent_event *event, uint32_
         take_free(ledger, event);
     else if (event->type == EVENT_RESIZE_FAILED)
         take_failed_resize(ledger, event);
-    else if (event->type >= EVENT_MAP && event->type <= EVENT_REMAP)
+    else if (event->type >= EVENT_MAP && event->type <= EVENT_REMAPPED)
         take_mapping(ledger, event, site);
 }
 
@@ -218,4 +223,5 @@ void ledger_free(struct ledger *ledger)
     vec_free(&ledger->sites);
     vec_free(&ledger->mapped);
     map_free(&ledger->resized);
+    map_free(&ledger->remapped);
 }

@@ -35,6 +35,7 @@ struct ledger {
     uint64_t last_address;   /* of the last allocation; 0 after a free */
     uint64_t lowest_address; /* of any block so far, or 0 */
     struct map resized;      /* by thread slot: the size and site of the block in its realloc */
+    struct map remapped;     /* by thread slot: the site of the range in its mremap */
 };
 
 /* Returns the number of a new site, which is row `index` of the capture's sites. */
