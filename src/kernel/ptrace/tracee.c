@@ -290,15 +290,13 @@ int64_t tracee_call(int tid, int memory, uint64_t code, unsigned number,
 {
     struct tracee_registers saved, after;
     struct held_signals held = {0};
-
-    if (!get_resumable_registers(tid, memory, &saved, &held))
-        return -ESRCH;
-
-    bool is_done = tracee_begin_call(tid, memory, saved, code, number, arguments) &&
+    bool is_saved = get_resumable_registers(tid, memory, &saved, &held);
+    bool is_done = is_saved && tracee_begin_call(tid, memory, saved, code, number, arguments) &&
                    run_to_stop(tid, PTRACE_SYSCALL, &held) &&
                    run_to_stop(tid, PTRACE_SYSCALL, &held) && tracee_get_registers(tid, &after);
 
-    tracee_set_registers(tid, &saved);
+    if (is_saved)
+        tracee_set_registers(tid, &saved);
     release_signals(tid, &held);
     if (!is_done)
         return -ESRCH;
@@ -325,10 +323,14 @@ static bool replace_call(int tid, struct tracee_registers registers, int number)
 bool tracee_postpone_call(int tid, struct tracee_registers *registers)
 {
     const struct hooking_ops *ops = registers->arch->hooking;
+    struct held_signals held = {0};
 
     /* A 32-bit ARM kernel may report no exit from a call that is skipped. */
-    if (!replace_call(tid, *registers, ops->agent_calls.getpid) ||
-        !run_to_stop(tid, PTRACE_SYSCALL, &(struct held_signals){0}))
+    bool has_left = replace_call(tid, *registers, ops->agent_calls.getpid) &&
+                    run_to_stop(tid, PTRACE_SYSCALL, &held);
+
+    release_signals(tid, &held);
+    if (!has_left)
         return false;
     registers->values[ops->call_number] = tracee_call_number(registers);
     registers->values[ops->program_counter] -= tracee_call_size(registers);
