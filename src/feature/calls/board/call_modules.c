@@ -67,7 +67,7 @@ static void publish_returns(struct call_process *process, struct patched_code *p
         size <= process->layout.tables - process->bitmaps_end) {
         patched->bits = process->bitmaps_end;
         process->bitmaps_end += size;
-        process->layout.module_count = (uint32_t)index + 1;
+        process->layout.module_count = MAX(process->layout.module_count, (uint32_t)index + 1);
     }
     if (!patched->bits)
         return;
