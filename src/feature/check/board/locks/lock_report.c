@@ -25,8 +25,10 @@ static bool is_new(struct lock_process *process, const struct new_finding *findi
     uint64_t hash = 0;
 
     for (size_t i = 0; i < FINDING_STACK_LIMIT; i++)
-        hash = hash_mix(hash + finding->stacks[i].site + (uintptr_t)finding->stacks[i].role);
-    return process->reported.count < REPORTED_LIMIT && !map_put(&process->reported, hash)->number++;
+        hash = hash_mix(hash_mix(hash + finding->stacks[i].site) + (uintptr_t)finding->stacks[i].role);
+    if (process->reported.count == REPORTED_LIMIT)
+        map_free(&process->reported);
+    return !map_put(&process->reported, hash)->number++;
 }
 
 struct finding_stack lock_report_stack(struct lock_process *process, const char *role, uint64_t key)
