@@ -18,10 +18,43 @@ static void take_line(struct symbol_table *table, char *line)
         symbol_table_add(table, start, size, text_trim(after_size));
 }
 
+static uint64_t end_of(const struct symbol_entry *range)
+{
+    return range->start + MIN(range->size, UINT64_MAX - range->start);
+}
+
+/*
+ * Cuts the addresses at each start and end, and lets the ranges claim the pieces, the latest first.
+ * A claimed piece's `size` is how many pieces a search for a free one may skip.
+ */
 static void add_part(struct jit_map *map, struct symbol_table *table)
 {
-    symbol_table_sort(table);
-    if (table->entries.count)
+    AUTO_FREE_WITH(symbol_table_free) struct symbol_table pieces = {0};
+
+    vec_each (range, &table->entries) {
+        vec_push(&pieces.entries, (struct symbol_entry){.start = range->start});
+        vec_push(&pieces.entries, (struct symbol_entry){.start = end_of(range)});
+    }
+    symbol_table_sort(&pieces);
+    while (table->entries.count) {
+        const struct symbol_entry *range = &table->entries.items[--table->entries.count];
+        struct symbol_entry *piece = (void *)symbol_table_floor(&pieces, range->start);
+
+        for (; piece->start < end_of(range); piece += piece->size) {
+            if (piece->size)
+                piece->size += piece[piece->size].size;
+            else
+                *piece = (struct symbol_entry){piece->start, 1, range->name};
+        }
+    }
+    vec_each (piece, &pieces.entries) {
+        if (!piece->size || piece[1].start == piece->start)
+            continue;
+        if (!table->entries.count || vec_last(&table->entries)->name != piece->name)
+            vec_push(&table->entries, (struct symbol_entry){piece->start, 0, piece->name});
+        vec_last(&table->entries)->size += (uint32_t)(piece[1].start - piece->start);
+    }
+    if (table->strings.size)
         vec_push(&map->parts, *table);
 }
 

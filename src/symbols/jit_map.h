@@ -31,8 +31,8 @@ void jit_map_load(struct jit_map *map, const struct file_search *search,
                   const struct module *module, struct module_files *files);
 
 /*
- * Finds the symbol at a runtime address. Where ranges overlap, the latest read wins, then the
- * highest start, then the later line. The time of a sample plays no part.
+ * Finds the symbol at a runtime address. Where ranges overlap, the one listed last wins, and the
+ * others are cut short. The time of a sample plays no part.
  */
 bool jit_map_find(const struct jit_map *map, uint64_t address, struct carried_symbol *symbol);
 

@@ -19,8 +19,8 @@ static size_t read_dump(struct jit_map *map, const uint8_t *data, size_t size)
         vec_each (entry, &part->entries) {
             if (!jit_map_find(map, entry->start, &symbol))
                 abort();
-            name_bytes += strlen(symbol_table_name(part, entry)) + 1;
         }
+        name_bytes += part->strings.size;
     }
     return name_bytes;
 }

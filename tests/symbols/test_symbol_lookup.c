@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "symbols/symbol_table.h"
+#include "symbols/jit_map.h"
 #include "tests/support/made_process.h"
 
 static const char *name_at(const struct symbol_table *table, uint64_t address)
@@ -50,6 +50,37 @@ TEST(symbols_in_any_order_are_found_at_both_ends)
     symbol_table_free(&table);
 }
 
+TEST(the_latest_of_a_jits_overlapping_ranges_wins)
+{
+    for (uint64_t seed = 0; seed < 20000;) {
+        AUTO_FREE struct buffer text = {0};
+        struct jit_map map = {0};
+        struct carried_symbol symbol;
+        int latest[1100] = {0};
+
+        for (int line = 1; line <= 100; line++) {
+            unsigned start = (unsigned)random_below(&seed, 800);
+            unsigned size = (unsigned)random_below(&seed, line % 30 ? 20 : 300);
+
+            buffer_print(&text, "%x %x %d\n", start, size, line);
+            while (size--)
+                latest[start + size] = line;
+        }
+
+        FILE *in = fmemopen(text.bytes, text.size, "r");
+
+        jit_map_read(&map, in, false);
+        for (size_t i = 0; i < COUNT_OF(latest); i++) {
+            bool is_found = jit_map_find(&map, i, &symbol);
+
+            assert_int_equal(is_found ? strtol(symbol.name, NULL, 10) : 0, latest[i]);
+            assert_true(!is_found || (symbol.start == i) == (!i || latest[i - 1] != latest[i]));
+        }
+        jit_map_free(&map);
+        fclose(in);
+    }
+}
+
 TEST(a_name_is_demangled_and_ends_with_its_function)
 {
     struct made_process process;
@@ -84,6 +115,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_innermost_symbol_wins_and_a_gap_has_none),
         cmocka_unit_test(symbols_in_any_order_are_found_at_both_ends),
+        cmocka_unit_test(the_latest_of_a_jits_overlapping_ranges_wins),
         cmocka_unit_test(a_name_is_demangled_and_ends_with_its_function),
         cmocka_unit_test(a_thumb_function_starts_before_the_address_in_its_symbol),
     };
