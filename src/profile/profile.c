@@ -56,20 +56,22 @@ uint32_t profile_add_task(struct profile *profile, struct task task)
 
     struct map_entry *unnamed = map_find(&profile->unnamed_tasks, (uint32_t)task.tid);
     bool is_named = task.comm[0] != ':';
-    uint32_t id;
+    uint32_t key = intern_bytes(&profile->task_keys, &task, sizeof(task));
+    uint32_t id = (uint32_t)profile->tasks.count;
 
     if (is_named && unnamed && profile->tasks.items[unnamed->number].pid == task.pid) {
         id = (uint32_t)unnamed->number;
         profile->tasks.items[id] = task;
         map_remove(&profile->unnamed_tasks, (uint32_t)task.tid);
-        return id;
-    }
-    id = intern_bytes(&profile->task_keys, &task, sizeof(task));
-    if (id == profile->tasks.count) {
+    } else if (key < profile->task_of_key.count) {
+        return profile->task_of_key.items[key];
+    } else {
         vec_push(&profile->tasks, task);
         if (!is_named)
             map_put(&profile->unnamed_tasks, (uint32_t)task.tid)->number = id;
     }
+    if (key == profile->task_of_key.count)
+        vec_push(&profile->task_of_key, id);
     return id;
 }
 
@@ -292,6 +294,7 @@ void profile_free(struct profile *profile)
     vec_free(&profile->series_of_event);
     intern_free(&profile->row_keys);
     intern_free(&profile->task_keys);
+    vec_free(&profile->task_of_key);
     intern_free(&profile->names);
     map_free(&profile->unnamed_tasks);
 }

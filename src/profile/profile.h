@@ -69,6 +69,7 @@ struct profile {
 
     struct intern row_keys;
     struct intern task_keys;
+    VEC(uint32_t) task_of_key; /* a task that was unnamed at first has two keys */
     struct intern names;
     struct map unnamed_tasks;      /* by tid */
     VEC(uint32_t) series_of_event; /* by event index: the series plus one, or 0 */

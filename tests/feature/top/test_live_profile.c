@@ -113,6 +113,18 @@ TEST(stacks_that_never_repeat_take_bounded_memory)
     }
 }
 
+TEST(a_thread_that_takes_its_first_name_again_is_the_same_task)
+{
+    struct profile profile = {0};
+
+    assert_int_equal(profile_add_task(&profile, (struct task){7, 7, ":7"}), 0);
+    assert_int_equal(profile_add_task(&profile, (struct task){7, 7, "idle"}), 0);
+    assert_int_equal(profile_add_task(&profile, (struct task){7, 7, "busy"}), 1);
+    assert_int_equal(profile_add_task(&profile, (struct task){7, 7, "idle"}), 0);
+    assert_int_equal(profile_add_task(&profile, (struct task){7, 7, "busy"}), 1);
+    profile_free(&profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +134,7 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(stacks_that_never_repeat_take_bounded_memory, set_up,
                                         tear_down),
+        cmocka_unit_test(a_thread_that_takes_its_first_name_again_is_the_same_task),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
