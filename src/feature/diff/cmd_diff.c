@@ -70,7 +70,7 @@ static bool has_capture_options(const struct diff_settings *settings)
 {
     return settings->profiles.event || settings->profiles.with_children ||
            settings->profiles.measure != DIFF_BY_WEIGHT || settings->sort != defaults.sort ||
-           !isnan(settings->percent_limit);
+           !isnan(settings->percent_limit) || filter_options_are_set(&settings->input.filter);
 }
 
 static int compare_results(struct comparison *comparison, struct error *err)
@@ -180,8 +180,8 @@ static int compare(struct comparison *comparison, const struct program *program,
     if (old != KIND_CAPTURE && new != KIND_CAPTURE)
         return has_capture_options(comparison->settings)
                    ? error_usage(err,
-                                 "-e, --by, --sort, --children and --percent-limit are for "
-                                 "captures, and %s is not one",
+                                 "-e, --by, --sort, --children, --percent-limit and the filters "
+                                 "are for captures, and %s is not one",
                                  paths[SIDE_OLD])
                    : compare_results(comparison, err);
     if (old != KIND_RESULT && new != KIND_RESULT)

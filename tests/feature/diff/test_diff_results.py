@@ -154,7 +154,8 @@ def test_files_as_they_are_saved_and_piped(perch, tmp_path):
     assert "+20.0%" in perch("diff", "old.json", "-", stdin=json.dumps(NEW)).stdout
     assert "perch stat --format json" in perch("diff", "old.json", "table.txt", status=1).stderr
     assert "open missing.json" in perch("diff", "old.json", "missing.json", status=1).stderr
-    assert "for captures" in perch("diff", "old.json", "old.json", "--children", status=2).stderr
+    for option in "--children", "--comms=app", "--pid=1", "--cpu=0", "--time=+1,+2":
+        assert "for captures" in perch("diff", "old.json", "old.json", option, status=2).stderr
 
 
 def test_a_time_that_is_no_number_is_named(perch, tmp_path):
