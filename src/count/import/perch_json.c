@@ -231,6 +231,7 @@ static int read_document(struct stat_result *result, const cJSON *root, struct e
     for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
         read_parts(&reader, member(root, result_part_keys[kind]), kind);
     read_texts(&reader, member(root, "notes"), &result->notes);
+    read_texts(&reader, member(root, "warnings"), &result->warnings);
     read_verdict(&reader, member(root, "verdict"));
     return reader.status;
 }

@@ -172,6 +172,7 @@ void stat_json_finish(struct json *json, FILE *out, const struct stat_result *re
     add_times(json, result);
     add_total_and_parts(json, result);
     json_strings(json, "notes", &result->notes);
+    json_strings(json, "warnings", &result->warnings);
     stat_json_add_verdict(json, &result->verdict);
     json_end(json);
 }

@@ -41,6 +41,15 @@ def test_a_paste_reads_like_the_clean_output(report, name):
     assert result["verdict"]["bound"] == "memory" and result["notes"] == []
 
 
+def test_a_saved_result_keeps_its_warnings(report, perch, tmp_path):
+    saved = report(as_text({"cycles:u": 10**9}))
+    (tmp_path / "saved.json").write_text(json.dumps(saved))
+    for form in "csv", "prometheus":
+        said = perch("stat", "report", "-i", "saved.json", "--format", form).stderr
+        assert said.count("leaves the kernel out") == 1
+    assert "leaves the kernel out" in perch("diff", "saved.json", "saved.json").stderr
+
+
 @pytest.mark.parametrize("flags", ["", "-x,", "-x;", "-x:", "-j", "-r 3", "-r 3 -x,", "-r 3 -j",
                                    "-I 50", "-I 50 -x,", "-I 50 -j", "--no-big-num"])
 def test_what_perf_really_prints(boards, workload, report, flags):
