@@ -127,7 +127,11 @@ void metric_formula_events(const struct core *core, const char *formula, struct 
         size_t length = name_length(formula);
 
         if (!length) {
-            formula += isdigit((unsigned char)*formula) ? strcspn(formula, " )") : 1;
+            char *end = (char *)formula + 1;
+
+            if (isdigit((unsigned char)*formula))
+                (void)strtod(formula, &end);
+            formula = end;
             continue;
         }
 

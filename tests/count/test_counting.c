@@ -256,6 +256,20 @@ TEST(every_cores_file_holds_together)
     arena_free(&arena);
 }
 
+TEST(a_formula_needs_no_spaces_after_its_numbers)
+{
+    struct arena arena = {0};
+    string_vec names = {0};
+    struct core core;
+
+    assert_true(core_load(&core, "cortex-a53"));
+    metric_formula_events(&core, "1000*x/(2.5e3+y)", &arena, &names);
+    assert_true(names.count == 2 && string_vec_has(&names, "x") && string_vec_has(&names, "y"));
+    vec_free(&names);
+    core_free(&core);
+    arena_free(&arena);
+}
+
 TEST(a_result_of_schema_1_is_still_read)
 {
     struct stat_result result;
@@ -316,6 +330,7 @@ int main(void)
         cmocka_unit_test(top_down_has_each_cores_corrections),
         cmocka_unit_test(time_on_another_cluster_is_never_scaled),
         cmocka_unit_test(every_cores_file_holds_together),
+        cmocka_unit_test(a_formula_needs_no_spaces_after_its_numbers),
         cmocka_unit_test(a_result_of_schema_1_is_still_read),
         cmocka_unit_test(a_result_reads_back_as_it_was_written),
     };
