@@ -21,16 +21,24 @@ bool number_parse_u64(const char *text, uint64_t *value)
     if (!isdigit((unsigned char)*text))
         return false;
     errno = 0;
-    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    return !errno && !*end;
+
+    uint64_t number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+
+    if (errno || *end)
+        return false;
+    *value = number;
+    return true;
 }
 
 bool number_parse_double(const char *text, double *value)
 {
     char *end;
+    double number = strtod(text, &end);
 
-    *value = strtod(text, &end);
-    return end != text && !*end && isfinite(*value);
+    if (end == text || *end || !isfinite(number))
+        return false;
+    *value = number;
+    return true;
 }
 
 static bool parse_scaled(const char *text, const struct unit *units, size_t count, uint64_t *value)

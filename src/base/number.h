@@ -1,6 +1,6 @@
 /*
  * Numbers as people type and read them. A parser returns false unless the whole text is a number,
- * and may have changed its output even then.
+ * and then leaves its output alone.
  */
 #pragma once
 

@@ -105,9 +105,8 @@ static void read_scale(struct terms *terms, const char *event)
     char text[64];
 
     if (sysfs_read(terms->root, text, sizeof(text), PMU_DIRECTORY "/%s/events/%s.scale",
-                   terms->pmu_name, event) &&
-        !number_parse_double(text, &terms->scale))
-        terms->scale = 1;
+                   terms->pmu_name, event))
+        number_parse_double(text, &terms->scale);
     if (sysfs_read(terms->root, text, sizeof(text), PMU_DIRECTORY "/%s/events/%s.unit",
                    terms->pmu_name, event))
         terms->unit = arena_string(terms->arena, text);

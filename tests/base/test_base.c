@@ -89,6 +89,13 @@ TEST(numbers_read_as_people_type_them)
     assert_false(number_parse_u64("18446744073709551616", &value));
     assert_false(number_parse_size("nan", &value));
     assert_false(number_parse_duration("-3s", &value));
+    assert_false(number_parse_u64("12x", &value));
+    assert_int_equal(value, 120000000000);
+
+    double real = 7;
+
+    assert_false(number_parse_double("1.5x", &real) || number_parse_double("inf", &real));
+    assert_true(real == 7);
     assert_string_equal(format_count(UINT64_MAX).text, "18,446,744,073,709,551,615");
 }
 

@@ -83,8 +83,8 @@ static int parse_ring_size(const char *text, size_t *size, struct error *err)
 
     if (number_parse_u64(text, &bytes) && bytes <= LARGEST_RING)
         bytes *= ring_page_size();
-    else if (!number_parse_size(text, &bytes))
-        bytes = 0;
+    else
+        number_parse_size(text, &bytes);
     if (!bytes || bytes > LARGEST_RING)
         return error_usage(err, "-m takes a number of pages or a size of up to %s, not '%s'",
                            format_size(LARGEST_RING).text, text);
