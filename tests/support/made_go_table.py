@@ -22,8 +22,9 @@ def table(version):
     name_base, value_base, first = (names, values, index) if is_oldest else (0, 0, 0x30)
     functions = b""
     for entry, name in (start, 1), (start + 128, 15):
-        function = struct.pack(f"<{field}8I", entry, name_base + name, 0, 0, *[value_base + 1] * 3,
-                               3, 0) + bytes(7 if version == 20 else 3)
+        function = struct.pack(f"<{field}8I", entry, name_base + name, 0, 0, value_base + 1,
+                               value_base + 6, value_base + 1, 3, 0)
+        function += bytes(7 if version == 20 else 3)
         function += struct.pack("<B7i", 4, 0, 0, 6, -1, -1, -1, 0)
         functions += function.ljust(0x60, b"\0")
     rows = struct.pack(f"<5{field}I", start, first, start + 128, first + 0x60, start + 256, units)

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import struct
 from pathlib import Path
 
 import made_capture as made
+import made_go_table
 import pytest
 from elf_cases import (ARCHES, BOARD_PATH, Reader, binutil, build_id, capture, capture_of,
                        functions, install, mapping_with_id, tool)
@@ -493,6 +495,21 @@ def test_a_jit_map(reader, tmp_path, option, place, text):
     reader.load(capture(made.mapping("//anon", 0x1000, 0x1000)
                         + b"".join(made.sample(ip) for ip in (0x1000, 0x101e, 0x1020, 0x1028))))
     assert reader.names(option, "root") == ["LazyCompile:*f a.js:1"] * 2 + ["g@v2", "[unknown]"]
+
+
+def test_only_a_go_program_on_disk_names_source_files(reader, tmp_path):
+    """A capture that could name a source file could have `check report` quote any file."""
+    image = made_go_table.elf_file(20)
+    module = made.note(5, struct.pack("<IIQQI", 1, 1, 0, 0, 0) + b"/no/app\0")
+    carried = made.note(6, struct.pack("<3I", 1, len(image), 0) + image)
+    sample = (made.mapping("/no/app", made_go_table.BASE, 0x1000)
+              + made.sample(made_go_table.TEXT + 32))
+    (tmp_path / "root/no").mkdir(parents=True)
+    (tmp_path / "root/no/app").write_bytes(image)
+    for notes, options in (module, ["--sysroot", "root"]), (module + carried, []):
+        reader.load(made.pipe_layout(notes + sample))
+        shown = reader("report", "--sort", "symbol,srcline", *options).stdout
+        assert "main." in shown and ("a.go" in shown) == bool(options)
 
 
 def test_a_boards_names_travel_with_the_capture(boards, workload, reader):

@@ -14,6 +14,10 @@ static const struct inlining_layout {
 bool go_lines_open(const struct elf_image *image, struct go_lines *lines)
 {
     *lines = (struct go_lines){0};
+
+    /* An image that a capture carries must not name files to open. */
+    if (image && !elf_image_is_from_file(image))
+        return false;
     go_table_open(image, &lines->table);
     if (lines->table.format >= GO_1_18)
         lines->funcdata_start =

@@ -9,7 +9,7 @@ struct go_lines {
     uint64_t funcdata_start; /* 0 if inlined calls cannot be read, as before Go 1.18 */
 };
 
-/* `image` may be NULL. False if it has no table. There is nothing to close. */
+/* `image` may be NULL. False if it has no table, or is not from a file. Nothing needs closing. */
 bool go_lines_open(const struct elf_image *image, struct go_lines *lines);
 
 /* Appends the frames at an ELF address, innermost first. */
