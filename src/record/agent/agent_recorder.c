@@ -93,7 +93,8 @@ int agent_recorder_begin(struct agent_recorder *recorder, const struct target *t
     recorder->tracer = (struct tracer){.client = &agent_tracer_client, .context = recorder};
     recorder->stacks.unwinder = recorder->writer.source->unwinder;
     recorder->stacks.machine = &recorder->writer.source->machine;
-    if (target->kind == TARGET_COMMAND) {
+    recorder->records_command = target->kind == TARGET_COMMAND;
+    if (recorder->records_command) {
         tracer_adopt(&recorder->tracer, child->pid);
     } else {
         vec_each (thread, &target->threads) {

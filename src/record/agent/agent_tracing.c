@@ -61,9 +61,11 @@ static int start_process(struct agent_process *process, const struct agent_proce
 static int check_sandbox(const struct agent_recorder *recorder, const struct agent_process *process,
                          struct error *err)
 {
+    bool is_inherited = recorder->records_command && recorder->installed_filters != SANDBOX_KILLS;
+
     vec_each (thread, &process->traced->threads) {
         enum sandbox_verdict verdict =
-            sandbox_judge_thread(&process->agent, (*thread)->pid, (*thread)->tid);
+            sandbox_judge_thread(&process->agent, (*thread)->pid, (*thread)->tid, is_inherited);
 
         if (!verdict && !process->is_attached)
             verdict = recorder->installed_filters;
@@ -73,7 +75,8 @@ static int check_sandbox(const struct agent_recorder *recorder, const struct age
                   verdict ? "would" : "cannot be read, and might");
         return error_remedy(
             err, "Run it without the filter, such as systemd's SystemCallFilter=.%s",
-            verdict ? "" : " Root can read filters with CONFIG_CHECKPOINT_RESTORE.");
+            verdict ? "" : " Root can read filters from outside a container, with "
+"CONFIG_CHECKPOINT_RESTORE.");
     }
     return 0;
 }

@@ -93,14 +93,18 @@ static uint64_t describe_seccomp(int tid)
                     (uint32_t)procfs_field(status, "Seccomp"));
 }
 
-enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid)
+enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid, bool is_inherited)
 {
     AUTO_FREE struct filter *filter = memory_alloc(1, sizeof(*filter));
     uint64_t seccomp = describe_seccomp(tid);
     long index = 0, count;
 
-    /* A container puts perch under the same filters, and it makes those calls too. */
-    if (!seccomp || seccomp == describe_seccomp(getpid()))
+    /*
+     * A container puts perch under the same filters, and it makes those calls too. But without a
+     * count, the thread may have more.
+     */
+    if (!seccomp ||
+        (seccomp == describe_seccomp(getpid()) && (is_inherited || seccomp > SECCOMP_MODE_FILTER)))
         return SANDBOX_IS_SAFE;
     while ((count = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index++, filter->code)) > 0) {
         filter->count = (size_t)count;
