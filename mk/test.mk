@@ -19,6 +19,7 @@ build/check/frames.%: tests/support/frames_%.S tests/support/frames.inc
 	    -Wl,--eh-frame-hdr,-z,noexecstack -o $@ $<
 
 # LDFLAGS_test_NAME adds to one program's link, for instance -Wl,--wrap=malloc.
+LDFLAGS_test_agent_refusals := -Wl,--wrap=sysfs_read
 $(UNIT_PROGRAMS): %: %.o build/check/libsupport.a build/check/libperch.a | $(BOARD_TARGETS:%=build/check/frames.%)
 	$(call show,LINK,$@)
 	$(Q)$(LINK) $(LDFLAGS_$(@F)) -o $@ $^ $(LINK_LIBRARIES) -lcmocka

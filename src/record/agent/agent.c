@@ -123,8 +123,11 @@ int agent_load(struct agent *agent, int tid, const struct address_space *space,
     if (state < 0)
         return error_os(err, (int)-state, "map the agent into it");
     agent->address = (uint64_t)address;
-    tracee_write(agent->memory, agent->address, image.bytes, image.size);
-    tracee_write(agent->memory, call_code(agent), call->bytes, call->size);
+    if (!tracee_write(agent->memory, agent->address, image.bytes, image.size) ||
+        !tracee_write(agent->memory, call_code(agent), call->bytes, call->size)) {
+        agent->address = 0;
+        return error_set(err, EIO, "the agent cannot be written through /proc/PID/mem");
+    }
     return 0;
 }
 

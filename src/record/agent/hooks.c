@@ -195,7 +195,12 @@ const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, str
         if (!tracee_read(agent->memory, hook->header.jump_address, present, patch.size) ||
             memcmp(present, hook->header.replaced, patch.size) != 0)
             refusal = "a probe or another tool has changed its code";
-        if (tracee_write(agent->memory, site.stub, stub.bytes, stub.size) && !refusal)
+
+        /* Writing the same bytes back shows now whether hooks_apply can write the jump. */
+        if (!tracee_write(agent->memory, site.stub, stub.bytes, stub.size) ||
+            (!refusal && !tracee_write(agent->memory, hook->header.jump_address, present, patch.size)))
+            refusal = "its code cannot be written";
+        if (!refusal)
             hook->state = HOOK_IS_PREPARED;
     }
     return refusal;

@@ -38,7 +38,7 @@ static void free_set(struct patch_set *set)
     vec_free(&set->moves);
 }
 
-bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
+const char *patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
                    patch_writer *write, void *context)
 {
     const struct agent *agent = &process->agent;
@@ -58,27 +58,28 @@ bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64
     uint64_t address = area ? area->address : 0;
 
     if (!draft.jumps.count)
-        return true;
+        return NULL;
     if (!area && code_size / 2 + size < reach)
         address = hooks_map_near(agent, tid, code + code_size / 2, reach - code_size / 2, size);
     if (!address)
-        return false;
+        return "there is no room for its stub nearby";
     area = area ?: vec_push(&process->patches, (struct patch_area){address, header.hash, 0});
     write(context, address + sizeof(header), &set);
     if (!tracee_write(agent->memory, address + sizeof(header), set.stubs.bytes, set.stubs.size) ||
         !tracee_write(agent->memory, address + sizeof(header) + set.stubs.size, set.jumps.items,
                       jumps_size) ||
         !tracee_write(agent->memory, address, &header, sizeof(header)))
-        return false;
+        return "its code cannot be written";
     area->code = code;
     move_threads(process, &set);
     for (unsigned order = PATCH_IS_PLAIN; order <= PATCH_IS_SHORT; order++) {
         vec_each (jump, &set.jumps) {
-            if (jump->order == order)
-                tracee_write(agent->memory, jump->address, jump->bytes, jump->size);
+            if (jump->order == order &&
+                !tracee_write(agent->memory, jump->address, jump->bytes, jump->size))
+                return "its code cannot be written";
         }
     }
-    return true;
+    return NULL;
 }
 
 static bool is_in_place(int memory, const struct patch_jump *jump)

@@ -40,9 +40,9 @@ typedef void patch_writer(void *context, uint64_t address, struct patch_set *set
 
 /*
  * Writes the stubs and the jumps for the code at address `code`, through a stopped thread. Any
- * other thread that may run it must be frozen. False if the stubs cannot be placed or written.
+ * other thread that may run it must be frozen. Returns NULL, or static text on why it failed.
  */
-bool patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
+const char *patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
                    patch_writer *write, void *context);
 
 /* As hooks_recover and hooks_remove. The process must be frozen. */

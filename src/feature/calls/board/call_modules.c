@@ -144,12 +144,12 @@ static const char *patch(struct call_process *process, const struct module_to_ho
     mark_obstacles(process, map, address);
     patch_plan_make(&plan);
     publish_rows(process, patched, &plan);
-    if (!patches_apply(&process->base, module->tid, address, map->code.size, patch_stubs_write,
-                       &plan))
-        return "there is no room for its stub nearby";
-    if (plan.is_timed)
+
+    const char *refusal = patches_apply(&process->base, module->tid, address, map->code.size, patch_stubs_write, &plan);
+
+    if (!refusal && plan.is_timed)
         publish_returns(process, patched, &plan);
-    return NULL;
+    return refusal;
 }
 
 static void list_functions(struct call_process *process, const struct code_map *map,
