@@ -100,3 +100,14 @@ CURSOR_INLINE uint64_t cursor_varint(struct cursor *cursor)
     }
     return value;
 }
+
+/* Zigzag form has the sign in bit 0, so that a small negative number makes a short varint. */
+static inline uint64_t zigzag_encode(uint64_t value)
+{
+    return value << 1 ^ -(value >> 63);
+}
+
+static inline uint64_t zigzag_decode(uint64_t zigzag)
+{
+    return zigzag >> 1 ^ -(zigzag & 1);
+}

@@ -15,7 +15,7 @@ void heap_row_encode(enum heap_table table, uint32_t index, const int64_t values
         int field = __builtin_ctzll(changed);
         uint64_t change = (uint64_t)values[field] - (uint64_t)written[field];
 
-        buffer_put_varint(out, change << 1 ^ -(change >> 63));
+        buffer_put_varint(out, zigzag_encode(change));
         written[field] = values[field];
     }
 }
@@ -30,7 +30,7 @@ bool heap_row_decode(struct cursor *update, struct heap_row *row)
         uint64_t change = cursor_varint(update);
 
         if (field < HEAP_FIELD_COUNT)
-            row->changes[field] = (int64_t)(change >> 1 ^ -(change & 1));
+            row->changes[field] = (int64_t)zigzag_decode(change);
     }
     return row->table && !update->overrun;
 }

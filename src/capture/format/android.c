@@ -85,17 +85,6 @@ static void read_file(struct capture *capture, struct cursor bytes)
     place_symbols(module, &placement);
 }
 
-static uint64_t take_varint(struct cursor *bytes)
-{
-    uint64_t value = 0;
-
-    for (unsigned shift = 0, byte = 0x80; (byte & 0x80) && shift < 64; shift += 7) {
-        byte = cursor_u8(bytes);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-    }
-    return value;
-}
-
 struct protobuf_field {
     uint64_t value;
     struct cursor bytes;
@@ -109,13 +98,13 @@ static uint64_t take_field(struct cursor *message, struct protobuf_field *field)
         FIXED_64 = 1,
         LENGTH = 2
     };
-    uint64_t tag = take_varint(message);
+    uint64_t tag = cursor_varint(message);
 
     *field = (struct protobuf_field){0};
     if ((tag & 7) == VARINT)
-        field->value = take_varint(message);
+        field->value = cursor_varint(message);
     else if ((tag & 7) == LENGTH)
-        field->bytes = cursor_slice(message, take_varint(message));
+        field->bytes = cursor_slice(message, cursor_varint(message));
     else
         cursor_take(message, (tag & 7) == FIXED_64 ? 8 : 4);
     return tag >> 3;

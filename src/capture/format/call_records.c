@@ -35,31 +35,19 @@ void call_bucket_encode(uint64_t limit, uint64_t count, struct buffer *raw)
     buffer_put_varint(raw, count);
 }
 
-static void put_change(struct buffer *raw, uint64_t change)
-{
-    buffer_put_varint(raw, change << 1 ^ -(change >> 63));
-}
-
-static uint64_t take_change(struct cursor *raw)
-{
-    uint64_t zigzag = cursor_varint(raw);
-
-    return zigzag >> 1 ^ -(zigzag & 1);
-}
-
 /* The duration is stored plus one, so that the padding is no span. */
 void call_span_encode(struct call_span span, struct call_span *last, struct buffer *raw)
 {
     buffer_put_varint(raw, span.duration + 1);
-    put_change(raw, span.function - last->function);
-    put_change(raw, span.start - last->start);
+    buffer_put_varint(raw, zigzag_encode(span.function - last->function));
+    buffer_put_varint(raw, zigzag_encode(span.start - last->start));
     *last = span;
 }
 
 bool call_span_decode(struct cursor *raw, struct call_span *last)
 {
     last->duration = cursor_varint(raw) - 1;
-    last->function += take_change(raw);
-    last->start += take_change(raw);
+    last->function += zigzag_decode(cursor_varint(raw));
+    last->start += zigzag_decode(cursor_varint(raw));
     return last->duration != UINT64_MAX && !raw->overrun;
 }

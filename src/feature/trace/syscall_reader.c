@@ -177,9 +177,7 @@ static void read_log(struct syscall_reader *reader, struct cursor log)
             reader->time.start = reader->time.start ?: time;
             read_enter(reader, thread, &log, time);
         } else if (kind == LOG_EXIT) {
-            uint64_t zigzag = cursor_varint(&log);
-
-            thread->call.result = (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
+            thread->call.result = (int64_t)zigzag_decode(cursor_varint(&log));
             thread->call.is_unfinished = false;
             end_call(reader, thread, time);
         } else if (kind == LOG_PREEMPTED) {

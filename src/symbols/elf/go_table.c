@@ -186,17 +186,6 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
     return read_function(table, index_field(table, 2 * low - 1), function) && function->name[0];
 }
 
-static uint32_t take_varint(struct cursor *cursor)
-{
-    uint32_t value = 0;
-
-    for (unsigned shift = 0, byte = 0x80; byte & 0x80 && shift < 32; shift += 7) {
-        byte = cursor_u8(cursor);
-        value |= (byte & 0x7f) << shift;
-    }
-    return value;
-}
-
 /* Each row is a change of the value, with its sign in bit 0, and the length of code that has it. */
 int32_t go_table_value(const struct go_table *table, const struct go_function *function,
                        uint32_t place, uint64_t address)
@@ -206,12 +195,12 @@ int32_t go_table_value(const struct go_table *table, const struct go_function *f
     uint32_t value = UINT32_MAX;
 
     while (place && rows.left) {
-        uint32_t change = take_varint(&rows);
+        uint64_t change = cursor_varint(&rows);
 
         if (!change && end != function->start)
             break;
-        value += -(change & 1) ^ change >> 1;
-        end += (uint64_t)take_varint(&rows) * table->instruction_unit;
+        value += (uint32_t)zigzag_decode(change);
+        end += cursor_varint(&rows) * table->instruction_unit;
         if (address < end)
             return (int32_t)value;
     }

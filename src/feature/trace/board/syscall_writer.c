@@ -272,7 +272,7 @@ static void take_exit(struct syscall_writer *writer, struct writing_thread *thre
     if (thread->call->kind.role == ROLE_ACCEPT)
         link_poll_want(&writer->poll, thread->pid, 0, (int32_t)result);
     begin_entry(writer, LOG_EXIT, thread, exit->cpu, exit->time);
-    put_number(writer, (uint64_t)result << 1 ^ (uint64_t)(result >> 63));
+    put_number(writer, zigzag_encode((uint64_t)result));
     thread->call = NULL;
 }
 
