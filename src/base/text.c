@@ -238,6 +238,13 @@ void text_append_shell_word(struct buffer *buffer, const char *text)
     buffer_put(buffer, "'", 1);
 }
 
+char *text_lower(char *text)
+{
+    for (char *letter = text; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return text;
+}
+
 char *text_trim(char *text)
 {
     while (isspace((unsigned char)*text))

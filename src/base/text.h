@@ -60,6 +60,15 @@ void text_append_shell_word(struct buffer *buffer, const char *text);
 /* Cuts white space from the end in place, and returns a pointer past any at the start. */
 char *text_trim(char *text);
 
+/* Lowers the case of ASCII letters in place, and returns `text`. */
+char *text_lower(char *text);
+
+/* The bytes to skip for a byte order mark at the start of `text`: 3 or 0. */
+static inline size_t text_mark_size(const char *text)
+{
+    return text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf' ? 3 : 0;
+}
+
 /* Splits `text` at spaces and tabs, and appends the words. They live in `arena`. */
 void text_split_words(const char *text, struct arena *arena, string_vec *words);
 

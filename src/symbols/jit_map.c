@@ -9,11 +9,9 @@
 static void take_line(struct symbol_table *table, char *line)
 {
     char *after_start, *after_size;
-
-    if (text_starts_with(line, "\xef\xbb\xbf"))
-        line += 3;
-    uint64_t start = strtoull(line, &after_start, 16);
+    uint64_t start = strtoull(line + text_mark_size(line), &after_start, 16);
     uint64_t size = strtoull(after_start, &after_size, 16);
+
     if (size && (*after_size == ' ' || *after_size == '\t'))
         symbol_table_add(table, start, size, text_trim(after_size));
 }

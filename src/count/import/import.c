@@ -135,7 +135,7 @@ static void rate_again(struct stat_result *result, const struct core *core)
 static const char *find_document(const char *text)
 {
     const char *key = strstr(text, "\"schema\"");
-    const char *start = text + (text_starts_with(text, "\ufeff") ? strlen("\ufeff") : 0);
+    const char *start = text + text_mark_size(text);
 
     if (strstr(text, "\"counter-value\"") || strcasestr(text, "Performance counter stats"))
         return NULL;

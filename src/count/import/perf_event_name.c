@@ -1,6 +1,5 @@
 #include "count/import/perf_event_name.h"
 
-#include <ctype.h>
 #include <linux/perf_event.h>
 
 #include "base/text.h"
@@ -22,12 +21,10 @@ static const char *cut_modifiers(char *event)
 
 struct perf_event_name perf_event_name_split(const char *text, struct arena *arena)
 {
-    char *event = arena_copy(arena, text, strcspn(text, "#"));
+    char *event = text_lower(arena_copy(arena, text, strcspn(text, "#")));
     struct perf_event_name name = {.pmu = "", .modifiers = ""};
     struct generic_event generic;
 
-    for (char *letter = event; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
     if (strchr(event, '/')) {
         name.pmu = strsep(&event, "/");
 

@@ -1,12 +1,10 @@
 #include "feature/check/suppressions.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 #include "base/text.h"
 #include "profile/timing/caller.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t\f"
 #define RULE_FORM "A line is a kind and patterns, such as: leak function=cache_* module=libz.so*"
@@ -18,13 +16,6 @@ static char *take_word(struct arena *arena, const char **rest, const char *ends)
     char *word = arena_copy(arena, *rest, length);
 
     *rest += length + strspn(*rest + length, BLANKS);
-    return word;
-}
-
-static char *to_lower(char *word)
-{
-    for (char *letter = word; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
     return word;
 }
 
@@ -46,7 +37,7 @@ static int check_kind(const char *glob, struct error *err)
 static const char *take_pattern(struct arena *arena, const char **rest,
                                 struct frame_pattern *pattern)
 {
-    const char *key = to_lower(take_word(arena, rest, "=:"));
+    const char *key = text_lower(take_word(arena, rest, "=:"));
 
     pattern->is_module = strcmp(key, "module") == 0;
     if ((!pattern->is_module && strcmp(key, "function") != 0) || !**rest || !strchr("=:", **rest))
@@ -71,13 +62,13 @@ static const char *take_pattern(struct arena *arena, const char **rest,
 
 static int parse_line(struct suppressions *all, const char *rest, struct error *err)
 {
-    rest += text_starts_with(rest, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    rest += text_mark_size(rest);
     rest += strspn(rest, BLANKS);
     if (!*rest || *rest == '#')
         return 0;
 
     struct suppression *rule = vec_push(
-        &all->rules, (struct suppression){.kind = to_lower(take_word(&all->arena, &rest, "#"))});
+        &all->rules, (struct suppression){.kind = text_lower(take_word(&all->arena, &rest, "#"))});
     int status = check_kind(rule->kind, err);
 
     while (!status && *rest && *rest != '#') {

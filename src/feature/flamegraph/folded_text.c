@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
 
 /* Weights are added up as doubles, and shown as 64-bit counts. */
@@ -114,8 +113,7 @@ static int parse_line(struct parser *parser, char *line, struct error *err)
 
 static int parse_lines(struct parser *parser, char *text, const char *origin, struct error *err)
 {
-    if (text_starts_with(text, BYTE_ORDER_MARK))
-        text += strlen(BYTE_ORDER_MARK);
+    text += text_mark_size(text);
     for (size_t number = 1; *text; number++) {
         char *line = text, *end = text + strcspn(text, "\r\n");
 

@@ -1,6 +1,5 @@
 #include "feature/watch/triggers.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -200,11 +199,9 @@ static int check_reach(const struct moment *start, const struct trigger *trigger
 static int add_trigger(const struct moment *start, const char *text, struct error *err)
 {
     struct triggers *triggers = start->triggers;
-    char *rest = arena_string(&triggers->arena, text);
+    char *rest = text_lower(arena_string(&triggers->arena, text));
     int status = 0;
 
-    for (char *next = rest; *next; next++)
-        *next = (char)tolower((unsigned char)*next);
     while (!status && rest) {
         struct trigger *trigger = vec_push(&triggers->list, (struct trigger){0});
         const char *part = strsep(&rest, "&");

@@ -10,7 +10,6 @@
 
 #define SOURCE_LIMIT (64 * MIB)
 #define PACKAGED_SOURCES "/usr/src/debug/"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     TAB_WIDTH = 8,
@@ -22,7 +21,7 @@ static void index_lines(struct source_file *file)
 {
     const char *text = buffer_text(&file->contents);
     size_t size = file->contents.size;
-    size_t next = text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    size_t next = text_mark_size(text);
 
     while (next < size) {
         vec_push(&file->line_starts, next);
