@@ -283,12 +283,11 @@ static const char *guess_core(const struct cluster *cluster, struct arena *arena
 
 void topology_add_offline(struct topology *wider, const struct topology *topology)
 {
-    struct cpu_list present = {0};
+    struct cpu_list present = sysfs_present_cpus(topology->root);
     AUTO_FREE core_pmu_vec pmus = {0};
 
     *wider = *topology;
     wider->arena = (struct arena){0};
-    sysfs_read_cpus(topology->root, &present, "/sys/devices/system/cpu/present");
     cpu_list_each (cpu, &present) {
         if (!cpu_list_has(&topology->online, cpu))
             cpu_list_add(&wider->offline, cpu);

@@ -129,3 +129,10 @@ struct cpu_list sysfs_online_cpus(const char *root)
         cpu_list_add(&cpus, 0);
     return cpus;
 }
+
+struct cpu_list sysfs_present_cpus(const char *root)
+{
+    struct cpu_list cpus;
+
+    return sysfs_read_cpus(root, &cpus, "/sys/devices/system/cpu/present") && cpu_list_count(&cpus) ? cpus : sysfs_online_cpus(root);
+}

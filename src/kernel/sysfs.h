@@ -35,3 +35,4 @@ bool sysfs_list(const char *root, struct arena *arena, string_vec *names, const 
 
 /* Never empty: without sysfs, it returns the CPUs that this thread may use. */
 struct cpu_list sysfs_online_cpus(const char *root);
+struct cpu_list sysfs_present_cpus(const char *root); /* also those that are offline */

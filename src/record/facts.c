@@ -48,9 +48,8 @@ static void add_topology(struct capture *capture, const struct topology *topolog
         capture_add_fact(capture, FACT_CACHE_LINE, "%" PRId64, line_size);
 
     /* perf sizes tables by it, so it has to cover every CPU that can turn up. */
-    struct cpu_list present = topology->online;
+    struct cpu_list present = sysfs_present_cpus(topology->root);
 
-    sysfs_read_cpus(topology->root, &present, "/sys/devices/system/cpu/present");
     cpu_list_each (cpu, &present)
         last_cpu = cpu;
     capture_add_fact(capture, FACT_CPU_COUNT, "%d", last_cpu + 1);

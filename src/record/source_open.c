@@ -142,8 +142,7 @@ static int open_rings(struct source *source, const struct source_options *option
         return error_usage(err, "%s does not exist on those CPUs", parts->plan.items[0].name);
 
     /* A process maps its code on one CPU, and runs it on another. */
-    if (!sysfs_read_cpus("", &tracked, "/sys/devices/system/cpu/present"))
-        tracked = options->events->topology->online;
+    tracked = sysfs_present_cpus("");
     return ring_set_open(&parts->rings, &sampled, &tracked, options->ring_size, &source->budget,
                          &parts->plan, &source->capture, err)
                ?: drain_create(&parts->rings, &source->capture, &parts->tracker.files,

@@ -373,15 +373,13 @@ int plan_events(const struct event_list *events, const struct target *target,
                 struct error *err)
 {
     struct planner planner = {.topology = events->topology,
+                              .present = sysfs_present_cpus(events->topology->root),
                               .target = target,
                               .options = options,
                               .capture = capture,
                               .plan = plan};
     size_t core_events = 0;
 
-    if (!sysfs_read_cpus(events->topology->root, &planner.present,
-                         "/sys/devices/system/cpu/present"))
-        planner.present = events->topology->online;
     vec_each (event, &events->events)
         core_events += event->kind == EVENT_CORE;
     planner.has_ratios = core_events > 1;

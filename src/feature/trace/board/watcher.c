@@ -108,7 +108,7 @@ int watcher_open(struct watcher *watcher, const struct syscall_fields *fields, s
 {
     AUTO_FREE_WITH(capture_free) struct capture remarks = {0};
     struct memory_budget budget;
-    struct cpu_list cpus;
+    struct cpu_list cpus = sysfs_present_cpus("");
 
     watcher->fields = fields;
     for (uint32_t i = 0; i < WATCHED_NUMBER_LIMIT; i++) {
@@ -127,8 +127,6 @@ int watcher_open(struct watcher *watcher, const struct syscall_fields *fields, s
                     syscall_result_is_watched(&kind, fields->has_path_probes)};
         }
     }
-    if (!sysfs_read_cpus("", &cpus, "/sys/devices/system/cpu/present"))
-        cpus = sysfs_online_cpus("");
 
     /* A tracking ring wakes its reader at each record. */
     return memory_budget_make(&budget, err)
