@@ -97,9 +97,9 @@ enum agent_event_type {
     EVENT_UNMAP,
     EVENT_REMAP,    /* the range that mremap gave up; EVENT_REMAPPED follows */
     EVENT_REMAPPED, /* the range that it became */
-    EVENT_FRAMES, /* `address`, `size` and `stack` are return addresses, the innermost first */
-    EVENT_STACK,  /* `stack` is the key of the `size` frames just sent, or 0 to drop them */
-    EVENT_LOCK,   /* see lock_protocol.h */
+    EVENT_FRAMES,   /* `address`, `size` and `stack` are return addresses, the innermost first */
+    EVENT_STACK,    /* `stack` is the key of the `size` frames just sent, or 0 to drop them */
+    EVENT_LOCK,     /* see lock_protocol.h */
 };
 
 struct agent_event {

@@ -23,10 +23,10 @@ bool number_parse_duration(const char *text, uint64_t *nanoseconds);
 
 /* Returned by value, for use within one expression: printf("%s", format_count(n).text). */
 struct number_text {
-    char text[32];
+    char text[96];
 };
 
-/* As snprintf: the text is cut at 31 bytes. */
+/* As snprintf: the text is cut at 95 bytes. */
 struct number_text format_short(const char *format, ...) PRINTF_LIKE(1);
 
 struct number_text format_count(uint64_t count);          /* 1,234,567 */

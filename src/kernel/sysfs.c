@@ -134,5 +134,7 @@ struct cpu_list sysfs_present_cpus(const char *root)
 {
     struct cpu_list cpus;
 
-    return sysfs_read_cpus(root, &cpus, "/sys/devices/system/cpu/present") && cpu_list_count(&cpus) ? cpus : sysfs_online_cpus(root);
+    return sysfs_read_cpus(root, &cpus, "/sys/devices/system/cpu/present") && cpu_list_count(&cpus)
+               ? cpus
+               : sysfs_online_cpus(root);
 }

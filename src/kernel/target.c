@@ -328,7 +328,7 @@ void target_describe(const struct target *target, struct buffer *text)
     if (target->kind == TARGET_CGROUP) {
         char path[PATH_MAX];
         ssize_t length =
-            readlink(procfs_path("/proc/self/fd/%d", target->cgroup_fd).text, path, sizeof(path));
+            readlink(format_short("/proc/self/fd/%d", target->cgroup_fd).text, path, sizeof(path));
 
         buffer_print(text, "cgroup %.*s", length < 0 ? 0 : (int)length, path);
     }

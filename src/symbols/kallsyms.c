@@ -83,7 +83,8 @@ static char *skip_address(char *digits, const char *limit, uint64_t *address)
 
 static bool parse_line(char *text, const char *limit, struct kallsyms_line *line)
 {
-    char *address_end = skip_address(skip_blanks(text + text_mark_size(text)), limit, &line->address);
+    char *address_end =
+        skip_address(skip_blanks(text + text_mark_size(text)), limit, &line->address);
     char *type = skip_blanks(address_end), *type_end = skip_word(type, type);
     char *name = skip_blanks(type_end), *name_end = skip_word(name, limit);
     char *module = skip_blanks(name_end), *module_end = skip_word(module, module),

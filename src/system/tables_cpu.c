@@ -26,7 +26,7 @@ static const struct sys_column cpu_columns[] = {
 static void add_cpu(struct sys_table *table, struct procfs *files, const char *stat, int cpu)
 {
     struct proc_cpu times;
-    bool is_online = proc_cpu_parse(stat, procfs_path("cpu%d", cpu).text, &times);
+    bool is_online = proc_cpu_parse(stat, format_short("cpu%d", cpu).text, &times);
     const char *kilohertz =
         is_online
             ? procfs_read(files, "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq", cpu)
@@ -82,7 +82,7 @@ static void read_thermal(struct sys_table *table, struct procfs *files)
         char *type = procfs_read(files, THERMAL_DIRECTORY "/thermal_zone%d/type", zone);
         int64_t millidegrees;
         bool is_measured =
-            thermal_read(files->root, procfs_path("thermal_zone%d", zone).text, &millidegrees);
+            thermal_read(files->root, format_short("thermal_zone%d", zone).text, &millidegrees);
 
         sys_add_row(table);
         sys_put_id(table, (uint64_t)zone);

@@ -19,7 +19,7 @@ static const uint8_t interface_words[] = {0, 1, 2, 3, 8, 9, 10, 11};
 /* A bridge, bond or VLAN counts again what passes through the interfaces below it. */
 static bool is_stacked(struct procfs *files, const char *name)
 {
-    AUTO_CLOSEDIR DIR *directory = procfs_list(files, procfs_path("/sys/class/net/%s", name).text);
+    AUTO_CLOSEDIR DIR *directory = procfs_list(files, format_short("/sys/class/net/%s", name).text);
 
     for (struct dirent *entry; directory && (entry = readdir(directory));) {
         if (text_starts_with(entry->d_name, "lower_"))
@@ -197,7 +197,8 @@ static void read_sockets(struct sys_table *table, struct procfs *files)
 
     proc_socket_owners(files, &owners);
     for (size_t i = 0; i < COUNT_OF(protocols); i++) {
-        AUTO_FCLOSE FILE *file = procfs_open(files, procfs_path("/proc/net/%s", protocols[i]).text);
+        AUTO_FCLOSE FILE *file =
+            procfs_open(files, format_short("/proc/net/%s", protocols[i]).text);
         struct proc_socket socket;
         char line[256];
 

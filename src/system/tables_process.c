@@ -122,16 +122,16 @@ static struct sys_row *add_task(struct scan *scan, int pid, int tid, const struc
 
 static void add_process(struct scan *scan, int pid, const struct proc_task *process)
 {
-    AUTO_CLOSEDIR DIR *threads = procfs_list(scan->files, procfs_path("/proc/%d/task", pid).text);
+    AUTO_CLOSEDIR DIR *threads = procfs_list(scan->files, format_short("/proc/%d/task", pid).text);
 
     if (!threads)
         return;
 
     const struct sys_row *parent =
-        add_task(scan, pid, 0, process, procfs_path("/proc/%d", pid).text);
+        add_task(scan, pid, 0, process, format_short("/proc/%d", pid).text);
 
     for (int tid; (tid = procfs_next_numbered(threads, "")) > 0;) {
-        struct procfs_path directory = procfs_path("/proc/%d/task/%d", pid, tid);
+        struct number_text directory = format_short("/proc/%d/task/%d", pid, tid);
         struct proc_task thread;
 
         if (proc_task_parse(procfs_read(scan->files, "%s/stat", directory.text), &thread))

@@ -6,13 +6,9 @@
 #include "view/capture_quality.h"
 #include "view/wait_words.h"
 
-struct phrase format_counted(uint64_t count, const char *noun)
+struct number_text format_counted(uint64_t count, const char *noun)
 {
-    struct phrase phrase;
-
-    snprintf(phrase.text, sizeof(phrase.text), "%s %s%s", format_count(count).text, noun,
-             plural(count));
-    return phrase;
+    return format_short("%s %s%s", format_count(count).text, noun, plural(count));
 }
 
 void print_title(const char *title, enum colour colour, FILE *out)

@@ -3,14 +3,10 @@
 
 #include "base/io/colour.h"
 #include "base/io/json.h"
+#include "base/number.h"
 #include "profile/replay.h"
 
-/* Returned by value, for use within one expression. */
-struct phrase {
-    char text[64];
-};
-
-struct phrase format_counted(uint64_t count, const char *noun); /* 1,234 blocks */
+struct number_text format_counted(uint64_t count, const char *noun); /* 1,234 blocks */
 
 /* Prints an empty line, and then the title. */
 void print_title(const char *title, enum colour colour, FILE *out);

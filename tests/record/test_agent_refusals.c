@@ -11,7 +11,8 @@
 static const char *made_status;
 
 /* The link puts it in the place of sysfs_read. */
-bool made_read(const char *root, char *text, size_t size, const char *path, ...) __asm__("__wrap_sysfs_read");
+bool made_read(const char *root, char *text, size_t size, const char *path,
+               ...) __asm__("__wrap_sysfs_read");
 
 bool made_read(const char *root, char *text, size_t size, const char *path, ...)
 {
@@ -46,7 +47,8 @@ TEST(a_hook_that_cannot_be_written_is_refused)
     assert_true(tracee_write(agent.memory, site.address, nops, sizeof(nops)));
     assert_int_equal(fcntl(agent.memory, F_ADD_SEALS, F_SEAL_GROW), 0);
 
-    const char *refusal = hooks_prepare(&hooks, &agent, 0, site, (struct agent_hook){0}, SHORTCUT_NONE);
+    const char *refusal =
+        hooks_prepare(&hooks, &agent, 0, site, (struct agent_hook){0}, SHORTCUT_NONE);
 
     assert_string_equal(refusal ?: "", "its code cannot be written");
     vec_free(&hooks.all);

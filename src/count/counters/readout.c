@@ -26,7 +26,7 @@ static uint64_t busy_time(struct buffer *stat, int cpu)
 
     if (!stat->size)
         sysfs_read_all("", stat, "/proc/stat");
-    proc_cpu_parse(buffer_text(stat), procfs_path("cpu%d", cpu).text, &times);
+    proc_cpu_parse(buffer_text(stat), format_short("cpu%d", cpu).text, &times);
     for (int mode = 0; mode < CPU_MODE_COUNT; mode++) {
         if (mode != CPU_MODE_IDLE && mode != CPU_MODE_IOWAIT && mode != CPU_MODE_STEAL)
             ticks += times.ticks[mode];

@@ -159,8 +159,9 @@ static void name_socket(struct file_list *files, struct descriptor_table *table,
     if (text_starts_with(old, "TCP socket") || text_starts_with(old, "UDP socket"))
         kept = strlen("TCP");
 
-    AUTO_FREE char *name = string_format("%.*s %s%s", (int)MIN(kept, 200), old,
-                                         call->kind->role == ROLE_CONNECT ? "to " : "", call->text ?: "");
+    AUTO_FREE char *name =
+        string_format("%.*s %s%s", (int)MIN(kept, 200), old,
+                      call->kind->role == ROLE_CONNECT ? "to " : "", call->text ?: "");
 
     if (call->text && !peer)
         file_list_name(files, call->file, name, call->time.end);

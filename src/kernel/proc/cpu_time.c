@@ -62,7 +62,7 @@ static void sample_cpus(struct cpu_time_tracker *tracker, const struct target *t
     /* Without -C, use the "cpu" line: that sum also covers CPUs that come online later. */
     for (int cpu = target->cpus_chosen ? cpu_list_next(&target->cpus, -1) : 0; stat && cpu >= 0;
          cpu = target->cpus_chosen ? cpu_list_next(&target->cpus, cpu) : -1) {
-        if (proc_cpu_parse(stat, target->cpus_chosen ? procfs_path("cpu%d", cpu).text : "cpu",
+        if (proc_cpu_parse(stat, target->cpus_chosen ? format_short("cpu%d", cpu).text : "cpu",
                            &times))
             track(tracker, (size_t)cpu,
                   ticks[CPU_MODE_USER] + ticks[CPU_MODE_NICE] + ticks[CPU_MODE_GUEST],

@@ -35,7 +35,7 @@ static bool parse_line(char *line, struct maps_entry *entry)
 
 const struct maps_entry *maps_next(struct maps_reader *maps)
 {
-    maps->file = maps->file ?: fopen(procfs_path("/proc/%d/maps", maps->tid).text, "re");
+    maps->file = maps->file ?: fopen(format_short("/proc/%d/maps", maps->tid).text, "re");
     while (maps->file && fgets(maps->line, sizeof(maps->line), maps->file)) {
         if (parse_line(maps->line, &maps->entry))
             return &maps->entry;
@@ -86,7 +86,7 @@ static int open_if_mapped(const char *path, const struct maps_entry *entry)
 static int open_range(int tid, const struct maps_entry *entry)
 {
     return open_if_mapped(
-        procfs_path("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, entry->start, entry->end).text,
+        format_short("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, entry->start, entry->end).text,
         entry);
 }
 
@@ -94,12 +94,12 @@ static int open_range(int tid, const struct maps_entry *entry)
 static int open_descriptor(int tid, const struct maps_entry *entry)
 {
     size_t length = maps_path_length(entry->path);
-    AUTO_CLOSEDIR DIR *folder = opendir(procfs_path("/proc/%d/fd", tid).text);
+    AUTO_CLOSEDIR DIR *folder = opendir(format_short("/proc/%d/fd", tid).text);
     char target[PATH_MAX];
     int fd = folder ? -ENOENT : -errno;
 
     for (int number; fd < 0 && (number = procfs_next_numbered(folder, "")) >= 0;) {
-        struct procfs_path link = procfs_path("/proc/%d/fd/%d", tid, number);
+        struct number_text link = format_short("/proc/%d/fd/%d", tid, number);
 
         if (readlink(link.text, target, sizeof(target)) >= (ssize_t)length &&
             memcmp(target, entry->path, length) == 0)
@@ -138,7 +138,7 @@ int maps_open_file(int tid, const struct maps_entry *entry)
     if ((fd = open_if_mapped(path, entry)) >= 0 || !entry->inode ||
         (fd = open_range(tid, entry)) >= 0)
         return fd;
-    if ((fd = open_if_mapped(procfs_path("/proc/%d/exe", tid).text, entry)) >= 0)
+    if ((fd = open_if_mapped(format_short("/proc/%d/exe", tid).text, entry)) >= 0)
         return fd;
 
     /* The process may have gone already. */

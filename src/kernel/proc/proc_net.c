@@ -108,7 +108,7 @@ bool proc_route_parse(char *line, bool is_ipv6, struct proc_route *route)
 static void add_sockets_of(struct procfs *files, int pid, struct map *owners)
 {
     static const char prefix[] = "socket:[";
-    AUTO_CLOSEDIR DIR *descriptors = procfs_list(files, procfs_path("/proc/%d/fd", pid).text);
+    AUTO_CLOSEDIR DIR *descriptors = procfs_list(files, format_short("/proc/%d/fd", pid).text);
 
     for (struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
         char link[40] = {0};
@@ -166,7 +166,7 @@ void proc_sockets_describe(int tid, bool with_state, struct arena *arena, struct
     char line[256];
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        AUTO_FCLOSE FILE *file = fopen(procfs_path("/proc/%d/net/%s", tid, tables[i]).text, "re");
+        AUTO_FCLOSE FILE *file = fopen(format_short("/proc/%d/net/%s", tid, tables[i]).text, "re");
 
         for (; file && fgets(line, sizeof(line), file); text.size = 0) {
             struct map_entry *own =

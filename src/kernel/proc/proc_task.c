@@ -98,8 +98,8 @@ void proc_task_split_lists(const string_vec *lists, struct arena *arena, string_
 uint64_t proc_task_pss(struct procfs *files, int pid)
 {
     /* Before Linux 4.14 there is only the line for each mapping. */
-    AUTO_FCLOSE FILE *file = procfs_open(files, procfs_path("/proc/%d/smaps_rollup", pid).text)
-                                 ?: procfs_open(files, procfs_path("/proc/%d/smaps", pid).text);
+    AUTO_FCLOSE FILE *file = procfs_open(files, format_short("/proc/%d/smaps_rollup", pid).text)
+                                 ?: procfs_open(files, format_short("/proc/%d/smaps", pid).text);
     uint64_t total = PROCFS_MISSING;
     char line[256];
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -40,24 +39,13 @@ DIR *procfs_processes(void)
 
 DIR *procfs_threads(int pid)
 {
-    return opendir(procfs_path("/proc/%d/task", pid).text);
+    return opendir(format_short("/proc/%d/task", pid).text);
 }
 
 void procfs_close_list(DIR **directory)
 {
     if (*directory)
         closedir(*directory);
-}
-
-struct procfs_path procfs_path(const char *format, ...)
-{
-    struct procfs_path path;
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(path.text, sizeof(path.text), format, arguments);
-    va_end(arguments);
-    return path;
 }
 
 int procfs_next_numbered(DIR *directory, const char *prefix)

@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "base/number.h"
 #include "kernel/sysfs.h"
 
 /* A number that the kernel did not give. */
@@ -46,13 +47,6 @@ void procfs_close_list(DIR **directory);
 
 /* Closes a local directory, unless it is NULL, when it leaves its scope. */
 #define AUTO_CLOSEDIR __attribute__((cleanup(procfs_close_list)))
-
-/* A path of up to 95 bytes, for use within one expression: procfs_path("/proc/%d", pid).text. */
-struct procfs_path {
-    char text[96];
-};
-
-struct procfs_path procfs_path(const char *format, ...) PRINTF_LIKE(1);
 
 /* N of the next entry that is named `prefix` + N. -1 at the end, or if `directory` is NULL. */
 int procfs_next_numbered(DIR *directory, const char *prefix);

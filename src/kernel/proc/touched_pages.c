@@ -14,7 +14,7 @@ enum {
 
 int touched_pages_open(int tid)
 {
-    return open(procfs_path("/proc/%d/pagemap", tid).text, O_RDONLY | O_CLOEXEC);
+    return open(format_short("/proc/%d/pagemap", tid).text, O_RDONLY | O_CLOEXEC);
 }
 
 uint64_t touched_pages_next(int pagemap, uint64_t *start, uint64_t end)

@@ -22,7 +22,7 @@ static bool is_terminal(int tid, int descriptor)
 {
     char path[32] = "";
 
-    return readlink(procfs_path("/proc/%d/fd/%d", tid, descriptor).text, path, sizeof(path) - 1) &&
+    return readlink(format_short("/proc/%d/fd/%d", tid, descriptor).text, path, sizeof(path) - 1) &&
            (!strncmp(path, "/dev/tty", 8) || !strncmp(path, "/dev/pts/", 9) ||
             !strcmp(path, "/dev/console"));
 }
@@ -31,7 +31,7 @@ static bool moves_all_bytes(int tid, const struct blocking_call *call, const uin
 {
     struct stat file;
 
-    if (stat(procfs_path("/proc/%d/fd/%d", tid, (int)arguments[0]).text, &file) < 0)
+    if (stat(format_short("/proc/%d/fd/%d", tid, (int)arguments[0]).text, &file) < 0)
         return false;
     if (call->stop_effect == STOP_CUTS_READ)
         return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES;
@@ -42,7 +42,7 @@ static bool moves_all_bytes(int tid, const struct blocking_call *call, const uin
     /* Only streams qualify: a datagram is short whatever the flags say. */
     char protocol[16] = "";
 
-    getxattr(procfs_path("/proc/%d/fd/%d", tid, (int)arguments[0]).text, "system.sockprotoname",
+    getxattr(format_short("/proc/%d/fd/%d", tid, (int)arguments[0]).text, "system.sockprotoname",
              protocol, sizeof(protocol) - 1);
     return (arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
            (!strncmp(protocol, "TCP", 3) || !strcmp(protocol, "UNIX-STREAM"));

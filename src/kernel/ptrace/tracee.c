@@ -99,7 +99,7 @@ int tracee_remedy(struct error *err, const char *first_advice)
 
 int tracee_open_memory(int tid)
 {
-    return open(procfs_path("/proc/%d/mem", tid).text, O_RDWR | O_CLOEXEC);
+    return open(format_short("/proc/%d/mem", tid).text, O_RDWR | O_CLOEXEC);
 }
 
 bool tracee_read(int memory, uint64_t address, void *bytes, size_t size)

@@ -108,7 +108,7 @@ struct agent_recorder {
     struct agent_stacks stacks;
     struct tracer tracer;
     struct child *child;
-    bool records_command; /* every process descends from `child` */
+    bool records_command;                   /* every process descends from `child` */
     VEC(struct agent_process *) processes;  /* those that have an agent */
     enum sandbox_verdict installed_filters; /* the worst of those that perch saw installed */
 

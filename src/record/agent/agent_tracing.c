@@ -73,10 +73,11 @@ static int check_sandbox(const struct agent_recorder *recorder, const struct age
             continue;
         error_set(err, EPERM, "its seccomp filter %s end it for the agent's system calls",
                   verdict ? "would" : "cannot be read, and might");
-        return error_remedy(
-            err, "Run it without the filter, such as systemd's SystemCallFilter=.%s",
-            verdict ? "" : " Root can read filters from outside a container, with "
-"CONFIG_CHECKPOINT_RESTORE.");
+        return error_remedy(err,
+                            "Run it without the filter, such as systemd's SystemCallFilter=.%s",
+                            verdict ? ""
+                                    : " Root can read filters from outside a container, with "
+                                      "CONFIG_CHECKPOINT_RESTORE.");
     }
     return 0;
 }

@@ -198,7 +198,8 @@ const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, str
 
         /* Writing the same bytes back shows now whether hooks_apply can write the jump. */
         if (!tracee_write(agent->memory, site.stub, stub.bytes, stub.size) ||
-            (!refusal && !tracee_write(agent->memory, hook->header.jump_address, present, patch.size)))
+            (!refusal &&
+             !tracee_write(agent->memory, hook->header.jump_address, present, patch.size)))
             refusal = "its code cannot be written";
         if (!refusal)
             hook->state = HOOK_IS_PREPARED;

@@ -39,7 +39,7 @@ static void free_set(struct patch_set *set)
 }
 
 const char *patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
-                   patch_writer *write, void *context)
+                          patch_writer *write, void *context)
 {
     const struct agent *agent = &process->agent;
     const uint64_t reach = agent->arch->hooking->patching->reach;

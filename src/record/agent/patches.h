@@ -43,7 +43,7 @@ typedef void patch_writer(void *context, uint64_t address, struct patch_set *set
  * other thread that may run it must be frozen. Returns NULL, or static text on why it failed.
  */
 const char *patches_apply(struct agent_process *process, int tid, uint64_t code, uint64_t code_size,
-                   patch_writer *write, void *context);
+                          patch_writer *write, void *context);
 
 /* As hooks_recover and hooks_remove. The process must be frozen. */
 void patches_recover(struct agent_process *process, uint64_t page);

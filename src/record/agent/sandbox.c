@@ -93,7 +93,8 @@ static uint64_t describe_seccomp(int tid)
                     (uint32_t)procfs_field(status, "Seccomp"));
 }
 
-enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid, bool is_inherited)
+enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid,
+                                          bool is_inherited)
 {
     AUTO_FREE struct filter *filter = memory_alloc(1, sizeof(*filter));
     uint64_t seccomp = describe_seccomp(tid);

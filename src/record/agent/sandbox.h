@@ -13,7 +13,8 @@ enum sandbox_verdict {
  * Judges a stopped thread's filters. As many as perch has count as safe. Linux gives no count
  * before 5.9; there `is_inherited` says that the thread has perch's filters and no harmful other.
  */
-enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid, bool is_inherited);
+enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid,
+                                          bool is_inherited);
 
 /*
  * Judges the filter that a call of prctl or syscall(SYS_seccomp) is about to install. A call that

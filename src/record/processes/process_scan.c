@@ -58,7 +58,7 @@ static bool has_run_another_program(const struct thread *leader)
 {
     char path[PATH_MAX] = "";
 
-    if (readlink(procfs_path("/proc/%d/exe", leader->pid).text, path, sizeof(path) - 1) <= 0)
+    if (readlink(format_short("/proc/%d/exe", leader->pid).text, path, sizeof(path) - 1) <= 0)
         return false;
     path[maps_path_length(path)] = '\0';
     address_space_each (mapping, leader->space) {
@@ -99,7 +99,7 @@ static void add_missed_exits(struct tracker *tracker)
         const struct thread *thread = entry->pointer;
 
         if (!thread->has_exited && thread->tid > 0 &&
-            access(procfs_path("/proc/%d", thread->tid).text, F_OK) != 0)
+            access(format_short("/proc/%d", thread->tid).text, F_OK) != 0)
             vec_push(&exits, (struct record){.type = PERF_RECORD_EXIT,
                                              .pid = thread->pid,
                                              .tid = thread->tid,

@@ -15,11 +15,11 @@ enum {
 
 static void read_sockets(struct thread_waits *waits, int tid)
 {
-    AUTO_CLOSEDIR DIR *descriptors = opendir(procfs_path("/proc/%d/fd", tid).text);
+    AUTO_CLOSEDIR DIR *descriptors = opendir(format_short("/proc/%d/fd", tid).text);
     char line[TEXT_LIMIT];
 
     for (int fd; (fd = procfs_next_numbered(descriptors, "")) >= 0;) {
-        ssize_t length = readlinkat(dirfd(descriptors), procfs_path("%d", fd).text, line, 32);
+        ssize_t length = readlinkat(dirfd(descriptors), format_short("%d", fd).text, line, 32);
 
         line[MAX(length, 0)] = '\0';
         if (text_starts_with(line, "socket:["))
@@ -35,7 +35,7 @@ static const char *describe_descriptor(struct thread_waits *waits, int tid, int 
     char link[TEXT_LIMIT] = "";
 
     *kind = WAIT_FILE;
-    if (readlink(procfs_path("/proc/%d/fd/%d", tid, fd).text, link, sizeof(link) - 1) < 0)
+    if (readlink(format_short("/proc/%d/fd/%d", tid, fd).text, link, sizeof(link) - 1) < 0)
         return "a closed file";
     if (text_starts_with(link, "pipe:["))
         *kind = WAIT_PIPE;

@@ -30,7 +30,7 @@ static void add_thread(struct thread_waits *waits, int tid)
 
 static void find_arch(struct thread_waits *waits, int tid)
 {
-    AUTO_FCLOSE FILE *program = fopen(procfs_path("/proc/%d/exe", tid).text, "re");
+    AUTO_FCLOSE FILE *program = fopen(format_short("/proc/%d/exe", tid).text, "re");
     Elf32_Ehdr header;
 
     if (program && fread(&header, sizeof(header), 1, program))

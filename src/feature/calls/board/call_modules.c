@@ -145,7 +145,8 @@ static const char *patch(struct call_process *process, const struct module_to_ho
     patch_plan_make(&plan);
     publish_rows(process, patched, &plan);
 
-    const char *refusal = patches_apply(&process->base, module->tid, address, map->code.size, patch_stubs_write, &plan);
+    const char *refusal = patches_apply(&process->base, module->tid, address, map->code.size,
+                                        patch_stubs_write, &plan);
 
     if (!refusal && plan.is_timed)
         publish_returns(process, patched, &plan);

@@ -11,7 +11,7 @@
 
 #define COUNT_PAUSE_NS (500 * NS_PER_MS)
 #define NOT_LISTED UINT64_MAX
-#define LEAK_SUMMARY_SIZE (2 * sizeof(struct phrase) + sizeof(" in "))
+#define LEAK_SUMMARY_SIZE (2 * sizeof(struct number_text) + sizeof(" in "))
 
 enum {
     KNOWN_LIMIT = 65536,      /* distinct findings; past this, the unlisted ones go uncounted */

@@ -7,7 +7,7 @@ enum {
     SEEN_BY_CALL = 16, /* shifts a kind's bit in `reported`: a call's arguments have shown it */
 };
 
-static struct phrase bytes(uint64_t count)
+static struct number_text bytes(uint64_t count)
 {
     return format_counted(count, "byte");
 }

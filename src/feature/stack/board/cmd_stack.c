@@ -17,7 +17,7 @@ static int check_dump(const struct stack_dump *dump, struct error *err)
     vec_each (process, &dump->processes) {
         const struct thread_waits *waits = &process->waits;
         int tid = vec_last(&waits->threads)->tid;
-        AUTO_FCLOSE FILE *memory = fopen(procfs_path("/proc/%d/mem", tid).text, "re");
+        AUTO_FCLOSE FILE *memory = fopen(format_short("/proc/%d/mem", tid).text, "re");
 
         if (!memory && (errno == EACCES || errno == EPERM)) {
             error_set(err, EPERM, "perch may not read the memory of process %d", waits->pid);
@@ -100,7 +100,7 @@ static int take_and_print(const struct invocation *call, struct error *err)
         return error_remedy(err, "Take two steps: add `-o - >FILE`, then run: perch stack -i FILE");
     }
 
-    struct procfs_path path = procfs_path("/proc/self/fd/%d", fd);
+    struct number_text path = format_short("/proc/self/fd/%d", fd);
     int status = take_stacks(call, path.text, err) ?: stack_command_print(call, path.text, err);
 
     if (!status && saved)

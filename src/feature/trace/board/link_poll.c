@@ -15,7 +15,7 @@ enum {
 
 void link_poll_want_process(struct link_poll *poll, int32_t pid, int32_t tid)
 {
-    AUTO_CLOSEDIR DIR *descriptors = opendir(procfs_path("/proc/%d/fd", tid).text);
+    AUTO_CLOSEDIR DIR *descriptors = opendir(format_short("/proc/%d/fd", tid).text);
 
     link_poll_want(poll, pid, tid, AT_FDCWD);
     for (int fd; (fd = procfs_next_numbered(descriptors, "")) >= 0;)
@@ -46,7 +46,7 @@ static void name_sockets(struct link_poll *poll, const struct buffer *sockets, s
 
         size = sighting_size((const void *)(sockets->bytes + done));
         memcpy(&socket, sockets->bytes + done, size);
-        stat(procfs_path("/proc/%d/ns/net", socket.tid).text, &namespace);
+        stat(format_short("/proc/%d/ns/net", socket.tid).text, &namespace);
         if (!map_put(&namespaces, namespace.st_ino)->number++)
             proc_sockets_describe(socket.tid, false, &arena, names);
 

@@ -32,7 +32,7 @@ bool sighting_of_link(struct sighting *sighting, int32_t fd, bool wants_flags)
     sighting->start = clock_ns(CLOCK_MONOTONIC);
 
     ssize_t length = readlink(
-        procfs_path(fd == AT_FDCWD ? "/proc/%d/cwd" : "/proc/%d/fd/%d", sighting->tid, fd).text,
+        format_short(fd == AT_FDCWD ? "/proc/%d/cwd" : "/proc/%d/fd/%d", sighting->tid, fd).text,
         sighting->text, sizeof(sighting->text));
 
     if (length <= 0 || length == sizeof(sighting->text))

@@ -25,7 +25,8 @@ static bool is_new(struct lock_process *process, const struct new_finding *findi
     uint64_t hash = 0;
 
     for (size_t i = 0; i < FINDING_STACK_LIMIT; i++)
-        hash = hash_mix(hash_mix(hash + finding->stacks[i].site) + (uintptr_t)finding->stacks[i].role);
+        hash =
+            hash_mix(hash_mix(hash + finding->stacks[i].site) + (uintptr_t)finding->stacks[i].role);
     if (process->reported.count == REPORTED_LIMIT)
         map_free(&process->reported);
     return !map_put(&process->reported, hash)->number++;
