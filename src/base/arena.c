@@ -70,12 +70,7 @@ char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
 
 char *arena_format(struct arena *arena, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    char *text = arena_vformat(arena, format, arguments);
-    va_end(arguments);
-    return text;
+    return ARENA_FORMAT_ARGUMENTS(arena, format);
 }
 
 void arena_reset(struct arena *arena)

@@ -21,6 +21,16 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) 
 char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0))) NEVER_NULL;
 
+/* In a variadic function: arena_format with the arguments that follow `format`. */
+#define ARENA_FORMAT_ARGUMENTS(arena, format)                   \
+    ({                                                          \
+        va_list arguments_;                                     \
+        va_start(arguments_, format);                           \
+        char *text_ = arena_vformat(arena, format, arguments_); \
+        va_end(arguments_);                                     \
+        text_;                                                  \
+    })
+
 /* Invalidates every allocation, but keeps the newest block of memory for reuse. */
 void arena_reset(struct arena *arena);
 

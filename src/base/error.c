@@ -29,11 +29,8 @@ int error_set(struct error *err, int code, const char *format, ...)
 int error_os(struct error *err, int code, const char *action_format, ...)
 {
     char action[400];
-    va_list arguments;
 
-    va_start(arguments, action_format);
-    vsnprintf(action, sizeof(action), action_format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(action, action_format);
     if (code != EBADF || !stall_has_given_up())
         return error_set(err, code ?: EIO, "cannot %s: %s", action, strerror(code ?: EIO));
     error_set(err, code, "cannot %s: it is blocked, and it is time to stop", action);
@@ -53,11 +50,7 @@ int error_usage(struct error *err, const char *format, ...)
 
 int error_remedy(struct error *err, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(err->remedy, sizeof(err->remedy), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(err->remedy, format);
     return err->status;
 }
 
@@ -65,11 +58,8 @@ void error_context(struct error *err, const char *format, ...)
 {
     char context[256];
     struct error prefixed;
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(context, sizeof(context), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(context, format);
     error_set(&prefixed, 0, "%s: %s", context, err->cause);
     memcpy(err->cause, prefixed.cause, sizeof(err->cause));
 }
@@ -93,10 +83,7 @@ int error_print(const struct error *err)
 void warning_print(const char *format, ...)
 {
     char text[1024];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, format);
     print_line(program_invocation_short_name, ": warning: ", text);
 }

@@ -7,6 +7,15 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* In a variadic function: prints the arguments after `format` into the array `text`, cut to fit. */
+#define FORMAT_ARGUMENTS(text, format)                     \
+    do {                                                   \
+        va_list arguments_;                                \
+        va_start(arguments_, format);                      \
+        vsnprintf(text, sizeof(text), format, arguments_); \
+        va_end(arguments_);                                \
+    } while (0)
+
 /* `alignment` is a power of two. */
 #define ALIGN_UP(value, alignment) (((value) + ((alignment)-1)) & ~((typeof(value))(alignment)-1))
 

@@ -88,11 +88,8 @@ bool number_parse_duration(const char *text, uint64_t *nanoseconds)
 struct number_text format_short(const char *format, ...)
 {
     struct number_text result;
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(result.text, sizeof(result.text), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(result.text, format);
     return result;
 }
 

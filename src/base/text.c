@@ -102,11 +102,8 @@ void text_append(struct buffer *buffer, const char *text)
 void text_add_sentence(struct buffer *buffer, const char *format, ...)
 {
     char text[2048];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, format);
     if (buffer->size)
         buffer_put(buffer, " ", 1);
     text_append(buffer, text);

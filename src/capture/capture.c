@@ -1,18 +1,13 @@
 #include "capture/capture.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <time.h>
 
 #include "base/number.h"
 
 void capture_add_fact(struct capture *capture, const char *key, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    const char *value = arena_vformat(&capture->arena, format, arguments);
-    va_end(arguments);
+    const char *value = ARENA_FORMAT_ARGUMENTS(&capture->arena, format);
     vec_push(&capture->facts, (struct fact){arena_string(&capture->arena, key), value});
 }
 

@@ -1,17 +1,13 @@
 #include "count/plan.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
 const char *plan_text(struct plan *plan, const char *format, ...)
 {
     char text[1024];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, format);
     return intern_get(&plan->texts, intern_string(&plan->texts, text));
 }
 

@@ -27,20 +27,12 @@ void stat_result_start(struct stat_result *result)
 
 void result_add_note(struct stat_result *result, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    vec_push(&result->notes, arena_vformat(&result->arena, format, arguments));
-    va_end(arguments);
+    vec_push(&result->notes, ARENA_FORMAT_ARGUMENTS(&result->arena, format));
 }
 
 void result_add_warning(struct stat_result *result, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    vec_push(&result->warnings, arena_vformat(&result->arena, format, arguments));
-    va_end(arguments);
+    vec_push(&result->warnings, ARENA_FORMAT_ARGUMENTS(&result->arena, format));
     vec_push(&result->notes, *vec_last(&result->warnings));
 }
 

@@ -130,7 +130,7 @@ static int open_rings(struct source *source, const struct source_options *option
                       struct error *err)
 {
     struct source_parts *parts = source->parts;
-    struct cpu_list sampled = {0}, tracked;
+    struct cpu_list sampled = {0};
 
     vec_each (planned, &parts->plan) {
         cpu_list_each (cpu, &planned->cpus) {
@@ -142,7 +142,8 @@ static int open_rings(struct source *source, const struct source_options *option
         return error_usage(err, "%s does not exist on those CPUs", parts->plan.items[0].name);
 
     /* A process maps its code on one CPU, and runs it on another. */
-    tracked = sysfs_present_cpus("");
+    struct cpu_list tracked = sysfs_present_cpus("");
+
     return ring_set_open(&parts->rings, &sampled, &tracked, options->ring_size, &source->budget,
                          &parts->plan, &source->capture, err)
                ?: drain_create(&parts->rings, &source->capture, &parts->tracker.files,

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 
 /* A tickless kernel moves time between idle and iowait afterwards, so either can fall a little. */
 #define STEP_BACK_LIMIT_S 10
@@ -45,11 +44,8 @@ void sys_put_text(struct sys_table *table, const char *text)
 void sys_put_format(struct sys_table *table, const char *format, ...)
 {
     char text[256];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, format);
     sys_put_text(table, text);
 }
 

@@ -1,36 +1,22 @@
 #include "feature/doctor/doctor.h"
 
-#include <stdarg.h>
-
 void doctor_report(struct doctor *doctor, enum check_status status, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
     vec_push(&doctor->results,
              (struct check_result){.id = doctor->id,
                                    .cluster = doctor->cluster,
                                    .status = status,
-                                   .detail = arena_vformat(&doctor->arena, format, arguments)});
-    va_end(arguments);
+                                   .detail = ARENA_FORMAT_ARGUMENTS(&doctor->arena, format)});
 }
 
 void doctor_remedy(struct doctor *doctor, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    vec_last(&doctor->results)->remedy = arena_vformat(&doctor->arena, format, arguments);
-    va_end(arguments);
+    vec_last(&doctor->results)->remedy = ARENA_FORMAT_ARGUMENTS(&doctor->arena, format);
 }
 
 void doctor_command(struct doctor *doctor, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    vec_last(&doctor->results)->command = arena_vformat(&doctor->arena, format, arguments);
-    va_end(arguments);
+    vec_last(&doctor->results)->command = ARENA_FORMAT_ARGUMENTS(&doctor->arena, format);
 }
 
 void doctor_report_error(struct doctor *doctor, enum check_status status, const struct error *err)

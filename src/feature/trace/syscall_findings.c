@@ -23,14 +23,9 @@ PRINTF_LIKE(4)
 static void add(const struct finder *finder, const char *kind, uint64_t count, const char *format,
                 ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-
     const char *text = arena_format(finder->arena, "%s %s", format_count(count).text,
-                                    arena_vformat(finder->arena, format, arguments));
+                                    ARENA_FORMAT_ARGUMENTS(finder->arena, format));
 
-    va_end(arguments);
     vec_push(finder->findings, (struct syscall_finding){kind, text, finder->row});
 }
 

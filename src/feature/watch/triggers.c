@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "system/sys_tables.h"
 
 #define BYTES_UNIT "B"

@@ -1,7 +1,6 @@
 #include "feature/watch/watch_log.h"
 
 #include <poll.h>
-#include <stdarg.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,11 +40,8 @@ void watch_log(int level, const char *format, ...)
     char text[sizeof(struct error)], now[32] = "";
     AUTO_FREE struct buffer clean = {0};
     struct tm utc;
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, format);
     if (level != LOG_INFO)
         buffer_print(&clean, "%s: ", level == LOG_ERR ? "error" : "warning");
     text_append(&clean, text);

@@ -1,6 +1,5 @@
 #include "record/agent/agent_writer.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -66,11 +65,8 @@ bool agent_writer_add_fact(struct agent_writer *writer, const char *key, const c
 void agent_writer_remark(struct agent_writer *writer, const char *format, ...)
 {
     char text[2 * sizeof(writer->error.cause)];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(text, format);
     if (agent_writer_add_fact(writer, writer->remark_key ?: FACT_REMARK, text))
         warning_print("%s", text);
 }

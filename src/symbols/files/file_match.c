@@ -2,7 +2,6 @@
 
 #include <elfutils/libdwelf.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -164,13 +163,10 @@ void file_match_try(struct file_match *match, enum file_claim claim, const char 
                     const char *path_format, ...)
 {
     char path[PATH_MAX];
-    va_list arguments;
 
     if (file_match_is_complete(match))
         return;
-    va_start(arguments, path_format);
-    vsnprintf(path, sizeof(path), path_format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(path, path_format);
 
     AUTO_FREE char *shown =
         string_format("%s%s%s", root, root[0] && path[0] != '/' ? "/" : "", path);

@@ -1,7 +1,6 @@
 #include "symbols/files/module_files.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -44,13 +43,9 @@ void module_files_note_attempt(struct module_files *files, const char *path, con
 
 void module_files_remark(struct module_files *files, const char *format, ...)
 {
-    va_list arguments;
-
     if (files->remarks.count == REMARKS_LIMIT)
         return;
-    va_start(arguments, format);
-    const char *text = arena_vformat(&files->arena, format, arguments);
-    va_end(arguments);
+    const char *text = ARENA_FORMAT_ARGUMENTS(&files->arena, format);
     if (!string_vec_has(&files->remarks, text))
         vec_push(&files->remarks, text);
 }

@@ -110,11 +110,7 @@ static const char *describe(const struct adviser *adviser)
 
 static struct number_text format_factor(double factor)
 {
-    struct number_text result;
-
-    snprintf(result.text, sizeof(result.text), "%.*f",
-             factor < 9.95 && fabs(factor - round(factor)) >= 0.05, factor);
-    return result;
+    return format_short("%.*f", factor < 9.95 && fabs(factor - round(factor)) >= 0.05, factor);
 }
 
 /* Adds the advice if it gains enough. */
@@ -125,15 +121,12 @@ static bool advise(const struct adviser *adviser, enum advice_kind kind, double 
                    const char *format, ...)
 {
     struct arena *arena = &adviser->data->arena;
-    va_list arguments;
 
     if (factor < LEAST_FACTOR)
         return false;
-    va_start(arguments, format);
 
-    const char *text = arena_vformat(arena, format, arguments);
+    const char *text = ARENA_FORMAT_ARGUMENTS(arena, format);
 
-    va_end(arguments);
     if (!isnan(factor))
         text = arena_format(arena, "%s: about %s times fewer lines.", text,
                             format_factor(factor).text);
