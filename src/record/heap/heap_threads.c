@@ -45,6 +45,9 @@ void heap_thread_measure(struct heap_process *process, const struct traced_threa
         [THREAD_STACK_SIZE] =
             thread->stack.is_main ? 0 : (int64_t)(thread->stack.end - thread->stack.start)};
 
+    /* A row of zeros is not written, and readers drop the rows after a gap. */
+    if (!values[THREAD_STACK_BYTES] && !values[THREAD_STACK_SIZE])
+        return;
     tracker_add_thread(writer->writer->source->tracker, traced->pid, traced->tid);
     thread->index = thread->index ?: ++writer->row_counts[HEAP_THREADS];
 
