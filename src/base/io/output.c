@@ -62,10 +62,15 @@ static int report_earlier_failure(const char *name, struct error *err)
     return error_remedy(err, "Check that the disk has room.");
 }
 
+static const char *name_in_errors(const char *path)
+{
+    return path && strcmp(path, "-") != 0 ? path : "the output";
+}
+
 int output_flush(FILE *out, const char *path, struct error *err)
 {
     struct output *output = *find_output(out);
-    const char *name = path && strcmp(path, "-") != 0 ? path : "the output";
+    const char *name = name_in_errors(path);
 
     if (fflush(out) != 0)
         return error_os(err, errno, "write %s", name);
@@ -87,7 +92,7 @@ int output_finish(FILE *out, const char *path, int status, struct error *err)
     struct output **link = find_output(out), *output = *link;
 
     if (fclose(out) != 0 && status >= 0)
-        status = error_os(err, errno, "write %s", path);
+        status = error_os(err, errno, "write %s", name_in_errors(path));
     if (output) {
         *link = output->next;
         output->file.fd = -1; /* closed with the stream */
