@@ -58,12 +58,11 @@ static const struct frame_rule *add_site(struct rule_cache *cache, const struct 
         offsetof(struct frame_rule, restored) + rule->restored_count * sizeof(struct place);
 
     rule->pushed_size = pushed_size_of(rule, site->arch->word_size);
-    for (size_t i = SET_SIZE - 1; i; i--) {
-        set->keys[i] = set->keys[i - 1];
-        set->rules[i] = set->rules[i - 1];
-    }
-    set->keys[0] = key;
-    set->rules[0] = intern_get(&cache->rules, intern_bytes(&cache->rules, rule, size));
+
+    /* A loop would become musl's memmove, which is slow backwards. */
+    *set = (struct site_set){{key, set->keys[0], set->keys[1], set->keys[2]},
+                             {intern_get(&cache->rules, intern_bytes(&cache->rules, rule, size)),
+                              set->rules[0], set->rules[1], set->rules[2]}};
     return set->rules[0];
 }
 
