@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 struct arch_ops {
-    const char *name;
+    const char *name; /* "aarch64", "arm" or "x86_64" */
     uint16_t elf_machine;
     unsigned word_size; /* of a pointer, in bytes */
 
@@ -23,12 +23,12 @@ struct arch_ops {
     /* Values of attr.sample_regs_user under this kernel. They cover its 32-bit programs too. */
     uint64_t sampled_registers;    /* for unwinding */
     uint64_t perf_extra_registers; /* further ones that `perf record` may sample */
-    uint64_t chain_registers;      /* with frame pointers: to find a leaf's caller */
+    uint64_t chain_registers;      /* for a leaf's caller in frame-pointer stacks; or 0 */
 
     /* The integer argument registers, as kprobes and uprobes name them. Ends with NULL. */
     const char *const *argument_registers;
 
-    /* perch may load its eBPF programs: struct pt_regs starts with a call's arguments here. */
+    /* perch's eBPF programs work here. They need struct pt_regs to start with the arguments. */
     bool uses_bpf;
     unsigned breakpoint_size; /* attr.bp_len for an instruction */
     uint16_t futex_calls[2];  /* the system call numbers of futex, and of futex_time64 or 0 */
@@ -36,7 +36,7 @@ struct arch_ops {
     /* The kernel cannot unwind its own stack from the tracepoint lock:contention_begin. */
     bool lacks_contention_stacks;
 
-    const char *generic_core;        /* the id of the core file for an unknown core */
+    const char *generic_core;        /* the id of the cores/ file for an unknown CPU */
     const char *frame_pointer_flags; /* for GCC, so that the kernel can follow a program's frames */
 
     const struct binary_ops *binaries; /* see arch/binaries.h */

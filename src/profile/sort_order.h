@@ -20,7 +20,7 @@ enum sort_key {
     SORT_KEY_COUNT
 };
 
-/* The source of a key's value: a sample's thread and CPU, and one frame of its stack. */
+/* A sample's thread and CPU, and one frame of its stack. entry_sort_input makes one. */
 struct sort_input {
     const struct task *task;
     int32_t cpu; /* -1 if unknown */
@@ -35,14 +35,14 @@ struct sort_value {
 };
 
 struct sort_key_row {
-    const char *name; /* for --sort, and in JSON */
-    const char *alias;
+    const char *name;  /* for --sort, and in JSON */
+    const char *alias; /* never NULL */
     const char *title; /* of its column */
-    bool needs_frame;  /* else `frame` may be NULL */
+    bool needs_frame;  /* if not, its functions accept a NULL `input->frame` */
 
     struct sort_value (*value)(const struct sort_input *input);
     void (*append_label)(const struct sort_input *input, struct buffer *text); /* clean text */
-    void (*write_json)(const struct sort_input *input, struct json *json);
+    void (*write_json)(const struct sort_input *input, struct json *json);     /* keys and values */
 };
 
 extern const struct sort_key_row sort_keys[SORT_KEY_COUNT];
@@ -53,17 +53,17 @@ struct sort_order {
     size_t count;
 };
 
-/* Parses a list such as "comm,dso,symbol". Drops repeats, and puts `type` before a lone `field`. */
+/* Parses a list such as "comm,dso,symbol". Drops repeats. `field` always gets `type` before it. */
 int sort_order_parse(const char *text, struct sort_order *order, struct error *err);
 bool sort_order_has(const struct sort_order *order, enum sort_key key);
 
-/* Whether it needs data_sort_prepare, which only perch-host has. */
+/* Whether it has a key that crashes without data_sort_prepare, which only perch-host has. */
 static inline bool sort_order_has_data(const struct sort_order *order)
 {
     return sort_order_has(order, SORT_TYPE) || sort_order_has(order, SORT_FIELD);
 }
 
-/* Whether each row of the report is within one function. */
+/* Whether each row is one function or one source line, and so can be taken for one function. */
 static inline bool sort_order_splits_functions(const struct sort_order *order)
 {
     return sort_order_has(order, SORT_SYMBOL) || sort_order_has(order, SORT_SRCLINE);

@@ -19,8 +19,9 @@
 #define LABEL_UNSAMPLED "[running, not sampled]"
 
 /*
- * Runs the replay and adds one series: the waits, plus on-CPU time if `is_wall`. Warns of lost
- * events. Fails with -ENODATA if the capture has no context switches, or no time to add.
+ * Call it instead of profile_read. Adds one series: the waits, plus on-CPU time if `is_wall`. Warns
+ * of lost events. Fails with -ENODATA if the capture has no context switches or no such time, but
+ * not if the filter leaves it all out. The filter sees a stack without its made-up leaves.
  */
 int off_cpu_read(struct profile *profile, struct replay *replay, struct filter *filter,
                  bool is_wall, struct error *err);

@@ -30,7 +30,7 @@ enum wait_kind {
 struct thread_wait {
     int tid;
     char comm[16];
-    char state; /* R, S, D, T, t or Z */
+    char state; /* as in /proc: R, S, D, T, t, Z and so on */
     enum wait_kind kind;
     const char *call;    /* the system call's name, or "" */
     const char *detail;  /* such as a path, or why no owner is known; or "". Not clean text. */
@@ -40,14 +40,14 @@ struct thread_wait {
     uint64_t address; /* of the mutex or rwlock if recognised, else of the futex; or 0 */
     bool has_timeout; /* set for futexes only */
 
-    /* The holder of the lock, the thread to be joined, or the child. 0 if nothing records one. */
+    /* The lock's holder (a pid for a file lock), the thread to be joined, or the child; or 0. */
     int owner;
     bool owner_has_ended;
 
     /* The number of its deadlock cycle, from 1; or 0. Following `owner` leads round the cycle. */
     unsigned deadlock;
 
-    /* From /proc/TID/syscall, if `stack_pointer` is not 0. The number is -1 outside a call. */
+    /* From /proc/TID/syscall, if `stack_pointer` is not 0. `call_number` is -1 outside a call. */
     int call_number;
     uint64_t arguments[6], stack_pointer, program_counter;
     uint64_t switch_count; /* times that it has left a CPU */
@@ -76,8 +76,11 @@ bool thread_wait_read(struct thread_wait *wait, int pid, int tid, uint64_t *inne
 /* NULL if the process has no such thread. */
 struct thread_wait *thread_waits_find(const struct thread_waits *waits, int tid);
 
-/* Fills the raw call of `wait->tid`. Sets state R if it runs, or kind WAIT_UNKNOWN if refused. */
+/*
+ * Fills the raw call of `wait->tid`. If it runs, sets only state R; if refused, only WAIT_UNKNOWN.
+ * So start with a `call_number` of -1 and the rest zeroed, not with an earlier result.
+ */
 void thread_wait_read_call(struct thread_wait *wait);
 
-/* Whether the thread has stayed off the CPUs since it was read. */
+/* Whether the thread has stayed off the CPUs since thread_wait_read. False if it has gone. */
 bool thread_wait_is_unchanged(const struct thread_wait *wait);

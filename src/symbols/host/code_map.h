@@ -15,6 +15,8 @@ typedef VEC(struct code_region) code_region_vec;
 struct code_marks {
     code_region_vec all; /* mapping symbols, by address */
     bool is_read;
+
+    /* disassembly.c fills these; code_map_read does not. */
     struct map linked_names;    /* a relocation's symbol, by the ELF address that it patches */
     struct map linked_sections; /* the sections whose relocations have been read */
 };
@@ -22,11 +24,14 @@ struct code_marks {
 void code_marks_free(struct code_marks *marks);
 
 struct code_map {
-    code_region_vec regions; /* by address; the first starts with the function */
+    code_region_vec regions; /* by address; the first is at the function's start */
     bool is_marked;          /* from mapping symbols; if not, data may pass for code */
     bool is_guess;           /* no symbol says whether it is A32 or Thumb */
 };
 
-/* Sets *map; free its `regions`. `code` is the function at `address`. `files` needs a binary. */
+/*
+ * Sets *map; free its `regions`. `code` is the function at `address`, an ELF address without the
+ * Thumb bit. `files->binary` must not be NULL.
+ */
 void code_map_read(struct code_map *map, const struct module_files *files, struct code_marks *marks,
                    uint64_t address, struct cursor code);

@@ -10,7 +10,7 @@
 /* A key is either a byte as typed, or one of these. */
 enum key_press {
     PRESS_NONE = -1,
-    PRESS_REDRAW = 'L' - '@',
+    PRESS_REDRAW = 'L' - '@', /* Ctrl-L */
     PRESS_TAB = '\t',
     PRESS_ENTER = '\n',
     PRESS_ESCAPE = 0x1b,
@@ -31,11 +31,14 @@ enum key_press {
 /* Call signals_open first. Do not call this again before terminal_close. */
 int terminal_open(struct error *err);
 
-/* Restores the terminal, and prints all held warnings, even taken ones. Safe if it is not open. */
+/* Restores the terminal, and prints all that standard error got meanwhile. Safe if not open. */
 void terminal_close(void);
 
-/* Returns the next key, or PRESS_NONE at once if there is none. */
+/*
+ * Returns the next key, or PRESS_NONE at once if there is none. It reports neither a resize nor a
+ * hang-up: watch for SIGNAL_RESIZE, and for POLLHUP on standard input.
+ */
 int terminal_next_key(void);
 
-/* Appends what standard error got since the last call, up to 8 KiB over all calls. */
+/* Appends a copy of what standard error got since the last call, up to 8 KiB over all calls. */
 void terminal_take_warnings(struct buffer *text);

@@ -10,10 +10,10 @@
 
 /* Times are in nanoseconds, and 0 for none. */
 struct counting_request {
-    struct plan_request plan;
+    struct plan_request plan; /* `cpus`, `is_system_wide` and `waits_for_counters` are ignored */
     struct target_request target;
     struct result_split split;
-    bool by_core;      /* --per-core; set this, since `split.cores` is ignored */
+    bool by_core;      /* --per-core. `split.cores` is ignored. */
     const char *board; /* --board, or NULL to detect it */
 
     char *const *command; /* or NULL */
@@ -23,9 +23,9 @@ struct counting_request {
     uint64_t runs;     /* 0 to go on until Ctrl-C */
     bool no_multiplex; /* a run is then one execution of the command for each group */
     uint64_t delay_ns;
-    uint64_t duration_ns;
+    uint64_t duration_ns; /* of each execution, after the delay; then the command is ended */
 
-    uint64_t interval_ns;
+    uint64_t interval_ns;       /* only with one run, and without `no_multiplex` */
     uint64_t interval_count;    /* stop after this many; 0 for no limit */
     struct stat_output *output; /* required with `interval_ns`; open it before counting_run */
 };
@@ -34,7 +34,7 @@ struct counting {
     const struct counting_request *request;
     struct signals signals;
     struct topology online;
-    struct topology topology; /* `online` plus the offline CPUs */
+    struct topology topology; /* all CPUs, online or not */
     struct conditions conditions;
     struct target target;
     struct plan plan;
@@ -59,8 +59,9 @@ int counting_open(struct counting *counting, const struct counting_request *requ
 void counting_close(struct counting *counting);
 
 /*
- * Blocks until the last run ends, and fills `result` except its verdict and caches. Returns 0 even
- * if the command exits with an error: see `result.exit_status`. Fails if the command cannot be
- * executed, and that field then has the status that a shell would give.
+ * Blocks until the last run ends, and fills `result`; the caller adds the verdict and the caches.
+ * A command's failure shows only in `result.exit_status`. If it cannot be executed, this fails too,
+ * and `exit_status` is what a shell would give. Ctrl-C or a failed --pre or --post ends the runs,
+ * and is an error only if no run can be kept. With `no_multiplex`, only whole runs can.
  */
 int counting_run(struct counting *counting, struct error *err);

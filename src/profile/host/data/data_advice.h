@@ -3,11 +3,14 @@
 
 #include "profile/host/data/data_use.h"
 
-/* Sets the walk's footprint, finding and advice. `heaviest` is an access of its stream. */
+/*
+ * Sets the walk's footprint, finding and advice. Fill its `touched` and `written` first. `heaviest`
+ * points to the access with the most weight in the walk's stream.
+ */
 void data_advise_walk(struct data_profile *data, const struct type_use *use, struct data_walk *walk,
                       const struct function_data *function, const struct access *heaviest);
 
-/* Merges `use->writers`, drops the rare ones, and adds advice if they suggest false sharing. */
+/* Sums `use->writers` by thread and offset, drops rare ones, and adds advice on false sharing. */
 void data_advise_threads(struct data_profile *data, struct type_use *use);
 
 /* As in JSON: "split", "swap-loops". */

@@ -34,10 +34,11 @@ struct stream {
     bool is_global;      /* the offsets of its accesses are ELF addresses */
     index_vec accesses;
 
-    struct value base; /* the first access's address; if strided, in the first iteration */
-    uint32_t previous; /* 1 + the index of the last stream with this base and loop, or 0 */
+    struct value base; /* the address of accesses[0]; if strided, in the first iteration */
+    uint32_t previous; /* 1 + the index of the previous stream of this base and loop, or 0 */
 };
 
+/* function_data.h fills and frees it, and may leave out accesses that were not asked for. */
 struct function_data {
     const struct disassembly *code;
     unsigned word_size;
