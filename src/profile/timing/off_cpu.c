@@ -174,8 +174,10 @@ int off_cpu_read(struct profile *profile, struct replay *replay, struct filter *
     if (!status)
         schedule_warn_of_gaps(&schedule);
     if (!status && !series->samples && !series->filtered_weight) {
-        error_set(err, ENODATA, "no thread in %s waited", replay->path);
-        status = error_remedy(err, "Leave out --off-cpu to see where they ran.");
+        error_set(err, ENODATA, "no thread in %s %s", replay->path,
+                  is_wall ? "ran or waited" : "waited");
+        status = error_remedy(err, is_wall ? "Record for longer, or check the recording's target."
+                                           : "Leave out --off-cpu to see where they ran.");
     }
     schedule_free(&schedule);
     vec_free(&off_cpu.by_thread);
