@@ -66,13 +66,15 @@ def test_other_recorders_captures_keep_their_samples(perch_host, shared, recorde
             (event["name"], event["samples"], event["total"]) for event in original["events"]]
 
 
-def test_a_version_1_capture_is_still_read(perch, perch_host):
+@pytest.mark.parametrize("name, samples", [("capture-1.data", 19), ("capture-1-packed.data", 20)])
+def test_a_version_1_capture_is_still_read(perch, perch_host, name, samples):
     """From the a7 board: `perch record -g -e cycles:u -c 1000003 ./recorded spin=20`."""
+    capture = VERSION_1.with_name(name)
     for reader in perch, perch_host:
-        info = info_of(reader, VERSION_1)
-        assert (info["arch"], info["samples"], info["truncated"]) == ("armv7l", 19, False)
-    assert stacks_of(perch_host, VERSION_1) == {
-        ("recorded", "_start", "__libc_start_main", "libc.so.6+0x1e2c4", "main", "hot_loop"): 19}
+        info = info_of(reader, capture)
+        assert (info["arch"], info["samples"], info["truncated"]) == ("armv7l", samples, False)
+    stack = ("recorded", "_start", "__libc_start_main", "libc.so.6+0x1e2c4", "main", "hot_loop")
+    assert stacks_of(perch_host, capture) == {stack: samples}
 
 
 def test_a_version_1_capture_with_kept_bytes_still_gives_the_boards_guesses(perch_host):
