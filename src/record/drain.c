@@ -239,7 +239,9 @@ static void *read_until_stopped(void *context)
         bool is_hurried =
             drain->watched.items[1].revents && eventfd_read(drain->hurry_fd, &(eventfd_t){0}) == 0;
 
-        priority_follow_crowd(&crowd, drain->recorded_threads, now_ms);
+        /* A consumer that a crowd preempts inside malloc would hold up this thread too. */
+        if (priority_follow_crowd(&crowd, drain->recorded_threads, now_ms))
+            priority_raise_consumer(drain->consumer_tid, &crowd);
 
         struct round round = read_round(drain, is_hurried || now_ms >= due_ms, false);
 

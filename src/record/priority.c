@@ -111,10 +111,12 @@ static bool change_policy(int from, int to)
                                  &(struct sched_param){.sched_priority = to == SCHED_FIFO}) == 0;
 }
 
-void priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms)
+bool priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms)
 {
+    const bool was_realtime = watch->is_realtime;
+
     if (now_ms < watch->due_ms)
-        return;
+        return false;
     watch->due_ms = now_ms + CROWD_LOOK_INTERVAL_MS;
     if (is_crowded(watch, recorded_threads)) {
         watch->calm_ms = now_ms + CROWD_LINGER_MS;
@@ -122,6 +124,7 @@ void priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, u
     } else if (watch->is_realtime && now_ms >= watch->calm_ms) {
         watch->is_realtime = !change_policy(SCHED_FIFO, SCHED_OTHER);
     }
+    return watch->is_realtime && !was_realtime;
 }
 
 void priority_lock_urgently(pthread_mutex_t *lock)

@@ -25,9 +25,10 @@ struct crowd_watch {
 /*
  * Call it often. It makes the calling thread SCHED_FIFO while very many threads are runnable or
  * recorded, since the rings would overflow even at nice -20. It undoes that a second after the
- * crowd has gone, so as not to starve other threads. `watch` starts zeroed.
+ * crowd has gone, so as not to starve other threads. `watch` starts zeroed. Returns true if this
+ * call made the thread SCHED_FIFO.
  */
-void priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms);
+bool priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms);
 
 /*
  * If thread `tid` is SCHED_OTHER, sets it to nice -10 for good, or to -20 if `watch->is_realtime`.

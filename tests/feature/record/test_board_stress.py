@@ -43,6 +43,15 @@ def test_1000_threads_that_wake_at_once_are_all_sampled(crowded, perch_host):
     assert len({stack.split(";")[0] for stack in stacks if ";spin" in stack}) == 1000
 
 
+@pytest.mark.parametrize("threads, nice", [(3, "0"), (300, "-20")])
+def test_the_unwinding_thread_is_raised_before_a_crowd_wakes(crowded, threads, nice):
+    """Preempted inside malloc, it would stall the reader. The command must not inherit this."""
+    board, _ = crowded()
+    nices = "sh -c 'sleep 0.5; cut -d\" \" -f19 /proc/$PPID/stat /proc/$$/stat'"
+    run = board.run(f"{START_THREADS.format(threads)}; {RECORD} -p $! -- {nices}; kill $!")
+    assert run.stdout.split() == [nice, "0"]
+
+
 @pytest.mark.slow
 def test_counting_1000_threads_adds_them_all(crowded):
     board, _ = crowded()
