@@ -112,11 +112,12 @@ static void begin_program(struct tracer *tracer, int pid)
     go_on(tracer, thread, 0);
 }
 
+/* Detaches, since a parent cannot reap a traced zombie, though its pidfd says that it can. */
 static void end_thread(struct tracer *tracer, int tid, struct traced_thread *thread)
 {
     if (thread)
         tracer->client->thread_ends(tracer->context, thread, event_message(tid));
-    ptrace(PTRACE_CONT, tid, 0L, 0L);
+    ptrace(PTRACE_DETACH, tid, 0L, 0L);
     remove_thread(tracer, tid, false);
 }
 

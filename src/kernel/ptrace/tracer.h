@@ -55,7 +55,7 @@ struct tracer_client {
     /* `process` is freed next. `by_exec` is true for an exec or `is_leaving`, not tracer_detach. */
     void (*process_ended)(void *context, struct traced_process *process, bool by_exec);
 
-    /* For every task that waitpid reports as dead, even an untraced child of perch. */
+    /* For each child of perch that dies, and for a traced task that was killed without a stop. */
     void (*reaped)(void *context, int pid, int wait_status);
 };
 

@@ -103,3 +103,14 @@ def test_a_sandboxed_daemon_is_refused_unless_its_filter_is_harmless(place, work
     assert refused.stdout == "1\n" and "seccomp filter would end it" in refused.stderr
     unread = place.machine.run(script.format("sandbox reboot prctl await"), user=True)
     assert unread.stdout == "1\n" and "cannot be read" in unread.stderr
+
+
+def test_a_child_can_be_reaped_once_its_pidfd_is_readable(perch):
+    """GLib 2.74 counts on that, and otherwise takes a child that failed for one that succeeded."""
+    script = """if True:
+        import os, select
+        for _ in range(200):
+            child = os.fork() or os._exit(7)
+            select.select([os.pidfd_open(child)], [], [])
+            print(os.waitstatus_to_exitcode(os.waitpid(child, os.WNOHANG)[1]))"""
+    assert perch("heap", "record", "/usr/bin/python3", "-c", script).stdout.split() == ["7"] * 200
