@@ -132,8 +132,8 @@ static int use_terms(struct event_list *list, struct event *event, struct event_
                      const char *text, struct error *err)
 {
     const char *pmu_name = cluster_of(list, encoding)->pmu_name;
-    struct terms terms = terms_start(list, pmu_name, &encoding->attr);
-    const char *named = NULL;
+    struct terms terms = {list, pmu_name, event, &encoding->attr};
+    const char *typed = event->name, *named = NULL;
     bool by_code = false;
 
     for (char *rest = arena_string(&list->arena, text); rest;) {
@@ -156,10 +156,9 @@ static int use_terms(struct event_list *list, struct event *event, struct event_
         by_code |= !is_only_label(term);
     }
     if (by_code && encoding->attr.type == cluster_of(list, encoding)->pmu_type) {
-        encoding->canonical = event->name;
+        encoding->canonical = typed;
         use_code(list, encoding);
     }
-    terms_finish(event, &terms);
     return 0;
 }
 
@@ -322,7 +321,7 @@ static int add_labelled(struct event_list *list, const char *name, const char *e
 
     event->name = arena_string(&list->arena, name);
     vec_each (encoding, &event->encodings) {
-        struct terms terms = terms_start(list, event_name, &encoding->attr);
+        struct terms terms = {list, event_name, event, &encoding->attr};
 
         for (char *rest = arena_string(&list->arena, text); rest && !status;) {
             const char *term = text_trim(strsep(&rest, ","));
@@ -332,7 +331,6 @@ static int add_labelled(struct event_list *list, const char *name, const char *e
                          : error_usage(err, "%s takes the terms period=, freq= and name=, not '%s'",
                                        event_name, term);
         }
-        event->name = terms.name ?: event->name;
     }
     return status;
 }

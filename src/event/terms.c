@@ -5,24 +5,6 @@
 #include "base/text.h"
 #include "kernel/sysfs.h"
 
-struct terms terms_start(struct event_list *list, const char *pmu_name,
-                         struct perf_event_attr *attr)
-{
-    return (struct terms){.root = list->topology->root,
-                          .pmu_name = pmu_name,
-                          .attr = attr,
-                          .arena = &list->arena,
-                          .unit = "",
-                          .scale = 1};
-}
-
-void terms_finish(struct event *event, const struct terms *terms)
-{
-    event->name = terms->name ?: event->name;
-    event->unit = terms->unit;
-    event->scale = terms->scale;
-}
-
 __attribute__((nonnull)) static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {
     if (strcmp(name, "config") == 0)
@@ -55,11 +37,13 @@ static int deposit(const struct terms *terms, const char *key, char *format, uin
 
 static int refuse_term(const struct terms *terms, const char *key, struct error *err)
 {
+    struct event_list *list = terms->list;
     struct suggestion suggestion = {.typed = key};
     AUTO_FREE string_vec names = {0};
 
-    sysfs_list(terms->root, terms->arena, &names, PMU_DIRECTORY "/%s/format", terms->pmu_name);
-    pmu_list_events(terms->root, terms->pmu_name, terms->arena, &names);
+    sysfs_list(list->topology->root, &list->arena, &names, PMU_DIRECTORY "/%s/format",
+               terms->pmu_name);
+    pmu_list_events(list->topology->root, terms->pmu_name, &list->arena, &names);
     vec_each (name, &names)
         suggestion_offer(&suggestion, *name);
     error_usage(err, "the PMU %s has no event or term '%s'", terms->pmu_name, key);
@@ -68,9 +52,9 @@ static int refuse_term(const struct terms *terms, const char *key, struct error 
     return -ENOENT;
 }
 
-static int apply_field(struct terms *terms, const char *term, struct error *err)
+static int apply_field(const struct terms *terms, const char *term, struct error *err)
 {
-    char *text = arena_string(terms->arena, term);
+    char *text = arena_string(&terms->list->arena, term);
     const char *key = text_trim(strsep(&text, "="));
     struct perf_event_attr *attr = terms->attr;
     __u64 *word = config_word(attr, key);
@@ -79,15 +63,15 @@ static int apply_field(struct terms *terms, const char *term, struct error *err)
 
     text = text ? text_trim(text) : NULL;
     if (text && *text && strcmp(key, "name") == 0) {
-        terms->name = text;
+        terms->event->name = text;
         return 0;
     }
     if (text && !number_parse_u64(text, &value))
         return error_usage(err, "the term '%s' takes a number, not '%s'", key, text);
     if (word) {
         *word = value;
-    } else if (sysfs_read(terms->root, format, sizeof(format), PMU_DIRECTORY "/%s/format/%s",
-                          terms->pmu_name, key)) {
+    } else if (sysfs_read(terms->list->topology->root, format, sizeof(format),
+                          PMU_DIRECTORY "/%s/format/%s", terms->pmu_name, key)) {
         return deposit(terms, key, format, value, err);
     } else if (strcmp(key, "period") == 0 || strcmp(key, "freq") == 0) {
         attr->freq = key[0] == 'f';
@@ -100,26 +84,26 @@ static int apply_field(struct terms *terms, const char *term, struct error *err)
     return 0;
 }
 
-static void read_scale(struct terms *terms, const char *event)
+static void read_scale(const struct terms *terms, const char *event)
 {
     char text[64];
 
-    if (sysfs_read(terms->root, text, sizeof(text), PMU_DIRECTORY "/%s/events/%s.scale",
-                   terms->pmu_name, event))
-        number_parse_double(text, &terms->scale);
-    if (sysfs_read(terms->root, text, sizeof(text), PMU_DIRECTORY "/%s/events/%s.unit",
-                   terms->pmu_name, event))
-        terms->unit = arena_string(terms->arena, text);
+    if (sysfs_read(terms->list->topology->root, text, sizeof(text),
+                   PMU_DIRECTORY "/%s/events/%s.scale", terms->pmu_name, event))
+        number_parse_double(text, &terms->event->scale);
+    if (sysfs_read(terms->list->topology->root, text, sizeof(text),
+                   PMU_DIRECTORY "/%s/events/%s.unit", terms->pmu_name, event))
+        terms->event->unit = arena_string(&terms->list->arena, text);
 }
 
-int terms_apply(struct terms *terms, const char *term, struct error *err)
+int terms_apply(const struct terms *terms, const char *term, struct error *err)
 {
     char definition[256];
     char *rest = definition;
     int status = 0;
 
-    if (!sysfs_read(terms->root, definition, sizeof(definition), PMU_DIRECTORY "/%s/events/%s",
-                    terms->pmu_name, term))
+    if (!sysfs_read(terms->list->topology->root, definition, sizeof(definition),
+                    PMU_DIRECTORY "/%s/events/%s", terms->pmu_name, term))
         return apply_field(terms, term, err);
     read_scale(terms, term);
     while (rest && !status) {

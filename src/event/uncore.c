@@ -17,7 +17,7 @@ static int add_uncore(struct event_list *list, const char *name, const char *pmu
     struct event *event =
         event_list_add(list, name, EVENT_UNCORE, &(struct perf_event_attr){.type = (uint32_t)type});
     struct event_encoding *encoding = event->encodings.items;
-    struct terms terms = terms_start(list, pmu_name, &encoding->attr);
+    struct terms terms = {list, pmu_name, event, &encoding->attr};
     int status = 0;
 
     /* One without a cpumask, such as msr, follows tasks as software events do. */
@@ -28,7 +28,6 @@ static int add_uncore(struct event_list *list, const char *name, const char *pmu
 
         status = *term ? terms_apply(&terms, term, err) : 0;
     }
-    terms_finish(event, &terms);
     return status;
 }
 
