@@ -13,55 +13,50 @@
 #define BOARD_DIRECTORY "boards/"
 #define BOARD_FILE_LIMIT (64 * KIB)
 
-/* The caches come first, in the order of enum board_cache. */
-enum board_key {
-    KEY_LINE = BOARD_CACHE_COUNT,
-    KEY_NAME,
-    KEY_NO_PMU,
-    KEY_READ,
-    KEY_WRITE,
-    KEY_TOTAL,
-    KEY_BYTES_PER_COUNT,
-    KEY_COMPATIBLE, /* these two may be repeated */
-    KEY_QUIRK,
-    KEY_COUNT
+enum value_kind {
+    VALUE_TEXT,
+    VALUE_EVENT,
+    VALUE_CACHE,
+    VALUE_SIZE,
+    VALUE_NUMBER,
+    VALUE_COMPATIBLE, /* these two may be repeated */
+    VALUE_QUIRK
 };
 
-static const struct {
+#define FIELD(name) offsetof(struct board, name)
+
+static const struct board_key {
     const char *section;
     const char *name;
-} keys[KEY_COUNT] = {
-    {"caches", "l1i"},
-    {"caches", "l1d"},
-    {"caches", "l2"},
-    {"caches", "l3"},
-    {"caches", "line"},
-    {"board", "name"},
-    {"board", "no_pmu"},
-    {"dram", "read"},
-    {"dram", "write"},
-    {"dram", "total"},
-    {"dram", "bytes_per_count"},
-    {"board", "compatible"},
-    {"board", "quirk"},
+    enum value_kind kind;
+    size_t offset;
+} keys[] = {
+    {"caches", "l1i", VALUE_CACHE, FIELD(caches[BOARD_L1I])},
+    {"caches", "l1d", VALUE_CACHE, FIELD(caches[BOARD_L1D])},
+    {"caches", "l2", VALUE_CACHE, FIELD(caches[BOARD_L2])},
+    {"caches", "l3", VALUE_CACHE, FIELD(caches[BOARD_L3])},
+    {"caches", "line", VALUE_SIZE, FIELD(line_size)},
+    {"board", "name", VALUE_TEXT, FIELD(name)},
+    {"board", "no_pmu", VALUE_TEXT, FIELD(no_pmu_remedy)},
+    {"dram", "read", VALUE_EVENT, FIELD(dram_read)},
+    {"dram", "write", VALUE_EVENT, FIELD(dram_write)},
+    {"dram", "total", VALUE_EVENT, FIELD(dram_total)},
+    {"dram", "bytes_per_count", VALUE_NUMBER, FIELD(dram_bytes_per_count)},
+    {"board", "compatible", VALUE_COMPATIBLE, FIELD(compatible)},
+    {"board", "quirk", VALUE_QUIRK, FIELD(quirks)},
 };
 
 struct board_reader {
     struct board *board;
-    int lines[KEY_COUNT]; /* where each key was set */
+    int lines[COUNT_OF(keys)]; /* where each key was set */
 };
 
-static int refuse_key(const char *section, const char *name, struct error *err)
+static int refuse_key(const char *name, struct error *err)
 {
     struct suggestion suggestion = {.typed = name};
 
-    for (int key = 0; key < KEY_COUNT; key++) {
-        if (strcmp(name, keys[key].name) == 0) {
-            error_set(err, EINVAL, "the key '%s' is not in its section", name);
-            return error_remedy(err, "Put it under [%s], not [%s].", keys[key].section, section);
-        }
-        suggestion_offer(&suggestion, keys[key].name);
-    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        suggestion_offer(&suggestion, keys[i].name);
     error_set(err, EINVAL, "unknown key '%s'", name);
     if (suggestion.best)
         return error_remedy(err, "Did you mean '%s'?", suggestion.best);
@@ -96,45 +91,34 @@ static void read_compatible(struct board *board, char *value)
     text_split_words(value, &board->arena, &board->compatible);
 }
 
-static const char *store_event(const char **event, const char *value)
-{
-    *event = value;
-    return text_ends_with(value, "/") && strchr(value, '/')[1] ? NULL : "an event, as PMU/EVENT/";
-}
-
 /* Returns what the value should have been, or NULL if it is good. */
-static const char *store(struct board *board, int key, char *value)
+static const char *store(struct board *board, const struct board_key *key, char *value)
 {
+    void *field = (char *)board + key->offset;
+
     if (!*value)
         return "a value";
-    switch (key) {
-    case KEY_LINE:
-        return number_parse_size(value, &board->line_size) ? NULL : "a size, such as 64";
-    case KEY_NAME:
-        board->name = value;
+    switch (key->kind) {
+    case VALUE_TEXT:
+        *(const char **)field = value;
         return NULL;
-    case KEY_NO_PMU:
-        board->no_pmu_remedy = value;
-        return NULL;
-    case KEY_READ:
-        return store_event(&board->dram_read, value);
-    case KEY_WRITE:
-        return store_event(&board->dram_write, value);
-    case KEY_TOTAL:
-        return store_event(&board->dram_total, value);
-    case KEY_BYTES_PER_COUNT:
-        return number_parse_double(value, &board->dram_bytes_per_count) &&
-                       board->dram_bytes_per_count > 0
-                   ? NULL
-                   : "a number above 0";
-    case KEY_COMPATIBLE:
+    case VALUE_EVENT:
+        *(const char **)field = value;
+        return text_ends_with(value, "/") && strchr(value, '/')[1] ? NULL
+                                                                   : "an event, as PMU/EVENT/";
+    case VALUE_SIZE:
+        return number_parse_size(value, field) ? NULL : "a size, such as 64";
+    case VALUE_NUMBER:
+        return number_parse_double(value, field) && *(double *)field > 0 ? NULL
+                                                                         : "a number above 0";
+    case VALUE_COMPATIBLE:
         read_compatible(board, value);
         return NULL;
-    case KEY_QUIRK:
+    case VALUE_QUIRK:
         vec_push(&board->quirks, value);
         return NULL;
     default:
-        return read_cache(&board->arena, value, board->caches[key])
+        return read_cache(&board->arena, value, field)
                    ? NULL
                    : "a size with its unit (512K), one for each kind of core (512K, 1M) or none";
     }
@@ -143,24 +127,26 @@ static const char *store(struct board *board, int key, char *value)
 static int read_key(void *context, const struct ini_setting *setting, struct error *err)
 {
     struct board_reader *reader = context;
-    const char *section = setting->section, *name = setting->name;
-    char *value = setting->value;
+    const char *name = setting->name;
+    const struct board_key *key = array_find(each, keys, strcmp(each->name, name) == 0);
 
-    for (int key = 0; key < KEY_COUNT; key++) {
-        if (strcmp(section, keys[key].section) != 0 || strcmp(name, keys[key].name) != 0)
-            continue;
-        if (reader->lines[key] && key < KEY_COMPATIBLE)
-            return error_set(err, EINVAL, "'%s' was already set on line %d", name,
-                             reader->lines[key]);
-        reader->lines[key] = setting->line;
-
-        const char *wanted = store(reader->board, key, value);
-
-        if (wanted)
-            return error_set(err, EINVAL, "'%s' takes %s, not '%s'", name, wanted, value);
-        return 0;
+    if (!key)
+        return refuse_key(name, err);
+    if (strcmp(setting->section, key->section) != 0) {
+        error_set(err, EINVAL, "the key '%s' is not in its section", name);
+        return error_remedy(err, "Put it under [%s], not [%s].", key->section, setting->section);
     }
-    return refuse_key(section, name, err);
+
+    int *line = &reader->lines[key - keys];
+
+    if (*line && key->kind < VALUE_COMPATIBLE)
+        return error_set(err, EINVAL, "'%s' was already set on line %d", name, *line);
+    *line = setting->line;
+
+    const char *wanted = store(reader->board, key, setting->value);
+
+    return wanted ? error_set(err, EINVAL, "'%s' takes %s, not '%s'", name, wanted, setting->value)
+                  : 0;
 }
 
 int board_parse(struct board *board, const char *origin, const char *text, size_t size,
