@@ -22,21 +22,18 @@ static const char blocked_remedy[] =
     "Secure firmware must allow non-invasive debug. On an i.MX5 or i.MX6, add secure-reg-access to "
     "the device tree's pmu node. A virtual machine's host must let it count.";
 
-/* False, with the reason in the test's error, if this cluster lacks the event. */
+/* `name` is a core event. False, with the reason in the test's error, if this cluster lacks it. */
 static bool prepare(const struct doctor *doctor, const char *name, struct event_test *test)
 {
     AUTO_FREE_WITH(event_list_free) struct event_list list = {.topology = &doctor->topology};
-    int cluster = (int)(doctor->cluster - doctor->topology.clusters);
+    size_t cluster = (size_t)(doctor->cluster - doctor->topology.clusters);
 
     test->name = name;
     if (event_list_parse(&list, name, &test->err) != 0)
         return false;
 
-    const struct event_encoding *encoding =
-        vec_find(each, &list.events.items[0].encodings, each->cluster == cluster);
+    const struct event_encoding *encoding = &list.events.items[0].encodings.items[cluster];
 
-    if (!encoding)
-        return false;
     test->attr = encoding->attr;
     test->attr.exclude_kernel = test->attr.exclude_hv = 1;
     if (encoding->unsupported)
@@ -55,11 +52,6 @@ void check_pmu(struct doctor *doctor)
     doctor_report(doctor, CHECK_FAIL,
                   "the kernel found none: only software events count, and sampling uses the clock");
     doctor_remedy(doctor, "%s", topology_no_pmu_remedy(&doctor->topology));
-}
-
-static void run_known_loop(void)
-{
-    known_loop(LOOP_PASSES);
 }
 
 /* The lowest of a few counts: on a core that cannot leave the kernel out, interrupts add to it. */
@@ -92,7 +84,7 @@ static int count_cycles(const struct doctor *doctor, struct event_test *cycles)
 void check_counting(struct doctor *doctor)
 {
     uint64_t expected = (uint64_t)LOOP_PASSES * KNOWN_LOOP_INSTRUCTIONS;
-    struct event_test loop = {.work = run_known_loop}, cycles = loop;
+    struct event_test loop = {.passes = LOOP_PASSES}, cycles = loop;
 
     if (doctor->cluster->is_blocked) {
         doctor_report(doctor, CHECK_FAIL, "the PMU is blocked: its counters open but stay at zero");
@@ -144,14 +136,9 @@ void check_cache_events(struct doctor *doctor)
     doctor_remedy(doctor, "Cache metrics will be missing. `perch list cache` shows what there is.");
 }
 
-static void run_briefly(void)
-{
-    known_loop(LOOP_PASSES / 100);
-}
-
 void check_counters(struct doctor *doctor)
 {
-    struct event_test group = {.work = run_briefly};
+    struct event_test group = {.passes = LOOP_PASSES / 100};
     int64_t has_watchdog = 0;
 
     /* Prefer branch-misses: some PMUs count instructions on a fixed counter. */

@@ -136,11 +136,6 @@ void check_kprobes(struct doctor *doctor)
     try_probe(doctor, false, &sleep);
 }
 
-static void run_one_pass(void)
-{
-    known_loop(1);
-}
-
 void check_uprobes(struct doctor *doctor)
 {
     /* The linker puts the ELF header at the start of the segment that holds the code. */
@@ -149,7 +144,7 @@ void check_uprobes(struct doctor *doctor)
         .name = "a probe in perch itself",
         .attr.config1 = (uintptr_t) "/proc/self/exe",
         .attr.config2 = (uintptr_t)known_loop - (uintptr_t)&__ehdr_start,
-        .work = run_one_pass,
+        .passes = 1,
     };
 
     if (arch_native() != arch_running_kernel()) {

@@ -28,7 +28,10 @@ static struct perf_count run_work(const struct event_test *test, int fd)
 
     perf_event_read(fd, &before);
     ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-    test->work();
+    if (test->work)
+        test->work();
+    else
+        known_loop(test->passes);
     ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
     perf_event_read(fd, &after);
     after.running -= before.running;

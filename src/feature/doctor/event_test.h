@@ -1,6 +1,6 @@
 /*
  * Tests whether a perf event works, by counting or sampling it while this thread does a little
- * work. Set `name`, `attr` and `work`, and zero the rest. A failure fills the test's own `err`.
+ * work. Set `name`, `attr`, and `work` or `passes`. A failure fills the test's own `err`.
  */
 #pragma once
 
@@ -10,6 +10,7 @@ struct event_test {
     const char *name; /* for messages */
     struct perf_event_attr attr;
     void (*work)(void);
+    uint32_t passes; /* of known_loop, which is the work if `work` is NULL */
 
     uint64_t count;   /* out: the number of events, samples or copies */
     unsigned changes; /* out: the fallbacks used, as enum perf_change bits */
