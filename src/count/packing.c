@@ -410,15 +410,10 @@ static void probe_pmus(struct plan *plan, const struct plan_request *request)
 
 static bool has_room_for_more(const struct plan *plan)
 {
-    bool has_room = true;
-
-    for (size_t i = 0; i < plan->list.topology->cluster_count; i++) {
-        const struct free_counters *counters = &plan->counters[i];
-
-        has_room &= !free_counters_held(counters) ||
-                    counters->free.general + counters->free.has_cycle_counter >= ROOM_FOR_MORE;
-    }
-    return has_room;
+    return !items_find(counters, plan->counters, plan->list.topology->cluster_count,
+                       free_counters_held(counters) &&
+                           counters->free.general + counters->free.has_cycle_counter <
+                               ROOM_FOR_MORE);
 }
 
 static void place_metrics(struct packer *packer)

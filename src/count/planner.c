@@ -163,9 +163,8 @@ static enum demand demand_for(const struct planner *planner, const struct metric
     int detail = planner->request->detail;
     size_t detail_count = detail < 3 ? (size_t)detail : COUNT_OF(details);
 
-    if (vec_any(word, &planner->words, metric_matches(metric, *word)))
-        return DEMAND_ALWAYS;
-    if (planner->plan->is_default && metric_matches(metric, "default"))
+    if (vec_any(word, &planner->words, metric_matches(metric, *word)) ||
+        (planner->plan->is_default && metric_matches(metric, "default")))
         return DEMAND_ALWAYS;
     if (items_find(group, details, detail_count, metric_matches(metric, *group)))
         return DEMAND_IF_THERE;

@@ -17,11 +17,9 @@ static bool has_core_events(const struct plan *plan)
 static void note_quirks(struct stat_result *result, const struct plan *plan)
 {
     const struct topology *topology = plan->list.topology;
-    bool is_odd = false;
+    bool is_odd = items_find(cluster, topology->clusters, result->clusters.count,
+                             cluster->shares_pmu || cluster->is_blocked || !cluster->pmu_name);
 
-    for (const struct cluster *cluster = topology->clusters;
-         cluster < topology->clusters + result->clusters.count; cluster++)
-        is_odd |= cluster->shares_pmu || cluster->is_blocked || !cluster->pmu_name;
     vec_each (quirk, &topology->board.quirks) {
         bool is_relevant = is_odd && topology->pmu_count && has_core_events(plan);
         bool is_of_uncore = false;

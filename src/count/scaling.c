@@ -6,9 +6,9 @@
 static value_list *cell_at(const struct value_table *table, size_t event, int cluster, size_t group)
 {
     size_t column = cluster == NO_CLUSTER ? 0 : (size_t)cluster;
+    size_t row = event * table->topology->cluster_count + column;
 
-    return &table->cells[(event * table->topology->cluster_count + column) * table->group_count +
-                         group];
+    return &table->cells.items[row * table->group_count + group];
 }
 
 double scaled_count_total(const struct scaled_count *sum)
@@ -144,9 +144,8 @@ void value_table_init(struct value_table *table, struct plan *plan, const counte
                                   .topology = plan->list.topology,
                                   .filter = filter,
                                   .group_count = MAX(plan->groups.count, 1)};
-    table->cell_count =
-        plan->list.events.count * table->topology->cluster_count * table->group_count;
-    table->cells = memory_alloc(table->cell_count, sizeof(*table->cells));
+    vec_extend(&table->cells,
+               plan->list.events.count * table->topology->cluster_count * table->group_count);
     vec_each (value, values)
         add_value(table, value);
     for (size_t i = 0; i < table->topology->cluster_count; i++)
@@ -155,7 +154,7 @@ void value_table_init(struct value_table *table, struct plan *plan, const counte
 
 void value_table_free(struct value_table *table)
 {
-    for (size_t i = 0; i < table->cell_count; i++)
-        vec_free(&table->cells[i]);
-    free(table->cells);
+    vec_each (cell, &table->cells)
+        vec_free(cell);
+    vec_free(&table->cells);
 }

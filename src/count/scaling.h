@@ -21,8 +21,7 @@ struct value_table {
     const struct topology *topology;
     struct value_filter filter;
     size_t group_count;
-    value_list *cells;
-    size_t cell_count;
+    VEC(value_list) cells;
     double time_on[CLUSTER_LIMIT];  /* the target's nanoseconds there; 0 without CPU_TIME_CLOCK */
     bool took_turns[CLUSTER_LIMIT]; /* its unpinned groups were multiplexed: no two ran at once */
 };

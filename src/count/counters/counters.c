@@ -62,8 +62,7 @@ static void open_spare(struct plan *plan, struct counter *counter, struct perf_r
     counter->spare_fd = MAX(fd, -1);
 }
 
-static int open_clock(const struct counters *counters, const struct counter *counter,
-                      struct error *err)
+static int open_clock(const struct counters *counters, struct counter *counter, struct error *err)
 {
     const struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
                                           .config = PERF_COUNT_SW_CPU_CLOCK,
@@ -71,8 +70,10 @@ static int open_clock(const struct counters *counters, const struct counter *cou
     struct perf_request request = {.name = "cpu-clock", .place = counter->place, .group_fd = -1};
     struct perf_event_attr attr = leader_attr(counters, clock, &counter->place, true);
     unsigned changes = 0;
+    int fd = perf_event_open(&attr, &request, &changes, err);
 
-    return perf_event_open(&attr, &request, &changes, err);
+    counter->fd = MAX(fd, -1);
+    return MIN(fd, 0);
 }
 
 /* `leader` is NULL for a leader. A failure is recorded in the plan only if `is_first`. */
@@ -81,12 +82,8 @@ static int open_descriptors(struct counters *counters, struct counter *counter,
 {
     struct plan *plan = counters->plan;
 
-    if (counter->event == CPU_TIME_CLOCK) {
-        int fd = open_clock(counters, counter, err);
-
-        counter->fd = MAX(fd, -1);
-        return MIN(fd, 0);
-    }
+    if (counter->event == CPU_TIME_CLOCK)
+        return open_clock(counters, counter, err);
 
     const struct event *event = &plan->list.events.items[counter->event];
     struct event_encoding *encoding = plan_encoding(plan, counter->event, counter->cluster);

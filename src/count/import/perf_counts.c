@@ -292,18 +292,15 @@ static void learn_style(struct collector *collector, const struct perf_paste *pa
 }
 
 /* An ARM PMU counts zero for an event that it lacks: any in an emulator, or an absent L3's. */
-static void doubt_zeros(figure_vec *events)
+static void doubt_zeros(figure_vec *events, struct arena *arena)
 {
     bool has_counted = false;
 
     for (int pass = 0; pass < 2; pass++) {
         vec_each (event, events) {
             const char *name = event->title ?: event->name;
-            struct arena scratch = {0};
-            bool is_on_core = perf_event_name_split(event->name, &scratch).is_on_core;
 
-            arena_free(&scratch);
-            if (!is_on_core || !figure_has_value(event))
+            if (!perf_event_name_split(event->name, arena).is_on_core || !figure_has_value(event))
                 continue;
             has_counted |= event->value > 0 && !strstr(name, "cycles") &&
                            !strstr(name, "inst_re") && !strstr(name, "instructions");
@@ -350,9 +347,9 @@ static int finish(struct collector *collector, struct error *err)
                                        !figure_find(&result->total.events, "task-clock"))))
         result->target = PERF_WHOLE_SYSTEM;
     perf_clusters_divide(&collector->clusters, result);
-    doubt_zeros(&result->total.events);
+    doubt_zeros(&result->total.events, &result->arena);
     vec_each (part, &result->parts)
-        doubt_zeros(&part->figures.events);
+        doubt_zeros(&part->figures.events, &result->arena);
     return 0;
 }
 

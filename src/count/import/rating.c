@@ -9,10 +9,6 @@
 #define TASK_CLOCK "task-clock"
 #define NEGLIGIBLE_SHARE 0.02
 
-enum {
-    OPERAND_LIMIT = 16 /* events in one formula */
-};
-
 /* An event under the name that formulas know it by. */
 struct operand {
     const char *name;
@@ -74,17 +70,16 @@ static const struct figure *find_operand(const struct rater *rater, const char *
 static bool try_formula(const struct rater *rater, const char *formula, const string_vec *names,
                         enum counted_mode mode, struct figure *figure)
 {
-    struct named_count counts[OPERAND_LIMIT + 2] = {
-        {METRIC_SECONDS, rater->result->elapsed.value},
-        {METRIC_CPU_SECONDS, mode == MODE_ALL ? rater->cpu_s : NAN}};
+    AUTO_FREE struct named_count *counts = memory_alloc(names->count + 2, sizeof(*counts));
     const struct figure *missing = NULL;
     struct metric_value result;
     double share = 1;
     bool is_user_only = false;
 
+    counts[0] = (struct named_count){METRIC_SECONDS, rater->result->elapsed.value};
+    counts[1] = (struct named_count){METRIC_CPU_SECONDS, mode == MODE_ALL ? rater->cpu_s : NAN};
     for (size_t i = 0; i < names->count; i++) {
-        const struct figure *operand =
-            i < OPERAND_LIMIT ? find_operand(rater, names->items[i], mode) : NULL;
+        const struct figure *operand = find_operand(rater, names->items[i], mode);
 
         if (!operand)
             return false;
