@@ -108,8 +108,7 @@ static void mark_declared_data(const struct function_parts *parts, const struct 
     struct elf_symbol symbol;
     char letter = 0;
 
-    if (!elf_symbols_open(parts->image, SHT_SYMTAB, &symbols))
-        return;
+    elf_symbols_open(parts->image, SHT_SYMTAB, &symbols);
     for (size_t i = 0; i < symbols.count; i++) {
         if (elf_symbols_get(&symbols, i, &symbol) &&
             symbol.address - part->start < part->end - part->start)
@@ -261,8 +260,7 @@ uint64_t function_exported_as(const struct function_parts *parts, const char *na
     struct elf_symbols symbols;
     struct elf_symbol symbol;
 
-    if (!elf_symbols_open(parts->image, SHT_DYNSYM, &symbols))
-        return 0;
+    elf_symbols_open(parts->image, SHT_DYNSYM, &symbols);
     for (size_t i = 0; i < symbols.count; i++) {
         if (elf_symbols_get(&symbols, i, &symbol) && symbol.entry.st_shndx != SHN_UNDEF &&
             GELF_ST_TYPE(symbol.entry.st_info) == STT_FUNC &&

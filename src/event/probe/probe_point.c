@@ -53,8 +53,7 @@ static int binary_open(struct binary *binary, const char *path, struct error *er
     int status = elf_image_open(binary->fd, path, &binary->image, err);
 
     for (size_t table = 0; !status && table < COUNT_OF(tables); table++) {
-        if (!elf_symbols_open(binary->image, tables[table], &symbols))
-            continue;
+        elf_symbols_open(binary->image, tables[table], &symbols);
         for (size_t i = 0; i < symbols.count; i++) {
             if (!elf_symbols_get(&symbols, i, &symbol) || symbol.entry.st_shndx == SHN_UNDEF ||
                 elf_symbols_is_obsolete(&symbols, i))
@@ -205,13 +204,11 @@ static int place_in_binary(struct binary *binary, const struct point *point, str
         (status = check_code(binary, point->function, with_mode_of_function(binary, address), err)))
         return status;
 
-    const struct elf_segment *segment =
-        elf_image_segment_at(binary->image, address + point->offset);
+    uint64_t target = address + point->offset;
 
-    if (!segment || !segment->is_code || !binary->image->has_code ||
-        !elf_image_offset_of(binary->image, address + point->offset, &offset))
-        return error_set(err, ENXIO, "%s has no code at %#" PRIx64, binary->path,
-                         address + point->offset);
+    if (!binary->image->has_code || !elf_image_offset_of(binary->image, target, &offset) ||
+        !elf_image_segment_at(binary->image, target)->is_code)
+        return error_set(err, ENXIO, "%s has no code at %#" PRIx64, binary->path, target);
     fstat(binary->fd, &file);
     binary->probed = (struct probed_function){.name = point->function,
                                               .path = path_for_kernel(binary, arena),
@@ -219,11 +216,11 @@ static int place_in_binary(struct binary *binary, const struct point *point, str
                                               .start = address,
                                               .file_identity = hash_mix(file.st_dev) + file.st_ino};
     function_parts_open(&binary->probed.parts, binary->image);
-    if (function_lacks_instruction_at(&binary->probed.parts, address + point->offset)) {
+    if (function_lacks_instruction_at(&binary->probed.parts, target)) {
         error_set(err, EINVAL,
                   "no instruction of %s starts at %#" PRIx64
                   ", so a probe there would damage the program",
-                  binary->path, address + point->offset);
+                  binary->path, target);
         return error_remedy(err, "Choose an address that `objdump -d` shows an instruction at.");
     }
     if (!point->offset)
