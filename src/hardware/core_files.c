@@ -94,10 +94,9 @@ static const struct embedded_file *search_files(const char *start,
 const char *core_identify(const char *identity, const char *pmu_name, struct arena *arena)
 {
     const char *text = arena_format(arena, "%s/%s", identity, pmu_name);
-    const struct embedded_file *file = search_files("\nmatch = ", matches_any, text);
+    const struct embedded_file *file = search_files("\nmatch = ", matches_any, text)
+                                           ?: search_files("\nfallback = ", matches_any, text);
 
-    if (!file)
-        file = search_files("\nfallback = ", matches_any, text);
     return file ? ini_file_id(file, arena) : GENERIC_CORE;
 }
 

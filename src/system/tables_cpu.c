@@ -42,15 +42,13 @@ static void add_cpu(struct sys_table *table, struct procfs *files, const char *s
 
 static void read_cpus(struct sys_table *table, struct procfs *files)
 {
-    char *text = procfs_read(files, "/sys/devices/system/cpu/present");
+    char *text = procfs_read(files, "/proc/stat");
+    AUTO_FREE char *stat = string_copy(text ?: "");
     struct cpu_list cpus;
 
-    if (!text || !cpu_list_parse(text_trim(text), &cpus))
+    /* Not sysfs_present_cpus: for a copied tree, it may fall back on this machine's CPUs. */
+    if (!sysfs_read_cpus(files->root, &cpus, "/sys/devices/system/cpu/present"))
         cpus = (struct cpu_list){0};
-    text = procfs_read(files, "/proc/stat");
-
-    AUTO_FREE char *stat = string_copy(text ? text : "");
-
     procfs_each_line (line, text) {
         if (text_starts_with(line, "cpu") && line[3] != ' ' &&
             procfs_number(line + 3) < CPU_LIST_LIMIT)

@@ -139,20 +139,14 @@ static void add_process(struct scan *scan, int pid, const struct proc_task *proc
     }
 }
 
-static bool is_wanted(struct scan *scan, int pid, const struct proc_task *process)
+/* `word` is a pid or a name. */
+static bool is_meant(struct procfs *files, int pid, const struct proc_task *process,
+                     const char *word)
 {
-    const string_vec *wanted = scan->table->processes;
+    uint64_t number;
 
-    if (!wanted)
-        return true;
-    vec_each (word, wanted) {
-        uint64_t number;
-
-        if (number_parse_u64(*word, &number) ? number == (uint64_t)pid
-                                             : proc_task_is_named(scan->files, pid, process, *word))
-            return true;
-    }
-    return false;
+    return number_parse_u64(word, &number) ? number == (uint64_t)pid
+                                           : proc_task_is_named(files, pid, process, word);
 }
 
 static void read_processes(struct sys_table *table, struct procfs *files)
@@ -164,7 +158,9 @@ static void read_processes(struct sys_table *table, struct procfs *files)
     for (int pid; (pid = procfs_next_numbered(processes, "")) >= 0;) {
         struct proc_task process;
 
-        if (proc_task_read(files, pid, &process) && is_wanted(&scan, pid, &process))
+        if (proc_task_read(files, pid, &process) &&
+            (!table->processes ||
+             vec_any(word, table->processes, is_meant(files, pid, &process, *word))))
             add_process(&scan, pid, &process);
     }
     map_free(&scan.user_names);

@@ -105,11 +105,6 @@ static void add_generic(struct catalogue *catalogue, enum catalogue_kind kind, u
         add_event(catalogue, kind, *name);
 }
 
-static bool is_first(const string_vec *names, const char *const *name)
-{
-    return !text_is_one_of(*name, names->items, (size_t)(name - names->items));
-}
-
 /* The cores' tables, then whatever else the kernel names. */
 static void add_core_events(struct catalogue *catalogue)
 {
@@ -129,7 +124,9 @@ static void add_core_events(struct catalogue *catalogue)
                             &names);
     }
     vec_each (name, &names) {
-        if (is_first(&names, name) && !generic_event_find(*name, &catalogue->arena, &generic))
+        bool is_repeat = text_is_one_of(*name, names.items, (size_t)(name - names.items));
+
+        if (!is_repeat && !generic_event_find(*name, &catalogue->arena, &generic))
             add_event(catalogue, CATALOGUE_PMU, *name);
     }
 }

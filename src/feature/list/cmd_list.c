@@ -139,9 +139,11 @@ static void print_text(const struct catalogue *catalogue, const struct stat_resu
               out);
 }
 
-static int list(struct catalogue *catalogue, const struct invocation *call, struct error *err)
+static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
+    AUTO_FREE_WITH(topology_free) struct topology topology;
+    AUTO_FREE_WITH(catalogue_free) struct catalogue catalogue = {.topology = &topology};
     struct selection selection = {0};
     struct stat_result board;
     FILE *out;
@@ -149,32 +151,23 @@ static int list(struct catalogue *catalogue, const struct invocation *call, stru
     for (char **word = call->operands; *word; word++)
         select_word(&selection, *word);
 
-    int status = collect(catalogue, &selection, settings, err);
-    size_t missing = filter(catalogue, &selection, settings->shows_missing);
+    int status = topology_read(&topology, sysfs_root(), settings->board, err)
+                     ?: collect(&catalogue, &selection, settings, err);
+    size_t missing = filter(&catalogue, &selection, settings->shows_missing);
 
     vec_free(&selection.patterns);
     if (status < 0 || (status = output_open(settings->output, stdout, &out, err)))
         return status;
-    result_start(&board, catalogue->topology);
-    result_add_caches(&board, catalogue->topology);
+    result_start(&board, &topology);
+    result_add_caches(&board, &topology);
     if (settings->only_names)
-        catalogue_print_names(catalogue, out);
+        catalogue_print_names(&catalogue, out);
     else if (settings->format == FORMAT_JSON)
-        catalogue_print_json(catalogue, &board, out);
+        catalogue_print_json(&catalogue, &board, out);
     else
-        print_text(catalogue, &board, !call->operand_count, missing, out);
+        print_text(&catalogue, &board, !call->operand_count, missing, out);
     stat_result_free(&board);
     return output_close(out, settings->output, err);
-}
-
-static int run(const struct invocation *call, struct error *err)
-{
-    const struct settings *settings = call->settings;
-    AUTO_FREE_WITH(topology_free) struct topology topology;
-    AUTO_FREE_WITH(catalogue_free) struct catalogue catalogue = {.topology = &topology};
-
-    return topology_read(&topology, sysfs_root(), settings->board, err)
-               ?: list(&catalogue, call, err);
 }
 
 const struct command command_list = {
