@@ -7,22 +7,13 @@
 #include "base/io/stall.h"
 #include "base/text.h"
 
-static void describe(struct error *err, int code, const char *format, va_list arguments)
+int error_set(struct error *err, int code, const char *format, ...)
 {
     /* Through a copy, since an argument may be the old cause. */
     struct error fresh = {.status = -code};
 
-    vsnprintf(fresh.cause, sizeof(fresh.cause), format, arguments);
+    FORMAT_ARGUMENTS(fresh.cause, format);
     *err = fresh;
-}
-
-int error_set(struct error *err, int code, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    describe(err, code, format, arguments);
-    va_end(arguments);
     return -code;
 }
 
@@ -39,12 +30,10 @@ int error_os(struct error *err, int code, const char *action_format, ...)
 
 int error_usage(struct error *err, const char *format, ...)
 {
-    va_list arguments;
+    struct error fresh = {.status = -EINVAL, .is_usage = true};
 
-    va_start(arguments, format);
-    describe(err, EINVAL, format, arguments);
-    va_end(arguments);
-    err->is_usage = true;
+    FORMAT_ARGUMENTS(fresh.cause, format);
+    *err = fresh;
     return -EINVAL;
 }
 

@@ -3,16 +3,10 @@
 #include <string.h>
 
 #include "base/io/staged_file.h"
+#include "base/map.h"
 #include "base/memory.h"
 
-/* A stream from output_open, and the file under it. */
-struct output {
-    FILE *stream;
-    struct staged_file file;
-    struct output *next;
-};
-
-static struct output *outputs;
+static struct map files; /* the struct staged_file under each stream from output_open */
 
 int output_open(const char *path, FILE *fallback, FILE **out, struct error *err)
 {
@@ -20,29 +14,18 @@ int output_open(const char *path, FILE *fallback, FILE **out, struct error *err)
     if (!path || strcmp(path, "-") == 0)
         return 0;
 
-    struct output *output = memory_alloc(1, sizeof(*output));
-    int status = staged_file_open(&output->file, path, OUTPUT_RESULT, err);
+    struct staged_file *file = memory_alloc(1, sizeof(*file));
+    int status = staged_file_open(file, path, OUTPUT_RESULT, err);
 
     if (status) {
-        staged_file_close(&output->file);
-        free(output);
+        staged_file_close(file);
+        free(file);
         *out = NULL;
         return status;
     }
-    *out = output->stream = memory_check(fdopen(output->file.fd, "w"));
-    output->next = outputs;
-    outputs = output;
+    *out = memory_check(fdopen(file->fd, "w"));
+    map_put(&files, (uintptr_t)*out)->pointer = file;
     return 0;
-}
-
-/* The list's link to the stream's entry. It holds NULL if the stream is not from output_open. */
-static struct output **find_output(const FILE *stream)
-{
-    struct output **link = &outputs;
-
-    while (*link && (*link)->stream != stream)
-        link = &(*link)->next;
-    return link;
 }
 
 void output_buffer_fully(FILE *out)
@@ -69,14 +52,14 @@ static const char *name_in_errors(const char *path)
 
 int output_flush(FILE *out, const char *path, struct error *err)
 {
-    struct output *output = *find_output(out);
+    struct staged_file *file = map_get(&files, (uintptr_t)out);
     const char *name = name_in_errors(path);
 
     if (fflush(out) != 0)
         return error_os(err, errno, "write %s", name);
     if (ferror(out))
         return report_earlier_failure(name, err);
-    return output ? staged_file_commit(&output->file, err) : 0;
+    return file ? staged_file_commit(file, err) : 0;
 }
 
 int output_finish(FILE *out, const char *path, int status, struct error *err)
@@ -89,15 +72,14 @@ int output_finish(FILE *out, const char *path, int status, struct error *err)
         return status;
     }
 
-    struct output **link = find_output(out), *output = *link;
+    AUTO_FREE struct staged_file *file = map_get(&files, (uintptr_t)out);
 
+    map_remove(&files, (uintptr_t)out);
     if (fclose(out) != 0 && status >= 0)
         status = error_os(err, errno, "write %s", name_in_errors(path));
-    if (output) {
-        *link = output->next;
-        output->file.fd = -1; /* closed with the stream */
-        staged_file_close(&output->file);
-        free(output);
+    if (file) {
+        file->fd = -1; /* closed with the stream */
+        staged_file_close(file);
     }
     return status;
 }

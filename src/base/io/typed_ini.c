@@ -77,11 +77,10 @@ int typed_ini_read(const char *origin, const char *text, size_t size, struct are
 
     int line = ini_parse_string(lines, read_line, &reader);
 
-    if (line && line != reader.failed_line)
+    if (!line)
+        return 0;
+    if (line != reader.failed_line)
         error_set(err, EINVAL, "this is neither a [section] nor a key = value");
-    if (line) {
-        error_context(err, "%s, line %d", origin, line);
-        return -EINVAL;
-    }
-    return 0;
+    error_context(err, "%s, line %d", origin, line);
+    return -EINVAL;
 }
