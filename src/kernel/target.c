@@ -29,10 +29,7 @@ static pid_t process_of(pid_t tid)
     char text[512];
 
     sysfs_read("", text, sizeof(text), "/proc/%d/status", tid);
-
-    uint64_t pid = procfs_field(text, "Tgid");
-
-    return pid == PROCFS_MISSING ? 0 : (pid_t)pid;
+    return (pid_t)procfs_field_or_zero(text, "Tgid");
 }
 
 static bool add_thread(struct target *target, pid_t pid, pid_t tid, bool whole_process)
@@ -221,13 +218,11 @@ void target_set_command(struct target *target, pid_t pid, const char *name)
     vec_push(&target->threads, thread);
 }
 
-/* Whether no earlier thread has the same pid. target_add_new_threads appends out of order. */
-static bool starts_process(const struct target *target, size_t index)
+/* A process's threads need not be adjacent, since target_add_new_threads appends. */
+bool target_starts_process(const struct target *target, const struct target_thread *thread)
 {
-    const struct target_thread *threads = target->threads.items;
-
-    for (size_t i = index; i-- > 0;) {
-        if (threads[i].pid == threads[index].pid)
+    for (const struct target_thread *earlier = thread; earlier > target->threads.items;) {
+        if ((--earlier)->pid == thread->pid)
             return false;
     }
     return true;
@@ -238,8 +233,10 @@ size_t target_add_new_threads(struct target *target)
     size_t known = target->threads.count;
 
     for (size_t i = 0; i < known; i++) {
-        if (target->threads.items[i].whole_process && starts_process(target, i))
-            add_process(target, target->threads.items[i].pid);
+        const struct target_thread *thread = &target->threads.items[i];
+
+        if (thread->whole_process && target_starts_process(target, thread))
+            add_process(target, thread->pid);
     }
     return target->threads.count - known;
 }
@@ -264,10 +261,9 @@ bool target_is_alive(const struct target *target)
             (!thread->start_time || now.start_time == thread->start_time))
             return true;
     }
-    for (size_t i = 0; i < target->threads.count; i++) {
-        const struct target_thread *thread = &target->threads.items[i];
-
-        if (thread->whole_process && starts_process(target, i) && has_later_threads(thread->pid))
+    vec_each (thread, &target->threads) {
+        if (thread->whole_process && target_starts_process(target, thread) &&
+            has_later_threads(thread->pid))
             return true;
     }
     return target->kind == TARGET_CPUS || target->kind == TARGET_CGROUP;
@@ -317,11 +313,9 @@ struct cpu_list target_likely_cpus(const struct target *target)
 
 void target_describe(const struct target *target, struct buffer *text)
 {
-    for (size_t i = 0; i < target->threads.count; i++) {
-        const struct target_thread *thread = &target->threads.items[i];
-
-        if (!thread->whole_process || starts_process(target, i))
-            buffer_print(text, "%s%s %d (%s)", i ? ", " : "",
+    vec_each (thread, &target->threads) {
+        if (!thread->whole_process || target_starts_process(target, thread))
+            buffer_print(text, "%s%s %d (%s)", thread > target->threads.items ? ", " : "",
                          thread->whole_process ? "process" : "thread",
                          thread->whole_process ? thread->pid : thread->tid, thread->comm);
     }

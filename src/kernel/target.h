@@ -55,6 +55,9 @@ void target_close(struct target *target);
 /* Gives a TARGET_COMMAND its one thread: call it for each child. Does nothing for other kinds. */
 void target_set_command(struct target *target, pid_t pid, const char *name);
 
+/* Whether `thread`, one of `target->threads`, is the first there with its pid. */
+bool target_starts_process(const struct target *target, const struct target_thread *thread);
+
 /*
  * Appends the threads that `whole_process` processes have started, and returns how many. Such a
  * thread may have inherited the open events already: opening them again would count it twice.

@@ -1,6 +1,5 @@
 #include "kernel/proc/cpu_time.h"
 
-#include "base/map.h"
 #include "kernel/proc/proc_cpu.h"
 #include "kernel/proc/proc_task.h"
 
@@ -32,13 +31,12 @@ static void track(struct cpu_time_tracker *tracker, size_t index, uint64_t user,
 
 static void sample_threads(struct cpu_time_tracker *tracker, const struct target *target)
 {
-    AUTO_FREE_WITH(map_free) struct map seen = {0};
     struct proc_task task;
 
     vec_each (thread, &target->threads) {
         bool is_whole = thread->whole_process;
 
-        if (is_whole && map_put(&seen, (uint64_t)thread->pid)->number++)
+        if (is_whole && !target_starts_process(target, thread))
             continue;
         if (is_whole ? !proc_process_read(thread->pid, &task)
                      : !proc_thread_read(thread->pid, thread->tid, &task))

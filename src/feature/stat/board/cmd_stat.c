@@ -151,14 +151,10 @@ static void append_target(const struct counting *counting, struct buffer *text)
     const struct target *target = &counting->target;
 
     vec_each (thread, &target->threads) {
-        bool is_new = true;
-
-        for (const struct target_thread *other = target->threads.items; is_new && other < thread;
-             other++)
-            is_new = other->pid != thread->pid;
-        if (target->kind == TARGET_THREADS && (is_new || !thread->whole_process))
-            buffer_print(text, thread->whole_process ? " -p %d" : " -t %d",
-                         thread->whole_process ? thread->pid : thread->tid);
+        if (!thread->whole_process)
+            buffer_print(text, " -t %d", thread->tid);
+        else if (target->kind == TARGET_THREADS && target_starts_process(target, thread))
+            buffer_print(text, " -p %d", thread->pid);
     }
     if (target->kind == TARGET_CGROUP) {
         buffer_print(text, " -G ");
