@@ -42,13 +42,13 @@ static _Noreturn void hold_then_exec(int release_fd, int answer_fd, char *const 
     char go;
 
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (options && options->output_to_stderr)
+    if (options->output_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     if (original_descriptor_limit.rlim_max)
         setrlimit(RLIMIT_NOFILE, &original_descriptor_limit);
     if (read(release_fd, &go, 1) != 1)
         _exit(EXIT_NOT_EXECUTABLE);
-    if (options && options->survives_perch)
+    if (options->survives_perch)
         prctl(PR_SET_PDEATHSIG, 0);
     signals_restore(signals);
     execvp(argv[0], argv);

@@ -37,7 +37,7 @@ struct child_options {
 
 /*
  * Forks and holds the child. argv[0] is searched for in PATH, but only on release. `signals` must
- * be open; `options` may be NULL. Main thread only.
+ * be open. Main thread only.
  */
 int child_start(struct child *child, char *const *argv, const struct signals *signals,
                 const struct child_options *options, struct error *err);
@@ -70,7 +70,8 @@ void child_note_end(struct child *child, int wait_status);
 /*
  * Ends and reaps the child, blocking for up to 6 s. If perch got SIGINT or SIGHUP, the child gets
  * that signal (unless the terminal sent it) and a second to end. Then it gets SIGTERM, and SIGKILL
- * after 5 s. A further Ctrl-C cuts a wait short. A held child is killed at once.
+ * after 5 s. A further Ctrl-C cuts a wait short. A held child is killed at once. Harmless on a
+ * child that has ended, or a zeroed one.
  */
 void child_stop(struct child *child, struct signals *signals);
 

@@ -6,7 +6,6 @@
 
 #include "base/io/file.h"
 #include "kernel/proc/proc_task.h"
-#include "kernel/ring.h"
 
 /* About 50 short processes. */
 #define RING_BYTES (32 * KIB)
@@ -25,11 +24,6 @@ const char exec_watch_cause[] = "the kernel stops measuring a process that execu
 const char exec_watch_remedy[] =
     "As root, name that program itself as the command, attach to it "
     "with -p once it runs, or measure whole CPUs (-a) or a cgroup (-G).";
-
-struct exec_ring {
-    struct ring ring;
-    int fd;
-};
 
 struct exec_record {
     uint32_t type;
@@ -64,18 +58,20 @@ static int open_event(struct exec_watch *watch, const struct target *target, pid
 
 static bool watch_cpu(struct exec_watch *watch, const struct target *target, int cpu)
 {
-    struct exec_ring *ring = NULL;
+    int ring_fd = -1;
 
     vec_each (thread, &target->threads) {
         int fd = open_event(watch, target, thread->tid, cpu);
 
         if (fd == -ESRCH)
             continue;
-        if (fd < 0 || (ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0))
+        if (fd < 0 || (ring_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0))
             return false;
-        if (!ring) {
-            ring = vec_push(&watch->rings, (struct exec_ring){.fd = fd});
-            if (ring_map(&ring->ring, fd, MAX(RING_BYTES, ring_page_size())) < 0)
+        if (ring_fd < 0) {
+            struct ring *ring = vec_push(&watch->rings, (struct ring){0});
+
+            ring_fd = fd;
+            if (ring_map(ring, fd, MAX(RING_BYTES, ring_page_size())) < 0)
                 return false;
         }
         /* By edge, since the event of a thread that has ended stays ready for ever. */
@@ -87,7 +83,7 @@ static bool watch_cpu(struct exec_watch *watch, const struct target *target, int
 static void close_events(struct exec_watch *watch)
 {
     vec_each (ring, &watch->rings)
-        ring_unmap(&ring->ring);
+        ring_unmap(ring);
     vec_each (fd, &watch->fds)
         close(*fd);
     vec_free(&watch->rings);
@@ -146,8 +142,7 @@ static uint64_t drain_rings(struct exec_watch *watch)
 {
     uint64_t latest = 0;
 
-    vec_each (own, &watch->rings) {
-        struct ring *ring = &own->ring;
+    vec_each (ring, &watch->rings) {
         struct perf_event_header header;
 
         ring_refresh(ring);

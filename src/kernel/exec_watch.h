@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "kernel/ring.h"
 #include "kernel/target.h"
 
 struct dropped_task {
@@ -19,7 +20,7 @@ extern const char exec_watch_remedy[];
 
 /* A zeroed one is closed, and finds nothing. */
 struct exec_watch {
-    VEC(struct exec_ring) rings; /* one for each CPU */
+    VEC(struct ring) rings; /* one for each CPU */
     VEC(int) fds;
     int fd;          /* once open: readable when a ring is filling */
     bool marks_exec; /* the kernel flags the COMM records of an exec */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/io/file.h"
 #include "kernel/perf_event.h"
 #include "kernel/sysfs.h"
 
@@ -38,10 +39,8 @@ static int open_idle_event(int cpu, int group_fd)
 
 static void stop_watching(struct watched_cpu *watched)
 {
-    for (size_t i = 0; watched->is_online && i < DESCRIPTOR_COUNT; i++) {
-        if (watched->fds[i] >= 0)
-            close(watched->fds[i]);
-    }
+    for (size_t i = 0; watched->is_online && i < DESCRIPTOR_COUNT; i++)
+        file_close_at(&watched->fds[i]);
     watched->is_online = false;
 }
 

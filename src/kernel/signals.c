@@ -31,16 +31,9 @@ static void catch_stop(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-/* An inherited SIG_IGN for SIGCHLD would have the kernel discard our children's exit statuses. */
-static const struct {
-    int number;
-    bool is_stop;
-    void (*handler)(int);
-} overrides[] = {{SIGPIPE, .handler = SIG_IGN}, {SIGXFSZ, .handler = SIG_IGN},
-                 {SIGCHLD, .handler = SIG_DFL}, {SIGINT, .is_stop = true},
-                 {SIGTERM, .is_stop = true},    {SIGHUP, .is_stop = true}};
+static const int overridden[] = {SIGPIPE, SIGXFSZ, SIGCHLD, SIGINT, SIGTERM, SIGHUP};
 
-_Static_assert(COUNT_OF(overrides) == COUNT_OF((struct signals){0}.original_actions),
+_Static_assert(COUNT_OF(overridden) == COUNT_OF((struct signals){0}.original_actions),
                "each has its original");
 
 /* Call it with all of `taken` blocked. */
@@ -53,17 +46,15 @@ static void install_handlers(struct signals *signals, const sigset_t *taken)
     sigfillset(&check.sa_mask);
     sigfillset(&stop.sa_mask);
     sigemptyset(&caught);
-    for (size_t i = 0; i < COUNT_OF(overrides); i++) {
-        struct sigaction plain = {.sa_handler = overrides[i].handler};
-        int number = overrides[i].number;
-        const struct sigaction *action = !overrides[i].is_stop        ? &plain
-                                         : sigismember(taken, number) ? &stop
-                                                                      : NULL;
-
-        sigaction(number, action, &signals->original_actions[i]);
-        if (action == &stop)
-            sigaddset(&caught, number);
-    }
+    add_stop_signals(&caught);
+    sigandset(&caught, &caught, taken);
+    for (size_t i = 0; i < COUNT_OF(overridden); i++)
+        sigaction(overridden[i], sigismember(&caught, overridden[i]) ? &stop : NULL,
+                  &signals->original_actions[i]);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* An inherited SIG_IGN would have the kernel discard our children's exit statuses. */
+    signal(SIGCHLD, SIG_DFL);
     /* This handler stays after signals_close, since perch's final output can stall too. */
     sigaction(STALL_SIGNAL, &check, NULL);
     sigaddset(&caught, STALL_SIGNAL);
@@ -145,7 +136,7 @@ unsigned signals_wait(struct signals *signals, uint64_t timeout_ns)
 
 void signals_restore(const struct signals *signals)
 {
-    for (size_t i = 0; i < COUNT_OF(overrides); i++)
-        sigaction(overrides[i].number, &signals->original_actions[i], NULL);
+    for (size_t i = 0; i < COUNT_OF(overridden); i++)
+        sigaction(overridden[i], &signals->original_actions[i], NULL);
     sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
 }

@@ -222,8 +222,7 @@ static int end_command(struct recording *recording)
 {
     bool has_own_status = recording->has_command_ended || recording->signals.stop_signal;
 
-    if (recording->child.is_running)
-        child_stop(&recording->child, &recording->signals);
+    child_stop(&recording->child, &recording->signals);
     return has_own_status ? recording->child.exit_status : 0;
 }
 

@@ -45,8 +45,7 @@ const struct maps_entry *maps_next(struct maps_reader *maps)
 
 void maps_close(struct maps_reader *maps)
 {
-    if (maps->file)
-        fclose(maps->file);
+    file_close_stream_at(&maps->file);
 }
 
 unsigned maps_path_length(const char *path)
@@ -136,9 +135,8 @@ int maps_open_file(int tid, const struct maps_entry *entry)
 
     snprintf(path, sizeof(path), "/proc/%d/root%s", tid, entry->path);
     if ((fd = open_if_mapped(path, entry)) >= 0 || !entry->inode ||
-        (fd = open_range(tid, entry)) >= 0)
-        return fd;
-    if ((fd = open_if_mapped(format_short("/proc/%d/exe", tid).text, entry)) >= 0)
+        (fd = open_range(tid, entry)) >= 0 ||
+        (fd = open_if_mapped(format_short("/proc/%d/exe", tid).text, entry)) >= 0)
         return fd;
 
     /* The process may have gone already. */
@@ -163,9 +161,8 @@ static bool restore_from(int tid, const struct maps_entry *neighbour, struct map
         return false;
 
     AUTO_CLOSE int fd = maps_open_file(tid, neighbour);
-    bool is_copy = fd >= 0 && loaded_elf_find_code(tid, fd, mapped, &code);
 
-    if (!is_copy)
+    if (fd < 0 || !loaded_elf_find_code(tid, fd, mapped, &code))
         return false;
     *copy = *neighbour;
     copy->start = code.start;

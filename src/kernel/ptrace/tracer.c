@@ -202,14 +202,6 @@ void tracer_adopt(struct tracer *tracer, int pid)
     begin_program(tracer, pid);
 }
 
-static int explain_refusal(int pid, int code, struct error *err)
-{
-    error_os(err, code, "attach to process %d", pid);
-    if (code != EPERM)
-        return -code;
-    return tracee_remedy(err, "End the debugger or the other perch that traces it. ");
-}
-
 /* The tracer of a perch that was killed just now may still be on its way out. */
 static void await_other_tracer(int pid)
 {
@@ -246,7 +238,10 @@ int tracer_attach(struct tracer *tracer, int pid, struct error *err)
         return 0;
     close(process->memory);
     free(process);
-    return explain_refusal(pid, code, err);
+    error_os(err, code, "attach to process %d", pid);
+    if (code != EPERM)
+        return -code;
+    return tracee_remedy(err, "End the debugger or the other perch that traces it. ");
 }
 
 bool tracer_poll(struct tracer *tracer)

@@ -264,16 +264,14 @@ int probe_group_open(struct probe_group *group, struct error *err)
         return error_os(err, errno, "make a pipe");
 
     pid_t remover = fork();
+    int code = errno;
 
     if (!remover)
         wait_then_remove(lifeline);
-
-    int status = remover < 0 ? error_os(err, errno, "start the process that removes probes") : 0;
-
     close(lifeline[0]);
-    if (status) {
+    if (remover < 0) {
         close(lifeline[1]);
-        return status;
+        return error_os(err, code, "start the process that removes probes");
     }
     *group = (struct probe_group){.remover = remover, .lifeline_fd = lifeline[1]};
     snprintf(group->name, sizeof(group->name), GROUP_PREFIX "%d", (int)remover);

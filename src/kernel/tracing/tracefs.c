@@ -8,35 +8,33 @@
 #include "base/io/file.h"
 #include "kernel/sysfs.h"
 
-struct search {
-    char *folder; /* PATH_MAX bytes */
-    bool is_found;
-    bool is_forbidden;
-};
+static char found[PATH_MAX];
 
-static void try_folder(struct search *search, const char *mount_point, const char *below)
+/* Puts the folder's path in `found`. Sets `*is_forbidden` if it may not be read. */
+static bool try_folder(const char *mount_point, const char *below, bool *is_forbidden)
 {
-    if (search->is_found)
-        return;
-    snprintf(search->folder, PATH_MAX, "%s%s%s", sysfs_root(), mount_point, below);
+    snprintf(found, sizeof(found), "%s%s%s", sysfs_root(), mount_point, below);
 
-    AUTO_FREE char *events = string_format("%s/events", search->folder);
+    AUTO_FREE char *events = string_format("%s/events", found);
+    bool is_readable = access(events, R_OK | X_OK) == 0;
 
-    search->is_found = access(events, R_OK | X_OK) == 0;
-    search->is_forbidden |= !search->is_found && errno == EACCES;
+    *is_forbidden |= !is_readable && errno == EACCES;
+    return is_readable;
 }
 
-static void try_mounts(struct search *search)
+static bool try_mounts(bool *is_forbidden)
 {
     AUTO_FREE char *path = string_format("%s/proc/mounts", sysfs_root());
     AUTO_FCLOSE FILE *mounts = fopen(path, "re");
 
     for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
-        if (strcmp(mount->mnt_type, "tracefs") == 0)
-            try_folder(search, mount->mnt_dir, "");
-        else if (strcmp(mount->mnt_type, "debugfs") == 0)
-            try_folder(search, mount->mnt_dir, "/tracing");
+        bool is_debugfs = strcmp(mount->mnt_type, "debugfs") == 0;
+
+        if ((is_debugfs || strcmp(mount->mnt_type, "tracefs") == 0) &&
+            try_folder(mount->mnt_dir, is_debugfs ? "/tracing" : "", is_forbidden))
+            return true;
     }
+    return false;
 }
 
 static bool file_has_word(const char *path, const char *word)
@@ -71,16 +69,14 @@ static int explain_absence(bool is_forbidden, struct error *err)
 
 int tracefs_find(const char **folder, struct error *err)
 {
-    static char found[PATH_MAX];
     static bool is_known;
-    struct search search = {.folder = found, .is_found = is_known};
+    bool is_forbidden = false;
 
-    try_folder(&search, "/sys/kernel/tracing", "");
-    if (!search.is_found)
-        try_mounts(&search);
-    is_known = search.is_found;
+    if (!is_known)
+        is_known =
+            try_folder("/sys/kernel/tracing", "", &is_forbidden) || try_mounts(&is_forbidden);
     *folder = found;
-    return is_known ? 0 : explain_absence(search.is_forbidden, err);
+    return is_known ? 0 : explain_absence(is_forbidden, err);
 }
 
 const char *tracefs_folder(void)

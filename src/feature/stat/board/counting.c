@@ -261,8 +261,7 @@ static void end_command(struct counting *counting, const struct pass *pass)
     struct child *child = &counting->child;
     struct stat_result *result = &counting->result;
 
-    if (child->is_running)
-        child_stop(child, &counting->signals);
+    child_stop(child, &counting->signals);
     if (!pass->has_own_status || !child->exit_status)
         return;
     counting->failed_runs += !pass->is_cut_short;
