@@ -30,6 +30,7 @@ const struct option_spec recording_options[] = {
 };
 
 struct recording {
+    struct sink observer; /* calls `style->observe`. It is first, to be cast to the recording */
     const struct recording_request *request;
     const struct recording_style *style;
     struct writer_options output;
@@ -47,11 +48,6 @@ struct recording {
     struct recording_summary summary;
     uint64_t start_ns;
     bool has_command_ended; /* by itself */
-};
-
-struct observed_sink {
-    struct sink sink;
-    const struct recording *recording;
 };
 
 /* Returns 0, -errno, or the exit status of a command that could not be run. */
@@ -92,6 +88,23 @@ static int choose_events(struct recording *recording, struct error *err)
     return status;
 }
 
+static int take_observed(struct sink *sink, const struct delivery *delivery, struct error *err)
+{
+    const struct recording *recording = (struct recording *)sink;
+    struct sink *file = file_sink_as_sink(recording->file);
+
+    return recording->style->observe(recording->style->context, &recording->source, delivery,
+                                     recording->file, err)
+               ?: file->take(file, delivery, err);
+}
+
+static int tick_observed(struct sink *sink, struct error *err)
+{
+    struct sink *file = file_sink_as_sink(((struct recording *)sink)->file);
+
+    return file->tick(file, err);
+}
+
 static int open_recording(struct recording *recording, const struct invocation *call,
                           struct error *err)
 {
@@ -125,7 +138,8 @@ static int open_recording(struct recording *recording, const struct invocation *
     if ((status =
              file_sink_open(&recording->output, source, &source->machine, &recording->file, err)))
         return status;
-    recording->sink = file_sink_as_sink(recording->file);
+    recording->observer = (struct sink){take_observed, tick_observed};
+    recording->sink = style->observe ? &recording->observer : file_sink_as_sink(recording->file);
     if (!style->own_records)
         return 0;
     return style->own_records->open_sink(style->context, source, &recording->sink, err);
@@ -152,23 +166,6 @@ static int note_start(struct recording *recording, uint64_t time, struct error *
                               err);
 }
 
-static int take_observed(struct sink *sink, const struct delivery *delivery, struct error *err)
-{
-    const struct recording *recording = ((struct observed_sink *)sink)->recording;
-    struct sink *file = file_sink_as_sink(recording->file);
-
-    return recording->style->observe(recording->style->context, &recording->source, delivery,
-                                     recording->file, err)
-               ?: file->take(file, delivery, err);
-}
-
-static int tick_observed(struct sink *sink, struct error *err)
-{
-    struct sink *file = file_sink_as_sink(((struct observed_sink *)sink)->recording->file);
-
-    return file->tick(file, err);
-}
-
 static int step(struct recording_loop *loop, struct error *err)
 {
     struct recording *recording = loop->context;
@@ -184,11 +181,9 @@ static int sample_until_done(struct recording *recording, struct error *err)
 {
     struct recording_summary *summary = &recording->summary;
     const struct tracing_ops *tracing = recording->style->tracing;
-    struct observed_sink observed = {{take_observed, tick_observed}, recording};
-    struct sink *sink = recording->style->observe ? &observed.sink : recording->sink;
     uint64_t start = recording->start_ns, duration = recording->request->duration_ns;
     struct recording_loop loop = {.source = &recording->source,
-                                  .sink = sink,
+                                  .sink = recording->sink,
                                   .signals = &recording->signals,
                                   .target = &recording->target,
                                   .child = tracing ? NULL : &recording->child,
@@ -208,7 +203,7 @@ static int sample_until_done(struct recording *recording, struct error *err)
     if (tracing)
         recording->source.complete_ns = clock_ns(CLOCK_MONOTONIC);
     else
-        last_status = source_stop(&recording->source, sink, err);
+        last_status = source_stop(&recording->source, recording->sink, err);
     if (last_status >= 0 && recording->style->own_records)
         last_status =
             recording->style->own_records->finish(recording->style->context, err) ?: last_status;

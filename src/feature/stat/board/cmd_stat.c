@@ -11,7 +11,6 @@ struct settings {
     bool wants_json_lines;
     bool all_user;
     bool all_kernel;
-    int verbosity;
     const char *interval;
     const char *delay;
     const char *timeout;
@@ -55,7 +54,8 @@ static const struct option_spec run_options[] = {
     {'D', "delay", OPTION_STRING, FIELD(delay), "MS", "wait this long before counting"},
     {0, "duration", OPTION_DURATION, FIELD(request.duration_ns), "TIME", "stop after this long"},
     {0, "timeout", OPTION_STRING, FIELD(timeout), "MS", "the same, in milliseconds"},
-    {'v', "verbose", OPTION_REPEAT, FIELD(verbosity), NULL, "show every count, metric and caveat"},
+    {'v', "verbose", OPTION_FLAG, FIELD(output.is_verbose), NULL,
+     "show every count, metric and caveat"},
     {'o', "output", OPTION_STRING, FIELD(output.path), "FILE",
      "write here, or to standard output with -, instead of standard error"},
     {0, "append", OPTION_FLAG, FIELD(output.appends), NULL, "add to the end of the file"},
@@ -122,7 +122,6 @@ static int choose_output(struct settings *settings, struct error *err)
     struct stat_output *output = &settings->output;
     const struct plan_request *plan = &settings->request.plan;
     const char *separator = output->perf.separator;
-    bool has_file = output->path && strcmp(output->path, "-") != 0;
 
     if ((output->format != FORMAT_TEXT) + !!separator + settings->wants_json_lines > 1)
         return error_usage(err, "choose one of --format, -x and -j");
@@ -131,12 +130,11 @@ static int choose_output(struct settings *settings, struct error *err)
     if (separator && strcmp(separator, "\\t") == 0)
         output->perf.separator = "\t";
     output->uses_perf_lines = separator || settings->wants_json_lines;
-    output->is_verbose = settings->verbosity;
     output->has_choice = plan->events.count || plan->metrics.count || plan->detail;
     output->perf.cgroup = settings->request.target.cgroup;
     output->perf.has_spread = settings->request.runs != 1;
     output->has_intervals = settings->request.interval_ns > 0;
-    settings->request.child.output_to_stderr = output->path && !has_file;
+    settings->request.child.output_to_stderr = output->path && strcmp(output->path, "-") == 0;
     if (output->appends && (output->format == FORMAT_JSON || output->format == FORMAT_PROMETHEUS))
         return error_usage(err, "--append would put two documents in one file; try csv or -j");
     if (output->format == FORMAT_PROMETHEUS && output->has_intervals &&
