@@ -303,19 +303,14 @@ static void append_name(struct type_table *table, struct data_type *type, struct
     }
 }
 
-static const char *keep_name(struct type_table *table, struct buffer *text)
-{
-    text->size = MIN(text->size, LONGEST_NAME);
-    return text_clean(&table->arena, buffer_text(text));
-}
-
 const char *data_type_name(struct type_table *table, struct data_type *type)
 {
     AUTO_FREE struct buffer text = {0};
 
     if (!type->name) {
         append_name(table, type, &text, 0);
-        type->name = keep_name(table, &text);
+        text.size = MIN(text.size, LONGEST_NAME);
+        type->name = text_clean(&table->arena, buffer_text(&text));
     }
     return type->name;
 }

@@ -67,27 +67,14 @@ bool function_data_read(struct function_data *function, struct data_reader *read
     if (!data->info || !debug_info_function(data->info, code->lines.items->address, &die))
         return false;
 
-    AUTO_FREE_WITH(value_flow_free) struct value_flow values = {.code = code, &function->control};
+    AUTO_FREE_WITH(value_flow_free)
+    struct value_flow values = {code, &function->control, .module = data};
     AUTO_FREE_WITH(pointer_facts_free) struct pointer_facts facts = {0};
 
-    pointer_facts_read(&facts, &values, data, &die);
+    pointer_facts_read(&facts, &values, &die);
     function->word_size = values.word_size;
-
-    AUTO_FREE bool *is_kept = streams_reach(function, &values, wanted_lines);
-    struct pointer_types *solver = pointer_types_solve(&values, &facts, data, &die, is_kept);
-
-    vec_reserve(&function->access_of_line, code->lines.count);
-    for (uint32_t line = 0; line < code->lines.count; line++) {
-        const struct effect *effect = code->lines.items[line].effect;
-
-        vec_push(&function->access_of_line, is_kept[line] ? function->accesses.count : NO_INDEX);
-        if (is_kept[line])
-            vec_push(&function->accesses,
-                     (struct access){line, function->control.block_of_line.items[line],
-                                     .size = effect->size, effect->reads, effect->writes,
-                                     .place = pointer_types_place(solver, line)});
-    }
-    pointer_types_free(solver);
+    streams_list_accesses(function, &values, wanted_lines);
+    pointer_types_place(function, &values, &facts, &die);
     streams_find(function, &values);
     return true;
 }

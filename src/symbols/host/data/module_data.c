@@ -14,6 +14,12 @@ enum thoroughness {
     SEARCHED_FUNCTIONS
 };
 
+static void keep_global(struct module_data *module, struct global global)
+{
+    map_put(&module->globals, global.address)->pointer =
+        arena_copy(&module->types->arena, &global, sizeof(global));
+}
+
 static void add_global(struct module_data *module, Dwarf_Die *die)
 {
     Dwarf_Attribute attribute, indexed;
@@ -35,8 +41,7 @@ static void add_global(struct module_data *module, Dwarf_Die *die)
     }
     /* clang merges globals, and counts from the first. */
     global.address += count == 2 ? operations[1].number : 0;
-    vec_push(&module->globals, global);
-    map_put(&module->global_at, global.address)->number = module->globals.count;
+    keep_global(module, global);
 }
 
 /* Its definition may be in any of thousands of units. */
@@ -138,10 +143,8 @@ static void use_declaration(struct module_data *module, const struct carried_sym
     Dwarf_Die *die = &module->declarations.items[id];
     const struct data_type *type = die->addr ? data_type_of(module->types, die) : NULL;
 
-    if (!type || type->size != symbol->size)
-        return;
-    vec_push(&module->globals, (struct global){*die, symbol->start});
-    map_put(&module->global_at, symbol->start)->number = module->globals.count;
+    if (type && type->size == symbol->size)
+        keep_global(module, (struct global){*die, symbol->start});
 }
 
 /* A library declares its own exported variables by other names. */
@@ -173,8 +176,7 @@ static void search_likely_unit(struct module_data *module, uint64_t address)
         search_unit(module, &unit, SEARCHED_TOP);
 }
 
-const struct global *module_data_global(struct module_data *module, Dwarf_Die *function,
-                                        uint64_t address)
+struct global *module_data_global(struct module_data *module, Dwarf_Die *function, uint64_t address)
 {
     struct carried_symbol symbol;
     Dwarf_Die unit;
@@ -191,23 +193,21 @@ const struct global *module_data_global(struct module_data *module, Dwarf_Die *f
 
     if (may_be_local && !map_put(&module->searched, ~(uintptr_t)function->addr)->number++)
         search_function(module, function, 0);
-    if (!map_find(&module->global_at, symbol.start))
+    if (!map_find(&module->globals, symbol.start))
         search_unit(module, &unit, SEARCHED_TOP);
-    if (!map_find(&module->global_at, symbol.start))
+    if (!map_find(&module->globals, symbol.start))
         use_declaration(module, &symbol);
-    if (!map_find(&module->global_at, symbol.start) && may_be_local)
+    if (!map_find(&module->globals, symbol.start) && may_be_local)
         search_unit(module, &unit, SEARCHED_FUNCTIONS);
-    if (!map_find(&module->global_at, symbol.start) &&
+    if (!map_find(&module->globals, symbol.start) &&
         !map_put(&module->aliased, symbol.start)->number++) {
         use_aliases(module, symbol);
-        if (!map_find(&module->global_at, symbol.start))
+        if (!map_find(&module->globals, symbol.start))
             search_likely_unit(module, symbol.start);
     }
-    while (!map_find(&module->global_at, symbol.start)) {
-        if (!search_next_unit(module))
-            return NULL;
-    }
-    return &module->globals.items[map_find(&module->global_at, symbol.start)->number - 1];
+    while (!map_find(&module->globals, symbol.start) && search_next_unit(module))
+        continue;
+    return map_get(&module->globals, symbol.start);
 }
 
 struct data_type *module_data_definition(struct module_data *module, struct data_type *declared)
@@ -310,8 +310,7 @@ void module_data_free(struct module_data *module)
 {
     symbol_table_free(&module->objects);
     map_free(&module->got);
-    vec_free(&module->globals);
-    map_free(&module->global_at);
+    map_free(&module->globals);
     map_free(&module->searched);
     map_free(&module->aliased);
     intern_free(&module->names);

@@ -22,8 +22,7 @@ struct module_data {
     GElf_Shdr read_only;         /* the header of .rodata; valid once `has_got` is set */
     bool has_objects, has_got;
 
-    VEC(struct global) globals;
-    struct map global_at;   /* by ELF address: the index in `globals`, plus one */
+    struct map globals;     /* by ELF address; each lives in the arena of `types` */
     struct map searched;    /* by a DIE's address: how deeply it was searched */
     struct map aliased;     /* the addresses whose ELF symbol aliases were tried */
     size_t units_searched;  /* in order, from the first */
@@ -34,11 +33,11 @@ struct module_data {
 };
 
 /*
- * The variable that holds an ELF address; good until the next call. NULL unless it has both an ELF
- * symbol and a DIE. `function` is required: its unit is searched first.
+ * The variable that holds an ELF address. NULL unless it has both an ELF symbol and a DIE.
+ * `function` is required: its unit is searched first.
  */
-const struct global *module_data_global(struct module_data *module, Dwarf_Die *function,
-                                        uint64_t address);
+struct global *module_data_global(struct module_data *module, Dwarf_Die *function,
+                                  uint64_t address);
 
 /* The definition of a structure that a unit only declares, or NULL. It searches every unit. */
 struct data_type *module_data_definition(struct module_data *module, struct data_type *declared);

@@ -413,14 +413,6 @@ static void visit_line(void *context, uint32_t line)
         use_location(reader, &reader->locations.items[reader->visits.items[next - 1].location]);
 }
 
-static bool read_constant(void *context, uint64_t address, unsigned size, int64_t *number,
-                          bool *is_address)
-{
-    const struct fact_reader *reader = context;
-
-    return module_data_constant(reader->module, address, size, number, is_address);
-}
-
 const struct frame_variable *pointer_facts_in_frame(const struct pointer_facts *facts,
                                                     int64_t offset, uint32_t line)
 {
@@ -464,32 +456,26 @@ static void add_reloads(struct fact_reader *reader)
     }
 }
 
-void pointer_facts_read(struct pointer_facts *facts, struct value_flow *values,
-                        struct module_data *module, Dwarf_Die *function)
+void pointer_facts_read(struct pointer_facts *facts, struct value_flow *values, Dwarf_Die *function)
 {
     size_t count = values->code->lines.count + 1;
     AUTO_FREE uint32_t *first_visit = memory_alloc(count, sizeof(*first_visit));
     AUTO_FREE uint64_t *changed = memory_alloc(count, sizeof(*changed));
     struct fact_reader reader = {facts,
                                  values,
-                                 module,
+                                 values->module,
                                  .frame_base = NO_REGISTER,
                                  .first_visit = first_visit,
                                  .changed = changed};
 
-    values->word_size = module->files->binary->arch->word_size;
-    values->context = &reader;
-    values->read_constant = read_constant;
-    values->visit = visit_line;
     value_flow_survey(values);
     find_changes(&reader);
     read_function(&reader, function);
     vec_each (variable, &facts->frame)
-        vec_push(&values->objects, (struct frame_range){variable->offset, variable->type->size});
+        value_flow_add_object(values, variable->offset, variable->type->size);
     reader.is_running = true;
-    value_flow_run(values);
+    value_flow_run(values, visit_line, &reader);
     add_reloads(&reader);
-    values->context = NULL;
     vec_free(&reader.locations);
     vec_free(&reader.visits);
 }

@@ -1,7 +1,6 @@
 /* What a function's DWARF says about its values: which point to what, and what is in its frame. */
 #pragma once
 
-#include "symbols/host/data/module_data.h"
 #include "symbols/host/data/value_flow.h"
 
 /* At `line`, the terms that this is filed under plus `offset` point to an object of `type`. */
@@ -15,7 +14,7 @@ struct pointer_fact {
 
 struct frame_variable {
     uint32_t first, end; /* the lines for which it is there; `end` is one past the last */
-    int64_t offset;      /* as in struct frame_range */
+    int64_t offset;      /* from the stack pointer at the function's start */
     struct data_type *type;
     const char *name;
 };
@@ -27,9 +26,9 @@ struct pointer_facts {
     struct map record_sizes; /* a set: sizes of structures that variables are or point to */
 };
 
-/* Fills zeroed `facts`, and runs `values`: set only its `code` and `control`, and free it later. */
+/* Fills zeroed `facts`, and runs both passes of `values`. */
 void pointer_facts_read(struct pointer_facts *facts, struct value_flow *values,
-                        struct module_data *module, Dwarf_Die *function);
+                        Dwarf_Die *function);
 void pointer_facts_free(struct pointer_facts *facts);
 
 /* The facts about the value's terms, the latest first; NULL after the last. */

@@ -48,7 +48,7 @@ struct pointer_types {
     const struct value_flow *values;
     const struct pointer_facts *facts;
     struct module_data *module;
-    Dwarf_Die function;
+    Dwarf_Die *function;
     struct pointer *atoms;
     struct map array_elements; /* the ids of types that this function indexes or steps through */
 };
@@ -73,14 +73,13 @@ static struct pointer with_variable(struct pointer_types *solver, struct pointer
                        solver->module->files->binary->type == ET_EXEC;
 
     if (pointer.base == BASE_IMAGE || is_absolute) {
-        const struct global *found =
-            module_data_global(solver->module, &solver->function, (uint64_t)address->offset);
-        struct global global = found ? *found : (struct global){0};
+        struct global *global =
+            module_data_global(solver->module, solver->function, (uint64_t)address->offset);
 
-        if (!found || !(address->type = data_type_of(solver->module->types, &global.die)))
+        if (!global || !(address->type = data_type_of(solver->module->types, &global->die)))
             return pointer;
-        address->offset = (int64_t)((uint64_t)address->offset - global.address);
-        pointer.name = die_name(&global.die);
+        address->offset = (int64_t)((uint64_t)address->offset - global->address);
+        pointer.name = die_name(&global->die);
     } else if (pointer.base == BASE_FRAME) {
         const struct frame_variable *variable =
             pointer_facts_in_frame(solver->facts, address->offset, line);
@@ -364,13 +363,14 @@ static void want_value(const struct pointer_types *solver, uint32_t id, bool *is
 }
 
 /* Lists the atoms that addresses depend on and that need solving, in order. Sets the others. */
-static void list_atoms(struct pointer_types *solver, const bool *lines, index_vec *list)
+static void list_atoms(struct pointer_types *solver, const struct function_data *function,
+                       index_vec *list)
 {
     const struct value_flow *values = solver->values;
     AUTO_FREE bool *is_wanted = memory_alloc(values->atoms.count, sizeof(bool));
 
-    for (size_t line = 0; line < values->code->lines.count; line++)
-        want_value(solver, lines[line] ? values->lines[line].address : NO_VALUE, is_wanted, list);
+    vec_each (access, &function->accesses)
+        want_value(solver, values->lines[access->line].address, is_wanted, list);
     while (list->count) {
         uint32_t id = list->items[--list->count];
         const struct atom *atom = &values->atoms.items[id];
@@ -402,21 +402,12 @@ static bool is_same(const struct pointer *left, const struct pointer *right)
 }
 
 /* The first pass trusts what enters each cycle, and later ones check that against its end. */
-struct pointer_types *pointer_types_solve(const struct value_flow *values,
-                                          const struct pointer_facts *facts,
-                                          struct module_data *module, Dwarf_Die *function,
-                                          const bool *lines)
+static void solve(struct pointer_types *solver, const struct function_data *function)
 {
-    struct pointer_types *solver = memory_alloc(1, sizeof(*solver));
     AUTO_FREE index_vec list = {0};
     bool has_changed = true;
 
-    *solver = (struct pointer_types){.values = values,
-                                     facts,
-                                     module,
-                                     .atoms = memory_alloc(values->atoms.count, sizeof(unknown))};
-    solver->function = *function;
-    list_atoms(solver, lines, &list);
+    list_atoms(solver, function, &list);
     for (unsigned pass = 0; has_changed; pass++) {
         size_t kept = 0;
 
@@ -433,7 +424,6 @@ struct pointer_types *pointer_types_solve(const struct value_flow *values,
         }
         list.count = kept;
     }
-    return solver;
 }
 
 /* Numbers that are indexed in pairs, or read in parts, as one of the function's structures is. */
@@ -453,10 +443,10 @@ static bool may_be_cast(const struct pointer_types *solver, const struct choice 
     return false;
 }
 
-struct data_place pointer_types_place(struct pointer_types *solver, uint32_t line)
+static struct data_place place_of(struct pointer_types *solver, const struct access *access)
 {
-    struct choice choice = choose(solver, solver->values->lines[line].address, line,
-                                  solver->values->code->lines.items[line].effect->size);
+    struct choice choice =
+        choose(solver, solver->values->lines[access->line].address, access->line, access->size);
     const struct pointer *pointer = &choice.pointer;
 
     if (choice.fit > FIT_OUTSIDE && !may_be_cast(solver, &choice) &&
@@ -471,9 +461,14 @@ struct data_place pointer_types_place(struct pointer_types *solver, uint32_t lin
     return (struct data_place){.kind = PLACE_UNKNOWN};
 }
 
-void pointer_types_free(struct pointer_types *solver)
+void pointer_types_place(struct function_data *function, const struct value_flow *values,
+                         const struct pointer_facts *facts, Dwarf_Die *die)
 {
-    map_free(&solver->array_elements);
-    free(solver->atoms);
-    free(solver);
+    AUTO_FREE struct pointer *atoms = memory_alloc(values->atoms.count, sizeof(*atoms));
+    struct pointer_types solver = {values, facts, values->module, die, .atoms = atoms};
+
+    solve(&solver, function);
+    vec_each (access, &function->accesses)
+        access->place = place_of(&solver, access);
+    map_free(&solver.array_elements);
 }

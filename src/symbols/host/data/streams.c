@@ -252,13 +252,12 @@ static void note_stores(struct stream_finder *finder)
     }
 }
 
-bool *streams_reach(struct function_data *function, const struct value_flow *values,
-                    const bool *wanted_lines)
+void streams_list_accesses(struct function_data *function, const struct value_flow *values,
+                           const bool *wanted_lines)
 {
     const size_t count = function->code->lines.count;
     struct stream_finder finder = {.function = function, values};
     AUTO_FREE uint64_t *bases = memory_alloc(count, sizeof(*bases));
-    bool *is_reached = memory_alloc(count, sizeof(*is_reached));
 
     note_stores(&finder);
     for (uint32_t line = 0; wanted_lines && line < count; line++) {
@@ -271,12 +270,20 @@ bool *streams_reach(struct function_data *function, const struct value_flow *val
         if (wanted_lines[line])
             map_put(&finder.by_base, bases[line]);
     }
-    for (uint32_t line = 0; line < count; line++)
-        is_reached[line] = values->lines[line].address != NO_VALUE &&
-                           (!wanted_lines || map_find(&finder.by_base, bases[line]));
+    vec_reserve(&function->access_of_line, count);
+    for (uint32_t line = 0; line < count; line++) {
+        const struct effect *effect = function->code->lines.items[line].effect;
+        bool is_kept = values->lines[line].address != NO_VALUE &&
+                       (!wanted_lines || map_find(&finder.by_base, bases[line]));
+
+        vec_push(&function->access_of_line, is_kept ? function->accesses.count : NO_INDEX);
+        if (is_kept)
+            vec_push(&function->accesses,
+                     (struct access){line, function->control.block_of_line.items[line],
+                                     .size = effect->size, effect->reads, effect->writes});
+    }
     map_free(&finder.by_base);
     map_free(&finder.stores);
-    return is_reached;
 }
 
 static void add_access(struct stream_finder *finder, struct access *access)

@@ -3,12 +3,12 @@
 
 #include "symbols/host/data/accesses.h"
 
-/* Fill `function->accesses` first. Adds `streams`, and sets each access's `stream` and `offset`. */
-void streams_find(struct function_data *function, const struct value_flow *values);
-
 /*
- * A flag for each line: whether it is an access that may share a stream with one of `wanted_lines`.
- * If `wanted_lines` is NULL, every access is flagged. The caller frees the result.
+ * Fills `accesses` and `access_of_line` with the loads and stores that may share a stream with one
+ * of `wanted_lines`, or with all of them if that is NULL.
  */
-bool *streams_reach(struct function_data *function, const struct value_flow *values,
-                    const bool *wanted_lines);
+void streams_list_accesses(struct function_data *function, const struct value_flow *values,
+                           const bool *wanted_lines);
+
+/* Set each access's `place` first. Adds `streams`, and sets each access's `stream` and `offset`. */
+void streams_find(struct function_data *function, const struct value_flow *values);

@@ -190,8 +190,8 @@ static uint32_t load(struct value_flow *flow, uint32_t start, unsigned distance,
     if (slot && flow->state[slot])
         return flow->state[slot];
     if (value_is_offset_from(&address, IMAGE_REGISTER) &&
-        flow->read_constant(flow->context, (uint64_t)address.offset, size, &constant.offset,
-                            &is_address)) {
+        module_data_constant(flow->module, (uint64_t)address.offset, size, &constant.offset,
+                             &is_address)) {
         struct value value = is_address ? atom_value(IMAGE_REGISTER) : (struct value){0};
 
         if (value_add(&value, &constant, 1))
@@ -370,7 +370,8 @@ static void enter_block(struct value_flow *flow, const struct block *block)
         settle_counter(flow, block->predecessors.items[0]);
 }
 
-static void run(struct value_flow *flow)
+void value_flow_run(struct value_flow *flow, void (*visit)(void *context, uint32_t line),
+                    void *context)
 {
     unsigned count = flow->is_survey ? EFFECT_REGISTERS : flow->variable_count;
 
@@ -390,8 +391,8 @@ static void run(struct value_flow *flow)
         for (; flow->line < block->end; flow->line++) {
             const struct effect *effect = flow->code->lines.items[flow->line].effect;
 
-            if (!flow->is_survey)
-                flow->visit(flow->context, flow->line);
+            if (visit)
+                visit(context, flow->line);
             step(flow, effect);
             if (flow->is_survey)
                 note_frame_pointers(flow, effect);
@@ -400,8 +401,14 @@ static void run(struct value_flow *flow)
     }
 }
 
+static int compare_offsets(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
 void value_flow_survey(struct value_flow *flow)
 {
+    flow->word_size = flow->module->files->binary->arch->word_size;
     flow->lines = memory_alloc(flow->code->lines.count, sizeof(*flow->lines));
     flow->written = memory_alloc(flow->control->blocks.count, sizeof(*flow->written));
     flow->compared = memory_alloc(flow->control->blocks.count, sizeof(*flow->compared));
@@ -409,38 +416,28 @@ void value_flow_survey(struct value_flow *flow)
     vec_reserve(&flow->values, EFFECT_REGISTERS + 3 * flow->code->lines.count);
     flow->variable_count = MOST_VARIABLES;
     flow->is_survey = true;
-    run(flow);
+    value_flow_run(flow, NULL, NULL);
     flow->is_survey = false;
+    vec_sort(&flow->pointed_to, compare_offsets);
     flow->variable_count = EFFECT_REGISTERS + (unsigned)flow->slots.count;
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* A callee or a pointer may change what is pointed to. */
-void value_flow_run(struct value_flow *flow)
+void value_flow_add_object(struct value_flow *flow, int64_t offset, uint64_t size)
 {
-    vec_sort(&flow->pointed_to, compare_offsets);
-    vec_each (object, &flow->objects) {
-        const int64_t *offsets = flow->pointed_to.items;
-        size_t first = lower_bound(i, flow->pointed_to.count, offsets[i] < object->offset);
+    const int64_t *pointed_to = flow->pointed_to.items;
+    size_t first = lower_bound(i, flow->pointed_to.count, pointed_to[i] < offset);
 
-        if (first == flow->pointed_to.count ||
-            (uint64_t)(offsets[first] - object->offset) >= object->size)
-            continue;
-        map_each (slot, &flow->slots) {
-            if (slot->key - (uint64_t)object->offset < object->size)
-                slot->number = 0;
-        }
+    if (first == flow->pointed_to.count || (uint64_t)(pointed_to[first] - offset) >= size)
+        return;
+    map_each (slot, &flow->slots) {
+        if (slot->key - (uint64_t)offset < size)
+            slot->number = 0;
     }
-    run(flow);
 }
 
 void value_flow_free(struct value_flow *flow)
 {
-    vec_free(&flow->objects);
     vec_free(&flow->atoms);
     vec_free(&flow->values);
     vec_free(&flow->pointed_to);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "symbols/host/data/control_flow.h"
+#include "symbols/host/data/module_data.h"
 
 enum {
     MOST_TERMS = 4,
@@ -42,30 +43,18 @@ struct value {
     int64_t offset;
 };
 
-/* Bytes of the frame, counted from the stack pointer at the function's start. */
-struct frame_range {
-    int64_t offset;
-    uint64_t size;
-};
-
 /* The ids of a load's or a store's address, and of the first two values that it transfers. */
 struct line_values {
     uint32_t address; /* NO_VALUE if the line is neither */
     uint32_t transferred[2];
 };
 
-/* Set the fields from `code` to `visit`, and zero the rest. Both callbacks are required. */
+/* Set `code`, `control` and `module`, and zero the rest. */
 struct value_flow {
     const struct disassembly *code;
     const struct control_flow *control;
+    struct module_data *module; /* for literal pools and the GOT */
     unsigned word_size;
-    void *context;
-    /* Reads a literal pool or the GOT at an ELF address, as module_data_constant does. */
-    bool (*read_constant)(void *context, uint64_t address, unsigned size, int64_t *number,
-                          bool *is_address);
-    /* Called before each line of value_flow_run. It may call value_flow_read. */
-    void (*visit)(void *context, uint32_t line);
-    VEC(struct frame_range) objects; /* frame variables; untracked if pointed to */
 
     VEC(struct atom) atoms;
     VEC(struct value) values;
@@ -77,7 +66,7 @@ struct value_flow {
 
     bool is_survey;
     struct map slots;        /* by offset: the variable, or 0 if it is not tracked */
-    VEC(int64_t) pointed_to; /* offsets in the frame */
+    VEC(int64_t) pointed_to; /* offsets from the stack pointer at the function's start */
     unsigned variable_count;
     struct variable_set *written; /* by block */
     uint32_t *states;             /* by block: the value of each variable at its end */
@@ -86,9 +75,15 @@ struct value_flow {
     uint32_t block, line;
 };
 
-/* A first pass, which finds the frame's slots. Then fill `objects`, and call value_flow_run. */
+/* A first pass, which finds the frame's slots. */
 void value_flow_survey(struct value_flow *flow);
-void value_flow_run(struct value_flow *flow);
+
+/* Between the passes: declares a variable in the frame. If it is pointed to, it is not tracked. */
+void value_flow_add_object(struct value_flow *flow, int64_t offset, uint64_t size);
+
+/* The second pass. `visit` is called before each line, and may call value_flow_read. */
+void value_flow_run(struct value_flow *flow, void (*visit)(void *context, uint32_t line),
+                    void *context);
 void value_flow_free(struct value_flow *flow);
 
 /* A register's value at the line being visited. */
