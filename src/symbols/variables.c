@@ -76,23 +76,12 @@ static const struct mapping *code_before(const struct address_space *space, uint
     return found;
 }
 
-/* A runtime address minus its ELF address. */
-static bool find_bias(const struct mapping *mapping, const struct module_files *files,
-                      uint64_t *bias)
+static const struct elf_segment *mapped_code(const struct mapping *mapping,
+                                             const struct elf_image *image)
 {
-    const struct elf_image *image = files->binary ?: files->debug;
-
-    *bias = files->kernel_shift;
-    if (!image || mapping->module->kind == MODULE_KERNEL)
-        return image;
-    vec_each (segment, &image->segments) {
-        if (segment->is_code && segment->offset + segment->size > mapping->offset &&
-            segment->offset < mapping->offset + (mapping->end - mapping->start)) {
-            *bias = mapping->start - mapping->offset + segment->offset - segment->address;
-            return true;
-        }
-    }
-    return false;
+    return vec_find(segment, &image->segments,
+                    segment->is_code && segment->offset + segment->size > mapping->offset &&
+                        segment->offset < mapping->offset + (mapping->end - mapping->start));
 }
 
 static const char *describe(struct variables *variables, const struct symbol_table *table,
@@ -128,19 +117,23 @@ struct module *variables_locate(struct variables *variables, const struct addres
     const struct mapping *mapping = code_before(space, address);
     const struct module_files *files =
         mapping ? symbolizer_files(variables->symbolizer, mapping->module) : NULL;
-    GElf_Phdr header;
-    uint64_t bias;
+    const struct elf_image *image = files ? files->binary ?: files->debug : NULL;
 
-    if (!files || !find_bias(mapping, files, &bias))
+    if (!image)
         return NULL;
-    *elf_address = address - bias;
+    if (mapping->module->kind == MODULE_KERNEL) {
+        *elf_address = address - files->kernel_shift;
+    } else {
+        const struct elf_segment *code = mapped_code(mapping, image);
 
-    /* An image's `segments` leave out .bss. */
-    for (int i = 0; gelf_getphdr((files->binary ?: files->debug)->elf, i, &header); i++) {
-        if (header.p_type == PT_LOAD && *elf_address - header.p_vaddr < header.p_memsz)
-            return mapping->module;
+        if (!code)
+            return NULL;
+        *elf_address = address - mapping->start + mapping->offset - code->offset + code->address;
     }
-    return NULL;
+    return vec_any(segment, &image->segments,
+                   *elf_address - segment->address < segment->memory_size)
+               ? mapping->module
+               : NULL;
 }
 
 const char *variables_find_in(struct variables *variables, struct module *module,

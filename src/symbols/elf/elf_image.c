@@ -84,7 +84,8 @@ static void read_load_segments(struct elf_image *image)
         struct elf_segment segment = {.address = header.p_vaddr,
                                       .offset = header.p_offset,
                                       .size = header.p_filesz,
-                                      .is_code = header.p_flags & PF_X};
+                                      .is_code = header.p_flags & PF_X,
+                                      .memory_size = header.p_memsz};
         if (!image->has_code) {
             segment.offset = end + (header.p_align ? (header.p_vaddr - end) % header.p_align : 0);
             segment.size = header.p_memsz;
@@ -112,7 +113,7 @@ static void lay_out_kernel_module(struct elf_image *image)
             end = ALIGN_UP(end, section.header.sh_addralign);
         vec_push(&image->segments,
                  (struct elf_segment){end, section.header.sh_offset, section.header.sh_size, true,
-                                      elf_ndxscn(section.handle)});
+                                      .section = elf_ndxscn(section.handle)});
         end += section.header.sh_size;
     }
 }

@@ -15,7 +15,8 @@ struct elf_segment {
     uint64_t offset;  /* in the file that ran; inferred if this is only its debug file */
     uint64_t size;    /* without .bss, except in a debug file */
     bool is_code;
-    size_t section; /* its index, in a kernel module */
+    size_t section;       /* its index, in a kernel module */
+    uint64_t memory_size; /* with .bss; 0 in a kernel module */
 };
 
 /* Callers may read these fields, but must not change them. */
