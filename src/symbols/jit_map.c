@@ -22,29 +22,37 @@ static uint64_t end_of(const struct symbol_entry *range)
 }
 
 /*
- * Cuts the addresses at each start and end, and lets the ranges claim the pieces, the latest first.
- * A claimed piece's `size` is how many pieces a search for a free one may skip.
+ * Gives the range's name to each of its pieces that is still free. A free piece's `size` is 0. A
+ * taken piece's is a number of pieces to skip, all taken; it grows with each pass, to keep this
+ * fast.
  */
-static void add_part(struct jit_map *map, struct symbol_table *table)
+static void claim_pieces(struct symbol_table *pieces, const struct symbol_entry *range)
+{
+    struct symbol_entry *piece = (void *)symbol_table_floor(pieces, range->start);
+
+    for (; piece->start < end_of(range); piece += piece->size) {
+        if (piece->size)
+            piece->size += piece[piece->size].size;
+        else
+            *piece = (struct symbol_entry){piece->start, .size = 1, range->name};
+    }
+}
+
+/* Sorts the table and removes its overlaps. Each address goes to the last range that covers it. */
+static void resolve_overlaps(struct symbol_table *table)
 {
     AUTO_FREE_WITH(symbol_table_free) struct symbol_table pieces = {0};
 
+    /* A piece runs from the start or end of one range to the next start or end of any. */
     vec_each (range, &table->entries) {
         vec_push(&pieces.entries, (struct symbol_entry){.start = range->start});
         vec_push(&pieces.entries, (struct symbol_entry){.start = end_of(range)});
     }
     symbol_table_sort(&pieces);
-    while (table->entries.count) {
-        const struct symbol_entry *range = &table->entries.items[--table->entries.count];
-        struct symbol_entry *piece = (void *)symbol_table_floor(&pieces, range->start);
+    while (table->entries.count)
+        claim_pieces(&pieces, &table->entries.items[--table->entries.count]);
 
-        for (; piece->start < end_of(range); piece += piece->size) {
-            if (piece->size)
-                piece->size += piece[piece->size].size;
-            else
-                *piece = (struct symbol_entry){piece->start, 1, range->name};
-        }
-    }
+    /* Neighbouring pieces of one range are joined again. */
     vec_each (piece, &pieces.entries) {
         if (!piece->size || piece[1].start == piece->start)
             continue;
@@ -52,8 +60,12 @@ static void add_part(struct jit_map *map, struct symbol_table *table)
             vec_push(&table->entries, (struct symbol_entry){piece->start, 0, piece->name});
         vec_last(&table->entries)->size += (uint32_t)(piece[1].start - piece->start);
     }
-    if (table->strings.size)
-        vec_push(&map->parts, *table);
+}
+
+static void add_part(struct jit_map *map, struct symbol_table *table)
+{
+    if (table->entries.count)
+        resolve_overlaps(vec_push(&map->parts, *table));
 }
 
 void jit_map_read(struct jit_map *map, FILE *in, bool is_growing)

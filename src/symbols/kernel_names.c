@@ -223,15 +223,17 @@ void kernel_names_attach(struct kernel_names *names, const struct module *module
 bool kernel_names_find(struct kernel_names *names, const struct module *module, uint64_t offset,
                        struct carried_symbol *symbol)
 {
-    uint64_t base = module->kind == MODULE_KERNEL ? -names->shift : module->load_address;
+    bool is_kernel = module->kind == MODULE_KERNEL;
+    uint64_t base = is_kernel ? -names->shift : module->load_address;
 
-    if (names->oracle.answer
-            ? !kernel_oracle_find(&names->oracle, base + offset,
-                                  module->kind == MODULE_KERNEL ? NULL : module->name, symbol) ||
-                  symbol->start < base
-            : !names->is_usable || !symbol_table_find(&names->list.table, base + offset, symbol))
+    if (names->oracle.answer) {
+        if (!kernel_oracle_find(&names->oracle, base + offset, is_kernel ? NULL : module->name,
+                                symbol) ||
+            symbol->start < base)
+            return false;
+    } else if (!names->is_usable || !symbol_table_find(&names->list.table, base + offset, symbol)) {
         return false;
-    if (module->kind == MODULE_KERNEL_MODULE && !names->oracle.answer) {
+    } else if (!is_kernel) {
         const struct kallsyms_module *listed = find_listed(names, module);
 
         if (!listed || symbol->start < listed->start || symbol->start > listed->last)
