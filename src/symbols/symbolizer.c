@@ -106,9 +106,11 @@ void symbolizer_release_pages(struct symbolizer *symbolizer)
     }
 }
 
-static void init_state(const struct symbolizer *symbolizer, const struct module *module,
-                       struct module_state *state)
+/* Keeps only the names that have been shown. */
+static void reset_state(struct symbolizer *symbolizer, const struct module *module,
+                        struct module_state *state)
 {
+    close_files(symbolizer, state);
     *state = (struct module_state){
         .files.kind = module->kind,
         .elf_names = {.files = &state->files, .debug_reader = symbolizer->sources->debug_reader},
@@ -123,7 +125,7 @@ static struct module_state *state_of(struct symbolizer *symbolizer, const struct
     struct module_state **state = &symbolizer->states.items[module->id];
     if (!*state) {
         *state = arena_alloc(&symbolizer->arena, sizeof(**state));
-        init_state(symbolizer, module, *state);
+        reset_state(symbolizer, module, *state);
     }
     return *state;
 }
@@ -136,8 +138,7 @@ void symbolizer_adopt(struct symbolizer *symbolizer, struct module *module, stru
         elf_image_close(image);
         return;
     }
-    close_files(symbolizer, state); /* what was looked up without a file is empty */
-    init_state(symbolizer, module, state);
+    reset_state(symbolizer, module, state); /* what was looked up without a file is empty */
     state->files.binary = state->files.debug = image;
     module->is_go = image->is_go;
     if (!module->build_id.size && !module->code_hash)
@@ -148,8 +149,7 @@ void symbolizer_forget(struct symbolizer *symbolizer, struct module *module)
 {
     struct module_state *state = state_of(symbolizer, module);
 
-    close_files(symbolizer, state);
-    init_state(symbolizer, module, state);
+    reset_state(symbolizer, module, state);
     state->has_searched = true;
     map_free(&symbolizer->inlined_names); /* its keys point into files */
 }
@@ -168,13 +168,6 @@ void symbolizer_suspend(struct symbolizer *symbolizer, struct module *module,
     state->has_searched = false;
     state->is_suspended = true;
     symbolizer->on_resume = on_resume;
-}
-
-static void resume(struct symbolizer *symbolizer, struct module *module, struct module_state *state)
-{
-    state->is_suspended = false;
-    elf_image_resume(state->files.binary);
-    symbolizer->on_resume.call(symbolizer->on_resume.context, module);
 }
 
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer)
@@ -196,8 +189,11 @@ const struct module_files *symbolizer_files(struct symbolizer *symbolizer, struc
 {
     struct module_state *state = state_of(symbolizer, module);
 
-    if (state->is_suspended)
-        resume(symbolizer, module, state);
+    if (state->is_suspended) {
+        state->is_suspended = false;
+        elf_image_resume(state->files.binary);
+        symbolizer->on_resume.call(symbolizer->on_resume.context, module);
+    }
     if (state->has_searched)
         return &state->files;
     state->has_searched = true;

@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/io/file.h"
 #include "base/text.h"
 
 /* A build tree is mostly these, and none of them is ever mapped. */
@@ -26,17 +26,14 @@ static void add_file(struct file_index *index, const char *path)
         return;
     }
 
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-    if (fd < 0)
+    if (fd < 0 || elf_image_open(fd, path, &image, &ignored) < 0)
         return;
-    if (elf_image_open(fd, path, &image, &ignored) == 0) {
-        vec_push(&index->files,
-                 (struct indexed_file){arena_string(&index->arena, path), image->build_id,
-                                       image->build_id.size ? 0 : elf_image_code_hash(image)});
-        elf_image_close(image);
-    }
-    close(fd);
+    vec_push(&index->files,
+             (struct indexed_file){arena_string(&index->arena, path), image->build_id,
+                                   image->build_id.size ? 0 : elf_image_code_hash(image)});
+    elf_image_close(image);
 }
 
 static int is_worth_a_look(const struct dirent *entry)

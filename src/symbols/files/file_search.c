@@ -22,7 +22,7 @@ static int check_named(const char *option, const char *path, struct error *err)
 /* Refuses a file such as the kernel's compressed image, or an archive of debug files. */
 static int check_is_elf(const char *option, const char *path, const char *remedy, struct error *err)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct elf_image *image;
 
     if (fd < 0)
@@ -31,7 +31,6 @@ static int check_is_elf(const char *option, const char *path, const char *remedy
     int status = elf_image_open(fd, path, &image, err);
 
     elf_image_close(image);
-    close(fd);
     if (status == 0)
         return 0;
     error_context(err, "%s %s", option, path);
@@ -242,8 +241,6 @@ static void try_index(struct file_match *match, const struct file_index *index)
 
 static void try_trees(struct file_search *search, struct file_match *match)
 {
-    if (file_match_is_complete(match))
-        return;
     for (size_t i = 0; !search->has_index && i < search->trees.count; i++)
         file_index_add(&search->index, search->trees.items[i], true);
     search->has_index = true;
@@ -276,7 +273,8 @@ static void try_named_places(struct file_search *search, struct file_match *matc
         try_root(match, CLAIM_USER, search->sysroot);
     if (search->sysroot && kind == MODULE_KERNEL_MODULE && !file_match_is_complete(match))
         try_kernel_modules(search, match);
-    try_trees(search, match);
+    if (!file_match_is_complete(match))
+        try_trees(search, match);
 }
 
 static void try_own_vdso(struct file_match *match)

@@ -1,11 +1,11 @@
 #include "symbols/host/compressed_elf.h"
 
-#include <libdeflate.h>
 #include <lzma.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "base/io/embedded.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -35,13 +35,7 @@ static size_t inflate_zstd(const void *bytes, size_t size, void *out)
 
 static size_t inflate_gzip(const void *bytes, size_t size, void *out)
 {
-    struct libdeflate_decompressor *state = memory_check(libdeflate_alloc_decompressor());
-    size_t written;
-    bool is_whole = libdeflate_gzip_decompress(state, bytes, size, out, INFLATED_SIZE_LIMIT,
-                                               &written) == LIBDEFLATE_SUCCESS;
-
-    libdeflate_free_decompressor(state);
-    return is_whole ? written : 0;
+    return embedded_unpack(bytes, size, out, INFLATED_SIZE_LIMIT);
 }
 
 static int inflate_elf(inflater *inflate_into, const void *bytes, size_t size, const char *path,

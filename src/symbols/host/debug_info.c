@@ -171,7 +171,7 @@ static struct debug_info *debug_info_open(struct module_files *files, struct fil
 
     info->files = files;
     info->search = search;
-    if (open_dwarf(info) || has_go_lines)
+    if (open_dwarf(info) || (has_go_lines && !info->own.is_whole))
         return info;
     debug_info_close(info);
     return NULL;
@@ -181,12 +181,8 @@ struct debug_info *debug_info_open_whole(struct module_files *files, struct file
 {
     struct debug_info *info = memory_alloc(1, sizeof(*info));
 
-    *info = (struct debug_info){files, search, .own.is_whole = true, .shared.is_whole = true};
-    go_lines_open(files->binary, &info->go);
-    if (open_dwarf(info))
-        return info;
-    debug_info_close(info);
-    return NULL;
+    info->own.is_whole = info->shared.is_whole = true;
+    return debug_info_open(files, search, info);
 }
 
 /* libdw takes a relative path from the folder of the file that names it. */
