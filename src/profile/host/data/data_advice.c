@@ -114,9 +114,7 @@ static struct number_text format_factor(double factor)
 }
 
 /* Adds the advice if it gains enough. */
-static bool advise(const struct adviser *adviser, enum advice_kind kind, double factor,
-                   const char *format, ...) PRINTF_LIKE(4);
-
+PRINTF_LIKE(4)
 static bool advise(const struct adviser *adviser, enum advice_kind kind, double factor,
                    const char *format, ...)
 {
@@ -358,13 +356,11 @@ void data_advise_threads(struct data_profile *data, struct type_use *use)
 
             if (!text)
                 continue;
-            vec_push(&use->advice, (struct data_advice){
-                                       ADVICE_FALSE_SHARING,
-                                       arena_format(&data->arena,
-                                                    "%s: each thread then fetches its line once, "
-                                                    "and not after every write by another.",
-                                                    text),
-                                       NAN});
+            text = arena_format(
+                &data->arena,
+                "%s: each thread then fetches its line once, and not after every write by another.",
+                text);
+            vec_push(&use->advice, (struct data_advice){ADVICE_FALSE_SHARING, text, NAN});
             return;
         }
     }

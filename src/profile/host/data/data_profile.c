@@ -17,13 +17,12 @@ struct builder {
     const struct profile *profile;
     struct data_reader *reader;
     struct intern type_keys;
-    struct map use_of_type; /* by id: the index plus one */
 
     /* For one function. */
     const struct blamed_function *function;
     double *weights;    /* by access */
-    struct map threads; /* by task and stream: an index in `thread_tallies`, plus one */
-    VEC(struct data_writer) thread_tallies;
+    struct map threads; /* by task and stream: a struct data_writer in `tallies` */
+    struct arena tallies;
 };
 
 /* Each unit has its own pointer types, so types are told apart by what the user would see. */
@@ -31,22 +30,19 @@ static struct type_use *use_of(struct builder *builder, struct data_type *type)
 {
     struct data_profile *data = builder->data;
     struct type_table *types = &builder->reader->types;
-    struct map_entry *known = map_put(&builder->use_of_type, type->id);
+    const char *name = data_type_name(types, type);
+    uint64_t record = type->id;
+    uint32_t index = data_type_is_record(type)
+                         ? intern_bytes(&builder->type_keys, &record, sizeof(record))
+                         : intern_string(&builder->type_keys, name);
 
-    if (!known->number) {
-        const char *name = data_type_name(types, type);
-        AUTO_FREE char *key =
-            string_format("%s %u", name, data_type_is_record(type) ? type->id : 0);
+    if (index == data->types.count) {
         const data_field_vec *fields = data_type_fields(types, type);
+        struct field_use *uses = arena_alloc(&data->arena, (fields->count + 1) * sizeof(*uses));
 
-        known->number = intern_string(&builder->type_keys, key) + 1ULL;
-        if (known->number > data->types.count)
-            vec_push(&data->types,
-                     (struct type_use){type, name, .fields = fields,
-                                       arena_alloc(&data->arena, (fields->count + 1) *
-                                                                     sizeof(struct field_use))});
+        vec_push(&data->types, (struct type_use){type, name, .fields = fields, uses});
     }
-    return &data->types.items[known->number - 1];
+    return &data->types.items[index];
 }
 
 static void add_to_thread(struct builder *builder, const struct profile_row *row,
@@ -60,11 +56,11 @@ static void add_to_thread(struct builder *builder, const struct profile_row *row
         return;
 
     struct map_entry *entry = map_put(&builder->threads, map_pair(row->key.task, stream));
+    struct data_writer *tally = entry->pointer ?: arena_alloc(&builder->tallies, sizeof(*tally));
 
-    entry->number = entry->number ?: builder->thread_tallies.count + 1;
-    vec_extend(&builder->thread_tallies, entry->number);
-    builder->thread_tallies.items[entry->number - 1].weight += blame->part * (double)row->weight;
-    builder->thread_tallies.items[entry->number - 1].samples += blame->part * (double)row->samples;
+    entry->pointer = tally;
+    tally->weight += blame->part * (double)row->weight;
+    tally->samples += blame->part * (double)row->samples;
 }
 
 static void add_writers(struct builder *builder)
@@ -74,7 +70,7 @@ static void add_writers(struct builder *builder)
     map_each (entry, &builder->threads) {
         const struct task *task = &builder->profile->tasks.items[entry->key >> 32];
         const struct stream *stream = &function->streams.items[(uint32_t)entry->key];
-        const struct data_writer *tally = &builder->thread_tallies.items[entry->number - 1];
+        const struct data_writer *tally = entry->pointer;
         bool is_own_element = stream->loop != NO_INDEX && !stream->is_global &&
                               !function->control.loops.items[stream->loop].has_calls;
 
@@ -90,7 +86,7 @@ static void add_writers(struct builder *builder)
         }
     }
     map_free(&builder->threads);
-    builder->thread_tallies.count = 0;
+    arena_free(&builder->tallies);
 }
 
 static void add_walk(struct builder *builder, const struct stream *stream,
@@ -285,8 +281,6 @@ void data_profile_build(struct data_profile *data, const struct profile *profile
     vec_each (use, &data->types)
         finish_type(&builder, use);
     intern_free(&builder.type_keys);
-    map_free(&builder.use_of_type);
-    vec_free(&builder.thread_tallies);
 }
 
 void data_profile_free(struct data_profile *data)
