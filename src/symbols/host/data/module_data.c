@@ -258,11 +258,15 @@ static void read_got(struct module_data *module)
     elf_symbols_open(binary, SHT_DYNSYM, &symbols);
     while (elf_image_next_section(binary, &section)) {
         bool has_addends = section.header.sh_type == SHT_RELA;
-        Elf_Data *data = has_addends || section.header.sh_type == SHT_REL
-                             ? elf_getdata(section.handle, NULL)
-                             : NULL;
 
-        for (int i = 0; data && elf_relocation_get(data, i, &relocation); i++) {
+        /* --emit-relocs leaves others, whose offsets into the DWARF may equal a slot's address. */
+        if ((!has_addends && section.header.sh_type != SHT_REL) ||
+            !(section.header.sh_flags & SHF_ALLOC))
+            continue;
+
+        Elf_Data *data = elf_getdata(section.handle, NULL);
+
+        for (int i = 0; elf_relocation_get(data, i, &relocation); i++) {
             struct map_entry *slot = map_find(&module->got, relocation.r_offset);
             size_t index = GELF_R_SYM(relocation.r_info);
             struct elf_symbol symbol;
