@@ -94,6 +94,15 @@ static int read_section(struct header_reader *reader, struct file_section sectio
                                         : error_os(reader->err, got < 0 ? errno : EIO, "read it");
 }
 
+/* `entry` holds a struct file_section. It may be unaligned, and may lie in `out`. */
+static int read_listed_section(struct header_reader *reader, const void *entry, struct buffer *out)
+{
+    struct file_section section;
+
+    memcpy(&section, entry, sizeof(section));
+    return read_section(reader, section, out);
+}
+
 int header_add_event(struct capture *capture, const void *attr, size_t size, const void *ids,
                      size_t ids_size, struct error *err)
 {
@@ -125,11 +134,8 @@ static int read_events(struct header_reader *reader)
     for (struct cursor list = cursor_over(entries.bytes, entries.size);
          !status && list.left >= entry_size;) {
         const void *attr = cursor_take(&list, attr_size);
-        struct file_section id_section;
 
-        id_section.offset = cursor_u64(&list);
-        id_section.size = cursor_u64(&list);
-        status = read_section(reader, id_section, &ids)
+        status = read_listed_section(reader, cursor_take(&list, sizeof(struct file_section)), &ids)
                      ?: header_add_event(reader->capture, attr, (size_t)attr_size, ids.bytes,
                                          ids.size, reader->err);
     }
@@ -146,19 +152,10 @@ static int read_features(struct header_reader *reader)
     for (unsigned type = 0; !status && type < CAPTURE_FEATURE_BITS; type++) {
         if (!(reader->header.features[type / 64] >> type % 64 & 1))
             continue;
-        status = read_section(reader, entry, &bytes);
-        entry.offset += sizeof(entry);
-        if (status)
-            break;
-
-        struct cursor place = cursor_over(bytes.bytes, bytes.size);
-        struct file_section section = {0};
-
-        section.offset = cursor_u64(&place);
-        section.size = cursor_u64(&place);
-        status = read_section(reader, section, &bytes)
+        status = read_section(reader, entry, &bytes) ?: read_listed_section(reader, bytes.bytes, &bytes)
                      ?: feature_read(reader->capture, type, cursor_over(bytes.bytes, bytes.size),
                                      reader->err);
+        entry.offset += sizeof(entry);
     }
     return status;
 }

@@ -24,8 +24,6 @@ enum {
     CLOSING_SIZE = 1024, /* and for the facts that close a recording */
 
     COMPRESSION_LEVEL = 3,
-    COMPRESSION_WINDOW_LOG = 21,
-    COMPRESSION_HASH_LOG = 17,
 };
 
 struct capture_writer {
@@ -35,15 +33,15 @@ struct capture_writer {
     size_t trailer_size;
     ZSTD_CCtx *compressor; /* one stream runs through all compressed records; or NULL */
 
-    struct buffer names;   /* the round's notes of modules and symbols, which go first */
-    struct buffer pending; /* its other records, whole */
-    struct buffer compressed;
+    struct buffer names;    /* the round's notes of modules and symbols, which go first */
+    struct buffer pending;  /* its other records, whole */
     struct buffer withheld; /* from a stream, until the commit */
     bool withholds;
     uint64_t size;
     uint64_t max_size;
     bool is_full;
     bool is_closing;
+    uint8_t compressed[RECORD_SIZE_LIMIT];
 };
 
 static int report_write_failure(const struct capture_writer *writer, int code, struct error *err)
@@ -73,13 +71,8 @@ static int write_slice(struct capture_writer *writer, const uint8_t *bytes, size
                        struct error *err)
 {
     struct perf_event_header header = {.type = RECORD_COMPRESSED};
-    struct buffer *out = &writer->compressed;
-
-    out->size = 0;
-
     ZSTD_inBuffer input = {bytes, size, 0};
-    ZSTD_outBuffer output = {buffer_extend(out, RECORD_SIZE_LIMIT), RECORD_SIZE_LIMIT,
-                             sizeof(header)};
+    ZSTD_outBuffer output = {writer->compressed, sizeof(writer->compressed), sizeof(header)};
     size_t left = ZSTD_compressStream2(writer->compressor, &output, &input, ZSTD_e_flush);
 
     if (left)
@@ -87,8 +80,8 @@ static int write_slice(struct capture_writer *writer, const uint8_t *bytes, size
 
     /* No padding: readers would take it for part of the stream. */
     header.size = (uint16_t)output.pos;
-    memcpy(out->bytes, &header, sizeof(header));
-    return write_bytes(writer, out->bytes, output.pos, err);
+    memcpy(writer->compressed, &header, sizeof(header));
+    return write_bytes(writer, writer->compressed, output.pos, err);
 }
 
 /* Writes and empties `records`. A slice ends at `cut`, wherever the others do. */
@@ -246,9 +239,9 @@ static ZSTD_CCtx *compressor_create(bool saves_memory)
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     /* It looks for long matches first, and so beats ZSTD_fast on call chains in speed too. */
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_strategy, ZSTD_dfast);
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_windowLog, COMPRESSION_WINDOW_LOG - 2 * saves_memory);
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, COMPRESSION_HASH_LOG - 2 * saves_memory);
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_chainLog, COMPRESSION_HASH_LOG - 2 - saves_memory);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_windowLog, saves_memory ? 19 : 21);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, saves_memory ? 15 : 17);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_chainLog, saves_memory ? 14 : 15);
     return compressor;
 }
 
@@ -280,7 +273,6 @@ void capture_writer_close(struct capture_writer *writer)
     ZSTD_freeCCtx(writer->compressor);
     buffer_free(&writer->names);
     buffer_free(&writer->pending);
-    buffer_free(&writer->compressed);
     buffer_free(&writer->withheld);
     free(writer);
 }
