@@ -56,6 +56,7 @@ struct round {
     bool is_due;        /* the consumer should be woken */
     bool has_full_ring; /* which the kernel may not report again in time */
     bool is_behind;
+    uint64_t ready_time;
 };
 
 /* Asked for at once: the process may soon exit, and its file be unreachable through /proc. */
@@ -183,6 +184,7 @@ static struct round read_round(struct drain *drain, bool is_due, bool is_last)
     uint64_t newest = MAX(last_newest + margin, queue->newest_time);
 
     drain->ready_time = MAX(drain->ready_time, is_last ? queue->newest_time : newest - margin);
+    round.ready_time = drain->ready_time;
     round.is_due = is_due || round.has_full_ring ||
                    queue->added_size >= MIN(LARGEST_BATCH, queue->limit / BATCH_SHARE_OF_QUEUE);
     round.is_behind = queue->order.held_size > MIN(2 * LARGEST_BATCH, queue->limit / 4);
@@ -357,13 +359,7 @@ int drain_start(struct drain *drain, unsigned longest_pause_ms, struct error *er
 
 uint64_t drain_catch_up(struct drain *drain)
 {
-    read_round(drain, true, true);
-    pthread_mutex_lock(&drain->lock);
-
-    uint64_t time = drain->ready_time;
-
-    pthread_mutex_unlock(&drain->lock);
-    return time;
+    return read_round(drain, true, true).ready_time;
 }
 
 void drain_finish(struct drain *drain)
@@ -384,9 +380,7 @@ int drain_hurry_fd(const struct drain *drain)
 
 bool drain_acknowledge(struct drain *drain)
 {
-    eventfd_t count;
-
-    return eventfd_read(drain->ready_fd, &count) == 0;
+    return eventfd_read(drain->ready_fd, &(eventfd_t){0}) == 0;
 }
 
 void drain_notify(struct drain *drain)

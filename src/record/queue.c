@@ -152,18 +152,9 @@ static const struct capture_event *sample_event(const struct queue *queue, const
     return index ? queue->capture->events.items[index->number] : NULL;
 }
 
-static struct queued_record *take_sample(struct queue *queue, struct cpu_ring *source, size_t size)
+static struct queued_record *take_sample(struct queue *queue, const struct ring *ring, size_t size,
+                                         const struct capture_event *event)
 {
-    const struct ring *ring = &source->ring;
-    const struct capture_event *event = sample_event(queue, ring);
-
-    if (!event || queue->order.held_size >= queue->limit) {
-        count_loss(queue, source, &queue->losses.in_queue, 1);
-        return NULL;
-    }
-    if (source->unmarked_losses)
-        mark_losses(queue, source, queue_record_time(queue, ring));
-
     struct stack_copy copy = {0};
     struct queued_record *queued;
 
@@ -189,28 +180,13 @@ static struct queued_record *take_sample(struct queue *queue, struct cpu_ring *s
     return queued;
 }
 
-static struct queued_record *take_other(struct queue *queue, struct cpu_ring *source, size_t size)
+static struct queued_record *take_other(struct queue *queue, const struct ring *ring, size_t size)
 {
-    const struct ring *ring = &source->ring;
     const int8_t *trailing = common_layout(queue)->trailing;
-
-    /* Samples are dropped first: without tracking records, later ones would get wrong names. */
-    size_t reserve = source->is_tracking ? MIN(queue->limit, LARGEST_TRACKING_RESERVE) : 0;
-
-    if (queue->order.held_size >= queue->limit + reserve) {
-        count_loss(queue, source, &queue->losses.in_queue, 1);
-        return NULL;
-    }
-
-    const uint64_t time = queue_record_time(queue, ring);
     const struct map_entry *index =
         map_find(&queue->event_index_by_id, ring_word(ring, size + trailing[SAMPLE_ID]));
     const uint64_t id = capture_id_of(index ? (size_t)index->number : 0);
-
-    if (source->unmarked_losses)
-        mark_losses(queue, source, time);
-
-    struct queued_record *queued = enqueue(queue, time, size);
+    struct queued_record *queued = enqueue(queue, queue_record_time(queue, ring), size);
 
     ring_copy(ring, 0, size, bytes_at(queued, 0));
     set_word(queued, size + trailing[SAMPLE_ID], id);
@@ -228,14 +204,30 @@ static struct queued_record *take_other(struct queue *queue, struct cpu_ring *so
 struct queued_record *queue_take(struct queue *queue, struct cpu_ring *source,
                                  struct perf_event_header header)
 {
-    if (header.type == PERF_RECORD_SAMPLE)
-        return take_sample(queue, source, header.size);
-    if (header.type == PERF_RECORD_LOST)
+    const struct ring *ring = &source->ring;
+    const bool is_sample = header.type == PERF_RECORD_SAMPLE;
+    const struct capture_event *event = is_sample ? sample_event(queue, ring) : NULL;
+
+    if (header.type == PERF_RECORD_LOST) {
         count_loss(queue, source, &queue->losses.in_rings,
-                   ring_word(&source->ring, offsetof(struct lost_record, lost)));
-    else if (header.size >= sizeof(header) + common_layout(queue)->trailer_size)
-        return take_other(queue, source, header.size);
-    return NULL;
+                   ring_word(ring, offsetof(struct lost_record, lost)));
+        return NULL;
+    }
+    if (!is_sample && header.size < sizeof(header) + common_layout(queue)->trailer_size)
+        return NULL;
+
+    /* Samples are dropped first: without tracking records, later ones would get wrong names. */
+    size_t reserve =
+        !is_sample && source->is_tracking ? MIN(queue->limit, LARGEST_TRACKING_RESERVE) : 0;
+
+    if ((is_sample && !event) || queue->order.held_size >= queue->limit + reserve) {
+        count_loss(queue, source, &queue->losses.in_queue, 1);
+        return NULL;
+    }
+    if (source->unmarked_losses)
+        mark_losses(queue, source, queue_record_time(queue, ring));
+    return is_sample ? take_sample(queue, ring, header.size, event)
+                     : take_other(queue, ring, header.size);
 }
 
 bool queue_decode_in_place(const struct queue *queue, const struct cpu_ring *source,

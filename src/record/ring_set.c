@@ -85,13 +85,9 @@ static int open_idle_event(struct ring_set *set, int cpu, size_t watermark, stru
     return fd;
 }
 
-enum {
-    MAPPING_REFUSED = 1
-};
-
-/* Returns 0, -errno with `err`, or MAPPING_REFUSED with the code in `refusal`. */
+/* Returns 0, -errno with `err`, or a positive errno if the kernel refuses to map a ring. */
 static int add_rings(struct ring_set *set, const struct cpu_list *cpus, bool is_tracking,
-                     size_t size, size_t watermark, int *refusal, struct error *err)
+                     size_t size, size_t watermark, struct error *err)
 {
     cpu_list_each (cpu, cpus) {
         int fd = open_idle_event(set, cpu, watermark, err);
@@ -108,10 +104,8 @@ static int add_rings(struct ring_set *set, const struct cpu_list *cpus, bool is_
                          .cpu = cpu, .is_tracking = is_tracking, .fd = fd, .watermark = watermark});
         int status = ring_map(&added->ring, fd, size);
 
-        if (status) {
-            *refusal = -status;
-            return MAPPING_REFUSED;
-        }
+        if (status)
+            return -status;
     }
     return 0;
 }
@@ -162,7 +156,6 @@ int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
     size_t largest_tracking =
         size_within(budget->available / 16, LARGEST_TRACKING_RING, cpu_list_count(tracked));
     int refusal = size < ring_size ? ENOMEM : 0;
-    int status;
 
     set->idle_attr = (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
@@ -176,26 +169,28 @@ int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
     for (size = MAX(size, page_size);; size /= 2) {
         size_t tracking_size =
             MAX(refusal ? MIN(size / 2, largest_tracking) : largest_tracking, page_size);
+        int status = add_rings(set, tracked, true, tracking_size, 1, err)
+                         ?: add_rings(set, sampled, false, size, watermark_of(size, plan), err);
 
-        status =
-            add_rings(set, tracked, true, tracking_size, 1, &refusal, err)
-                ?: add_rings(set, sampled, false, size, watermark_of(size, plan), &refusal, err);
-        if (status != MAPPING_REFUSED || size == page_size)
+        if (status < 0)
+            return status;
+        if (!status)
             break;
+        refusal = status;
+        if (size == page_size) {
+            error_os(err, refusal, "map even the smallest rings");
+            return error_remedy(err, "Stop other recorders. The obstacle is %s.",
+                                limit_name(refusal));
+        }
         ring_set_close(set);
     }
-    if (status == MAPPING_REFUSED) {
-        status = error_os(err, refusal, "map even the smallest rings");
-        error_remedy(err, "Stop other recorders. The obstacle is %s.", limit_name(refusal));
-    } else if (!status) {
-        fit_stack_copies(capture, plan, size,
-                         refusal     ? limit_name(refusal)
-                         : ring_size ? "-m"
-                                     : "the budget for rings: -m sets their size",
-                         refusal);
-        set->lets_stacks_wait = has_large_samples(plan) && !has_bursts(plan);
-    }
-    return status;
+    fit_stack_copies(capture, plan, size,
+                     refusal     ? limit_name(refusal)
+                     : ring_size ? "-m"
+                                 : "the budget for rings: -m sets their size",
+                     refusal);
+    set->lets_stacks_wait = has_large_samples(plan) && !has_bursts(plan);
+    return 0;
 }
 
 void ring_set_close(struct ring_set *set)
