@@ -95,19 +95,13 @@ static bool need_symbol(struct names *names, struct location location, struct bu
     return true;
 }
 
-static inline uint64_t hash_of(const struct delivery *sample, uint64_t address, bool in_kernel)
-{
-    const struct address_space *space =
-        in_kernel ? &sample->machine->kernel : sample->thread->space;
-
-    return hash_mix(address + hash_mix(space->generation));
-}
-
 /* Returns as need_symbol does. */
 static bool need_address(struct names *names, const struct delivery *sample, uint64_t address,
                          bool in_kernel, struct buffer *out)
 {
-    uint64_t hash = hash_of(sample, address, in_kernel);
+    const struct address_space *space =
+        in_kernel ? &sample->machine->kernel : sample->thread->space;
+    uint64_t hash = hash_mix(address + hash_mix(space->generation));
     uint64_t *recent = &names->recent[hash % NAMES_RECENT_COUNT];
 
     if (*recent != hash &&

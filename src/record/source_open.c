@@ -132,12 +132,10 @@ static int open_rings(struct source *source, const struct source_options *option
     struct source_parts *parts = source->parts;
     struct cpu_list sampled = {0};
 
-    vec_each (planned, &parts->plan) {
-        cpu_list_each (cpu, &planned->cpus) {
-            if (!parts->target->cpus_chosen || cpu_list_has(&parts->target->cpus, cpu))
-                cpu_list_add(&sampled, cpu);
-        }
-    }
+    vec_each (planned, &parts->plan)
+        cpu_list_add_all(&sampled, &planned->cpus);
+    if (parts->target->cpus_chosen)
+        sampled = cpu_list_intersection(&sampled, &parts->target->cpus);
     if (!cpu_list_count(&sampled))
         return error_usage(err, "%s does not exist on those CPUs", parts->plan.items[0].name);
 
@@ -150,26 +148,22 @@ static int open_rings(struct source *source, const struct source_options *option
                                source->budget.queue, &parts->drain, err);
 }
 
-static bool samples_kernel(const plan_vec *plan)
-{
-    return vec_any(planned, plan, !planned->attr.exclude_kernel);
-}
-
 static void add_kernel(struct source *source, bool defers_names)
 {
     struct source_parts *parts = source->parts;
+    bool samples_kernel = vec_any(planned, &parts->plan, !planned->attr.exclude_kernel);
 
-    if (samples_kernel(&parts->plan) && !source->budget.has_room_for_kernel_names) {
+    if (samples_kernel && !source->budget.has_room_for_kernel_names) {
         parts->symbols.skips_running_kernel = true;
         capture_add_fact(&source->capture, FACT_REMARK,
                          "only %s of memory is available, too little to name kernel functions "
                          "here: give perch-host --kallsyms or --vmlinux",
                          format_size(source->budget.available).text);
     }
-    tracker_add_kernel(&parts->tracker, samples_kernel(&parts->plan));
+    tracker_add_kernel(&parts->tracker, samples_kernel);
 
     /* In the midst of sampling, reading the list would empty the caches that are being measured. */
-    if (samples_kernel(&parts->plan) && !defers_names)
+    if (samples_kernel && !defers_names)
         symbolizer_prepare_kernel(source->symbolizer);
 }
 
@@ -208,7 +202,6 @@ int source_open_bare(struct source *source, const struct source_options *options
     if (options->symbols)
         parts->symbols = *options->symbols;
     parts->symbols.is_live = true;
-    parts->tracker = (struct tracker){.capture = &source->capture, .machine = &source->machine};
     parts->formats.are_this_kernels = true;
     facts_add_board(&source->capture, options->events->topology, options->command_line);
     memory_volunteer_for_oom();
@@ -217,9 +210,10 @@ int source_open_bare(struct source *source, const struct source_options *options
         memory_budget_make(&source->budget, err)
             ?: symbolizer_create(&parts->symbols, &source->capture, &source->symbolizer, err);
 
-    parts->tracker.symbolizer = source->symbolizer;
     if (status)
         return status;
+    parts->tracker = (struct tracker){
+        .capture = &source->capture, .machine = &source->machine, .symbolizer = source->symbolizer};
     source->tracker = &parts->tracker;
     source->unwinder = unwinder_create(source->symbolizer, &source->capture);
     return tracker_open(&parts->tracker, source->unwinder, source->budget.file_copies, err);

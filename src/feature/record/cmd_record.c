@@ -26,15 +26,12 @@ static const struct option_group options[] = {
 static void point_to_off_cpu(void *context, struct capture *capture)
 {
     (void)context;
-    vec_each (event, &capture->events) {
-        if (strcmp((*event)->name, SWITCH_EVENT) == 0 &&
-            (*event)->attr.sample_type & PERF_SAMPLE_CALLCHAIN) {
-            capture_add_fact(capture, FACT_REMARK,
-                             SWITCH_EVENT " counts switches, however long each wait is. For the "
-                                          "time spent waiting, record with --off-cpu");
-            return;
-        }
-    }
+    if (vec_any(event, &capture->events,
+                strcmp((*event)->name, SWITCH_EVENT) == 0 &&
+                    (*event)->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+        capture_add_fact(capture, FACT_REMARK,
+                         SWITCH_EVENT " counts switches, however long each wait is. For the "
+                                      "time spent waiting, record with --off-cpu");
 }
 
 static int run(const struct invocation *call, struct error *err)

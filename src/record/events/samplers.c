@@ -274,13 +274,21 @@ static uint64_t losses_of(const struct sampler *sampler)
     return sampler->planned && !sampler->planned->own_rings ? read_event(sampler->fd).lost : 0;
 }
 
-static void close_those(struct samplers *samplers, bool (*is_dead)(const struct sampler *, int),
-                        int cpu)
+static bool has_ended(const struct sampler *sampler)
+{
+    return poll(&(struct pollfd){.fd = sampler->fd}, 1, 0) > 0;
+}
+
+/* Closes the whole-CPU events of `cpu`; or, if it is -1, the events of threads that have ended. */
+static void close_dead(struct samplers *samplers, int cpu)
 {
     size_t kept = 0;
 
     vec_each (sampler, &samplers->open) {
-        if (!is_dead(sampler, cpu)) {
+        bool is_dead =
+            sampler->is_whole_cpu ? sampler->cpu == cpu : cpu == -1 && has_ended(sampler);
+
+        if (!is_dead) {
             samplers->open.items[kept++] = *sampler;
             continue;
         }
@@ -292,28 +300,17 @@ static void close_those(struct samplers *samplers, bool (*is_dead)(const struct 
     samplers->open.count = kept;
 }
 
-static bool has_ended(const struct sampler *sampler, int cpu)
-{
-    (void)cpu;
-    return !sampler->is_whole_cpu && poll(&(struct pollfd){.fd = sampler->fd}, 1, 0) > 0;
-}
-
 void samplers_close_ended(struct samplers *samplers)
 {
-    close_those(samplers, has_ended, -1);
+    close_dead(samplers, -1);
 
     /* Polling an event uses up its ring's wake-up. */
     drain_catch_up(samplers->drain);
 }
 
-static bool is_of_cpu(const struct sampler *sampler, int cpu)
-{
-    return sampler->is_whole_cpu && sampler->cpu == cpu;
-}
-
 int samplers_reopen_cpu(struct samplers *samplers, int cpu, struct error *err)
 {
-    close_those(samplers, is_of_cpu, cpu);
+    close_dead(samplers, cpu);
     return open_on_cpu(samplers, cpu, err);
 }
 

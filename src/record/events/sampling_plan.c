@@ -141,9 +141,9 @@ static void add_planned(struct planner *planner, struct planned_event planned)
     vec_push(planner->plan, planned);
 }
 
-static const struct event_encoding *first_unsupported(const struct event *event)
+static bool is_partly_unsupported(const struct event *event)
 {
-    return vec_find(encoding, &event->encodings, encoding->unsupported);
+    return vec_any(encoding, &event->encodings, encoding->unsupported);
 }
 
 static struct obstacle check_pmu(const struct topology *topology)
@@ -151,10 +151,8 @@ static struct obstacle check_pmu(const struct topology *topology)
     struct cpu_list covered = {0};
 
     topology_each (cluster, topology) {
-        cpu_list_each (cpu, &cluster->cpus) {
-            if (cluster->pmu_name)
-                cpu_list_add(&covered, cpu);
-        }
+        if (cluster->pmu_name)
+            cpu_list_add_all(&covered, &cluster->cpus);
     }
     switch (pmu_check(&covered)) {
     case PMU_NO_INTERRUPT:
@@ -248,8 +246,8 @@ static void add_absent_clusters(struct planner *planner, const struct event *eve
         if (!cpu_list_has(taken, cpu))
             cpu_list_add(&planned.cpus, cpu);
     }
-    if (event->kind != EVENT_CORE || !cpu_list_count(&planned.cpus) || first_unsupported(event) ||
-        event->encodings.count < planner->topology->cluster_count)
+    if (event->kind != EVENT_CORE || !cpu_list_count(&planned.cpus) ||
+        is_partly_unsupported(event) || event->encodings.count < planner->topology->cluster_count)
         return;
     if (is_cycles(event)) {
         planned.attr.type = PERF_TYPE_HARDWARE;
@@ -297,7 +295,7 @@ static int plan_event(struct planner *planner, const struct event *event, struct
 {
     struct obstacle obstacle = find_obstacle(planner, event);
 
-    if (is_cycles(event) && !obstacle.cause && first_unsupported(event))
+    if (is_cycles(event) && !obstacle.cause && is_partly_unsupported(event))
         obstacle = (struct obstacle){"the PMU does not cover every CPU",
                                      "Give the device tree's pmu node an interrupt for each."};
     if (!obstacle.cause) {
@@ -378,11 +376,8 @@ int plan_events(const struct event_list *events, const struct target *target,
                               .options = options,
                               .capture = capture,
                               .plan = plan};
-    size_t core_events = 0;
 
-    vec_each (event, &events->events)
-        core_events += event->kind == EVENT_CORE;
-    planner.has_ratios = core_events > 1;
+    planner.has_ratios = vec_sum(event, &events->events, event->kind == EVENT_CORE) > 1;
     choose_frequency(&planner);
     return plan_each(&planner, events, err) ?: fit_counters(&planner, events, err);
 }
