@@ -87,7 +87,7 @@ static bool is_glibc_mutex(const struct futex *futex)
                found(futex, WAIT_MUTEX, 0, words[2]);
     if (kind & GLIBC_PROTECT)
         state &= (1 << GLIBC_CEILING_SHIFT) - 1;
-    else if (kind & ~GLIBC_PLAIN_KINDS || ((kind & 3) == GLIBC_RECURSIVE) != (words[1] != 0))
+    else if (((kind & 3) == GLIBC_RECURSIVE) != (words[1] != 0))
         return false;
     return state == GLIBC_CONTENDED && words[2] && words[2] < TID_LIMIT &&
            found(futex, WAIT_MUTEX, 0, words[2]);

@@ -49,26 +49,30 @@ void thread_wait_read_call(struct thread_wait *wait)
     wait->program_counter = numbers[count - 1];
 }
 
-bool thread_wait_read(struct thread_wait *wait, int pid, int tid, uint64_t *inner_tid)
+void thread_waits_add(struct thread_waits *waits, int tid)
 {
     AUTO_FREE struct procfs files = {.root = ""};
-    const char *status = procfs_read(&files, "/proc/%d/task/%d/status", pid, tid);
+    const char *status = procfs_read(&files, "/proc/%d/task/%d/status", waits->pid, tid);
+    uint64_t inner_tid = inner_tid_in(status, tid);
+    struct thread_wait wait = {.tid = tid,
+                               .state = state_in(status),
+                               .call = "",
+                               .detail = "",
+                               .channel = "",
+                               .descriptor = -1,
+                               .call_number = -1,
+                               .switch_count = switch_count_in(status)};
     char name[32];
 
-    *wait = (struct thread_wait){.tid = tid,
-                                 .state = state_in(status),
-                                 .call = "",
-                                 .detail = "",
-                                 .channel = "",
-                                 .descriptor = -1,
-                                 .call_number = -1,
-                                 .switch_count = switch_count_in(status)};
-    *inner_tid = inner_tid_in(status, tid);
-    sysfs_read("", name, sizeof(name), "/proc/%d/task/%d/comm", pid, tid);
-    memcpy(wait->comm, name, strnlen(name, sizeof(wait->comm) - 1));
-    if (!strchr("RZX", wait->state))
-        thread_wait_read_call(wait);
-    return wait->state != 'X';
+    if (wait.state == 'X')
+        return;
+    sysfs_read("", name, sizeof(name), "/proc/%d/task/%d/comm", waits->pid, tid);
+    memcpy(wait.comm, name, strnlen(name, sizeof(wait.comm) - 1));
+    if (!strchr("RZ", wait.state))
+        thread_wait_read_call(&wait);
+    waits->has_other_tids |= inner_tid != (uint32_t)tid;
+    map_put(&waits->inner_tids, inner_tid)->number = (uint32_t)tid;
+    vec_push(&waits->threads, wait);
 }
 
 struct thread_wait *thread_waits_find(const struct thread_waits *waits, int tid)

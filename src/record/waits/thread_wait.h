@@ -57,7 +57,6 @@ struct thread_waits {
     int pid;
     const struct arch_ops *arch;     /* the process's; NULL if it is unknown */
     VEC(struct thread_wait) threads; /* sorted by tid */
-    unsigned deadlock_count;
 
     bool skips_files; /* set it to spare the look-up of descriptors and sockets */
 
@@ -67,11 +66,8 @@ struct thread_waits {
     struct arena arena;
 };
 
-/*
- * Fills *wait with the name, the state and the raw system call, but does not work out what it waits
- * for. Sets *inner_tid to the thread's id in its own PID namespace. False if the thread has gone.
- */
-bool thread_wait_read(struct thread_wait *wait, int pid, int tid, uint64_t *inner_tid);
+/* Appends the thread, unless it has gone, with only its name, its state and its raw system call. */
+void thread_waits_add(struct thread_waits *waits, int tid);
 
 /* NULL if the process has no such thread. */
 struct thread_wait *thread_waits_find(const struct thread_waits *waits, int tid);
@@ -82,5 +78,5 @@ struct thread_wait *thread_waits_find(const struct thread_waits *waits, int tid)
  */
 void thread_wait_read_call(struct thread_wait *wait);
 
-/* Whether the thread has stayed off the CPUs since thread_wait_read. False if it has gone. */
+/* Whether the thread has stayed off the CPUs since thread_waits_add. False if it has gone. */
 bool thread_wait_is_unchanged(const struct thread_wait *wait);

@@ -16,18 +16,6 @@ enum {
     ATTEMPT_LIMIT = 4
 };
 
-static void add_thread(struct thread_waits *waits, int tid)
-{
-    struct thread_wait wait;
-    uint64_t inner_tid;
-
-    if (!thread_wait_read(&wait, waits->pid, tid, &inner_tid))
-        return;
-    waits->has_other_tids |= inner_tid != (uint32_t)tid;
-    map_put(&waits->inner_tids, inner_tid)->number = (uint32_t)tid;
-    vec_push(&waits->threads, wait);
-}
-
 static void find_arch(struct thread_waits *waits, int tid)
 {
     AUTO_FCLOSE FILE *program = fopen(format_short("/proc/%d/exe", tid).text, "re");
@@ -117,6 +105,7 @@ static bool find_deadlocks(struct thread_waits *waits)
 {
     struct thread_wait *threads = waits->threads.items;
     AUTO_FREE size_t *reached_from = memory_alloc(waits->threads.count + 1, sizeof(*reached_from));
+    unsigned deadlock_count = 0;
     bool is_settled = true;
 
     for (size_t start = 1; start <= waits->threads.count; start++) {
@@ -132,9 +121,9 @@ static bool find_deadlocks(struct thread_waits *waits)
             is_real &= thread_wait_is_unchanged(member);
         while ((member = blocker_of(waits, member)) != wait);
         is_settled &= is_real;
-        waits->deadlock_count += is_real;
+        deadlock_count += is_real;
         for (; is_real && !member->deadlock; member = blocker_of(waits, member))
-            member->deadlock = waits->deadlock_count;
+            member->deadlock = deadlock_count;
     }
     return is_settled;
 }
@@ -147,7 +136,7 @@ static void read_threads(struct thread_waits *waits)
     AUTO_CLOSEDIR DIR *threads = procfs_threads(waits->pid);
 
     for (int tid; (tid = procfs_next_numbered(threads, "")) > 0;)
-        add_thread(waits, tid);
+        thread_waits_add(waits, tid);
     vec_sort(&waits->threads, compare_tids);
     vec_each (wait, &waits->threads) {
         if (!waits->arch)
