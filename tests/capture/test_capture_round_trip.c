@@ -248,11 +248,30 @@ TEST(a_cut_at_any_byte_gives_all_that_was_flushed_before_it)
         check_every_cut(&(struct recipe){seed, 16, 4, seed & 1, seed & 2});
 }
 
+/* perf gives an event an id for each thread on each CPU. */
+TEST(a_stream_refuses_more_ids_than_a_record_holds)
+{
+    const struct writer_options options = {.path = "/dev/null"};
+    const struct perf_event_attr attr = {.sample_type = ALWAYS_SAMPLED};
+    AUTO_FREE_WITH(capture_free) struct capture capture = {0};
+    struct capture_event *event = capture_add_event(&capture, &attr, sizeof(attr));
+    struct capture_writer *writer;
+    struct error err;
+
+    for (uint64_t id = 1; id <= 8174; id++)
+        capture_add_event_id(&capture, event, id);
+    assert_int_equal(capture_writer_open(&options, &capture, &writer, &err), 0);
+    capture_writer_close(writer);
+    capture_add_event_id(&capture, event, 8175);
+    assert_int_equal(capture_writer_open(&options, &capture, &writer, &err), -E2BIG);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_is_read_back),
         cmocka_unit_test(a_cut_at_any_byte_gives_all_that_was_flushed_before_it),
+        cmocka_unit_test(a_stream_refuses_more_ids_than_a_record_holds),
     };
 
     for (size_t i = 0; i < NOISE_WORDS; i++)

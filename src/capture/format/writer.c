@@ -23,6 +23,9 @@ enum {
     ENDING_SIZE = 128 + SLICE_OVERHEAD,
     CLOSING_SIZE = 1024, /* and for the facts that close a recording */
 
+    /* In the pipe layout, an event's attribute and all its ids share one record. */
+    MOST_PIPE_IDS = (RECORD_SIZE_LIMIT - sizeof(struct perf_event_header) - WRITTEN_ATTR_SIZE) / 8,
+
     COMPRESSION_LEVEL = 3,
 };
 
@@ -209,6 +212,12 @@ static int write_start(struct capture_writer *writer, const struct capture *capt
 {
     struct buffer *out = &writer->pending;
 
+    if (writer->file.is_stream &&
+        vec_any(event, &capture->events, (*event)->ids.count > MOST_PIPE_IDS)) {
+        error_set(err, E2BIG, "an event has more than %d ids, too many for a stream",
+                  MOST_PIPE_IDS);
+        return error_remedy(err, "Name a regular file with -o FILE.");
+    }
     memcpy(writer->header.magic, CAPTURE_MAGIC, sizeof(writer->header.magic));
     feature_set_describe(&writer->features, capture, writer->compressor ? SLICE_SIZE : 0);
     if (writer->file.is_stream) {
