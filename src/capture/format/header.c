@@ -152,7 +152,8 @@ static int read_features(struct header_reader *reader)
     for (unsigned type = 0; !status && type < CAPTURE_FEATURE_BITS; type++) {
         if (!(reader->header.features[type / 64] >> type % 64 & 1))
             continue;
-        status = read_section(reader, entry, &bytes) ?: read_listed_section(reader, bytes.bytes, &bytes)
+        status = read_section(reader, entry, &bytes)
+                     ?: read_listed_section(reader, bytes.bytes, &bytes)
                      ?: feature_read(reader->capture, type, cursor_over(bytes.bytes, bytes.size),
                                      reader->err);
         entry.offset += sizeof(entry);

@@ -109,24 +109,24 @@ void note_encode_symbol(const struct module *module, const struct carried_symbol
     record_finish(out, start);
 }
 
-static unsigned kind_of(const struct perf_event_header *record)
-{
-    struct cursor body = record_body(record);
-
-    return note_is_ours(record) ? (unsigned)(cursor_u64(&body) >> 48) : 0;
-}
+/* What note_begin writes. Notes from a file are read through a cursor instead. */
+struct note_start {
+    struct perf_event_header header;
+    uint32_t magic;
+    uint16_t version, kind;
+};
 
 size_t note_names_size(const void *records, size_t size)
 {
     size_t done = 0;
 
     while (done < size) {
-        const struct perf_event_header *record = (const void *)((const uint8_t *)records + done);
-        unsigned kind = record->type == RECORD_NOTE ? kind_of(record) : 0;
+        const struct note_start *note = (const void *)((const uint8_t *)records + done);
+        unsigned kind = note->header.type == RECORD_NOTE ? note->kind : 0;
 
         if (kind != NOTE_MODULE && kind != NOTE_MODULE_IMAGE && kind != NOTE_SYMBOL)
             break;
-        done += record->size;
+        done += note->header.size;
     }
     return done;
 }
@@ -193,15 +193,14 @@ size_t note_pack_names(const struct buffer *notes, struct buffer *out)
     size_t text_end = 0;
 
     for (size_t done = 0; done < notes->size;) {
-        const struct perf_event_header *record = (const void *)(notes->bytes + done);
-        struct cursor body = record_body(record);
+        const struct note_start *note = (const void *)(notes->bytes + done);
+        struct cursor body = cursor_over(note + 1, note->header.size - sizeof(*note));
 
-        cursor_u64(&body);
-        if (kind_of(record) == NOTE_SYMBOL)
+        if (note->kind == NOTE_SYMBOL)
             vec_push(&symbols, take_symbol(&body));
         else
-            buffer_put(out, record, record->size);
-        done += record->size;
+            buffer_put(out, note, note->header.size);
+        done += note->header.size;
     }
     vec_sort(&symbols, compare_noted_symbols);
     for (size_t i = 0; i < symbols.count;)
