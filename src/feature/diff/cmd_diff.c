@@ -185,7 +185,10 @@ static int compare(struct comparison *comparison, const struct program *program,
                                  paths[SIDE_OLD])
                    : compare_results(comparison, err);
     if (old != KIND_RESULT && new != KIND_RESULT)
-        return compare_captures(comparison, program, err);
+        return comparison->settings->rating.core
+                   ? error_usage(err, "--core is for results of stat, and %s is a capture",
+                                 paths[old != KIND_CAPTURE])
+                   : compare_captures(comparison, program, err);
     error_usage(err, "%s is a capture, and %s is not", paths[old != KIND_CAPTURE],
                 paths[old == KIND_CAPTURE]);
     return error_remedy(err, "Compare two captures, or two results of `perch stat --format json`.");

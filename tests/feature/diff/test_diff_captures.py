@@ -101,6 +101,8 @@ def test_names_stay_text(diff):
 def test_what_cannot_be_compared(diff):
     assert "perf.data.old is a capture, and perf.data is not" in diff(OLD, b"{}", status=2).stderr
     assert "perf.data: the capture has no samples" in diff(OLD, {}, status=1).stderr
+    refusal = diff(OLD, NEW, "--core", "a53", status=2).stderr
+    assert "--core is for results of stat, and perf.data.old is a capture" in refusal
     assert "not by pid" in diff(OLD, NEW, "--sort", "pid", status=2).stderr
     assert "cpu-clock" in diff(OLD, NEW, "-e", "cycles", status=None).stderr
 
