@@ -125,7 +125,7 @@ uint32_t stack_table_copy(struct stack_table *table, const struct stack_table *f
     return intern_scratch(table, stored.end);
 }
 
-static uint32_t intern_function(struct stack_table *table, struct function function, bool is_symbol)
+static uint32_t intern_function(struct stack_table *table, struct function function)
 {
     uint32_t name = intern_string(&table->strings, function.name);
     uint32_t parameters =
@@ -137,8 +137,6 @@ static uint32_t intern_function(struct stack_table *table, struct function funct
     function.parameters = intern_get(&table->strings, parameters);
     if (id == table->functions.count)
         vec_push(&table->functions, function);
-    else if (is_symbol)
-        table->functions.items[id].start = function.start;
     return id;
 }
 
@@ -148,7 +146,7 @@ static uint32_t symbol_function(struct stack_table *table, struct function funct
     struct map_entry *known = map_put(&table->function_of_symbol, (uintptr_t)function.name);
 
     if (!known->number)
-        known->number = intern_function(table, function, true) + 1ULL;
+        known->number = intern_function(table, function) + 1ULL;
     return (uint32_t)known->number - 1;
 }
 
@@ -172,11 +170,11 @@ static uint32_t label_site(struct stack_table *table, const char *label)
     uint32_t id = intern_site(table, LABEL_MAP, site);
 
     if (!table->sites.items[id].frames) {
-        struct function function = {text_clean(&table->arena, label), module, 0, true,
+        struct function function = {text_clean(&table->arena, label), module, true,
                                     .parameters = ""};
 
         allot_frames(table, id, 1);
-        table->sites.items[id].frames->function = intern_function(table, function, true);
+        table->sites.items[id].frames->function = intern_function(table, function);
     }
     return id;
 }
@@ -237,7 +235,7 @@ static void name_site(struct stack_table *table, uint32_t id)
 
     for (size_t i = 0; i < count; i++) {
         struct frame *frame = &frames[i];
-        struct function function = {symbol.name, site->module, symbol.start, symbol.raw_name,
+        struct function function = {symbol.name, site->module, symbol.raw_name,
                                     .parameters = symbol.parameters};
 
         if (frame->is_inlined && sources && sources[i].function) {
@@ -246,8 +244,8 @@ static void name_site(struct stack_table *table, uint32_t id)
             function.is_named = true;
         }
         frame->parameters = function.parameters;
-        frame->function = frame->is_inlined ? intern_function(table, function, false)
-                                            : symbol_function(table, function);
+        frame->function =
+            frame->is_inlined ? intern_function(table, function) : symbol_function(table, function);
         if (sources && i < source_count && sources[i].file) {
             frame->file = intern_clean(&table->strings, sources[i].file);
             frame->line = sources[i].line;

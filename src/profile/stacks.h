@@ -12,7 +12,6 @@
 struct function {
     const char *name;      /* clean */
     struct module *module; /* of kind MODULE_UNKNOWN for a made-up leaf */
-    uint64_t start;        /* the symbol's offset; if only seen inlined, the outer symbol's */
     bool is_named;         /* false for module+0x1234 */
 
     const char *parameters; /* as in struct symbol; "" if overloads are merged */
@@ -45,7 +44,7 @@ struct site {
 
     uint32_t frame_count;
     struct frame *frames;          /* read them with stack_table_frames */
-    const struct symbol *symbol;   /* NULL until it is looked up */
+    const struct symbol *symbol;   /* set by stack_table_frames, if not before */
     const struct data_label *data; /* NULL unless the profile is sorted by type or field */
 };
 

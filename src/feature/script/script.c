@@ -10,12 +10,6 @@ enum {
     PLACE_FIELDS = SCRIPT_IP | SCRIPT_SYM | SCRIPT_DSO | SCRIPT_SRCLINE,
 };
 
-struct site_symbol {
-    bool has_searched;
-    bool is_known; /* by name, or as a range of an unwind table */
-    uint64_t start;
-};
-
 struct script {
     struct replay *replay;
     struct filter *filter;
@@ -24,8 +18,7 @@ struct script {
     unsigned fields; /* of the current record */
     size_t event_width;
     uint64_t previous_time;
-    VEC(struct site_symbol) symbols; /* by site */
-    string_vec module_paths;         /* clean, by module id */
+    string_vec module_paths; /* clean, by module id */
     struct trace_text tracepoints;
     struct buffer name;
     struct buffer text;
@@ -126,22 +119,6 @@ static void put_event(struct script *script)
         put_number(&script->text, record->sample.address, 16, ' ', ADDRESS_WIDTH);
 }
 
-/* Functions of one name are one function, so only the symbolizer knows where this one starts. */
-static const struct site_symbol *symbol_of(struct script *script, uint32_t id)
-{
-    vec_extend(&script->symbols, (size_t)id + 1);
-    struct site_symbol *known = &script->symbols.items[id];
-
-    if (!known->has_searched) {
-        const struct site *site = &script->replay->stacks.sites.items[id];
-        struct symbol symbol =
-            symbolizer_find(script->replay->symbolizer, site->module, site->offset);
-
-        *known = (struct site_symbol){true, symbol.raw_name || symbol.size, symbol.start};
-    }
-    return known;
-}
-
 static const char *module_path(struct script *script, const struct module *module)
 {
     vec_extend(&script->module_paths, (size_t)module->id + 1);
@@ -155,12 +132,12 @@ static const char *module_path(struct script *script, const struct module *modul
 static void put_symbol(struct script *script, const struct frame *frame, uint64_t offset)
 {
     const struct function *function = &script->replay->stacks.functions.items[frame->function];
-    const struct site_symbol *symbol = symbol_of(script, frame->site);
+    const struct symbol *symbol = script->replay->stacks.sites.items[frame->site].symbol;
+    bool is_known = symbol->raw_name || symbol->size; /* by name, or from an unwind table */
 
     buffer_put_text(&script->text, " ");
-    buffer_put_text(&script->text,
-                    symbol->is_known || function->is_named ? function->name : "[unknown]");
-    if (script->fields & SCRIPT_SYMOFF && symbol->is_known) {
+    buffer_put_text(&script->text, is_known || function->is_named ? function->name : "[unknown]");
+    if (script->fields & SCRIPT_SYMOFF && is_known) {
         buffer_put_text(&script->text, "+0x");
         put_number(&script->text, offset - symbol->start, 16, ' ', 0);
     }
@@ -321,7 +298,6 @@ int script_print(struct replay *replay, struct filter *filter, const struct scri
     int status = replay_run(replay, err);
 
     flush_text(&script);
-    vec_free(&script.symbols);
     vec_free(&script.module_paths);
     trace_text_free(&script.tracepoints);
     buffer_free(&script.name);
