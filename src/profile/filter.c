@@ -79,26 +79,21 @@ void filter_free(struct filter *filter)
     vec_free(&filter->site_verdicts);
 }
 
-/* Looks for the name between commas, without splitting at them: a C++ name can hold some. */
-static bool lists_have(const string_vec *lists, const char *name, size_t length)
+/*
+ * Looks for the name between commas, without splitting at them: a C++ name can hold some. Pass
+ * `parameters` for a function, which may also be listed in a short form, or without them.
+ */
+static bool lists_have(const string_vec *lists, const char *name, const char *parameters)
 {
+    size_t length = parameters ? strcspn(name, "(") : strlen(name);
+
     vec_each (list, lists) {
         for (const char *item = *list; item; item = strchr(item, ',')) {
             item += strspn(item, ", ");
             if (length && strncmp(item, name, length) == 0 &&
                 strchr(",", item[length + strspn(item + length, " ")]))
                 return true;
-        }
-    }
-    return false;
-}
-
-static bool lists_have_function(const string_vec *lists, const char *name, const char *parameters)
-{
-    vec_each (list, lists) {
-        for (const char *item = *list; item; item = strchr(item, ',')) {
-            item += strspn(item, ", ");
-            if (short_name_starts_list(item, name, parameters))
+            if (parameters && short_name_starts_list(item, name, parameters))
                 return true;
         }
     }
@@ -107,7 +102,7 @@ static bool lists_have_function(const string_vec *lists, const char *name, const
 
 static bool takes_name(const string_vec *lists, const char *name)
 {
-    return !lists->count || lists_have(lists, name, strlen(name));
+    return !lists->count || lists_have(lists, name, NULL);
 }
 
 static bool takes_id(const struct map *ids, int32_t id)
@@ -160,15 +155,9 @@ static bool takes_site(const struct filter_options *options, struct stack_table 
 
     const struct frame *frames = stack_table_frames(stacks, site, &count);
 
-    for (size_t i = 0; i < count; i++) {
-        const char *name = stack_frame_name(stacks, &frames[i]);
-
-        /* A C++ function may be named without its parameters. */
-        if (lists_have_function(&options->symbols, name, frames[i].parameters) ||
-            lists_have(&options->symbols, name, strcspn(name, "(")))
-            return true;
-    }
-    return false;
+    return items_find(
+        frame, frames, count,
+        lists_have(&options->symbols, stack_frame_name(stacks, frame), frame->parameters));
 }
 
 bool filter_takes_stack(struct filter *filter, struct stack_table *stacks, uint32_t stack)

@@ -303,11 +303,6 @@ static bool counts_for(const struct histogram *histogram, const struct profile_r
     return false;
 }
 
-static bool holds_function(const frame_vec *frames, uint32_t function)
-{
-    return vec_any(frame, frames, frame->function == function);
-}
-
 const struct task *entry_busiest_thread(const struct histogram *histogram,
                                         const struct entry *entry, const struct frame *through)
 {
@@ -324,7 +319,7 @@ const struct task *entry_busiest_thread(const struct histogram *histogram,
             continue;
         stack_table_expand(profile->stacks, row->key.stack, &frames);
         if (!counts_for(histogram, row, &frames, entry) ||
-            (through && !holds_function(&frames, through->function)))
+            (through && !vec_any(frame, &frames, frame->function == through->function)))
             continue;
 
         uint64_t weight = map_put(&weights, (uint32_t)task->tid)->number += row->weight;

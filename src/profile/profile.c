@@ -30,7 +30,8 @@ static uint32_t series_for(struct profile *profile, const struct capture_event *
     return index;
 }
 
-uint32_t profile_series_of(struct profile *profile, const struct capture_event *event)
+/* Call it only for an actual sample. */
+static uint32_t series_of_sample(struct profile *profile, const struct capture_event *event)
 {
     vec_extend(&profile->series_of_event, (size_t)event->index + 1);
 
@@ -119,19 +120,7 @@ void profile_add_paused(struct profile *profile, uint32_t row, struct paused_wei
     paused_weights_add(&profile->paused.items[row], more);
 }
 
-void profile_add_judged(struct profile *profile, struct profile_key key,
-                        const struct record *sample, enum sample_pairing pairing)
-{
-    uint64_t weight = sample->sample.period;
-    uint32_t row = profile_add(profile, key, sample->time, weight);
-
-    if (pairing != SAMPLE_PAIRED)
-        profile_add_paused(profile, row,
-                           pairing == SAMPLE_UNPAIRED ? (struct paused_weights){0, weight}
-                                                      : (struct paused_weights){weight, 0});
-}
-
-static void see_time(struct profile *profile, uint64_t time)
+void profile_see_time(struct profile *profile, uint64_t time)
 {
     profile->first_time = profile->first_time ?: time;
     profile->last_time = MAX(profile->last_time, time);
@@ -142,15 +131,30 @@ void profile_see_pause(struct profile *profile, const struct record *record)
     uint32_t index = series_for(profile, record->event);
     struct series *series = &profile->series.items[index];
 
-    see_time(profile, record->time);
+    profile_see_time(profile, record->time);
     series->throttles += record->type == PERF_RECORD_THROTTLE;
     series->paused_ns += throttling_see(&profile->throttling, record);
 }
 
-enum sample_pairing profile_see_sample(struct profile *profile, const struct record *sample)
+void profile_take_sample(struct profile *profile, const struct record *sample,
+                         struct profile_key key, bool passes)
 {
-    see_time(profile, sample->time);
-    return throttling_judge(&profile->throttling, sample);
+    enum sample_pairing pairing = throttling_judge(&profile->throttling, sample);
+    uint64_t weight = sample->sample.period;
+
+    profile_see_time(profile, sample->time);
+    key.series = series_of_sample(profile, sample->event);
+    if (!passes) {
+        profile->series.items[key.series].filtered_weight += weight;
+        return;
+    }
+
+    uint32_t row = profile_add(profile, key, sample->time, weight);
+
+    if (pairing != SAMPLE_PAIRED)
+        profile_add_paused(profile, row,
+                           pairing == SAMPLE_UNPAIRED ? (struct paused_weights){0, weight}
+                                                      : (struct paused_weights){weight, 0});
 }
 
 bool profile_series_is_throttled(const struct profile *profile, const struct series *series)
@@ -160,19 +164,13 @@ bool profile_series_is_throttled(const struct profile *profile, const struct ser
 
 static void add_sample(struct profile *profile, struct replay *replay, struct filter *filter)
 {
-    const struct record *record = &replay->record;
-    uint32_t stack = replay_stack(replay);
-    uint32_t series = profile_series_of(profile, record->event);
-    enum sample_pairing pairing = profile_see_sample(profile, record);
+    struct profile_key key = {.cpu = replay->record.cpu, .stack = replay_stack(replay)};
+    bool passes =
+        replay_passes(replay, filter) && filter_takes_stack(filter, profile->stacks, key.stack);
 
-    if (!replay_passes(replay, filter) || !filter_takes_stack(filter, profile->stacks, stack)) {
-        profile->series.items[series].filtered_weight += record->sample.period;
-        return;
-    }
-
-    struct profile_key key = {series, profile_task(profile, replay->thread), record->cpu, stack};
-
-    profile_add_judged(profile, key, record, pairing);
+    if (passes)
+        key.task = profile_task(profile, replay->thread);
+    profile_take_sample(profile, &replay->record, key, passes);
 }
 
 static bool takes_event(const struct profile *profile, const struct capture_event *event)

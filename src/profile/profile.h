@@ -78,9 +78,6 @@ struct profile {
 /* Finds the series of that name, or adds it with this unit. */
 uint32_t profile_series_named(struct profile *profile, const char *name, enum weight_unit_id unit);
 
-/* Finds or adds the series that a sample of `event` goes to. Call it only for an actual sample. */
-uint32_t profile_series_of(struct profile *profile, const struct capture_event *event);
-
 /* Finds or adds the thread's task, and caches the index in `thread`. */
 uint32_t profile_task(struct profile *profile, struct thread *thread);
 
@@ -88,13 +85,19 @@ uint32_t profile_task(struct profile *profile, struct thread *thread);
 uint32_t profile_add(struct profile *profile, struct profile_key key, uint64_t time,
                      uint64_t weight);
 
-/* Call these for every throttle record and sample, before filtering. They also track the time. */
+/* Call it for every throttle record. */
 void profile_see_pause(struct profile *profile, const struct record *record);
-enum sample_pairing profile_see_sample(struct profile *profile, const struct record *sample);
 
-/* As profile_add, weighing by the period. `pairing` is what profile_see_sample returned. */
-void profile_add_judged(struct profile *profile, struct profile_key key,
-                        const struct record *sample, enum sample_pairing pairing);
+/*
+ * Call it for every sample of an event. Adds the sample, weighed by its period, if it `passes` the
+ * filter; else only its series' `filtered_weight` grows. The event decides `key.series`.
+ */
+void profile_take_sample(struct profile *profile, const struct record *sample,
+                         struct profile_key key, bool passes);
+
+/* Widens `first_time` and `last_time`. The two calls above do that themselves. */
+void profile_see_time(struct profile *profile, uint64_t time);
+
 void profile_add_paused(struct profile *profile, uint32_t row, struct paused_weights more);
 
 /* Whether the series was throttled for over a tenth of the time, so that its total is too low. */

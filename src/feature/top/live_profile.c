@@ -22,17 +22,14 @@ static int take(struct sink *sink, const struct delivery *delivery, struct error
     if (live->is_paused)
         return 0;
 
-    enum sample_pairing pairing = profile_see_sample(profile, record);
-    struct profile_key key = {profile_series_of(profile, record->event),
-                              profile_task(profile, delivery->thread),
-                              live->keeps_cpus ? record->cpu : -1,
-                              stack_table_add(&live->stacks, delivery->thread, &delivery->stack)};
+    struct profile_key key = {
+        .task = profile_task(profile, delivery->thread),
+        .cpu = live->keeps_cpus ? record->cpu : -1,
+        .stack = stack_table_add(&live->stacks, delivery->thread, &delivery->stack)};
+    bool passes = filter_takes_record(live->filter, delivery->thread, record, 0) &&
+                  filter_takes_stack(live->filter, &live->stacks, key.stack);
 
-    if (filter_takes_record(live->filter, delivery->thread, record, 0) &&
-        filter_takes_stack(live->filter, &live->stacks, key.stack))
-        profile_add_judged(profile, key, record, pairing);
-    else
-        profile->series.items[key.series].filtered_weight += record->sample.period;
+    profile_take_sample(profile, record, key, passes);
     return 0;
 }
 

@@ -82,7 +82,7 @@ static int take_record(void *context, struct error *err)
     (void)err;
     if (event >= CALL_TIMELINE || (event >= CALL_TIMES && !calls->is_timed))
         return 0;
-    profile_see_sample(calls->profile, record);
+    profile_see_time(calls->profile, record->time);
 
     /* A file's functions are listed once, for all the processes that run it. */
     if (event != CALL_FUNCTION && !replay_passes(replay, calls->filter))
