@@ -7,7 +7,7 @@
 
 struct caveats {
     string_vec texts;
-    struct arena arena;
+    struct arena arena; /* also holds the reasons and doubts of the diff's changes */
 };
 
 extern const char *const side_names[SIDE_COUNT]; /* "old" and "new" */

@@ -123,6 +123,7 @@ static int show_profiles(struct comparison *comparison, struct profile_diff *dif
 
     if (isnan(percent))
         percent = settings->format == FORMAT_JSON || diff->is_exact ? 0 : TEXT_PERCENT_LIMIT;
+    profile_doubts_find(diff);
     gates_offer(&comparison->gates, &diff->total.change);
     vec_each (total, &diff->heap_totals)
         gates_offer(&comparison->gates, total);
@@ -142,31 +143,18 @@ static int compare_captures(struct comparison *comparison, const struct program 
                             struct error *err)
 {
     const struct diff_settings *settings = comparison->settings;
-    struct profile_diff diff = {.options = settings->profiles};
     struct input_options options = settings->input;
-    struct input inputs[SIDE_COUNT];
-    size_t opened = 0;
+    AUTO_FREE_WITH(profile_diff_free) struct profile_diff diff = {.options = settings->profiles};
     int status = parse_order(settings->sort, &diff.options.order, err);
 
     /* What is inlined differs from build to build. */
     options.no_inline = true;
-    for (; !status && opened < SIDE_COUNT; opened++) {
-        options.replay.path = comparison->paths[opened];
-        status = input_load(&inputs[opened], program, &options, INPUT_SHOWS_GAPS, err);
-        diff.sides[opened].replay = &inputs[opened].replay;
-        diff.sides[opened].profile = &inputs[opened].profile;
-        diff.sides[opened].heap = &inputs[opened].heap;
-        diff.sides[opened].calls = &inputs[opened].call_profile;
+    side_each (side) {
+        options.replay.path = comparison->paths[side];
+        status =
+            status ?: input_load(&diff.sides[side].input, program, &options, INPUT_SHOWS_GAPS, err);
     }
-    status = status ?: profile_diff_build(&diff, err);
-    if (!status) {
-        profile_doubts_find(&diff);
-        status = show_profiles(comparison, &diff, err);
-    }
-    profile_diff_free(&diff);
-    while (opened)
-        input_close(&inputs[--opened]);
-    return status;
+    return status ?: profile_diff_build(&diff, err) ?: show_profiles(comparison, &diff, err);
 }
 
 static int compare(struct comparison *comparison, const struct program *program, struct error *err)

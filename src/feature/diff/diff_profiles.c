@@ -104,16 +104,16 @@ static void print_sections(const struct profile_diff *diff, double least_share, 
 static void print_inputs(const struct profile_diff *diff, FILE *out)
 {
     side_each (side) {
-        const struct diff_side *input = &diff->sides[side];
+        const struct diff_side *own = &diff->sides[side];
         double total = diff->total.change.values[side];
 
         fprintf(out, "%s: ", side_names[side]);
-        text_print(out, input->replay->path);
+        text_print(out, own->input.replay.path);
         fputs(", ", out);
-        if (input->series->is_sampled || input->series->is_wait_time)
+        if (own->series->is_sampled || own->series->is_wait_time)
             fprintf(out, "%s samples of ", format_count(diff->total.tallies[side].samples).text);
-        fprintf(out, "%s: %s in all\n", input->series->name,
-                diff_format_value(input->series->unit->symbol, total).text);
+        fprintf(out, "%s: %s in all\n", own->series->name,
+                diff_format_value(own->series->unit->symbol, total).text);
     }
 }
 
@@ -141,11 +141,12 @@ static void print_next_step(const struct profile_diff *diff, FILE *out)
 
     if (grown && new->series->has_only_callers) {
         next_command_add(&rest, "-f", grown->short_name);
-        next_command_print(out, "To see who calls it: ", "perch-host calls report", new->replay,
-                           buffer_text(&rest));
+        next_command_print(out, "To see who calls it: ", "perch-host calls report",
+                           &new->input.replay, buffer_text(&rest));
     } else if (grown) {
-        next_command_print_annotate(out, "To see where it grew", ": ", new->replay, new->profile,
-                                    new->series, grown->new_module, grown->short_name);
+        next_command_print_annotate(out, "To see where it grew", ": ", &new->input.replay,
+                                    &new->input.profile, new->series, grown->new_module,
+                                    grown->short_name);
     }
 }
 
@@ -185,7 +186,7 @@ void profile_diff_write_json(const struct profile_diff *diff, double least_share
     diff_begin_json(&json, out, "capture");
     side_each (side) {
         json_object(&json, side_names[side]);
-        json_string(&json, "path", diff->sides[side].replay->path);
+        json_string(&json, "path", diff->sides[side].input.replay.path);
         json_string(&json, "event", diff->sides[side].series->name);
         json_end(&json);
     }

@@ -24,14 +24,14 @@ static const char *keep_name(struct profile_diff *diff, const char *name, size_t
 
 static bool is_of_series(const struct diff_side *side, const struct profile_row *row)
 {
-    return &side->profile->series.items[row->key.series] == side->series;
+    return &side->input.profile.series.items[row->key.series] == side->series;
 }
 
 static void index_modules(struct matcher *matcher, enum side side)
 {
     struct profile_diff *diff = matcher->diff;
 
-    vec_each (module, &diff->sides[side].replay->capture.modules.modules) {
+    vec_each (module, &diff->sides[side].input.replay.capture.modules.modules) {
         struct map_entry *entry =
             map_put(&matcher->modules[side], intern_string(&diff->names, (*module)->name));
 
@@ -48,12 +48,12 @@ static const struct module *find_module(const struct matcher *matcher, enum side
 /* The program, as opposed to a library, with the most samples of its own; or NULL. */
 static const struct module *find_main_program(const struct diff_side *side)
 {
-    const struct stack_table *stacks = side->profile->stacks;
+    const struct stack_table *stacks = side->input.profile.stacks;
     const struct module *heaviest = NULL;
     AUTO_FREE_WITH(map_free) struct map weights = {0};
     uint64_t most = 0;
 
-    vec_each (row, &side->profile->rows) {
+    vec_each (row, &side->input.profile.rows) {
         const struct module *module =
             stacks->sites.items[stack_table_get(stacks, row->key.stack).sites[0]].module;
 
@@ -171,7 +171,7 @@ static void add_row(struct matcher *matcher, enum side side, const struct profil
                     struct map *known)
 {
     struct profile_diff *diff = matcher->diff;
-    const struct profile *profile = diff->sides[side].profile;
+    const struct profile *profile = &diff->sides[side].input.profile;
     struct stack stack = stack_table_get(profile->stacks, row->key.stack);
     uint32_t task = sort_order_has(&diff->options.order, SORT_COMM) ? row->key.task : 0;
 
@@ -203,7 +203,7 @@ static void add_chosen_function(struct matcher *matcher, enum side side,
                                 const struct called_function *chosen)
 {
     struct profile_diff *diff = matcher->diff;
-    const struct diff_side *input = &diff->sides[side];
+    const struct diff_side *own = &diff->sides[side];
     struct function function = {chosen->name, chosen->module, .is_named = chosen->is_named};
     uint32_t sum = find_entry(matcher, side, NULL, &function);
     uint32_t overload = find_overload(matcher, side, sum, chosen->parameters);
@@ -211,7 +211,7 @@ static void add_chosen_function(struct matcher *matcher, enum side side,
 
     entries[sum].is_chosen[side] = entries[overload].is_chosen[side] = true;
     if (chosen->coverage == FUNCTION_NOT_PATCHED ||
-        (chosen->reason && input->series->unit != &weight_units[UNIT_CALLS]))
+        (chosen->reason && own->series->unit != &weight_units[UNIT_CALLS]))
         entries[sum].unknown[side] = entries[overload].unknown[side] =
             arena_format(&diff->caveats.arena, "%s was not measured in the %s capture: %s",
                          chosen->name, side_names[side], chosen->reason);
@@ -220,7 +220,7 @@ static void add_chosen_function(struct matcher *matcher, enum side side,
 /* The first pass makes every name known, and the second gives the final ones. */
 static void shorten_names(struct profile_diff *diff)
 {
-    diff->short_names.wants_full = diff->sides[SIDE_NEW].profile->stacks->labels.wants_full;
+    diff->short_names.wants_full = diff->sides[SIDE_NEW].input.profile.stacks->labels.wants_full;
     for (int pass = 0; pass < 2; pass++) {
         vec_each (entry, &diff->entries) {
             const char *own = entry->change.parameters, *symbol = entry->labels[SORT_SYMBOL];
@@ -237,15 +237,15 @@ static void shorten_names(struct profile_diff *diff)
 
 static void add_side(struct matcher *matcher, enum side side)
 {
-    const struct diff_side *input = &matcher->diff->sides[side];
+    const struct diff_side *own = &matcher->diff->sides[side];
     const struct sort_order *order = &matcher->diff->options.order;
     AUTO_FREE_WITH(map_free) struct map known = {0};
 
-    vec_each (row, &input->profile->rows) {
-        if (is_of_series(input, row))
+    vec_each (row, &own->input.profile.rows) {
+        if (is_of_series(own, row))
             add_row(matcher, side, row, &known);
     }
-    vec_each (function, &input->calls->functions) {
+    vec_each (function, &own->input.call_profile.functions) {
         if (function->is_chosen && sort_order_has(order, SORT_SYMBOL) &&
             !sort_order_has(order, SORT_COMM))
             add_chosen_function(matcher, side, function);
@@ -297,27 +297,27 @@ static int choose_series(struct profile_diff *diff, struct error *err)
 {
     const char *name = diff->options.event;
 
-    vec_each (old, &diff->sides[SIDE_OLD].profile->series) {
-        vec_each (new, &diff->sides[SIDE_NEW].profile->series) {
+    vec_each (old, &diff->sides[SIDE_OLD].input.profile.series) {
+        vec_each (new, &diff->sides[SIDE_NEW].input.profile.series) {
             if (!name && old->samples && new->samples &&strcmp(old->name, new->name) == 0)
                 name = old->name;
         }
     }
     side_each (side) {
-        struct diff_side *input = &diff->sides[side];
+        struct diff_side *own = &diff->sides[side];
         uint32_t index;
-        int status = profile_choose_series(input->profile, name, &index, err);
+        int status = profile_choose_series(&own->input.profile, name, &index, err);
 
         if (status) {
-            error_context(err, "%s", input->replay->path);
+            error_context(err, "%s", own->input.replay.path);
             return status;
         }
-        input->series = &input->profile->series.items[index];
-        if (diff->options.with_children && input->series->has_only_callers)
+        own->series = &own->input.profile.series.items[index];
+        if (diff->options.with_children && own->series->has_only_callers)
             return error_usage(err, "%s has only direct callers: leave out --children",
-                               input->replay->path);
-        if (diff->options.with_children && !input->series->has_stacks) {
-            error_usage(err, "%s has no stacks", input->replay->path);
+                               own->input.replay.path);
+        if (diff->options.with_children && !own->series->has_stacks) {
+            error_usage(err, "%s has no stacks", own->input.replay.path);
             return error_remedy(err, "Leave out --children, or record with -g.");
         }
     }
@@ -326,8 +326,9 @@ static int choose_series(struct profile_diff *diff, struct error *err)
 
 static void compare_fact(struct profile_diff *diff, const char *what, const char *key)
 {
-    caveats_compare(&diff->caveats, what, capture_fact(&diff->sides[SIDE_OLD].replay->capture, key),
-                    capture_fact(&diff->sides[SIDE_NEW].replay->capture, key));
+    caveats_compare(&diff->caveats, what,
+                    capture_fact(&diff->sides[SIDE_OLD].input.replay.capture, key),
+                    capture_fact(&diff->sides[SIDE_NEW].input.replay.capture, key));
 }
 
 static void find_caveats(struct profile_diff *diff)
@@ -358,7 +359,7 @@ static void measure_heaps(struct profile_diff *diff)
             .name = measure->name, .unit = weight_units[measure->unit].symbol, .margin = NAN};
 
         side_each (side) {
-            const struct heap_profile *heap = diff->sides[side].heap;
+            const struct heap_profile *heap = &diff->sides[side].input.heap;
             bool is_known = heap_profile_knows(heap, measure->field);
 
             change.values[side] = is_known ? (double)heap->totals[measure->field] : NAN;
@@ -392,13 +393,15 @@ int profile_diff_build(struct profile_diff *diff, struct error *err)
         measure_entry(diff, diff->options.measure, entry);
     shorten_names(diff);
     vec_sort(&diff->entries, compare_entries);
-    if (diff->sides[SIDE_OLD].heap->largest && diff->sides[SIDE_NEW].heap->largest)
+    if (diff->sides[SIDE_OLD].input.heap.largest && diff->sides[SIDE_NEW].input.heap.largest)
         measure_heaps(diff);
     return 0;
 }
 
 void profile_diff_free(struct profile_diff *diff)
 {
+    input_close(&diff->sides[SIDE_NEW].input);
+    input_close(&diff->sides[SIDE_OLD].input);
     vec_free(&diff->entries);
     vec_free(&diff->heap_totals);
     caveats_free(&diff->caveats);

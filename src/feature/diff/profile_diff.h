@@ -1,10 +1,9 @@
 /* Compares two profiles, function by function. Functions match by name, so builds may differ. */
 #pragma once
 
+#include "cli/input.h"
 #include "feature/diff/caveats.h"
 #include "profile/call_tree.h"
-#include "profile/calls/call_profile.h"
-#include "profile/heap/heap_profile.h"
 #include "profile/sort_order.h"
 
 enum diff_measure {
@@ -20,11 +19,8 @@ struct profile_diff_options {
 };
 
 struct diff_side {
-    struct replay *replay;
-    struct profile *profile;
-    const struct heap_profile *heap;  /* not NULL; empty unless the capture is of a heap */
-    const struct call_profile *calls; /* not NULL; empty unless the capture is of calls */
-    const struct series *series;      /* chosen by profile_diff_build */
+    struct input input;
+    const struct series *series; /* chosen by profile_diff_build */
 };
 
 /*
@@ -48,7 +44,7 @@ struct entry_change {
     uint32_t sum; /* of an overload: the index of its sum, until entries are sorted */
 };
 
-/* Set `options`, and each side's `replay`, `profile`, `heap` and `calls`. Zero the rest. */
+/* Zero it, set `options`, and load each side's `input`. */
 struct profile_diff {
     struct profile_diff_options options; /* `measure` becomes shares if the events differ */
     struct diff_side sides[SIDE_COUNT];
@@ -62,7 +58,7 @@ struct profile_diff {
     struct short_names short_names;
 };
 
-/* Call it after both replays have run. Call profile_diff_free even if it fails. */
+/* Call profile_diff_free even if it fails. That closes the inputs too. */
 int profile_diff_build(struct profile_diff *diff, struct error *err);
 void profile_diff_free(struct profile_diff *diff);
 

@@ -10,8 +10,8 @@
 /* Adds a caveat for each flaw of the side's capture. Returns the first, or NULL. */
 static const char *add_capture_flaws(struct profile_diff *diff, enum side side)
 {
-    const struct capture *capture = &diff->sides[side].replay->capture;
-    const struct capture_totals *totals = replay_totals(diff->sides[side].replay);
+    const struct capture *capture = &diff->sides[side].input.replay.capture;
+    const struct capture_totals *totals = replay_totals(&diff->sides[side].input.replay);
     int exit_status = (int)capture_fact_number(capture, FACT_EXIT_STATUS);
     double lost = share_of(totals->lost, totals->lost + totals->samples);
     struct caveats *caveats = &diff->caveats;
@@ -24,11 +24,11 @@ static const char *add_capture_flaws(struct profile_diff *diff, enum side side)
         caveats_add(caveats, "the %s capture lacks the end of its run", name);
     if (capture_fact(capture, FACT_REACHED_SIZE_LIMIT))
         caveats_add(caveats, "the %s recording ran out of room and stopped early", name);
-    vec_each (gap, &diff->sides[side].calls->gaps)
+    vec_each (gap, &diff->sides[side].input.call_profile.gaps)
         caveats_add(caveats, "in the %s capture: %s", name, *gap);
     if (lost > LOST_TOLERANCE)
         caveats_add(caveats, "the %s capture lost %.1f%% of its samples", name, 100 * lost);
-    if (profile_series_is_throttled(diff->sides[side].profile, diff->sides[side].series))
+    if (profile_series_is_throttled(&diff->sides[side].input.profile, diff->sides[side].series))
         caveats_add(caveats,
                     "the kernel throttled the %s recording, so its totals are too low: record with "
                     "a lower -F or a higher -c",
@@ -67,7 +67,7 @@ static struct unseen find_growth(struct profile_diff *diff, enum side side)
 
 static double share_of_broken_stacks(const struct diff_side *side)
 {
-    const struct stack_quality *quality = &side->replay->quality;
+    const struct stack_quality *quality = &side->input.replay.quality;
 
     return share_of(quality->stacks - quality->by_end[STACK_COMPLETE], quality->stacks);
 }
@@ -92,8 +92,8 @@ static const char *find_uncounted(struct profile_diff *diff, enum side side)
 {
     const struct entry_change *missing =
         vec_find(entry, &diff->entries, entry->unknown[side] && entry->tallies[!side].weight);
-    const char *own = capture_fact(&diff->sides[side].replay->capture, FACT_CALLS_CHOICE);
-    const char *other = capture_fact(&diff->sides[!side].replay->capture, FACT_CALLS_CHOICE);
+    const char *own = capture_fact(&diff->sides[side].input.replay.capture, FACT_CALLS_CHOICE);
+    const char *other = capture_fact(&diff->sides[!side].input.replay.capture, FACT_CALLS_CHOICE);
 
     if (missing)
         caveats_add(&diff->caveats, "%s", missing->unknown[side]);

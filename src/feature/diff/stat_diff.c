@@ -14,17 +14,17 @@ static struct runs runs_of(const struct figure *figure, const struct stat_result
     return runs_describe(figure->repeats.items, figure->repeats.count);
 }
 
-static const char *find_obstacle(struct stat_diff *diff, const struct figure *const *figures)
+static const char *find_obstacle(struct arena *arena, const struct figure *const *figures)
 {
     side_each (side) {
         if (!figures[side])
-            return arena_format(&diff->arena, "not in the %s result", side_names[side]);
+            return arena_format(arena, "not in the %s result", side_names[side]);
     }
     if (!figure_has_value(figures[SIDE_OLD]) && !figure_has_value(figures[SIDE_NEW]))
-        return arena_format(&diff->arena, "measured in neither: %s", figures[SIDE_NEW]->reason);
+        return arena_format(arena, "measured in neither: %s", figures[SIDE_NEW]->reason);
     side_each (side) {
         if (!figure_has_value(figures[side]))
-            return arena_format(&diff->arena, "not measured in the %s result: %s", side_names[side],
+            return arena_format(arena, "not measured in the %s result: %s", side_names[side],
                                 figures[side]->reason);
     }
     return strcmp(figures[SIDE_OLD]->unit, figures[SIDE_NEW]->unit) != 0 ? "the units differ"
@@ -41,17 +41,17 @@ static const char *find_doubt(struct stat_diff *diff, const struct figure *const
 {
     const struct stat_result *result = &diff->results[side];
     const struct figure *figure = figures[side], *other = figures[!side];
+    struct arena *arena = &diff->caveats.arena;
 
     if (result->exit_status)
-        return arena_format(&diff->arena, "the %s command ended with status %d", side_names[side],
+        return arena_format(arena, "the %s command ended with status %d", side_names[side],
                             result->exit_status);
     if (!figure)
         return NULL;
     if (result->throttling && is_time(figure))
-        return arena_format(&diff->arena, "the %s run was throttled", side_names[side]);
+        return arena_format(arena, "the %s run was throttled", side_names[side]);
     if (figure->is_user_only && figure_has_value(other) && !other->is_user_only)
-        return arena_format(&diff->arena, "only the %s result leaves the kernel out",
-                            side_names[side]);
+        return arena_format(arena, "only the %s result leaves the kernel out", side_names[side]);
     return NULL;
 }
 
@@ -66,7 +66,7 @@ static void add_pair(struct stat_diff *diff, enum figure_group group, const stru
         pair.change.values[side] = pair.figures[side] ? pair.figures[side]->value : NAN;
         pair.change.doubts[side] = find_doubt(diff, pair.figures, side);
     }
-    pair.change.reason = find_obstacle(diff, pair.figures);
+    pair.change.reason = find_obstacle(&diff->caveats.arena, pair.figures);
     if (old && new && !pair.change.reason)
         pair.change.margin = runs_margin(runs_of(old, &diff->results[SIDE_OLD]),
                                          runs_of(new, &diff->results[SIDE_NEW]));
@@ -118,8 +118,8 @@ static void find_caveats(struct stat_diff *diff)
     const struct stat_result *old = &diff->results[SIDE_OLD], *new = &diff->results[SIDE_NEW];
     struct caveats *caveats = &diff->caveats;
 
-    if (!caveats_compare(caveats, "boards", describe_board(&diff->arena, old),
-                         describe_board(&diff->arena, new))) {
+    if (!caveats_compare(caveats, "boards", describe_board(&caveats->arena, old),
+                         describe_board(&caveats->arena, new))) {
         for (size_t i = 0; i < old->clusters.count && i < new->clusters.count; i++)
             compare_clusters(caveats, &old->clusters.items[i], &new->clusters.items[i]);
     }
@@ -158,5 +158,4 @@ void stat_diff_free(struct stat_diff *diff)
     for (size_t i = 0; i < GROUP_COUNT; i++)
         vec_free(&diff->groups[i]);
     caveats_free(&diff->caveats);
-    arena_free(&diff->arena);
 }

@@ -20,7 +20,6 @@ struct stat_diff {
     const struct stat_result *results; /* by side */
     VEC(struct figure_change) groups[GROUP_COUNT];
     struct caveats caveats;
-    struct arena arena;
 };
 
 /* `results` must outlive `diff`. */
