@@ -50,7 +50,7 @@ static void begin(struct schedule *schedule)
     const struct capture *capture = &schedule->replay->capture;
     struct schedule_state *state = schedule->state = memory_alloc(1, sizeof(*state));
 
-    state->threads.guard = (struct gap_guard){
+    state->guard = (struct gap_guard){
         .item_size = sizeof(struct span), .take = judge_span, .context = schedule};
     state->decoder.replay = schedule->replay;
     state->follows_records = has_switch_records(capture);
@@ -86,15 +86,14 @@ static void add_wake_or_migration(struct schedule *schedule, const struct sched_
         thread_state_see_priority(task, event->task.priority);
     if (event->kind == SCHED_WAKE) {
         running = running ?: schedule_record_thread(schedule);
-        thread_state_wake(&schedule->state->threads, task,
-                          event->in_interrupt || !event->running_kernel_tid ? NULL : running,
-                          record->cpu, record->time);
+        thread_state_wake(schedule, task,
+                          event->in_interrupt || !event->running_kernel_tid ? NULL : running);
     } else {
         struct span mark = thread_state_span(task, MARK_MIGRATION, record->time);
 
         mark.cpu = schedule_cpu(event->to_cpu);
         mark.other_cpu = schedule_cpu(event->from_cpu);
-        thread_states_put(&schedule->state->threads, mark, running);
+        schedule_put(schedule, mark, running);
     }
     if (event->kind == SCHED_MIGRATE || task->phase == PHASE_WOKEN)
         thread_state_migrate(task, schedule_cpu(event->to_cpu), record->time);
@@ -121,7 +120,7 @@ static void add_custom(struct schedule *schedule, const struct sched_event *even
     mark.stack = NO_STACK;
     schedule->describe(schedule->context, event, &mark);
     if (mark.kind >= FIRST_CUSTOM_KIND)
-        thread_states_put(&schedule->state->threads, mark, other);
+        schedule_put(schedule, mark, other);
 }
 
 static void add_boost(struct schedule *schedule, const struct sched_event *event)
@@ -151,7 +150,7 @@ static void add_time_sample(struct schedule *schedule)
     span.time.start = MIN(MAX(span.time.start, state->sampled_until), record->time);
     span.stack = replay_stack(schedule->replay);
     state->sampled_until = record->time;
-    thread_states_put(&schedule->state->threads, span, NULL);
+    schedule_put(schedule, span, NULL);
 }
 
 /* The recorder has read the stack of a thread that was asleep at the start. */
@@ -222,7 +221,7 @@ static int take_record(void *context, struct error *err)
     if (!schedule->state)
         begin(schedule);
     schedule->state->last_time = MAX(schedule->state->last_time, record->time);
-    gap_guard_see(&schedule->state->threads.guard, record);
+    gap_guard_see(&schedule->state->guard, record);
     if (record->type == PERF_RECORD_SAMPLE)
         add_sample(schedule, record);
     else if (schedule->state->follows_records && record->tid > 0 && is_switch)
@@ -238,25 +237,24 @@ static int take_record(void *context, struct error *err)
  */
 static void end_spans(struct schedule *schedule)
 {
-    struct thread_states *threads = &schedule->state->threads;
     uint64_t stop = capture_fact_number(&schedule->replay->capture, FACT_STOP_NS);
     uint64_t end = MAX(stop ?: schedule->state->last_time, schedule->totals.time.start);
     bool has_boosts = sched_decoder_has(&schedule->state->decoder, SCHED_BOOST);
 
     schedule->totals.time.end = end;
-    vec_each (state, &threads->all) {
+    vec_each (state, &schedule->state->threads) {
         struct span run = thread_state_span(*state, SPAN_RUNNING, end);
 
         (*state)->thread.priority = own_priority_of(&(*state)->own_priority, has_boosts);
         run.is_open = true;
         if ((*state)->phase == PHASE_RUNNING && interval_length(run.time))
-            thread_states_put(threads, run, NULL);
+            schedule_put(schedule, run, NULL);
     }
-    vec_each (state, &threads->all) {
+    vec_each (state, &schedule->state->threads) {
         if ((*state)->phase == PHASE_BLOCKED || (stop && !(*state)->is_assumed))
-            thread_state_end_wait(threads, *state, end);
+            thread_state_end_wait(schedule, *state, end);
     }
-    gap_guard_finish(&threads->guard);
+    gap_guard_finish(&schedule->state->guard);
 }
 
 static int finish(void *context, struct error *err)
@@ -285,7 +283,11 @@ void schedule_free(struct schedule *schedule)
 
     if (!state)
         return;
-    thread_states_free(&state->threads);
+    gap_guard_free(&state->guard);
+    vec_free(&state->threads);
+    map_free(&state->thread_by_key);
+    intern_free(&state->names);
+    arena_free(&state->arena);
     sched_decoder_free(&state->decoder);
     vec_free(&state->cpus);
     map_free(&state->tid_by_kernel_tid);
@@ -295,7 +297,7 @@ void schedule_free(struct schedule *schedule)
 
 bool schedule_has_gap(const struct schedule *schedule, struct interval time)
 {
-    return !gap_guard_is_sound(&schedule->state->threads.guard, time);
+    return !gap_guard_is_sound(&schedule->state->guard, time);
 }
 
 bool span_passes(const struct filter *filter, const struct replay *replay, const struct span *span,

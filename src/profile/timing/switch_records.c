@@ -8,7 +8,7 @@ void switch_records_assume(struct schedule *schedule, const char *fact)
     if (tid <= 0 || rest[0] != ' ' || strchr("XZ", rest[1]))
         return;
 
-    struct thread_state *state = thread_state_of(&schedule->state->threads, tid, 0);
+    struct thread_state *state = thread_state_of(schedule, tid, 0);
 
     schedule_name_thread(schedule, state);
     state->state = rest[1];
@@ -20,9 +20,7 @@ bool switch_records_confirm_running(struct schedule *schedule, struct thread_sta
 {
     if (state->phase == PHASE_UNKNOWN || state->is_assumed) {
         state->phase = PHASE_UNKNOWN;
-        thread_state_run(&schedule->state->threads, state,
-                         schedule_cpu(schedule->replay->record.cpu),
-                         state->born ?: schedule->totals.time.start);
+        thread_state_run(schedule, state, state->born ?: schedule->totals.time.start);
     }
     return state->phase == PHASE_RUNNING;
 }
@@ -39,7 +37,7 @@ void switch_records_add(struct schedule *schedule, const struct record *record)
             state->since = state->queued_since = state->born;
         }
         schedule_mark_switch(schedule, state, NULL);
-        thread_state_run(&schedule->state->threads, state, schedule_cpu(record->cpu), record->time);
+        thread_state_run(schedule, state, record->time);
         return;
     }
 
@@ -51,27 +49,26 @@ void switch_records_add(struct schedule *schedule, const struct record *record)
         state->state = 'S';
     schedule->totals.switches++;
     schedule->totals.unmatched_switches += !is_matched;
-    thread_states_put(
-        &schedule->state->threads,
-        thread_state_span(state, is_matched ? SPAN_RUNNING : SPAN_LOST_RUN, record->time), NULL);
+    schedule_put(schedule,
+                 thread_state_span(state, is_matched ? SPAN_RUNNING : SPAN_LOST_RUN, record->time),
+                 NULL);
     thread_state_leave(state, record->time);
 }
 
 void switch_records_add_task(struct schedule *schedule, const struct record *record)
 {
-    struct thread_states *threads = &schedule->state->threads;
-    struct thread_state *state = map_get(&threads->by_key, (uint32_t)record->tid);
+    struct thread_state *state = map_get(&schedule->state->thread_by_key, (uint32_t)record->tid);
     bool is_exec = record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
 
     if (record->type == PERF_RECORD_EXIT && state) {
         if (state->phase == PHASE_RUNNING)
-            thread_states_put(threads, thread_state_span(state, SPAN_RUNNING, record->time), NULL);
+            schedule_put(schedule, thread_state_span(state, SPAN_RUNNING, record->time), NULL);
         state->phase = PHASE_GONE;
         state->is_assumed = false;
     } else if (record->type == PERF_RECORD_FORK ||
                (is_exec &&
                 (!state || state->phase == PHASE_GONE || state->phase == PHASE_UNKNOWN))) {
-        thread_state_renew(threads, record->tid)->born = record->time;
+        thread_state_renew(schedule, record->tid)->born = record->time;
     }
 }
 
@@ -82,7 +79,7 @@ struct thread_state *switch_records_thread(struct schedule *schedule, int32_t ke
     struct thread_state *found = NULL;
 
     if (alias || !state->is_in_container)
-        found = map_get(&state->threads.by_key, alias ? alias->number : (uint32_t)kernel_tid);
+        found = map_get(&state->thread_by_key, alias ? alias->number : (uint32_t)kernel_tid);
     return found && found->phase != PHASE_UNKNOWN && found->phase != PHASE_GONE ? found : NULL;
 }
 

@@ -3,15 +3,14 @@
 struct thread_state *traced_switches_thread(struct schedule *schedule,
                                             const struct sched_party *party)
 {
-    struct schedule_state *state = schedule->state;
     struct thread_state *found =
-        thread_state_of(&state->threads, party->kernel_tid, schedule->replay->record.cpu);
+        thread_state_of(schedule, party->kernel_tid, schedule->replay->record.cpu);
 
     if (found->phase == PHASE_GONE && party->kernel_tid)
-        found = thread_state_renew(&state->threads, party->kernel_tid);
+        found = thread_state_renew(schedule, party->kernel_tid);
     if (found->thread.pid == -1)
         schedule_name_thread(schedule, found);
-    thread_state_name(&state->threads, found, party->comm);
+    thread_state_name(schedule, found, party->comm);
     thread_state_see_priority(found, party->priority);
     return found;
 }
@@ -38,8 +37,7 @@ void traced_switches_add(struct schedule *schedule, const struct sched_event *ev
      * not trace the idle task's leaving.
      */
     if (!is_matched && cpu->has_switched && cpu->running->thread.tid)
-        gap_guard_add_gap(&schedule->state->threads.guard,
-                          (struct interval){cpu->since, record->time});
+        gap_guard_add_gap(&schedule->state->guard, (struct interval){cpu->since, record->time});
     if (cpu->running && cpu->running != previous && cpu->running->phase == PHASE_RUNNING &&
         cpu->running->cpu == record->cpu)
         cpu->running->phase = PHASE_UNKNOWN;
@@ -51,8 +49,8 @@ void traced_switches_add(struct schedule *schedule, const struct sched_event *ev
     previous->cpu = previous->last_run_cpu = (int16_t)record->cpu;
     previous->state = event->state;
     previous->stack = previous->thread.tid ? schedule_stack(schedule) : NO_STACK;
-    thread_states_put(
-        &schedule->state->threads,
+    schedule_put(
+        schedule,
         thread_state_span(previous, is_matched ? SPAN_RUNNING : SPAN_LOST_RUN, record->time), next);
     schedule->totals.switches++;
 
@@ -60,7 +58,7 @@ void traced_switches_add(struct schedule *schedule, const struct sched_event *ev
     schedule->totals.unmatched_switches += !is_matched && cpu->has_switched;
     thread_state_leave(previous, record->time);
     schedule_mark_switch(schedule, next, previous);
-    thread_state_run(&schedule->state->threads, next, record->cpu, record->time);
+    thread_state_run(schedule, next, record->time);
     *cpu = (struct cpu_state){next, record->time, true};
 }
 
@@ -73,8 +71,7 @@ struct thread_state *traced_switches_running_thread(struct schedule *schedule,
     if (event->running_kernel_tid < 0)
         return cpu->running;
 
-    struct thread_state *running =
-        thread_state_of(&schedule->state->threads, event->running_kernel_tid, cpu_number);
+    struct thread_state *running = thread_state_of(schedule, event->running_kernel_tid, cpu_number);
 
     if (!*running->thread.comm)
         schedule_name_thread(schedule, running);
