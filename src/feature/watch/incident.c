@@ -67,7 +67,7 @@ static int start_sampling(struct incident *incident, const struct watch_target *
         return status;
     history_open(&incident->history, &incident->source, plan->before_ns);
     source_start(&incident->source);
-    scheduling_policy_pass_on(plan->policy, getpid());
+    scheduling_policy_pass_on(getpid());
     return 0;
 }
 
@@ -248,7 +248,7 @@ static int open_capture(struct incident *incident, struct error *err)
     int status = file_sink_open(&options, &incident->source, &incident->history.machine,
                                 &incident->file, err);
 
-    scheduling_policy_pass_on(incident->plan->policy, getpid());
+    scheduling_policy_pass_on(getpid());
     status = status ?: file_sink_commit(incident->file, err);
     return status ?: history_replay(&incident->history, file_sink_as_sink(incident->file), err);
 }

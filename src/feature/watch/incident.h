@@ -17,9 +17,8 @@ struct incident_plan {
     uint64_t before_ns;
     uint64_t duration_ns;
     const char *folder;
-    char *const *command_line; /* perch's own, to store in the capture */
-    bool takes_heap;           /* run `heap record` instead of sampling */
-    enum scheduling_policy policy;
+    char *const *command_line;     /* perch's own, to store in the capture */
+    bool takes_heap;               /* run `heap record` instead of sampling */
     const struct program *program; /* to run perch's own commands in this process */
 };
 

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "feature/watch/watch_log.h"
 #include "kernel/proc/procfs.h"
 #include "record/priority.h"
 
@@ -31,6 +32,8 @@ struct policy {
     uint64_t period_ns;
 };
 
+static bool has_deadline;
+
 static bool set_deadline(pid_t tid, uint64_t runtime_ns)
 {
     struct policy policy = {
@@ -42,22 +45,21 @@ static bool set_deadline(pid_t tid, uint64_t runtime_ns)
 
 int scheduling_policy_take(uint64_t priority, struct error *err)
 {
-    bool is_automatic = priority == PRIORITY_AUTOMATIC;
-
-    if (is_automatic && set_deadline(0, WATCHER_NS))
-        return POLICY_DEADLINE;
-
-    int status = priority_apply(is_automatic ? HIGHEST_FIFO : priority, NULL, err);
-
-    if (status)
-        return is_automatic ? POLICY_ORDINARY : status;
-    return priority ? POLICY_FIFO : POLICY_ORDINARY;
+    if (priority != PRIORITY_AUTOMATIC)
+        return priority_apply(priority, NULL, err);
+    has_deadline = set_deadline(0, WATCHER_NS);
+    if (!has_deadline)
+        watch_log(LOG_WARNING, "%s can hold the watch up",
+                  priority_apply(HIGHEST_FIFO, NULL, err) == 0
+                      ? "SCHED_DEADLINE was refused: a runaway thread of priority 99"
+                      : "no real-time priority, which needs root: a runaway thread");
+    return 0;
 }
 
-void scheduling_policy_pass_on(enum scheduling_policy policy, pid_t child)
+void scheduling_policy_pass_on(pid_t child)
 {
     struct sched_param highest = {.sched_priority = HIGHEST_FIFO};
-    AUTO_CLOSEDIR DIR *threads = policy == POLICY_DEADLINE ? procfs_threads(child) : NULL;
+    AUTO_CLOSEDIR DIR *threads = has_deadline ? procfs_threads(child) : NULL;
 
     for (int tid; (tid = procfs_next_numbered(threads, "")) >= 0;) {
         /* Other deadline threads may have left no room. musl does not wrap this call. */

@@ -9,27 +9,18 @@
 
 #include "base/error.h"
 
-/*
- * A `priority` that tries SCHED_DEADLINE, then SCHED_FIFO at 99, then keeps the ordinary policy. It
- * falls back silently and never fails, so check the policy that is returned.
- */
+/* A `priority` that tries SCHED_DEADLINE, then SCHED_FIFO at 99. It logs a refusal, and goes on. */
 #define PRIORITY_AUTOMATIC UINT64_MAX
-
-enum scheduling_policy {
-    POLICY_ORDINARY,
-    POLICY_FIFO,
-    POLICY_DEADLINE
-};
 
 /*
  * Sets the calling thread's policy. `priority` is for SCHED_FIFO, or PRIORITY_AUTOMATIC, or 0 for
- * no change. Returns an enum scheduling_policy, or -errno. May move the thread off isolated CPUs.
+ * no change. May move the thread off isolated CPUs.
  */
 int scheduling_policy_take(uint64_t priority, struct error *err);
 
 /*
- * Does nothing unless `policy` is POLICY_DEADLINE, which is not inherited. Gives each thread of
- * process `child` a deadline, or SCHED_FIFO at 99 if that is refused. `child` may be the caller's
- * own pid. Call it again after the process starts a thread.
+ * SCHED_DEADLINE is not inherited. If scheduling_policy_take got it, here or before a fork, this
+ * gives each thread of process `child` a deadline, or SCHED_FIFO at 99 if that is refused. `child`
+ * may be the caller's own pid. Call it again after the process starts a thread.
  */
-void scheduling_policy_pass_on(enum scheduling_policy policy, pid_t child);
+void scheduling_policy_pass_on(pid_t child);

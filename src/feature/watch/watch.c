@@ -58,7 +58,7 @@ static int start_recorder(struct watch *watch, struct error *err)
         close(ends[1]);
         return error_os(err, code, "start a recorder");
     }
-    scheduling_policy_pass_on(watch->plan.policy, pid);
+    scheduling_policy_pass_on(pid);
     watch->recorder = (struct recorder){.pid = pid, .order_fd = ends[1]};
     return 0;
 }
@@ -246,23 +246,6 @@ static int try_sampling(struct watch *watch, struct error *err)
     return fd >= 0 ? close(fd) : fd == -ESRCH ? 0 : fd;
 }
 
-static int take_priority(struct watch *watch, struct error *err)
-{
-    int policy = scheduling_policy_take(watch->options->priority, err);
-
-    if (policy < 0)
-        return policy;
-    watch->plan.policy = (enum scheduling_policy)policy;
-    if (watch->options->priority == PRIORITY_AUTOMATIC && policy != POLICY_DEADLINE)
-        watch_log(LOG_WARNING, "%s",
-                  policy == POLICY_FIFO
-                      ? "SCHED_DEADLINE was refused: a runaway thread of priority 99 "
-                        "can hold the watch up"
-                      : "no real-time priority, which needs root: a runaway thread "
-                        "can hold the watch up");
-    return 0;
-}
-
 static void log_start(struct watch *watch)
 {
     AUTO_FREE struct buffer conditions = {0};
@@ -288,7 +271,7 @@ static int open_watch(struct watch *watch, struct error *err)
     status = try_sampling(watch, err)
                  ?: triggers_open(&watch->triggers, &options->conditions, &watch->topology,
                                   &watch->target, err);
-    return status ?: incident_store_open(&watch->store, err) ?: take_priority(watch, err);
+    return status ?: incident_store_open(&watch->store, err) ?: scheduling_policy_take(options->priority, err);
 }
 
 int watch_run(const struct watch_options *options, struct error *err)

@@ -16,7 +16,7 @@ struct watch_options {
     uint64_t keep;
     uint64_t max_total;
     bool to_syslog;
-    struct incident_plan plan; /* watch_run fills in `events` and `policy` */
+    struct incident_plan plan; /* watch_run fills in `events` */
 };
 
 /* Runs until a stop signal. Only setup errors make it fail: later ones are logged. */
