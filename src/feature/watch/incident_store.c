@@ -1,6 +1,5 @@
 #include "feature/watch/incident_store.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -28,25 +27,25 @@ struct stored_file {
 
 typedef VEC(struct stored_file) file_vec;
 
-static int make_folders(const char *path, struct error *err)
+/* Creates the folder if it is missing. */
+static int open_folder(const char *path, DIR **folder, struct error *err)
 {
     file_make_parents(path, 0755);
     if (mkdir(path, 0700) != 0 && errno != EEXIST)
         return error_os(err, errno, "create the folder %s", path);
-    return access(path, W_OK | X_OK) == 0 ? 0 : error_os(err, errno, "write in %s", path);
+    if (access(path, W_OK | X_OK) != 0)
+        return error_os(err, errno, "write in %s", path);
+    *folder = opendir(path);
+    return *folder ? 0 : error_os(err, errno, "open the folder %s", path);
 }
 
 int incident_store_open(struct incident_store *store, struct error *err)
 {
-    int status = make_folders(store->path, err);
+    int status = open_folder(store->path, &store->lock, err);
 
     if (status)
         return status;
-    store->lock_fd = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (store->lock_fd < 0)
-        return error_os(err, errno, "open the folder %s", store->path);
-    store->is_open = true;
-    if (flock(store->lock_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (flock(dirfd(store->lock), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         error_set(err, EBUSY, "another watch keeps its incidents in %s", store->path);
         return error_remedy(err, "Give each watch its own --dir.");
     }
@@ -59,9 +58,8 @@ int incident_store_open(struct incident_store *store, struct error *err)
 
 void incident_store_close(struct incident_store *store)
 {
-    if (store->is_open)
-        close(store->lock_fd);
-    store->is_open = false;
+    if (store->lock)
+        closedir(store->lock);
 }
 
 /* Only a name that we could have made, to the letter, is ours to delete. */
@@ -170,11 +168,11 @@ int incident_store_reserve(const struct incident_store *store, struct incident_s
                            struct error *err)
 {
     AUTO_FREE file_vec files = {0};
-    int status = make_folders(store->path, err);
-    AUTO_CLOSEDIR DIR *folder = status ? NULL : opendir(store->path);
+    AUTO_CLOSEDIR DIR *folder = NULL;
+    int status = open_folder(store->path, &folder, err);
 
     if (!folder)
-        return status ? status : error_os(err, errno, "open the folder %s", store->path);
+        return status;
     list_files(folder, &files);
     make_name(files.count ? files.items[0].number + 1 : 1, slot);
     slot->room = prune(store, dirfd(folder), &files);

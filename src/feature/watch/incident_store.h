@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -20,8 +21,7 @@ struct incident_store {
     uint64_t keep;      /* the most incidents, counting a new one */
     uint64_t max_total; /* bytes, for all incidents; a quarter is freed for a new one */
 
-    bool is_open;
-    int lock_fd;
+    DIR *lock; /* the folder, kept open to hold the lock */
 };
 
 /* Where a new incident goes. */

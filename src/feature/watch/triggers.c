@@ -9,24 +9,18 @@
 
 #define BYTES_UNIT "B"
 
-struct moment {
-    struct triggers *triggers;
-    const struct watch_target *target;
-    uint64_t now_ns;
-};
-
 /* A figure that needs no PMU. */
 struct gauge {
     const char *name;
     const char *unit;
-    double (*read)(const struct moment *moment);
+    double (*read)(struct triggers *triggers);
 };
 
-/* Reads the table at most once for each moment, and only if a gauge asks. */
-static struct sys_table *fresh(const struct moment *moment, struct sys_table *table)
+/* Reads the table at most once for each test, and only if a gauge asks. */
+static struct sys_table *fresh(struct triggers *triggers, struct sys_table *table)
 {
-    if (table->uptime_ns != moment->now_ns)
-        sys_table_update(table, &moment->triggers->files, moment->now_ns);
+    if (table->uptime_ns != triggers->now_ns)
+        sys_table_update(table, &triggers->files, triggers->now_ns);
     return table;
 }
 
@@ -41,19 +35,19 @@ static double busy_share(const struct sys_table *cpus, const struct sys_row *row
            figure_of(cpus, row, "steal");
 }
 
-static double read_cpu(const struct moment *moment)
+static double read_cpu(struct triggers *triggers)
 {
-    if (moment->target->selectors.count)
-        return moment->target->cpu_share;
+    if (triggers->watched->selectors.count)
+        return triggers->watched->cpu_share;
 
-    const struct sys_table *cpus = fresh(moment, &moment->triggers->cpus);
+    const struct sys_table *cpus = fresh(triggers, &triggers->cpus);
 
     return busy_share(cpus, cpus->sum);
 }
 
-static double read_core(const struct moment *moment)
+static double read_core(struct triggers *triggers)
 {
-    const struct sys_table *cpus = fresh(moment, &moment->triggers->cpus);
+    const struct sys_table *cpus = fresh(triggers, &triggers->cpus);
     double busiest = NAN;
 
     vec_each (row, &cpus->rows)
@@ -61,28 +55,28 @@ static double read_core(const struct moment *moment)
     return busiest;
 }
 
-static double read_rss(const struct moment *moment)
+static double read_rss(struct triggers *triggers)
 {
-    return moment->target->rss_bytes ? (double)moment->target->rss_bytes : NAN;
+    return triggers->watched->rss_bytes ? (double)triggers->watched->rss_bytes : NAN;
 }
 
-static double read_memory(const struct moment *moment)
+static double read_memory(struct triggers *triggers)
 {
-    const struct sys_table *memory = fresh(moment, &moment->triggers->memory);
+    const struct sys_table *memory = fresh(triggers, &triggers->memory);
 
     return figure_of(memory, memory->sum, "used_bytes");
 }
 
-static double read_available(const struct moment *moment)
+static double read_available(struct triggers *triggers)
 {
-    const struct sys_table *memory = fresh(moment, &moment->triggers->memory);
+    const struct sys_table *memory = fresh(triggers, &triggers->memory);
 
-    return figure_of(memory, memory->sum, "size_bytes") - read_memory(moment);
+    return figure_of(memory, memory->sum, "size_bytes") - read_memory(triggers);
 }
 
-static double read_temperature(const struct moment *moment)
+static double read_temperature(struct triggers *triggers)
 {
-    const struct sys_table *thermal = fresh(moment, &moment->triggers->thermal);
+    const struct sys_table *thermal = fresh(triggers, &triggers->thermal);
 
     return figure_of(thermal, thermal->sum, "temperature_celsius");
 }
@@ -163,31 +157,31 @@ static int choose_metric(struct triggers *triggers, struct trigger *trigger, str
     return status;
 }
 
-static int choose_gauge(const struct moment *start, struct trigger *trigger, struct error *err)
+static int choose_gauge(struct triggers *triggers, struct trigger *trigger, struct error *err)
 {
     const struct gauge *gauge =
         array_find(each, gauges, strcmp(each->name, trigger->condition.name) == 0);
 
     if (!gauge)
-        return choose_metric(start->triggers, trigger, err);
+        return choose_metric(triggers, trigger, err);
     trigger->gauge = gauge;
     trigger->unit = gauge->unit;
-    if (start->target->selectors.count && (gauge->read == read_rss || gauge->read == read_cpu))
+    if (triggers->watched->selectors.count && (gauge->read == read_rss || gauge->read == read_cpu))
         return 0;
     if (gauge->read == read_rss)
         return error_usage(err, "rss needs -p; for the whole system there is memory");
-    if (isnan(gauge->read(start)))
+    if (isnan(gauge->read(triggers)))
         return error_set(err, ENOTSUP, "this kernel does not show the %s", gauge->name);
     return 0;
 }
 
 /* A watch that can never fire would look like a healthy device. */
-static int check_reach(const struct moment *start, const struct trigger *trigger, struct error *err)
+static int check_reach(struct triggers *triggers, const struct trigger *trigger, struct error *err)
 {
     if (!trigger->gauge || strcmp(trigger->unit, "%") != 0)
         return 0;
 
-    bool is_of_process = trigger->gauge->read == read_cpu && start->target->selectors.count;
+    bool is_of_process = trigger->gauge->read == read_cpu && triggers->watched->selectors.count;
     size_t cores = is_of_process ? (size_t)sysconf(_SC_NPROCESSORS_CONF) : 1;
     double nearest = trigger->condition.is_above ? (double)cores : 0;
 
@@ -197,9 +191,8 @@ static int check_reach(const struct moment *start, const struct trigger *trigger
                        trigger->condition.text, trigger->condition.name, cores);
 }
 
-static int add_trigger(const struct moment *start, const char *text, struct error *err)
+static int add_trigger(struct triggers *triggers, const char *text, struct error *err)
 {
-    struct triggers *triggers = start->triggers;
     char *rest = text_lower(arena_string(&triggers->arena, text));
     int status = 0;
 
@@ -210,28 +203,29 @@ static int add_trigger(const struct moment *start, const char *text, struct erro
         rest += rest && *rest == '&';
         trigger->needs_next = rest != NULL;
         status = condition_parse(part, &triggers->arena, &trigger->condition, err);
-        status = status ?: choose_gauge(start, trigger, err);
-        status = status ?: parse_limit(trigger, err) ?: check_reach(start, trigger, err);
+        status = status ?: choose_gauge(triggers, trigger, err);
+        status = status ?: parse_limit(trigger, err) ?: check_reach(triggers, trigger, err);
     }
     return status;
 }
 
 int triggers_open(struct triggers *triggers, const string_vec *texts,
-                  const struct topology *topology, const struct watch_target *target,
+                  const struct topology *topology, const struct watch_target *watched,
                   struct error *err)
 {
-    struct moment start = {triggers, target, clock_ns(CLOCK_MONOTONIC)};
     int status = 0;
 
     *triggers = (struct triggers){
         .topology = topology,
+        .watched = watched,
+        .now_ns = clock_ns(CLOCK_MONOTONIC),
         .cpus.spec = &sys_cpus,
         .memory.spec = &sys_memory,
         .thermal.spec = &sys_thermal,
         .files.root = sysfs_root(),
     };
     for (size_t i = 0; !status && i < texts->count; i++)
-        status = add_trigger(&start, texts->items[i], err);
+        status = add_trigger(triggers, texts->items[i], err);
     return status;
 }
 
@@ -254,21 +248,21 @@ void triggers_close(struct triggers *triggers)
     arena_free(&triggers->arena);
 }
 
-int triggers_attach(struct triggers *triggers, const struct watch_target *target, struct error *err)
+int triggers_attach(struct triggers *triggers, struct error *err)
 {
     detach(triggers);
-    if (!triggers->metric_names.size || watch_target_is_absent(target))
+    if (!triggers->metric_names.size || watch_target_is_absent(triggers->watched))
         return 0;
-    return watch_target_resolve(target, &triggers->target, err)
+    return watch_target_resolve(triggers->watched, &triggers->target, err)
                ?: meter_open(triggers->topology, &triggers->target,
                              buffer_text(&triggers->metric_names), &triggers->meter, err);
 }
 
-static double read_value(const struct moment *moment, const struct trigger *trigger,
+static double read_value(struct triggers *triggers, const struct trigger *trigger,
                          const struct figures *figures)
 {
     if (trigger->gauge)
-        return trigger->gauge->read(moment);
+        return trigger->gauge->read(triggers);
 
     const struct figure *figure =
         figures ? figure_find(&figures->metrics, trigger->condition.name) : NULL;
@@ -282,17 +276,17 @@ static struct number_text format_value(const char *unit, double value)
                                          : metric_format(unit, value);
 }
 
-bool triggers_test(struct triggers *triggers, const struct watch_target *target,
-                   struct buffer *reason)
+bool triggers_test(struct triggers *triggers, struct buffer *reason)
 {
-    struct moment moment = {triggers, target, clock_ns(CLOCK_MONOTONIC)};
     const struct figures *figures = triggers->meter ? meter_read(triggers->meter) : NULL;
     bool has_fired = false, all_hold = true;
+
+    triggers->now_ns = clock_ns(CLOCK_MONOTONIC);
 
     /* Every gauge is read, so that the next figure is of the next interval alone. */
     reason->size = 0;
     vec_each (trigger, &triggers->list) {
-        double value = read_value(&moment, trigger, figures);
+        double value = read_value(triggers, trigger, figures);
 
         if (has_fired)
             continue;

@@ -19,9 +19,11 @@ struct triggers {
     VEC(struct trigger) list;
     struct buffer metric_names; /* with commas between */
     const struct topology *topology;
+    const struct watch_target *watched;
     struct meter *meter;  /* unless it is NULL, the caller must call meter_keep_up */
     struct target target; /* the target that `meter` counts */
 
+    uint64_t now_ns; /* of the latest test */
     struct sys_table cpus, memory, thermal;
     struct procfs files;
     struct arena arena;
@@ -29,17 +31,15 @@ struct triggers {
 
 /* Parses the --when `texts`; each fires alone. Fails if one cannot be measured, or never holds. */
 int triggers_open(struct triggers *triggers, const string_vec *texts,
-                  const struct topology *topology, const struct watch_target *target,
+                  const struct topology *topology, const struct watch_target *watched,
                   struct error *err);
 void triggers_close(struct triggers *triggers);
 
 /* Reopens the metrics' counters on the target. Call it at the start, and on `has_newcomer`. */
-int triggers_attach(struct triggers *triggers, const struct watch_target *target,
-                    struct error *err);
+int triggers_attach(struct triggers *triggers, struct error *err);
 
 /*
  * Tests the interval since the last call, so call it once to start. Call watch_target_update first.
  * Empties `reason`. If a trigger fires, returns true and describes it there.
  */
-bool triggers_test(struct triggers *triggers, const struct watch_target *target,
-                   struct buffer *reason);
+bool triggers_test(struct triggers *triggers, struct buffer *reason);

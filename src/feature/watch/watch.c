@@ -153,7 +153,7 @@ static void follow_target(struct watch *watch)
     if (target->has_newcomer || is_absent != watch->was_absent) {
         dismiss_idle_recorder(watch);
         watch->retry_ns = 0;
-        if (triggers_attach(&watch->triggers, target, &err) < 0)
+        if (triggers_attach(&watch->triggers, &err) < 0)
             watch_log_error(&err);
     }
     target->has_newcomer = false;
@@ -164,7 +164,7 @@ static void test_triggers(struct watch *watch)
 {
     watch_target_update(&watch->target);
 
-    bool has_fired = triggers_test(&watch->triggers, &watch->target, &watch->reason);
+    bool has_fired = triggers_test(&watch->triggers, &watch->reason);
 
     /* A process that was not there at the start of the interval has no figures yet. */
     has_fired &= !watch->was_absent;
@@ -294,7 +294,7 @@ int watch_run(const struct watch_options *options, struct error *err)
     if (!status) {
         log_start(&watch);
         follow_target(&watch);
-        triggers_test(&watch.triggers, &watch.target, &watch.reason); /* starts the interval */
+        triggers_test(&watch.triggers, &watch.reason); /* starts the interval */
         run_until_stopped(&watch);
     }
     if (watch.trial_fd >= 0)
