@@ -114,14 +114,6 @@ static void take_words(struct parser *parser)
     }
 }
 
-static void insert_word(struct board_command *command, size_t index, const char *word)
-{
-    vec_push(&command->words, NULL);
-    memmove(&command->words.items[index + 1], &command->words.items[index],
-            (command->words.count - index - 1) * sizeof(*command->words.items));
-    command->words.items[index] = word;
-}
-
 static size_t count_words(char *const *words)
 {
     size_t count = 0;
@@ -162,13 +154,15 @@ void board_command_parse(struct board_command *command, char *const *line, char 
         board_syntax_init(&parser.record_syntax, command->words.items);
     }
 
-    size_t first_option = command->words.count;
+    /* The default -o goes before the typed words, which may end in a command to run. */
+    size_t default_output = command->words.count;
 
+    vec_push(&command->words, "--output=" RESULT_PATH);
     take_words(&parser);
-    if (recorder && recorder->use != CAPTURE_IF_NAMED && !command->output) {
+    if (recorder && recorder->use != CAPTURE_IF_NAMED && !command->output)
         command->output = CAPTURE_DEFAULT_PATH;
-        insert_word(command, first_option, "--output=" RESULT_PATH);
-    }
+    else
+        vec_remove(&command->words, default_output);
     if (command->output && strcmp(command->output, "-") == 0)
         command->output = NULL;
     command->is_capture = recorder && command->output;

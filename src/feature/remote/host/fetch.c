@@ -20,29 +20,6 @@ struct fetcher {
     struct intern asked; /* paths in the cache */
 };
 
-/* Returns the size, or -errno. `board_code` becomes the board's own errno, or 0. */
-static int64_t receive(struct link *link, const char *board_path, const struct staged_file *file,
-                       int *board_code, struct error *err)
-{
-    struct message message = {0};
-    uint64_t size = 0;
-    int status = link_send(link, MESSAGE_FETCH, board_path, strlen(board_path), err);
-
-    while (!status && !(status = link_read_message(link, &message, err)) &&
-           message.type != MESSAGE_FILE_END) {
-        if (message.type != MESSAGE_FILE)
-            continue;
-        size += message.size;
-        if (size > FILE_SIZE_LIMIT)
-            status = error_set(err, EFBIG, "%s is larger than the limit of %s", board_path,
-                               format_size(FILE_SIZE_LIMIT).text);
-        else if ((status = file_write_all(file->fd, message.bytes, message.size)))
-            error_os(err, -status, "write %s", file->name);
-    }
-    *board_code = status ? 0 : (int)message_number(&message);
-    return status ?: (int64_t)size;
-}
-
 static bool is_module(int fd, const struct module *module)
 {
     struct elf_image *image = NULL;
@@ -55,21 +32,37 @@ static bool is_module(int fd, const struct module *module)
     return is_same;
 }
 
-static int keep(struct fetcher *fetcher, const struct module *module, struct staged_file *file,
-                struct error *err)
+/* Receives the module's file from the board, and commits it if it is the one that ran. */
+static int receive(struct fetcher *fetcher, const struct module *module, struct staged_file *file,
+                   struct error *err)
 {
-    int board_code;
-    int64_t size = receive(fetcher->link, module->path, file, &board_code, err);
+    struct message message = {0};
+    uint64_t size = 0;
+    int status = link_send(fetcher->link, MESSAGE_FETCH, module->path, strlen(module->path), err);
 
-    if (size < 0)
-        return (int)size;
+    while (!status && !(status = link_read_message(fetcher->link, &message, err)) &&
+           message.type != MESSAGE_FILE_END) {
+        if (message.type != MESSAGE_FILE)
+            continue;
+        size += message.size;
+        if (size > FILE_SIZE_LIMIT)
+            status = error_set(err, EFBIG, "%s is larger than the limit of %s", module->path,
+                               format_size(FILE_SIZE_LIMIT).text);
+        else if ((status = file_write_all(file->fd, message.bytes, message.size)))
+            error_os(err, -status, "write %s", file->name);
+    }
+    if (status)
+        return status;
+
+    int board_code = (int)message_number(&message);
+
     if (board_code || !is_module(file->fd, module)) {
         warning_print("cannot fetch %s: %s; give the report a copy with --symbols", module->path,
                       board_code ? strerror(board_code) : "it is not the file that ran");
         return 0;
     }
     fetcher->totals->files++;
-    fetcher->totals->bytes += (uint64_t)size;
+    fetcher->totals->bytes += size;
     return staged_file_commit(file, err);
 }
 
@@ -90,7 +83,7 @@ static int fetch_module(struct fetcher *fetcher, const struct module *module, st
 
     if (status < 0)
         error_remedy(err, "Set XDG_CACHE_HOME to a folder that you can write, or use --no-fetch.");
-    return status ?: keep(fetcher, module, &file, err);
+    return status ?: receive(fetcher, module, &file, err);
 }
 
 static bool is_wanted(struct replay *replay, struct module *module)

@@ -60,19 +60,20 @@ struct installer {
     string_vec places;
     struct buffer program;
     struct buffer script;
+    const char *answer; /* to the last script; good until the link is used again */
 };
 
 /* Sends the script, and reads its answer. Other lines, as from a login script, are skipped. */
-static int ask(struct installer *installer, const char **answer, struct error *err)
+static int ask(struct installer *installer, struct error *err)
 {
     struct link *link = installer->link;
     int status = link_write(link, installer->script.bytes, installer->script.size, err);
 
     installer->script.size = 0;
     for (int stray = 0; !status && stray < MOST_STRAY_LINES; stray++) {
-        status = link_read_line(link, answer, err);
-        if (!status && text_starts_with(*answer, ANSWER)) {
-            *answer += strlen(ANSWER);
+        status = link_read_line(link, &installer->answer, err);
+        if (!status && text_starts_with(installer->answer, ANSWER)) {
+            installer->answer += strlen(ANSWER);
             return 0;
         }
     }
@@ -116,18 +117,17 @@ static void append_printf_format(struct buffer *script, const uint8_t *bytes, si
     }
 }
 
-/* `answer` becomes "ready", or why that place will not do. */
-static int copy_to(struct installer *installer, const char *place, const char **answer,
-                   struct error *err)
+/* The answer becomes "ready", or why that place will not do. */
+static int copy_to(struct installer *installer, const char *place, struct error *err)
 {
     const struct buffer *program = &installer->program;
     struct buffer *script = &installer->script;
 
     buffer_print(script, "prepare %s\n", place);
 
-    int status = ask(installer, answer, err);
+    int status = ask(installer, err);
 
-    if (status < 0 || strcmp(*answer, "ready") != 0)
+    if (status < 0 || strcmp(installer->answer, "ready") != 0)
         return status;
     text_print_line(stderr, "perch-host: copying perch (%s) to %s on the board",
                     format_size(program->size).text, place);
@@ -139,20 +139,19 @@ static int copy_to(struct installer *installer, const char *place, const char **
         buffer_print(script, "'; printf .\n");
     }
     buffer_print(script, "finish\n");
-    return ask(installer, answer, err);
+    return ask(installer, err);
 }
 
 static int copy(struct installer *installer, struct error *err)
 {
     AUTO_FREE struct buffer refusals = {0};
-    const char *answer = "";
 
     vec_each (place, &installer->places) {
-        int status = copy_to(installer, *place, &answer, err);
+        int status = copy_to(installer, *place, err);
 
-        if (status || strcmp(answer, "ready") == 0)
+        if (status || strcmp(installer->answer, "ready") == 0)
             return status;
-        buffer_print(&refusals, "%s%s: %s", refusals.size ? "; " : "", *place, answer);
+        buffer_print(&refusals, "%s%s: %s", refusals.size ? "; " : "", *place, installer->answer);
     }
     error_set(err, EACCES, "no place on the board for perch (%s)", buffer_text(&refusals));
     return error_remedy(err,
@@ -163,7 +162,6 @@ static int copy(struct installer *installer, struct error *err)
 static int find_or_copy(struct installer *installer, bool may_use_path, struct error *err)
 {
     struct buffer *script = &installer->script;
-    const char *answer = "";
 
     buffer_print(script, "identity=%s; perch=perch\n%s", program_identity(&installer->program).text,
                  may_use_path ? "is_same perch 2>/dev/null" : "false");
@@ -171,16 +169,15 @@ static int find_or_copy(struct installer *installer, bool may_use_path, struct e
         buffer_print(script, " || is_there %s", *place);
     buffer_print(script, " && say ready || say absent\n");
 
-    int status = ask(installer, &answer, err);
+    int status = ask(installer, err);
 
-    return status < 0 || strcmp(answer, "ready") == 0 ? status : copy(installer, err);
+    return status < 0 || strcmp(installer->answer, "ready") == 0 ? status : copy(installer, err);
 }
 
 int install_tether(struct link *link, const struct install_options *options, struct error *err)
 {
-    struct installer installer = {.link = link};
+    struct installer installer = {.link = link, .answer = ""};
     AUTO_FREE struct buffer chosen_place = {0};
-    const char *answer = "";
 
     if (options->place) {
         text_append_shell_word(&chosen_place, options->place);
@@ -190,15 +187,15 @@ int install_tether(struct link *link, const struct install_options *options, str
         vec_push(&installer.places, usual_places[i]);
     buffer_print(&installer.script, "%s", prologue);
 
-    int status = ask(&installer, &answer, err);
+    int status = ask(&installer, err);
 
     if (!status)
         status = options->program
                      ? file_read(options->program, PROGRAM_SIZE_LIMIT, &installer.program, err)
-                     : read_program_for(answer, &installer.program, err);
+                     : read_program_for(installer.answer, &installer.program, err);
     status = status ?: find_or_copy(&installer, !options->place, err);
     buffer_print(&installer.script, "exec \"$perch\" tether\n");
-    status = status ?: ask(&installer, &answer, err);
+    status = status ?: ask(&installer, err);
     buffer_free(&installer.program);
     buffer_free(&installer.script);
     vec_free(&installer.places);

@@ -69,36 +69,36 @@ static int send_window(struct session *session, struct error *err)
     return link_send(session->link, MESSAGE_WINDOW, &window, sizeof(window), err);
 }
 
-static int send_text(struct link *link, enum message_type type, const char *text, struct error *err)
+static void append_text(struct buffer *request, enum message_type type, const char *text)
 {
-    return link_send(link, type, text, strlen(text), err);
+    if (text)
+        message_append(request, type, text, strlen(text));
 }
 
-static int send_variable(struct link *link, const char *name, struct error *err)
+static void append_variable(struct buffer *request, const char *name, const char *value)
 {
-    const char *value = getenv(name);
     AUTO_FREE char *setting = value ? string_format("%s=%s", name, value) : NULL;
 
-    return setting ? send_text(link, MESSAGE_VARIABLE, setting, err) : 0;
+    append_text(request, MESSAGE_VARIABLE, setting);
 }
 
 static int start(struct session *session, const char *directory, struct error *err)
 {
     struct link *link = session->link;
-    AUTO_FREE char *typed_as =
-        string_format(NEXT_COMMAND_REMOTE_VARIABLE "=%s", session->command->typed_as);
-    int status = send_text(link, MESSAGE_VARIABLE, typed_as, err)
-                     ?: send_text(link, MESSAGE_ARGUMENT, "perch", err);
+    AUTO_FREE struct buffer request = {0};
 
+    append_variable(&request, NEXT_COMMAND_REMOTE_VARIABLE, session->command->typed_as);
+    append_text(&request, MESSAGE_ARGUMENT, "perch");
     vec_each (word, &session->command->words)
-        status = status ?: send_text(link, MESSAGE_ARGUMENT, *word, err);
-    if (!status && directory)
-        status = send_text(link, MESSAGE_DIRECTORY, directory, err);
-    if (!status && session->command->prints_names && session->symbols->is_allowed)
-        status = send_text(link, MESSAGE_OFFER_NAMES, "", err);
-    if (!status && session->has_terminal)
-        status = send_variable(link, "TERM", err) ?: send_variable(link, "NO_COLOR", err);
-    return status
+        append_text(&request, MESSAGE_ARGUMENT, *word);
+    append_text(&request, MESSAGE_DIRECTORY, directory);
+    if (session->command->prints_names && session->symbols->is_allowed)
+        append_text(&request, MESSAGE_OFFER_NAMES, "");
+    if (session->has_terminal) {
+        append_variable(&request, "TERM", getenv("TERM"));
+        append_variable(&request, "NO_COLOR", getenv("NO_COLOR"));
+    }
+    return link_write(link, request.bytes, request.size, err)
                ?: send_window(session, err)
                ?: link_send(link, MESSAGE_RUN, &link->options->timeout_ns, sizeof(uint64_t), err)
                ?: link_start_heartbeat(link, err);
