@@ -24,18 +24,11 @@
 #define UNKNOWN_NAME "???"
 #define NO_CALLEE UINT32_MAX
 
-/* The first time that a name is printed it gets a number, which stands for it from then on. */
-struct name_table {
-    struct intern names;
-    VEC(bool) is_printed;
-};
-
 /* A function, or the root of a thread's stacks. */
 struct routine {
     const char *name;
     uint32_t object, file; /* ids of names */
-    bool is_printed;
-    size_t last_row; /* the last row with this routine on its stack, plus one */
+    size_t last_row;       /* the last row with this routine on its stack, plus one */
 };
 
 /* What one line of a routine spent by itself, or in one callee. */
@@ -54,7 +47,8 @@ struct callgrind {
     FILE *out;
     size_t value_count; /* in a cost: the weight of each series, then the samples of each */
 
-    struct name_table objects, files;
+    struct intern objects, files;
+    struct map printed; /* by the address of a name */
     struct intern routine_keys, short_keys;
     struct arena arena;
     VEC(struct routine) routines;
@@ -70,40 +64,25 @@ static const char *known_name(const char *name)
     return name && name[strspn(name, " ")] ? name : UNKNOWN_NAME;
 }
 
-static uint32_t name_id(struct name_table *table, const char *name)
+static uint32_t name_id(struct intern *names, const char *name)
 {
-    return intern_string(&table->names, known_name(name));
+    return intern_string(names, known_name(name));
 }
 
-static void print_numbered(FILE *out, const char *key, uint32_t id, const char *name,
-                           bool *is_printed)
+/* The first time that a name is printed it gets a number, which stands for it from then on. */
+static void print_numbered(struct callgrind *graph, const char *key, uint32_t id, const char *name)
 {
-    fprintf(out, "%s=(%u)", key, id + 1);
-    if (!*is_printed) {
-        fputc(' ', out);
-        text_print(out, name);
+    fprintf(graph->out, "%s=(%u)", key, id + 1);
+    if (map_put(&graph->printed, (uintptr_t)name)->number++ == 0) {
+        fputc(' ', graph->out);
+        text_print(graph->out, name);
     }
-    fputc('\n', out);
-    *is_printed = true;
+    fputc('\n', graph->out);
 }
 
-static void print_name(FILE *out, const char *key, struct name_table *table, uint32_t id)
+static void print_name(struct callgrind *graph, const char *key, struct intern *names, uint32_t id)
 {
-    vec_extend(&table->is_printed, id + 1);
-    print_numbered(out, key, id, intern_get(&table->names, id), &table->is_printed.items[id]);
-}
-
-static void print_routine(struct callgrind *graph, const char *key, uint32_t id)
-{
-    struct routine *routine = &graph->routines.items[id];
-
-    print_numbered(graph->out, key, id, routine->name, &routine->is_printed);
-}
-
-static void name_table_free(struct name_table *table)
-{
-    intern_free(&table->names);
-    vec_free(&table->is_printed);
+    print_numbered(graph, key, id, intern_get(names, id));
 }
 
 static uint32_t routine_key(struct intern *keys, const char *name, const char *object,
@@ -338,22 +317,22 @@ static void print_costs(struct callgrind *graph)
             current = routine;
             file = routine->file;
             fputc('\n', out);
-            print_name(out, "ob", &graph->objects, routine->object);
-            print_name(out, "fl", &graph->files, file);
-            print_routine(graph, "fn", cost->key.routine);
+            print_name(graph, "ob", &graph->objects, routine->object);
+            print_name(graph, "fl", &graph->files, file);
+            print_numbered(graph, "fn", cost->key.routine, routine->name);
         }
         if (cost->key.file != file) {
             file = cost->key.file;
-            print_name(out, "fi", &graph->files, file);
+            print_name(graph, "fi", &graph->files, file);
         }
         if (cost->key.callee != NO_CALLEE) {
             const struct routine *callee = &graph->routines.items[cost->key.callee];
 
-            print_name(out, "cob", &graph->objects, callee->object);
+            print_name(graph, "cob", &graph->objects, callee->object);
             /* callgrind_annotate shortens a path under its own folder only if it is implied. */
             if (callee->file != file)
-                print_name(out, "cfi", &graph->files, callee->file);
-            print_routine(graph, "cfn", cost->key.callee);
+                print_name(graph, "cfi", &graph->files, callee->file);
+            print_numbered(graph, "cfn", cost->key.callee, callee->name);
             fprintf(out, "calls=%" PRIu64 " 0\n", cost->calls ?: 1);
         }
         fprintf(out, "%u", cost->key.line);
@@ -385,8 +364,9 @@ void export_callgrind(const struct export_source *source, FILE *out)
     intern_free(&graph.routine_keys);
     intern_free(&graph.short_keys);
     arena_free(&graph.arena);
-    name_table_free(&graph.objects);
-    name_table_free(&graph.files);
+    intern_free(&graph.objects);
+    intern_free(&graph.files);
+    map_free(&graph.printed);
     vec_free(&graph.routines);
     map_free(&graph.routine_of_function);
     map_free(&graph.routine_of_comm);
