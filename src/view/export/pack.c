@@ -29,19 +29,3 @@ void pack_gzip(struct buffer *buffer, const struct buffer *plain)
     }
     deflateEnd(&stream);
 }
-
-void pack_base64(struct buffer *buffer, const struct buffer *plain)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-    for (size_t start = 0; start < plain->size; start += 3) {
-        size_t size = MIN(plain->size - start, 3);
-        char *text = buffer_extend(buffer, 4);
-        uint32_t bits = 0;
-
-        for (size_t i = 0; i < size; i++)
-            bits |= (uint32_t)plain->bytes[start + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            text[i] = i <= size ? digits[bits >> (18 - 6 * i) & 63] : '=';
-    }
-}

@@ -1,8 +1,7 @@
-/* gzip and base64 encoders, for the pprof export and the HTML page. */
+/* A gzip encoder, for the pprof export and the HTML page. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Both append the encoded form of `plain` to `buffer`, which must be another buffer. */
+/* Appends the compressed form of `plain` to `buffer`, which must be another buffer. */
 void pack_gzip(struct buffer *buffer, const struct buffer *plain);
-void pack_base64(struct buffer *buffer, const struct buffer *plain);

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "view/page/markup.h"
+#include "view/phrases.h"
 #include "view/report.h"
 
 /* In pixels. The script reads those that it needs from the drawing. */
@@ -144,8 +145,7 @@ static void append_amount(const struct flame_picture *picture, struct flame_amou
     else
         buffer_print(text, "%.10g", amount.weight);
     if (amount.samples)
-        buffer_print(text, ", %s sample%s", format_count(amount.samples).text,
-                     plural(amount.samples));
+        buffer_print(text, ", %s", format_counted(amount.samples, "sample").text);
 }
 
 static void print_figures(const struct drawing *drawing, const char *heading,

@@ -86,13 +86,22 @@ static void print_data(const struct page *page, struct buffer *numbers, FILE *ou
     }
 }
 
+/* Prints them as gzip, in base64. */
 static void print_numbers(const struct buffer *numbers, FILE *out)
 {
-    AUTO_FREE struct buffer packed = {0}, text = {0};
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    AUTO_FREE struct buffer packed = {0};
 
     pack_gzip(&packed, numbers);
-    pack_base64(&text, &packed);
-    fwrite(text.bytes, 1, text.size, out);
+    for (size_t start = 0; start < packed.size; start += 3) {
+        size_t size = MIN(packed.size - start, 3);
+        uint32_t bits = 0;
+
+        for (size_t i = 0; i < size; i++)
+            bits |= (uint32_t)packed.bytes[start + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            putc_unlocked(i <= size ? digits[bits >> (18 - 6 * i) & 63] : '=', out);
+    }
 }
 
 void page_write(const struct page *page, FILE *out)

@@ -254,25 +254,21 @@ bool screen_take_keys(struct screen *screen, short events)
     return true;
 }
 
-static void serve(struct screen *screen, struct signals *signals)
-{
-    struct pollfd watched[] = {{.fd = signals->fd, .events = POLLIN},
-                               {.fd = STDIN_FILENO, .events = POLLIN}};
-
-    screen_draw(screen);
-    do
-        poll(watched, COUNT_OF(watched), -1);
-    while (!(signals_take(signals) & SIGNAL_STOP) && screen_take_keys(screen, watched[1].revents));
-}
-
 int screen_run(struct view *view, struct error *err)
 {
     struct signals signals = {0};
     struct screen screen = {.view = view};
     int status = signals_open(&signals, err) ?: screen_open(&screen, view, err);
 
-    if (!status)
-        serve(&screen, &signals);
+    if (!status) {
+        struct pollfd watched[] = {{signals.fd, POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}};
+
+        screen_draw(&screen);
+        do
+            poll(watched, COUNT_OF(watched), -1);
+        while (!(signals_take(&signals) & SIGNAL_STOP) &&
+               screen_take_keys(&screen, watched[1].revents));
+    }
     screen_close(&screen);
     if (signals.stop_signal && !signals.stop_from_terminal)
         status = 128 + signals.stop_signal;

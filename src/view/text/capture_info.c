@@ -7,6 +7,7 @@
 #include "capture/format/call_records.h"
 #include "view/capture_quality.h"
 #include "view/next_command.h"
+#include "view/phrases.h"
 
 uint64_t capture_info_module_samples(const struct capture_info *info)
 {
@@ -148,8 +149,8 @@ static void print_events(const struct capture_info *info, FILE *out)
     table_print(&table, out);
     vec_each (series, &info->profile->series) {
         if (series->throttles)
-            fprintf(out, "The kernel paused %s %s time%s, for %s, as it was sampled too often.\n",
-                    series->name, format_count(series->throttles).text, plural(series->throttles),
+            fprintf(out, "The kernel paused %s %s, for %s, as it was sampled too often.\n",
+                    series->name, format_counted(series->throttles, "time").text,
                     format_duration(series->paused_ns).text);
     }
 }

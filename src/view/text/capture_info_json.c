@@ -2,6 +2,7 @@
 
 #include "view/capture_quality.h"
 #include "view/text/capture_info.h"
+#include "view/wait_words.h"
 
 static void write_facts(struct json *json, const struct capture *capture)
 {
@@ -23,7 +24,7 @@ static void write_totals(struct json *json, const struct capture_info *info)
     struct number_text start;
 
     json_string(json, "started", capture_info_start(info, &start) ? start.text : NULL);
-    json_double(json, "duration_s", (double)(totals->last_time - totals->first_time) / NS_PER_S);
+    json_seconds(json, "duration_s", totals->last_time - totals->first_time);
     json_u64(json, "samples", totals->samples);
     json_u64(json, "lost", totals->lost);
     json_bool(json, "truncated", totals->is_truncated);
@@ -43,7 +44,7 @@ static void write_event(struct json *json, const struct series *series,
     json_u64(json, "samples", series->samples);
     json_u64(json, "total", series->weight);
     json_u64(json, "throttles", series->throttles);
-    json_double(json, "paused_s", (double)series->paused_ns / NS_PER_S);
+    json_seconds(json, "paused_s", series->paused_ns);
     json_known_u64(json, "frequency_hz", event->attr.freq && rate, rate);
     json_known_u64(json, "period", !event->attr.freq && rate, rate);
     json_string(json, "stacks", capture_info_stack_kind(event));

@@ -4,6 +4,7 @@
 #include "profile/hints.h"
 #include "view/capture_quality.h"
 #include "view/next_command.h"
+#include "view/phrases.h"
 
 /* Unnamed code below this share gets no remark. */
 #define NOTABLE_SHARE 0.05
@@ -97,9 +98,10 @@ void report_print_throttling(const struct report *report, FILE *out)
         if (!profile_series_is_throttled(report->profile, series) &&
             !(lacks_metric && series->throttles))
             continue;
-        fprintf(out, "%s# The kernel paused %s %s time%s, for %s: its total is too low.\n",
-                has_printed ? "" : "#\n", series->name, format_count(series->throttles).text,
-                plural(series->throttles), format_duration(series->paused_ns).text);
+        fprintf(out, "%s# The kernel paused %s %s, for %s: its total is too low.\n",
+                has_printed ? "" : "#\n", series->name,
+                format_counted(series->throttles, "time").text,
+                format_duration(series->paused_ns).text);
         has_printed = true;
     }
     if (has_printed && report->metrics.metrics.count)

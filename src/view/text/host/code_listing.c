@@ -6,6 +6,7 @@
 #include "base/io/table.h"
 #include "base/text.h"
 #include "symbols/host/data/function_data.h"
+#include "view/phrases.h"
 #include "view/report.h"
 #include "view/text/host/jump_arrows.h"
 
@@ -131,9 +132,9 @@ static void fill_listing(struct listing *listing, const struct annotation *annot
     for (size_t i = 0; i < annotation->rows.count; i++)
         add_line(&lister, i);
     listing->title = arena_format(
-        arena, "%s in %s: %s of %s, %s sample%s", annotation->name, annotation->module->name,
+        arena, "%s in %s: %s of %s, %s", annotation->name, annotation->module->name,
         format_share(share_of(annotation->weight, series->weight + series->filtered_weight)).text,
-        series->name, format_count(annotation->samples).text, plural(annotation->samples));
+        series->name, format_counted(annotation->samples, "sample").text);
     listing->heading =
         arena_format(arena, "%s  Instr %*s %*s  Code%*s", lister.has_source ? "   Line " : "",
                      (int)lister.arrows.lane_count + 1, "", lister.address_width, position,

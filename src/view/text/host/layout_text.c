@@ -3,6 +3,7 @@
 #include "base/io/file.h"
 #include "base/io/table.h"
 #include "base/text.h"
+#include "view/phrases.h"
 #include "view/report.h"
 #include "view/text/host/layout_views.h"
 
@@ -68,10 +69,9 @@ static void print_findings(const struct data_profile *data, const struct type_us
 {
     bool is_one_place = use->shown_walks == 1 && use->walks.items->weight >= 0.9 * use->weight;
 
-    fprintf(out, "%s%s%s, %s byte%s: %s of %s", colour_code(out, COLOUR_BOLD), use->name,
-            colour_code(out, COLOUR_PLAIN), format_count(use->type->size).text,
-            plural(use->type->size), format_percent(data, use->weight).text,
-            event_words(data->series));
+    fprintf(out, "%s%s%s, %s: %s of %s", colour_code(out, COLOUR_BOLD), use->name,
+            colour_code(out, COLOUR_PLAIN), format_counted(use->type->size, "byte").text,
+            format_percent(data, use->weight).text, event_words(data->series));
     if (is_one_place) {
         fputs(", ", out);
         print_place(use->walks.items, out);
@@ -217,8 +217,8 @@ static void print_caveats(const struct data_profile *data, FILE *out)
 {
     AUTO_FREE struct buffer text = {0};
 
-    text_add_sentence(&text, "From %s sample%s of %s%s.", format_count(data->series->samples).text,
-                      plural(data->series->samples), data->series->name,
+    text_add_sentence(&text, "From %s of %s%s.",
+                      format_counted(data->series->samples, "sample").text, data->series->name,
                       data->series->samples < FEW_SAMPLES ? ", which is too few to rely on" : "");
     text_add_sentence(&text, "Cache lines are %s%" PRIu64 " bytes.",
                       data->is_line_size_known ? "" : "taken to be ", data->line_size);
