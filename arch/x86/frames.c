@@ -66,6 +66,93 @@ static bool call_may_reach(const struct code *code, size_t offset, size_t lowest
     return false;
 }
 
+static unsigned dwarf_number(uint32_t bits, bool is_extended)
+{
+    static const uint8_t low_registers[] = {0, 2, 1, 3, 7, 6, 4, 5};
+
+    return is_extended ? 8 + (bits & 7) : low_registers[bits & 7];
+}
+
+static void pop(struct instruction *instruction, unsigned number, unsigned base)
+{
+    instruction->is_load = true;
+    instruction->base = (uint8_t)base;
+    instruction_transfer(instruction, number);
+    instruction_sum(instruction, X86_RSP, base, 8);
+}
+
+/* Of the values that these compute, only copies and sums with a constant are followed. */
+static bool decode_with_operands(const struct x86_encoding *encoding,
+                                 struct instruction *instruction)
+{
+    unsigned opcode = encoding->opcode, modrm = encoding->modrm, variant = bit_field(modrm, 3, 3);
+    unsigned first = dwarf_number(variant, encoding->rex & REX_R);
+    unsigned second = modrm >> 6 == 3 ? dwarf_number(modrm, encoding->rex & REX_B) : NO_REGISTER;
+    bool is_whole = encoding->rex & REX_W && second != NO_REGISTER;
+
+    if (opcode == 0x81 || opcode == 0x83) { /* arithmetic with a constant; variant 7 is CMP */
+        bool is_sum = is_whole && (variant == 0 || variant == 5);
+
+        if (variant != 7)
+            instruction_sum(instruction, second, is_sum ? second : UNKNOWN_VALUE,
+                            with_sign((uint32_t)encoding->immediate, variant == 0));
+    } else if (opcode == 0x89) { /* MOV */
+        instruction_sum(instruction, second, is_whole ? first : UNKNOWN_VALUE, 0);
+    } else if (opcode == 0x8b || opcode == 0x8d || opcode == TWO_BYTES + 0xaf) { /* LEA, IMUL */
+        instruction_sum(instruction, first, is_whole && opcode == 0x8b ? second : UNKNOWN_VALUE, 0);
+    } else if (opcode < 0x38 && (opcode & 5) == 1) { /* arithmetic */
+        instruction_sum(instruction, opcode & 2 ? first : second, UNKNOWN_VALUE, 0);
+    } else if (opcode == 0xff && variant == 2) {
+        instruction->flow = FLOW_CALL;
+    } else { /* CMP, TEST, shifts, MOV of a constant, NOP, INC, DEC */
+        return opcode == 0x39 || opcode == 0x3b || opcode == 0x85 || opcode == 0xc1 ||
+               opcode == 0xd1 || opcode == 0xc7 || opcode == TWO_BYTES + 0x1f ||
+               (opcode == 0xff && variant < 2);
+    }
+    return true;
+}
+
+static bool decode_opcode(const struct x86_encoding *encoding, struct instruction *instruction)
+{
+    unsigned opcode = encoding->opcode;
+    bool is_short_branch = opcode >> 4 == 7, is_long_branch = opcode >> 4 == 0xf8;
+
+    if (opcode >> 3 == 0x50 >> 3) { /* PUSH */
+        instruction_transfer(instruction, dwarf_number(opcode, encoding->rex & REX_B));
+        instruction_address(instruction, X86_RSP, -8, true, true);
+    } else if (opcode >> 3 == 0x58 >> 3) {
+        pop(instruction, dwarf_number(opcode, encoding->rex & REX_B), X86_RSP);
+    } else if (opcode == 0xc9) { /* LEAVE */
+        pop(instruction, X86_RBP, X86_RBP);
+    } else if (opcode == 0xc3) { /* RET */
+        pop(instruction, X86_RIP, X86_RSP);
+        instruction->flow = FLOW_RETURN;
+        instruction->through = X86_RIP;
+    } else if (opcode == 0xe8) {
+        instruction->flow = FLOW_CALL;
+    } else if (is_short_branch || is_long_branch || opcode == 0xeb || opcode == 0xe9) {
+        instruction_jump(instruction, (int32_t)(encoding->size + (uint32_t)encoding->immediate));
+        instruction->is_conditional = is_short_branch || is_long_branch;
+    } else if (opcode != 0x90 && opcode >> 3 != 0xb8 >> 3) { /* NOP, MOV of a constant */
+        return decode_with_operands(encoding, instruction);
+    }
+    return true;
+}
+
+/* Decodes common integer and branch instructions with no prefix but REX. Others give FLOW_STOP. */
+static struct instruction decode_simple(const struct code *code, size_t offset, unsigned mode)
+{
+    struct x86_encoding encoding = x86_parse(code, offset);
+    struct instruction instruction = instruction_of_size(encoding.size);
+    bool is_plain = encoding.size && encoding.prefix_count == (encoding.rex != 0);
+
+    (void)mode;
+    if (code_u32(code, offset) != X86_ENDBR64 &&
+        !(is_plain && decode_opcode(&encoding, &instruction)))
+        instruction.flow = FLOW_STOP;
+    return instruction;
+}
+
 const struct frame_ops x86_frames = {
     .register_count = 17,
     .stack_pointer = X86_RSP,
@@ -81,5 +168,5 @@ const struct frame_ops x86_frames = {
     .landmarks = landmarks,
     .follows_call = follows_call,
     .call_may_reach = call_may_reach,
-    .decode_simple = x86_decode_simple,
+    .decode_simple = decode_simple,
 };

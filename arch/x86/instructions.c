@@ -2,21 +2,143 @@
 #include "arch/x86/instructions.h"
 
 enum {
-    REX_W = 8,
+    LONGEST_INSTRUCTION = 15,
     PREFIX_EVEX = 0x62,
     PREFIX_VEX3 = 0xc4,
     PREFIX_VEX2 = 0xc5,
     MAP_0F = 1,
     MAP_0F3A = 3,
-    TWO_BYTES = 0x0f00, /* added to the second byte of such an opcode */
 };
 
-struct decoding {
-    const struct code *code;
-    size_t next;
-    unsigned rex;
-    struct instruction instruction;
-};
+/*
+ * What follows each opcode:  . nothing   m ModRM   b, w, z an immediate of 1, 2, or 2 or 4 bytes
+ * B, Z ModRM and then b or z   d 4 bytes   e 3 bytes   a an address   v as wide as the operand
+ * t ModRM, and an immediate for TEST   p it is a prefix   V a VEX, EVEX or XOP prefix   x invalid
+ */
+static const char one_byte_forms[] = "mmmmbzxxmmmmbzx.mmmmbzxxmmmmbzxx"
+                                     "mmmmbzpxmmmmbzpxmmmmbzpxmmmmbzpx"
+                                     "pppppppppppppppp................"
+                                     "xxVmppppzZbB....bbbbbbbbbbbbbbbb"
+                                     "BZxBmmmmmmmmmmmm..........x....."
+                                     "aaaa....bz......bbbbbbbbvvvvvvvv"
+                                     "BBw.VVBZe.w..bx.mmmmxxx.mmmmmmmm"
+                                     "bbbbbbbbddxb....p.pp..tt......mm";
+static const char two_byte_forms[] = "mmmmx.....x.xm.Bmmmmmmmmmmmmmmmm"
+                                     "mmmmxxxxmmmmmmmm......x.mxBxxxxx"
+                                     "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmm"
+                                     "mmmmmmmmmmmmmmmmBBBBmmm.mmxxmmmm"
+                                     "ddddddddddddddddmmmmmmmmmmmmmmmm"
+                                     "...mBmxx...mBmmmmmmmmmmmmmBmmmmm"
+                                     "mmBmBBBm........mmmmmmmmmmmmmmmm"
+                                     "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmm";
+
+static char read_vector_form(struct cursor *bytes, unsigned prefix)
+{
+    unsigned first = cursor_u8(bytes), map = prefix == 0xc5 ? 1 : first & 0xf;
+
+    cursor_take(bytes, prefix == 0x62 ? 2 : prefix != 0xc5);
+
+    unsigned opcode = cursor_u8(bytes);
+
+    if (prefix == 0x8f) /* XOP */
+        return (char)(map == 8 ? 'B' : map == 9 ? 'm' : 'Z');
+    if (map == 1 && strchr("B.", two_byte_forms[opcode]))
+        return two_byte_forms[opcode];
+    return map == 3 ? 'B' : 'm';
+}
+
+static char read_opcode(struct cursor *bytes, struct x86_encoding *encoding)
+{
+    uint8_t byte;
+
+    while (one_byte_forms[byte = cursor_u8(bytes)] == 'p') {
+        encoding->prefix_count++;
+        encoding->rex = byte >> 4 == 4 ? byte : 0;
+        encoding->repeat = byte == 0xf2 || byte == 0xf3 ? byte : encoding->repeat;
+        encoding->is_narrow |= byte == 0x66;
+        encoding->has_short_address |= byte == 0x67;
+        encoding->is_locked |= byte == 0xf0;
+        encoding->is_untracked |= byte == 0x3e;
+        encoding->has_null_segment |= byte < 0x40;
+        encoding->has_segment_base |= byte == 0x64 || byte == 0x65;
+    }
+    encoding->opcode = byte;
+    encoding->is_vector =
+        one_byte_forms[byte] == 'V' || (byte == 0x8f && bytes->left && *bytes->next & 0x38);
+    if (encoding->is_vector)
+        return read_vector_form(bytes, byte);
+    if (byte != 0x0f)
+        return one_byte_forms[byte];
+    byte = cursor_u8(bytes);
+    encoding->opcode = TWO_BYTES + byte;
+    cursor_take(bytes, byte == 0x38 || byte == 0x3a);
+    return two_byte_forms[byte];
+}
+
+static void read_operand(struct cursor *bytes, struct x86_encoding *encoding)
+{
+    encoding->modrm = cursor_u8(bytes);
+
+    unsigned mode = encoding->modrm >> 6, base = encoding->modrm & 7;
+
+    if (mode != 3 && base == 4)
+        base = (encoding->sib = cursor_u8(bytes)) & 7;
+    if (mode == 2 || (mode == 0 && base == 5))
+        encoding->displacement = (int32_t)cursor_u32(bytes);
+    else if (mode == 1)
+        encoding->displacement = signed_bit_field(cursor_u8(bytes), 0, 8);
+}
+
+static unsigned immediate_size(char form, const struct x86_encoding *encoding)
+{
+    unsigned operand = encoding->is_narrow && !(encoding->rex & REX_W) ? 2 : 4;
+
+    switch (form) {
+    case 'b':
+    case 'B':
+        return 1;
+    case 'w':
+        return 2;
+    case 'e':
+        return 3;
+    case 'd':
+        return 4;
+    case 'z':
+    case 'Z':
+        return operand;
+    case 'v':
+        return encoding->rex & REX_W ? 8 : operand;
+    case 'a':
+        return encoding->has_short_address ? 4 : 8;
+    case 't':
+        return encoding->modrm & 0x30 ? 0 : encoding->opcode & 1 ? operand : 1;
+    default:
+        return 0;
+    }
+}
+
+struct x86_encoding x86_parse(const struct code *code, size_t offset)
+{
+    struct cursor bytes = code_cursor(code, offset);
+    struct x86_encoding encoding = {0};
+    size_t left = bytes.left;
+    char form = read_opcode(&bytes, &encoding);
+
+    if (strchr("mBZt", form))
+        read_operand(&bytes, &encoding);
+
+    unsigned size = immediate_size(form, &encoding);
+    struct cursor immediate = cursor_slice(&bytes, size);
+
+    encoding.immediate =
+        size == 1 ? signed_bit_field(cursor_u8(&immediate), 0, 8) : (int32_t)cursor_u32(&immediate);
+    if (form == 'x' || bytes.overrun || left - bytes.left > LONGEST_INSTRUCTION)
+        return encoding;
+    encoding.size = (uint8_t)(left - bytes.left);
+    if ((encoding.modrm & 0xc7) == 5)
+        encoding.relative_field = (uint8_t)(encoding.size - size - 4);
+    return encoding;
+}
 
 unsigned x86_operand_size(const struct code *code, size_t offset)
 {
@@ -43,116 +165,4 @@ size_t x86_vector_instruction_size(const struct code *code)
         return 0;
     size += x86_operand_size(code, size) + has_immediate;
     return size <= code->size ? size : 0;
-}
-
-static unsigned dwarf_number(uint32_t bits, bool is_extended)
-{
-    static const uint8_t low_registers[] = {0, 2, 1, 3, 7, 6, 4, 5};
-
-    return is_extended ? 8 + (bits & 7) : low_registers[bits & 7];
-}
-
-static int32_t take_constant(struct decoding *decoding, unsigned size)
-{
-    size_t offset = decoding->next;
-
-    decoding->next += size;
-    return size == 1 ? (int8_t)code_u8(decoding->code, offset)
-                     : (int32_t)code_u32(decoding->code, offset);
-}
-
-static void pop(struct instruction *instruction, unsigned number, unsigned base)
-{
-    instruction->is_load = true;
-    instruction->base = (uint8_t)base;
-    instruction_transfer(instruction, number);
-    instruction_sum(instruction, X86_RSP, base, 8);
-}
-
-/* Of the values that these compute, only copies and sums with a constant are followed. */
-static bool decode_with_operands(struct decoding *decoding, unsigned opcode)
-{
-    struct instruction *instruction = &decoding->instruction;
-    uint32_t operands = code_u8(decoding->code, decoding->next);
-    unsigned variant = bit_field(operands, 3, 3);
-    unsigned first = dwarf_number(variant, decoding->rex & 4);
-    unsigned second = operands >> 6 == 3 ? dwarf_number(operands, decoding->rex & 1) : NO_REGISTER;
-    bool is_whole = decoding->rex & REX_W && second != NO_REGISTER;
-
-    decoding->next += x86_operand_size(decoding->code, decoding->next);
-    if (opcode == 0x81 || opcode == 0x83) { /* arithmetic with a constant; variant 7 is CMP */
-        uint32_t constant = (uint32_t)take_constant(decoding, opcode == 0x81 ? 4 : 1);
-        bool is_sum = is_whole && (variant == 0 || variant == 5);
-
-        if (variant != 7)
-            instruction_sum(instruction, second, is_sum ? second : UNKNOWN_VALUE,
-                            with_sign(constant, variant == 0));
-    } else if (opcode == 0x89) { /* MOV */
-        instruction_sum(instruction, second, is_whole ? first : UNKNOWN_VALUE, 0);
-    } else if (opcode == 0x8b || opcode == 0x8d || opcode == TWO_BYTES + 0xaf) { /* LEA, IMUL */
-        instruction_sum(instruction, first, is_whole && opcode == 0x8b ? second : UNKNOWN_VALUE, 0);
-    } else if (opcode < 0x38 && (opcode & 5) == 1) { /* arithmetic */
-        instruction_sum(instruction, opcode & 2 ? first : second, UNKNOWN_VALUE, 0);
-    } else if (opcode == 0xc1 || opcode == 0xc7) { /* shifts, MOV of a constant */
-        take_constant(decoding, opcode == 0xc1 ? 1 : 4);
-    } else if (opcode == 0xff && variant == 2) {
-        instruction->flow = FLOW_CALL;
-    } else { /* CMP, TEST, shifts by one, NOP, INC, DEC */
-        return opcode == 0x39 || opcode == 0x3b || opcode == 0x85 || opcode == 0xd1 ||
-               opcode == TWO_BYTES + 0x1f || (opcode == 0xff && variant < 2);
-    }
-    return true;
-}
-
-static bool decode_opcode(struct decoding *decoding, unsigned opcode)
-{
-    struct instruction *instruction = &decoding->instruction;
-    bool is_short_branch = opcode >> 4 == 7, is_long_branch = opcode >> 4 == 0xf8;
-
-    if (opcode >> 3 == 0x50 >> 3) { /* PUSH */
-        instruction_transfer(instruction, dwarf_number(opcode, decoding->rex & 1));
-        instruction_address(instruction, X86_RSP, -8, true, true);
-    } else if (opcode >> 3 == 0x58 >> 3) {
-        pop(instruction, dwarf_number(opcode, decoding->rex & 1), X86_RSP);
-    } else if (opcode == 0xc9) { /* LEAVE */
-        pop(instruction, X86_RBP, X86_RBP);
-    } else if (opcode == 0xc3) { /* RET */
-        pop(instruction, X86_RIP, X86_RSP);
-        instruction->flow = FLOW_RETURN;
-        instruction->through = X86_RIP;
-    } else if (opcode == 0xe8) {
-        take_constant(decoding, 4);
-        instruction->flow = FLOW_CALL;
-    } else if (is_short_branch || is_long_branch || opcode == 0xeb || opcode == 0xe9) {
-        instruction_jump(instruction,
-                         take_constant(decoding, is_long_branch || opcode == 0xe9 ? 4 : 1));
-        instruction->is_conditional = is_short_branch || is_long_branch;
-    } else if (opcode >> 3 == 0xb8 >> 3) { /* MOV of a constant */
-        take_constant(decoding, decoding->rex & REX_W ? 8 : 4);
-    } else if (opcode != 0x90) {
-        return decode_with_operands(decoding, opcode);
-    }
-    return true;
-}
-
-struct instruction x86_decode_simple(const struct code *code, size_t offset, unsigned mode)
-{
-    struct decoding decoding = {code, offset, 0, instruction_of_size(4)};
-    struct instruction *instruction = &decoding.instruction;
-
-    (void)mode;
-    if (code_u32(code, offset) == X86_ENDBR64)
-        return *instruction;
-    if (code_u8(code, offset) >> 4 == 4)
-        decoding.rex = code_u8(code, decoding.next++);
-
-    unsigned opcode = code_u8(code, decoding.next++);
-
-    if (opcode == TWO_BYTES >> 8)
-        opcode = TWO_BYTES + code_u8(code, decoding.next++);
-    if (!decode_opcode(&decoding, opcode))
-        instruction->flow = FLOW_STOP;
-    instruction->size = (uint8_t)(decoding.next - offset);
-    instruction->distance = (int32_t)((uint32_t)instruction->distance + instruction->size);
-    return *instruction;
 }

@@ -7,36 +7,25 @@ enum {
     ACTION_PUSH = 6,
 };
 
-/* The offset of the opcode. `rex` is the prefix just before it, or 0. */
-static size_t skip_prefixes(const struct code *code, size_t offset, unsigned *rex)
-{
-    for (*rex = 0;; offset++) {
-        unsigned byte = code_u8(code, offset);
-
-        if (byte >> 4 != 4 && byte != 0x66 && byte != 0x2e && byte != 0x3e && byte != 0xf2 &&
-            byte != 0x64 && byte != 0x65 && byte != 0x67)
-            return offset;
-        *rex = byte >> 4 == 4 ? byte : 0;
-    }
-}
-
 static struct scanned_instruction decode(const struct code *code, size_t offset, uint64_t address)
 {
     struct scanned_instruction scanned = {.plain = x86_probing.decode(code, offset)};
-    unsigned rex;
-    uint32_t start = code_u16(code, skip_prefixes(code, offset, &rex));
+    const struct x86_encoding encoding = x86_parse(code, offset);
+    const unsigned opcode = encoding.opcode, modrm = encoding.modrm, rex = encoding.rex;
 
     (void)address;
-    if (scanned.plain.size == 1)
-        start = code_u8(code, offset);
-    scanned.is_padding = start == 0x1f0f || (!rex && (uint8_t)start == 0x90) || start == 0xcc;
+    scanned.is_padding = encoding.repeat != 0xf3 /* PAUSE */ &&
+                         (opcode == TWO_BYTES + 0x1f || (opcode == 0x90 && !rex) ||
+                          (opcode == 0xcc && encoding.size == 1));
     scanned.is_landing_pad = code_u32(code, offset) == X86_ENDBR64;
-    scanned.is_system_call = start == 0x050f || start == 0x80cd;
+    scanned.is_system_call =
+        opcode == TWO_BYTES + 0x05 || (opcode == 0xcd && (uint8_t)encoding.immediate == 0x80);
     scanned.plain.is_switch |= scanned.plain.table != 0;
 
     /* MOV to %rsp, from memory or from a register that is not the frame pointer */
-    scanned.changes_stacks = ((start & 0xc7ff) == 0xc489 && !(rex & 1) && start != 0xec89) ||
-                             ((start & 0x38ff) == 0x208b && !(rex & 4));
+    scanned.changes_stacks =
+        (opcode == 0x89 && (modrm & 0xc7) == 0xc4 && !(rex & REX_B) && modrm != 0xec) ||
+        (opcode == 0x8b && (modrm & 0x38) == 0x20 && !(rex & REX_R));
     return scanned;
 }
 
@@ -71,26 +60,23 @@ static uint8_t *copy(struct mover *mover, const struct probed_instruction *decod
 static bool copy_as(struct mover *mover, const struct probed_instruction *decoded, size_t offset,
                     unsigned action)
 {
-    unsigned rex;
-    size_t operand = skip_prefixes(&mover->code, offset, &rex) + 1;
-    unsigned form = code_u8(&mover->code, operand), index = code_u8(&mover->code, operand + 1);
+    const struct x86_encoding encoding = x86_parse(&mover->code, offset);
+    const unsigned form = encoding.modrm;
 
-    if (code_u8(&mover->code, operand - 1) != 0xff || code_u8(&mover->code, offset) == 0x66 ||
-        (!(rex & 1) && (form & 7) == 4 && (form >> 6 == 3 || (index & 7) == 4)))
+    if (encoding.opcode != 0xff || code_u8(&mover->code, offset) == 0x66 ||
+        (!(encoding.rex & REX_B) && (form & 7) == 4 && (form >> 6 == 3 || (encoding.sib & 7) == 4)))
         return false;
-    copy(mover, decoded, offset)[operand - offset] = (uint8_t)((form & 0xc7) | action << 3);
+    copy(mover, decoded, offset)[encoding.prefix_count + 1] =
+        (uint8_t)((form & 0xc7) | action << 3);
     return true;
 }
 
 /* The condition of a conditional jump, or -1 for LOOP and JRCXZ. */
 static int condition_of(const struct code *code, size_t offset)
 {
-    unsigned rex;
-    uint32_t opcode = code_u16(code, skip_prefixes(code, offset, &rex));
+    unsigned opcode = x86_parse(code, offset).opcode;
 
-    return (uint8_t)opcode == 0x0f   ? (int)(opcode >> 8 & 15)
-           : (opcode & 0xf0) == 0x70 ? (int)(opcode & 15)
-                                     : -1;
+    return opcode > TWO_BYTES || opcode >> 4 == 7 ? (int)(opcode & 15) : -1;
 }
 
 static bool put_call(struct mover *mover, size_t offset, const struct agent_call *call)

@@ -5,23 +5,12 @@
 #include "arch/x86/instructions.h"
 
 enum {
-    REX_B = 1,
-    REX_X = 2,
-    REX_R = 4,
-    REX_W = 8,
-    TWO_BYTES = 0x0f00, /* added to the second byte of such an opcode */
-    COMPARE = 7,        /* among the eight arithmetic operations */
+    COMPARE = 7, /* among the eight arithmetic operations */
 };
 
 struct decoding {
-    const struct code *code;
     const uint64_t *registers;
-    size_t next;
-    unsigned rex;
-    unsigned size;       /* of the operands */
-    unsigned float_size; /* that a prefix gives to a scalar SSE instruction; or 0 */
-    bool is_locked;
-    bool has_other_base; /* FS, GS or 32-bit addresses */
+    unsigned size; /* of the operands */
 
     /* From the ModRM byte. `second` is NO_REGISTER for memory. */
     unsigned variant, first, second;
@@ -35,58 +24,29 @@ static unsigned register_index(uint32_t bits, bool is_extended)
     return indexes[8 * is_extended + (bits & 7)];
 }
 
-static unsigned take_opcode(struct decoding *decoding)
-{
-    unsigned byte;
-
-    for (;;) {
-        byte = code_u8(decoding->code, decoding->next++);
-        if (byte == 0x66)
-            decoding->size = 2;
-        else if (byte == 0xf2 || byte == 0xf3)
-            decoding->float_size = byte == 0xf2 ? 8 : 4;
-        else if (byte == 0xf0)
-            decoding->is_locked = true;
-        else if (byte == 0x64 || byte == 0x65 || byte == 0x67)
-            decoding->has_other_base = true;
-        else if (byte >> 4 == 4)
-            decoding->rex = byte;
-        else if ((byte & 0xe7) != 0x26) /* the other segments mean nothing */
-            break;
-    }
-    decoding->size = decoding->rex & REX_W ? 8 : decoding->size;
-    return byte == TWO_BYTES >> 8 ? TWO_BYTES + code_u8(decoding->code, decoding->next++) : byte;
-}
-
 static void add_to_address(struct decoding *decoding, unsigned number, unsigned shift)
 {
     decoding->address += decoding->registers[number] << shift;
     decoding->address_inputs |= INPUT(number);
 }
 
-static void take_operands(struct decoding *decoding, unsigned constant_size)
+static void take_operands(struct decoding *decoding, const struct x86_encoding *encoding)
 {
-    const struct code *code = decoding->code;
-    size_t end = decoding->next + x86_operand_size(code, decoding->next);
-    uint32_t operands = code_u8(code, decoding->next), scaled = code_u8(code, decoding->next + 1);
-    unsigned form = operands >> 6, has_index = (operands & 7) == 4;
-    unsigned base = (has_index ? scaled : operands) & 7;
-    unsigned index = register_index(scaled >> 3, decoding->rex & REX_X);
-    bool lacks_base = form == 0 && base == 5;
+    unsigned modrm = encoding->modrm, sib = encoding->sib, rex = encoding->rex, form = modrm >> 6;
+    bool has_index = (modrm & 7) == 4;
+    unsigned base = (has_index ? sib : modrm) & 7, index = register_index(sib >> 3, rex & REX_X);
 
-    decoding->variant = bit_field(operands, 3, 3);
-    decoding->first = register_index(operands >> 3, decoding->rex & REX_R);
-    decoding->second = form == 3 ? register_index(operands, decoding->rex & REX_B) : NO_REGISTER;
-    if (form == 1)
-        decoding->address = (uint64_t)(int8_t)code_u8(code, end - 1);
-    else if (form == 2 || lacks_base)
-        decoding->address = (uint64_t)(int32_t)code_u32(code, end - 4);
-    if (!lacks_base)
-        add_to_address(decoding, register_index(base, decoding->rex & REX_B), 0);
+    decoding->size = rex & REX_W ? 8 : encoding->is_narrow ? 2 : 4;
+    decoding->variant = bit_field(modrm, 3, 3);
+    decoding->first = register_index(modrm >> 3, rex & REX_R);
+    decoding->second = form == 3 ? register_index(modrm, rex & REX_B) : NO_REGISTER;
+    decoding->address = (uint64_t)encoding->displacement;
+    if (form != 0 || base != 5)
+        add_to_address(decoding, register_index(base, rex & REX_B), 0);
     else if (!has_index)
-        decoding->address += decoding->registers[x86_hooking.program_counter] + end + constant_size;
+        decoding->address += decoding->registers[x86_hooking.program_counter] + encoding->size;
     if (has_index && index != x86_hooking.stack_pointer)
-        add_to_address(decoding, index, scaled >> 6);
+        add_to_address(decoding, index, sib >> 6);
 }
 
 /* The first operand gets a function of the second one and of `inputs`. */
@@ -111,14 +71,6 @@ static struct operation update_second(const struct decoding *decoding, uint64_t 
         return operation_compute(decoding->second, inputs | INPUT(decoding->second));
     return (struct operation){OPERATION_UPDATE, NO_REGISTER, (uint8_t)decoding->size, 0,
                               decoding->address};
-}
-
-static unsigned constant_size(unsigned opcode, unsigned size)
-{
-    if (opcode == 0x81 || opcode == 0xc7 || opcode == 0x69)
-        return size == 2 ? 2 : 4;
-    return opcode == 0x80 || opcode == 0x83 || opcode == 0xc0 || opcode == 0xc1 || opcode == 0xc6 ||
-           opcode == 0x6b;
 }
 
 static struct operation decode_integer(struct decoding *decoding, unsigned opcode)
@@ -153,9 +105,9 @@ static struct operation decode_integer(struct decoding *decoding, unsigned opcod
     return operation_of(OPERATION_OTHER);
 }
 
-static struct operation decode_float(struct decoding *decoding, unsigned opcode)
+static struct operation decode_float(struct decoding *decoding, unsigned opcode, unsigned size)
 {
-    decoding->size = decoding->float_size;
+    decoding->size = size;
     decoding->first += FIRST_FLOAT_REGISTER;
     decoding->second += decoding->second == NO_REGISTER ? 0 : FIRST_FLOAT_REGISTER;
     if (opcode == 0x10)
@@ -169,8 +121,9 @@ static struct operation decode_float(struct decoding *decoding, unsigned opcode)
 
 static struct operation decode(const struct code *code, const uint64_t *registers)
 {
-    struct decoding decoding = {code, registers, .size = 4};
-    unsigned opcode = take_opcode(&decoding), accumulator = register_index(0, false);
+    const struct x86_encoding encoding = x86_parse(code, 0);
+    struct decoding decoding = {.registers = registers};
+    unsigned opcode = encoding.opcode, accumulator = register_index(0, false);
 
     /* PUSHF would save the trap flag, and POPF load it. */
     if (opcode == 0x9c || opcode == 0x9d || opcode >> 2 == 0xcc >> 2 || opcode == 0xf1 ||
@@ -178,18 +131,20 @@ static struct operation decode(const struct code *code, const uint64_t *register
         return operation_of(OPERATION_UNSTEPPABLE);
 
     /* Jcc; LOOP; XCHG; the fences */
-    if (decoding.is_locked || opcode >> 4 == 7 || opcode >> 4 == (TWO_BYTES + 0x80) >> 4 ||
+    if (encoding.is_locked || opcode >> 4 == 7 || opcode >> 4 == (TWO_BYTES + 0x80) >> 4 ||
         opcode >> 2 == 0xe0 >> 2 || opcode >> 1 == 0x86 >> 1 || opcode == TWO_BYTES + 0xae)
         return operation_of(OPERATION_BOUNDARY);
     if (opcode == 0x98 || (opcode >> 3 < COMPARE && (opcode & 6) == 4))
         return operation_compute(accumulator, INPUT(accumulator));
     if (opcode >> 3 == 0xb8 >> 3)
-        return operation_compute(register_index(opcode, decoding.rex & REX_B), 0);
-    if (decoding.has_other_base)
+        return operation_compute(register_index(opcode, encoding.rex & REX_B), 0);
+    if (encoding.has_segment_base || encoding.has_short_address)
         return operation_of(OPERATION_OTHER);
-    take_operands(&decoding, constant_size(opcode, decoding.size));
-    return decoding.float_size && opcode > TWO_BYTES ? decode_float(&decoding, opcode - TWO_BYTES)
-                                                     : decode_integer(&decoding, opcode);
+    take_operands(&decoding, &encoding);
+    if (encoding.repeat &&
+        opcode > TWO_BYTES) /* that prefix gives a scalar SSE instruction's size */
+        return decode_float(&decoding, opcode - TWO_BYTES, encoding.repeat == 0xf2 ? 8 : 4);
+    return decode_integer(&decoding, opcode);
 }
 
 /* TEST %rax, %rax; JS past the end; ADD %rax, (%rsp) */
