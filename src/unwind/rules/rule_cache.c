@@ -60,6 +60,7 @@ static const struct frame_rule *add_site(struct rule_cache *cache, const struct 
     rule->pushed_size = pushed_size_of(rule, site->arch->word_size);
 
     /* A loop would become musl's memmove, which is slow backwards. */
+    _Static_assert(SET_SIZE == 4, "each way is named below");
     *set = (struct site_set){{key, set->keys[0], set->keys[1], set->keys[2]},
                              {intern_get(&cache->rules, intern_bytes(&cache->rules, rule, size)),
                               set->rules[0], set->rules[1], set->rules[2]}};
