@@ -79,6 +79,21 @@ struct patching_ops {
     bool (*move)(struct mover *mover, size_t offset);
 };
 
+/* Whether the function jumps to a byte that the patch displaces, other than the first. */
+static inline bool patch_is_jumped_into(const struct patching_ops *ops,
+                                        const struct patch_site *site, const struct patch *patch)
+{
+    struct probed_instruction decoded = {.size = 1};
+
+    for (size_t offset = 0; decoded.size && offset < site->function_size; offset += decoded.size) {
+        decoded = ops->decode(&site->code, offset, site->address).plain;
+        if (decoded.flow == FLOW_JUMP &&
+            offset + (size_t)decoded.distance - patch->offset - 1 < patch->displaced - 1U)
+            return true;
+    }
+    return false;
+}
+
 extern const struct patching_ops arm64_patching;
 extern const struct patching_ops arm_patching;
 extern const struct patching_ops x86_patching;

@@ -1,5 +1,6 @@
 #include "arch/pmu.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -17,4 +18,35 @@ const char *cpuinfo_field(const char *cpuinfo, const char *name)
             return colon + 1 + strspn(colon + 1, " \t");
     }
     return NULL;
+}
+
+static unsigned long field_number(const char *cpuinfo, const char *name)
+{
+    const char *value = cpuinfo_field(cpuinfo, name);
+
+    return value ? strtoul(value, NULL, 0) : 0;
+}
+
+/* Old kernels give these fields once, after all the processors: reading on finds them there too. */
+bool arm_core_identity(const char *cpuinfo, struct buffer *identity)
+{
+    if (!cpuinfo_field(cpuinfo, "CPU part"))
+        return false;
+    buffer_print(identity, "%02lx-%03lx-r%lup%lu", field_number(cpuinfo, "CPU implementer"),
+                 field_number(cpuinfo, "CPU part"), field_number(cpuinfo, "CPU variant"),
+                 field_number(cpuinfo, "CPU revision"));
+    return true;
+}
+
+bool x86_core_identity(const char *cpuinfo, struct buffer *identity)
+{
+    const char *vendor = cpuinfo_field(cpuinfo, "vendor_id");
+    const char *family = vendor ? cpuinfo_field(cpuinfo, "cpu family") : NULL;
+    const char *model = family ? cpuinfo_field(cpuinfo, "model") : NULL;
+
+    if (!model)
+        return false;
+    buffer_print(identity, "%.*s-%lx-%02lx", (int)strcspn(vendor, "\n"), vendor,
+                 strtoul(family, NULL, 10), strtoul(model, NULL, 10));
+    return true;
 }

@@ -35,18 +35,6 @@ static void thumb_load_from_header(struct buffer *stub, unsigned target, size_t 
     thumb_put_wide(stub, 0xf85f0000 | target << 12 | (uint32_t)(stub->size + 4 - offset));
 }
 
-static bool thumb_jumps_into(const struct patch_site *site, size_t displaced)
-{
-    for (size_t offset = 0; offset < site->function_size;) {
-        struct instruction decoded = thumb_decode(&site->code, offset);
-
-        if (decoded.flow == FLOW_JUMP && offset + (size_t)decoded.distance - 1 < displaced - 1)
-            return true;
-        offset += decoded.size;
-    }
-    return false;
-}
-
 static const char *write_thumb_stub(const struct patch_site *site, struct buffer *stub,
                                     struct patch *patch)
 {
@@ -75,7 +63,7 @@ static const char *write_thumb_stub(const struct patch_site *site, struct buffer
     }
     patch->displaced = (uint8_t)offset;
     thumb_put_wide(stub, thumb_branch(mover_position(&mover), site->address - 1 + offset));
-    return thumb_jumps_into(site, offset) ? JUMPED_INTO : NULL;
+    return patch_is_jumped_into(&arm_patching, site, patch) ? JUMPED_INTO : NULL;
 }
 
 static const char *write_stub(const struct patch_site *site, struct buffer *stub,

@@ -6,19 +6,6 @@
 #include "arch/stepping.h"
 #include "arch/x86/patching.h"
 
-static bool jumps_into(const struct patch_site *site, const struct patch *patch)
-{
-    struct probed_instruction decoded = {.size = 1};
-
-    for (size_t offset = 0; decoded.size && offset < site->function_size; offset += decoded.size) {
-        decoded = x86_probing.decode(&site->code, offset);
-        if (decoded.flow == FLOW_JUMP &&
-            offset + (size_t)decoded.distance - patch->offset - 1 < patch->displaced - 1U)
-            return true;
-    }
-    return false;
-}
-
 /* Functions start at multiples of 16, with NOPs or INT3s between them. */
 static bool is_padded(const struct patch_site *site, size_t end)
 {
@@ -57,7 +44,7 @@ static const char *write_stub_at(const struct patch_site *site, size_t offset, u
     }
     patch->displaced = (uint8_t)(offset - patch->offset);
     x86_put_relative(&mover, 0xe9, site->address + offset);
-    return jumps_into(site, patch) ? JUMPED_INTO : NULL;
+    return patch_is_jumped_into(&x86_patching, site, patch) ? JUMPED_INTO : NULL;
 }
 
 /* glibc's pthread_rwlock_tryrdlock loops back to just after a load, which is harmless to repeat. */
