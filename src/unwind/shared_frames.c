@@ -80,8 +80,7 @@ static void skip_to_root(struct shared_frames *shared, struct walk *walk, call_f
     shared->has_skipped = true;
 }
 
-/* Whether the step from here depends on the rule and the words that it names, and on nothing else.
- */
+/* Whether the step from here depends only on the rule and the words that it names. */
 static inline bool is_plain(const struct walk *walk)
 {
     const struct frame_rule *rule = walk->at.rule;

@@ -55,8 +55,7 @@ static void open_image(struct module_tables *tables)
 
 void module_tables_close(struct module_tables *tables)
 {
-    if (tables->eh_frame)
-        dwarf_cfi_end(tables->eh_frame);
+    dwarf_cfi_end(tables->eh_frame);
     debug_frame_close(&tables->debug_frame);
     free(tables);
 }
@@ -396,17 +395,12 @@ static bool guess_from_instructions(struct inquiry *inquiry, struct frame_rule *
     return true;
 }
 
-static bool find_in_files(struct inquiry *inquiry, struct frame_rule *rule)
-{
-    /* In the order of trust. C libraries' own tables are wrong or absent at the landmarks. */
-    static bool (*const sources[])(struct inquiry *, struct frame_rule *) = {
-        find_signal_return,  find_in_go_table, find_fibre_root,   find_arm_throw,
-        find_entry_function, find_in_eh_frame, find_thread_start, find_by_name,
-        find_in_debug_frame, find_in_plt,      find_in_exidx,     guess_from_instructions,
-    };
-
-    return array_find(find, sources, (*find)(inquiry, rule));
-}
+/* In the order of trust. C libraries' own tables are wrong or absent at the landmarks. */
+static bool (*const sources[])(struct inquiry *, struct frame_rule *) = {
+    find_signal_return,  find_in_go_table, find_fibre_root,   find_arm_throw,
+    find_entry_function, find_in_eh_frame, find_thread_start, find_by_name,
+    find_in_debug_frame, find_in_plt,      find_in_exidx,     guess_from_instructions,
+};
 
 void module_tables_find_rule(struct module_tables *tables, const struct frame_site *site,
                              struct frame_rule *rule)
@@ -444,7 +438,7 @@ void module_tables_find_rule(struct module_tables *tables, const struct frame_si
         site->is_return_address &&
         (!start->code.bytes || ops->follows_call(&start->code, start->offset, start->mode));
 
-    if (!find_in_files(&inquiry, rule))
+    if (!array_find(find, sources, (*find)(&inquiry, rule)))
         *rule = (struct frame_rule){.origin = start->code.bytes ? ORIGIN_NO_TABLE : ORIGIN_NO_FILE};
     if (site->is_return_address)
         rule->is_return_site |= inquiry.follows_call || rule->kind == RULE_SIGNAL;
