@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "arch/blocking_calls.h"
+#include "base/number.h"
 #include "capture/thread_arch.h"
 #include "profile/timing/futex_type.h"
 
@@ -96,14 +97,6 @@ static uint64_t number(struct replay *replay, const char *name)
     return trace_field_number(field(replay, name), &replay->record);
 }
 
-static const char *numbered_name(struct replay *replay, const char *format, uint64_t value)
-{
-    char text[48];
-
-    snprintf(text, sizeof(text), format, value);
-    return intern_clean(&replay->stacks.strings, text);
-}
-
 static void describe_futex(struct activity *activity, uint32_t expected, struct wait *wait)
 {
     struct replay *replay = activity->replay;
@@ -119,8 +112,8 @@ static void describe_futex(struct activity *activity, uint32_t expected, struct 
             variables_find(&activity->variables, replay->thread->space, wait->object);
 
         wait->rank = RANK_LOCK;
-        wait->lock = name ? intern_clean(&replay->stacks.strings, name)
-                          : numbered_name(replay, "%#" PRIx64, wait->object);
+        wait->lock = intern_clean(&replay->stacks.strings,
+                                  name ?: format_short("%#" PRIx64, wait->object).text);
     } else {
         /* A condition variable of glibc's waits on two neighbouring words in turn. */
         wait->object &= ~(uint64_t)7;
@@ -138,8 +131,9 @@ static uint32_t describe_call(struct activity *activity)
 
     const struct blocking_call *call = blocking_call_find(arch, (int)id);
     struct wait wait = {.rank = RANK_ORDINARY,
-                        .call =
-                            call ? call->name : numbered_name(replay, "system call %" PRIu64, id)};
+                        .call = call ? call->name
+                                     : intern_clean(&replay->stacks.strings,
+                                                    format_short("system call %" PRIu64, id).text)};
     bool is_clock_sleep = strcmp(wait.call, "clock_nanosleep") == 0;
     enum blocking_kind kind = call ? call->kind : BLOCKS_OTHERWISE;
 

@@ -36,14 +36,15 @@ struct range {
 
 DEFINE_ORDER(compare_windows, struct interval, start, SMALLEST_FIRST)
 
-void cycle_history_watch(struct cycle_history *history, const cycle_vec *cycles)
+void cycle_history_watch(struct cycle_history *history, const loop_vec *loops)
 {
-    vec_each (cycle, cycles)
-        vec_push(&history->windows, cycle->time);
-}
+    vec_each (loop, loops) {
+        vec_each (cycle, &(*loop)->worst)
+            vec_push(&history->windows, cycle->time);
+        vec_each (sleep, &(*loop)->sleeps)
+            vec_push(&history->windows, sleep->time);
+    }
 
-void cycle_history_begin(struct cycle_history *history)
-{
     struct interval *windows = history->windows.items;
 
     /* With the ends in order too, they can be searched. */

@@ -52,12 +52,11 @@ struct cycle_history {
 };
 
 /*
- * Call `watch` for all the cycles to explain, and then `begin`. In a second replay, pass each span
- * to cycle_finder_take and then to `take`, which keeps it if it touches a watched cycle. `wants`
- * makes that test on an interval.
+ * Call `watch` once, for the loops' worst cycles and sleeps. In a second replay, pass each span to
+ * cycle_finder_take and then to `take`, which keeps it if it touches a watched cycle. `wants` makes
+ * that test on an interval.
  */
-void cycle_history_watch(struct cycle_history *history, const cycle_vec *cycles);
-void cycle_history_begin(struct cycle_history *history);
+void cycle_history_watch(struct cycle_history *history, const loop_vec *loops);
 bool cycle_history_wants(const struct cycle_history *history, struct interval time);
 void cycle_history_take(struct cycle_history *history, const struct span *span);
 

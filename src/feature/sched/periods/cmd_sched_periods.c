@@ -148,15 +148,12 @@ static int run(const struct invocation *call, struct error *err)
     if (status)
         return status;
     status = run_pass(&pass, call, &history, &deadlines, err);
-    vec_each (loop, &pass.report.loops) {
+    vec_each (loop, &pass.report.loops)
         map_put(&deadlines, (*loop)->thread->index)->number =
             settings->deadline != UINT64_MAX ? settings->deadline : (*loop)->usual_period;
-        cycle_history_watch(&history, &(*loop)->worst);
-        cycle_history_watch(&history, &(*loop)->sleeps);
-    }
+    cycle_history_watch(&history, &pass.report.loops);
     if ((status = end_pass(&pass, status, err)))
         return status;
-    cycle_history_begin(&history);
     status =
         run_pass(&pass, call, &history, &deadlines, err) ?: input_open_output(&pass.input, err);
     if (!status) {

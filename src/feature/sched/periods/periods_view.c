@@ -199,39 +199,36 @@ static void print_loop(const struct periods_report *report, const struct loop *l
     fputc('\n', out);
 }
 
-/* What a capture may be unable to tell. `sched record --thread` mends all but the last. */
-static const char *const limits[] = {
-    "Without system calls, each such wake-up starts a cycle, and an overrun can merge two.",
-    "Without timers, a late wake-up shows only as a long sleep.",
-    "Page faults were not recorded, and count as running.",
-    "Interrupts were not recorded, and count as running.",
-    "Without samples, the functions that ran are unknown.",
-    "A condition that already holds makes no system call, so an overrun can merge two cycles.",
-};
-
-enum {
-    FUTEX_LIMIT = 1 << (COUNT_OF(limits) - 1)
-};
-
-/* A bit for each of `limits` that applies. */
-static unsigned find_limits(const struct periods_report *report)
+/* Lists what the capture cannot tell. Returns whether `sched record --thread` would tell more. */
+static bool find_limits(const struct periods_report *report, string_vec *limits)
 {
     const struct activity *activity = report->history->activity;
-    unsigned found = !activity->has_timers << 1 | !activity->has_faults << 2 |
-                     !activity->has_interrupts << 3 | !activity->has_samples << 4;
 
-    vec_each (loop, &report->loops) {
-        const char *call = (*loop)->wait->call;
+    if (vec_any(loop, &report->loops, !(*loop)->wait->call))
+        vec_push(limits, "Without system calls, each such wake-up starts a cycle, and an overrun "
+                         "can merge two.");
+    if (!activity->has_timers)
+        vec_push(limits, "Without timers, a late wake-up shows only as a long sleep.");
+    if (!activity->has_faults)
+        vec_push(limits, "Page faults were not recorded, and count as running.");
+    if (!activity->has_interrupts)
+        vec_push(limits, "Interrupts were not recorded, and count as running.");
+    if (!activity->has_samples)
+        vec_push(limits, "Without samples, the functions that ran are unknown.");
 
-        found |= !call ? 1 : strcmp(call, "futex") == 0 ? FUTEX_LIMIT : 0;
-    }
-    return found;
+    bool could_tell_more = limits->count;
+
+    if (vec_any(loop, &report->loops, strcmp((*loop)->wait->call ?: "", "futex") == 0))
+        vec_push(limits, "A condition that already holds makes no system call, so an overrun can "
+                         "merge two cycles.");
+    return could_tell_more;
 }
 
 void periods_print(const struct periods_report *report, FILE *out)
 {
     AUTO_FREE struct buffer text = {0};
-    unsigned found = find_limits(report);
+    AUTO_FREE string_vec limits = {0};
+    bool could_tell_more = find_limits(report, &limits);
 
     vec_each (loop, &report->loops)
         print_loop(report, *loop, out);
@@ -240,11 +237,9 @@ void periods_print(const struct periods_report *report, FILE *out)
                 report->unlisted);
     fputs("A cycle lasts from when its wait is due to end until the thread waits there again.\n",
           out);
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        if (found >> i & 1)
-            fprintf(out, "%s\n", limits[i]);
-    }
-    if (!(found % FUTEX_LIMIT))
+    vec_each (limit, &limits)
+        fprintf(out, "%s\n", *limit);
+    if (!could_tell_more)
         return;
     next_command_add(&text, "--thread", report->thread_choice);
     fprintf(out, "To record all of that:\n  perch sched record%s -- sleep 10\n",
@@ -376,18 +371,14 @@ static void write_loop(struct json *json, const struct periods_report *report,
 void periods_write_json(const struct periods_report *report, FILE *out)
 {
     const struct capture_totals *totals = replay_totals(report->history->activity->replay);
-    unsigned found = find_limits(report);
+    AUTO_FREE string_vec limits = {0};
     struct json json;
 
+    find_limits(report, &limits);
     json_begin_document(&json, out, SCHEMA);
     json_u64(&json, "lost", totals->lost);
     json_bool(&json, "truncated", totals->is_truncated);
-    json_array(&json, "limits");
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        if (found >> i & 1)
-            json_string(&json, NULL, limits[i]);
-    }
-    json_end(&json);
+    json_strings(&json, "limits", &limits);
     json_u64(&json, "unlisted_threads", report->unlisted);
     json_array(&json, "threads");
     vec_each (loop, &report->loops)

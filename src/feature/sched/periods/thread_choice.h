@@ -1,13 +1,24 @@
 /* The value of --thread: a name, or a TID. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <string.h>
+
+#include "base/number.h"
 
 enum {
     THREAD_NAME_LENGTH = 15 /* the kernel cuts longer ones */
 };
 
 /* The tid, or 0 if `choice` is no number. A number also matches a thread that has it as a name. */
-int32_t thread_choice_tid(const char *choice);
-bool thread_choice_matches(const char *choice, int32_t tid, const char *comm);
+static inline int32_t thread_choice_tid(const char *choice)
+{
+    uint64_t tid;
+
+    return number_parse_u64(choice, &tid) && tid <= INT32_MAX ? (int32_t)tid : 0;
+}
+
+static inline bool thread_choice_matches(const char *choice, int32_t tid, const char *comm)
+{
+    return tid &&
+           (tid == thread_choice_tid(choice) || strncmp(choice, comm, THREAD_NAME_LENGTH) == 0);
+}
