@@ -42,46 +42,25 @@ static bool is_constant(const struct term *term)
     return term->place.base == NO_REGISTER;
 }
 
-static bool add(struct evaluation *evaluation, int64_t amount)
+static bool load(struct term *term)
 {
-    if (!evaluation->depth)
+    if (term->place.is_loaded || is_constant(term))
         return false;
-
-    struct term *top = &evaluation->stack[evaluation->depth - 1];
-    int32_t *sum = top->place.is_loaded ? &top->addend : &top->place.offset;
-
-    *sum = offset_sum(*sum, amount);
+    term->place.is_loaded = true;
     return true;
 }
 
-static bool load(struct evaluation *evaluation)
+static bool combine(struct term *left, unsigned operation, int64_t right)
 {
-    if (!evaluation->depth)
-        return false;
-
-    struct term *top = &evaluation->stack[evaluation->depth - 1];
-
-    if (top->place.is_loaded || is_constant(top))
-        return false;
-    top->place.is_loaded = true;
-    return true;
-}
-
-static bool combine(struct evaluation *evaluation, unsigned operation)
-{
-    if (evaluation->depth < 2 || !is_constant(&evaluation->stack[evaluation->depth - 1]))
-        return false;
-
-    int32_t right = evaluation->stack[--evaluation->depth].place.offset;
-    struct term *left = &evaluation->stack[evaluation->depth - 1];
+    int32_t *sum = left->place.is_loaded ? &left->addend : &left->place.offset;
 
     switch (operation) {
     case DW_OP_plus:
-        return add(evaluation, right);
     case DW_OP_minus:
-        return add(evaluation, -(int64_t)right);
+        *sum = offset_sum(*sum, operation == DW_OP_plus ? right : -right);
+        return true;
     case DW_OP_and:
-        left->place.offset &= right;
+        left->place.offset &= (int32_t)right;
         return is_constant(left);
     case DW_OP_ge:
         left->place.offset = left->place.offset >= right;
@@ -96,6 +75,8 @@ static bool combine(struct evaluation *evaluation, unsigned operation)
 
 static bool apply(struct evaluation *evaluation, const Dwarf_Op *op)
 {
+    struct term *top = evaluation->depth ? &evaluation->stack[evaluation->depth - 1] : NULL;
+
     if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
         return push(evaluation, NO_REGISTER, op->atom - DW_OP_lit0);
     if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
@@ -110,13 +91,16 @@ static bool apply(struct evaluation *evaluation, const Dwarf_Op *op)
     case DW_OP_call_frame_cfa:
         return push(evaluation, CFA, 0);
     case DW_OP_plus_uconst:
-        return add(evaluation, (int64_t)op->number);
+        return top && combine(top, DW_OP_plus, (int64_t)op->number);
     case DW_OP_deref:
-        return load(evaluation);
+        return top && load(top);
     case DW_OP_stack_value:
         return true;
     default:
-        return combine(evaluation, op->atom);
+        if (evaluation->depth < 2 || !is_constant(top))
+            return false;
+        evaluation->depth--;
+        return combine(top - 1, op->atom, top->place.offset);
     }
 }
 
@@ -128,10 +112,10 @@ static bool evaluate(struct evaluation *evaluation, const Dwarf_Op *ops, size_t 
         if (!apply(evaluation, &ops[i]))
             return false;
     }
-    if (!evaluation->depth || (is_location && !load(evaluation)))
+    if (!evaluation->depth)
         return false;
     *result = evaluation->stack[evaluation->depth - 1];
-    return !is_constant(result);
+    return is_location ? load(result) : !is_constant(result);
 }
 
 enum recovery {
