@@ -1,8 +1,8 @@
 /* Makes a finding of a signal that is about to crash the program. */
-#include "feature/check/board/findings.h"
 #include <inttypes.h>
-
 #include <sys/ptrace.h>
+
+#include "feature/check/board/findings.h"
 
 bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
                         struct traced_thread *thread, int signal)

@@ -6,6 +6,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/board/recording_summary.h"
+#include "record/names.h"
+#include "symbols/variables.h"
 #include "view/phrases.h"
 #include "view/text/finding_views.h"
 
@@ -16,6 +18,11 @@
 enum {
     KNOWN_LIMIT = 65536,      /* distinct findings; past this, the unlisted ones go uncounted */
     COUNT_FACT_LIMIT = 30000, /* a capture holds LIMIT_FACTS. Later counts wait for the end */
+    KEPT_DEPTH = 32,
+
+    /* Past this many frames in all, which take 4 MiB, stacks are kept shorter. */
+    FRAME_BUDGET = 1024 * 1024,
+    SHORT_DEPTH = 4,
 };
 
 struct finding_state {
@@ -24,7 +31,7 @@ struct finding_state {
 };
 
 struct findings {
-    struct finding_names names; /* the first, for finding_names.c */
+    struct heap_observer observer;
     const struct check_gate *gate;
     char *const *command_line;
     const struct recording_request *request;
@@ -37,7 +44,112 @@ struct findings {
     size_t count_facts;
     bool has_running_process;
     char *verdict; /* made while the capture is open, and printed last */
+
+    struct stack_table stacks; /* equal stacks of any two processes have one id */
+    size_t kept_frames;
+    struct names carried; /* keeps the frames' symbols, in case their module is unloaded */
+    struct variables variables;
+    struct arena words; /* the results of findings_name_object and findings_site_id */
 };
+
+/* NULL for 0, and for a number that the process has not given out. */
+static const struct ledger_site *finding_site(const struct heap_process *process, uint32_t site)
+{
+    return site - 1 < process->ledger.sites.count ? &process->ledger.sites.items[site - 1] : NULL;
+}
+
+static void site_added(struct heap_observer *self, struct heap_process *process, uint32_t site,
+                       const struct call_stack *stack)
+{
+    struct findings *findings = (struct findings *)self;
+    struct source *source = process->recorder->base.writer.source;
+    struct call_frame frames[KEPT_DEPTH];
+    size_t known = stack_table_count(&findings->stacks);
+    size_t depth =
+        MIN(stack->depth, findings->kept_frames < FRAME_BUDGET ? KEPT_DEPTH : SHORT_DEPTH);
+    struct delivery sample = {.record = &(struct record){.misc = PERF_RECORD_MISC_USER},
+                              .machine = &source->machine,
+                              .thread = heap_process_leader(process),
+                              .stack = {frames, depth, STACK_COMPLETE}};
+
+    /* How a stack was found must not tell two equal ones apart. */
+    for (size_t i = 0; i < depth; i++) {
+        frames[i] = stack->frames[i];
+        frames[i].is_guess = false;
+    }
+    findings->stacks.machine = &source->machine;
+    findings->stacks.symbolizer = findings->carried.symbolizer = source->symbolizer;
+    process->ledger.sites.items[site - 1].stack =
+        stack_table_add(&findings->stacks, sample.thread, &sample.stack);
+    if (stack_table_count(&findings->stacks) == known)
+        return;
+    findings->kept_frames += depth;
+
+    /* A library may be unloaded before its leak is found. */
+    names_carry_new(&findings->carried, &sample);
+}
+
+const char *findings_name_object(struct findings *findings, struct heap_process *process,
+                                 uint64_t address, uint32_t *allocation)
+{
+    uint64_t place;
+
+    *allocation = 0;
+    findings->variables.symbolizer = process->recorder->base.writer.source->symbolizer;
+
+    struct module *module = variables_locate(&findings->variables,
+                                             heap_process_leader(process)->space, address, &place);
+    const char *name = module ? variables_find_in(&findings->variables, module, place) : NULL;
+
+    if (name)
+        return arena_string(&findings->words, name);
+    if (module)
+        return arena_format(&findings->words, UNNAMED_VARIABLE "%s+%#" PRIx64, module->name, place);
+
+    const struct block *block = ledger_block_holding(&process->ledger, address, &place);
+
+    if (!block)
+        return arena_format(&findings->words, "%#" PRIx64, address);
+    *allocation = block->site;
+    return arena_format(&findings->words, "byte %s of a block of %s",
+                        format_count(address - place).text,
+                        format_counted(block->size, "byte").text);
+}
+
+/* Only files are at the same offsets in every run. */
+static struct number_text format_id(const struct stack_table *stacks,
+                                    const struct ledger_site *site)
+{
+    struct stack stack = site ? stack_table_get(stacks, site->stack) : (struct stack){0};
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < stack.depth; i++) {
+        const struct site *call = &stacks->sites.items[stack.sites[i]];
+
+        if (call->module->kind == MODULE_FILE)
+            hash =
+                hash_mix(hash + call->offset + ((uint64_t)call->module->build_id.bytes[0] << 40));
+    }
+    return format_short("%08x", (uint32_t)hash);
+}
+
+const char *findings_site_id(struct findings *findings, const struct heap_process *process,
+                             uint32_t site)
+{
+    return arena_string(&findings->words,
+                        format_id(&findings->stacks, finding_site(process, site)).text);
+}
+
+bool findings_site_matches(struct findings *findings, const struct heap_process *process,
+                           uint32_t site, const char *pattern)
+{
+    struct stack_table *stacks = &findings->stacks;
+    const struct ledger_site *known = finding_site(process, site);
+
+    return known &&
+           (strcmp(format_id(stacks, known).text, pattern) == 0 ||
+            frame_pattern_matches((struct frame_pattern){false, pattern}, stacks, known->stack));
+}
 
 static void write_fact(struct findings *findings, const char *key, const char *value)
 {
@@ -184,7 +296,7 @@ void findings_add(struct findings *findings, struct heap_process *process,
         record_finding(findings, (size_t)number, rows);
         print_findings(findings, (size_t)number);
     }
-    arena_reset(&findings->names.words);
+    arena_reset(&findings->words);
 }
 
 static void write_counts(struct findings *findings)
@@ -340,25 +452,33 @@ struct findings *findings_create(const struct check_gate *gate,
 {
     struct findings *findings = memory_alloc(1, sizeof(*findings));
 
-    findings->names.stacks.labels.wants_full = wants_full_names;
-    findings->names.observer = (struct heap_observer){.process_began = process_began,
-                                                      .site_added = finding_names_add_site,
-                                                      .takes_signal = crash_check_signal,
-                                                      .last_look = last_look,
-                                                      .process_ended = process_ended,
-                                                      .step = step,
-                                                      .end = end,
-                                                      .finish = finish};
+    findings->stacks.labels.wants_full = wants_full_names;
+    findings->observer = (struct heap_observer){.process_began = process_began,
+                                                .site_added = site_added,
+                                                .takes_signal = crash_check_signal,
+                                                .last_look = last_look,
+                                                .process_ended = process_ended,
+                                                .step = step,
+                                                .end = end,
+                                                .finish = finish};
     findings->gate = gate;
     findings->command_line = command_line;
     findings->request = request;
-    findings->list.stacks = &findings->names.stacks;
+    findings->list.stacks = &findings->stacks;
     return findings;
+}
+
+struct heap_observer *findings_observer(struct findings *findings)
+{
+    return &findings->observer;
 }
 
 void findings_destroy(struct findings *findings)
 {
-    finding_names_free(&findings->names);
+    stack_table_free(&findings->stacks);
+    names_free(&findings->carried);
+    variables_free(&findings->variables);
+    arena_free(&findings->words);
     finding_list_free(&findings->list);
     vec_free(&findings->states);
     map_free(&findings->known);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "cli/board/recording.h"
-#include "feature/check/board/finding_names.h"
 #include "feature/check/check_gate.h"
 #include "record/heap/heap_process.h"
+
+struct findings;
 
 struct finding_stack {
     const char *role; /* a literal, in lower case: "access", "allocation", "free" */
@@ -28,10 +29,7 @@ struct findings *findings_create(const struct check_gate *gate,
 void findings_destroy(struct findings *findings);
 
 /* List it after the checks' observers. They may add findings after `process_began`, up to `end`. */
-static inline struct heap_observer *findings_observer(struct findings *findings)
-{
-    return &((struct finding_names *)findings)->observer;
-}
+struct heap_observer *findings_observer(struct findings *findings);
 
 /*
  * Copies the finding, writes it to the capture and prints it on stderr, unless it is suppressed or
@@ -42,6 +40,22 @@ void findings_add(struct findings *findings, struct heap_process *process,
 
 /* Records a numeric fact of capture/finding.h. Call it from an observer's `end`. */
 void findings_set_coverage(struct findings *findings, const char *key, uint64_t value);
+
+/*
+ * Describes the object at an address: a variable's name, "byte 8 of a block of 64 bytes", or the
+ * address. The text lasts until the next findings_add. Sets *allocation, which is required, to the
+ * site of the live heap block there, or to 0. It is slow: it may sort all live blocks.
+ */
+const char *findings_name_object(struct findings *findings, struct heap_process *process,
+                                 uint64_t address, uint32_t *allocation);
+
+/* Eight hex digits for --guard, the same in each run of a build. They last until findings_add. */
+const char *findings_site_id(struct findings *findings, const struct heap_process *process,
+                             uint32_t site);
+
+/* Whether `pattern` is the site's id, or a glob for the name of a function in its stack. */
+bool findings_site_matches(struct findings *findings, const struct heap_process *process,
+                           uint32_t site, const char *pattern);
 
 /* The observer's `takes_signal`. Adds a finding if the signal will crash. Always returns false. */
 bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
