@@ -228,17 +228,12 @@ static bool may_read_ahead(const struct checked_process *checked, uint64_t instr
 static uint32_t find_live_block(const struct checked_process *checked, uint32_t page,
                                 struct checked_block *block)
 {
-    const int memory = agent_of(checked)->memory;
     uint16_t first = 0;
 
-    tracee_read(memory, CHECKER_FIELD(checked, first_pages) + page * sizeof(first), &first,
-                sizeof(first));
-    return first-- &&
-                   tracee_read(memory, CHECKER_FIELD(checked, guarded) + first * sizeof(*block),
-                               block, sizeof(*block)) &&
-                   !block->is_freed
-               ? first
-               : 0;
+    checker_read(checked, first_pages[page], &first, sizeof(first));
+    if (!first || !checker_read(checked, guarded[first - 1], block, sizeof(*block)))
+        return 0;
+    return block->is_freed ? 0 : first - 1U;
 }
 
 /* A library's loop runs to its end. An instruction that needs a second page leaves both open. */

@@ -112,9 +112,7 @@ void memory_sweep(struct checked_process *checked)
     for (size_t slot = 0; slot < CHECKER_REGIONS; slot++) {
         uint64_t base = (regions[slot] - 1ULL) << CHECKER_REGION_BITS;
 
-        if (!regions[slot] ||
-            !tracee_read(reader.memory, CHECKER_FIELD(checked, starts) + slot * sizeof(starts),
-                         starts, sizeof(starts)))
+        if (!regions[slot] || !checker_read(checked, starts[slot], starts, sizeof(starts)))
             continue;
         for (size_t i = 0; i < COUNT_OF(starts); i++) {
             for (uint32_t bits = starts[i]; bits; bits &= bits - 1)

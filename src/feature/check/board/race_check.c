@@ -117,21 +117,6 @@ static bool is_plain_memory(int tid, uint64_t address)
     return false;
 }
 
-static uint8_t *tries_at(struct race_check *check, const struct stepper *stepper)
-{
-    return &check->tries[hash_mix(tracee_program_counter(&stepper->registers)) %
-                         COUNT_OF(check->tries)];
-}
-
-/* New places come first, so that every store of a long loop gets its turn. */
-static bool is_worth_trying(struct visit *visit)
-{
-    const struct stepper *stepper = &visit->stepper;
-
-    return !random_below(visit->check, 1 + *tries_at(visit->check, stepper) / 2U) &&
-           is_plain_memory(stepper->thread->tid, stepper->next.address);
-}
-
 static bool changes_while_held(struct visit *visit)
 {
     const struct operation *store = &visit->stepper.next;
@@ -236,14 +221,17 @@ static bool take_update(struct visit *visit)
 {
     const struct stepper *stepper = &visit->stepper;
     uint64_t pc = tracee_program_counter(&stepper->registers), address = stepper->next.address;
-    uint8_t *tries = tries_at(visit->check, stepper);
+    uint8_t *tries = &visit->check->tries[hash_mix(pc) % COUNT_OF(visit->check->tries)];
 
     if (!is_checked_code(visit->process, pc) || is_on_own_stack(visit, address))
         return true;
     if (visit->first_update == hash_mix(pc) + address) /* a loop has come round */
         return false;
     visit->first_update = visit->first_update ?: hash_mix(pc) + address;
-    if (!is_worth_trying(visit))
+
+    /* New places come first, so that every store of a long loop gets its turn. */
+    if (random_below(visit->check, 1 + *tries / 2U) ||
+        !is_plain_memory(stepper->thread->tid, address))
         return true;
     if (changes_while_held(visit)) {
         *tries = REPORTED;
