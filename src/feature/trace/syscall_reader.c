@@ -108,7 +108,7 @@ static void read_name(struct syscall_reader *reader, struct cursor *log)
     struct logged_name name = {syscall_kind_of(text),
                                syscall_choice_takes_name(reader->choice, text)};
 
-    vec_push(&reader->names, (struct logged_name *)memory_copy(&name, sizeof(name)));
+    vec_push(&reader->names, arena_copy(&reader->strings.arena, &name, sizeof(name)));
 }
 
 static void read_enter(struct syscall_reader *reader, struct traced_thread *thread,
@@ -310,8 +310,6 @@ void syscall_reader_free(struct syscall_reader *reader)
     map_each (entry, &reader->threads)
         free_thread(entry->pointer);
     map_free(&reader->threads);
-    vec_each (name, &reader->names)
-        free(*name);
     vec_free(&reader->names);
     intern_free(&reader->strings);
     file_list_free(&reader->files);

@@ -22,7 +22,7 @@ struct syscall_reader {
 
     struct gap_guard guard;
     struct map threads;
-    VEC(struct logged_name *) names;
+    VEC(struct logged_name *) names; /* in the arena of `strings` */
     struct intern strings;
 };
 

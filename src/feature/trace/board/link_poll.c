@@ -22,13 +22,6 @@ void link_poll_want_process(struct link_poll *poll, int32_t pid, int32_t tid)
         link_poll_want(poll, pid, tid, fd);
 }
 
-static void queue(struct link_poll *poll, const struct sighting *sighting)
-{
-    size_t size = sighting_size(sighting);
-
-    memcpy(order_push(poll->sightings, sighting->end, size), sighting, size);
-}
-
 static uint64_t inode_of(const struct sighting *socket)
 {
     return procfs_number(socket->text + strlen(SOCKET_LINK));
@@ -54,7 +47,7 @@ static void name_sockets(struct link_poll *poll, const struct buffer *sockets, s
 
         if (name)
             snprintf(socket.text, sizeof(socket.text), "%s", name);
-        queue(poll, &socket);
+        sighting_queue(&socket, poll->sightings);
     }
 }
 
@@ -77,7 +70,7 @@ void link_poll_run(struct link_poll *poll, bool is_held)
             map_put(&names, inode_of(&link));
             buffer_put(&sockets, &link, sighting_size(&link));
         } else {
-            queue(poll, &link);
+            sighting_queue(&link, poll->sightings);
         }
     }
     name_sockets(poll, &sockets, &names);

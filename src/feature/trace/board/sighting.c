@@ -15,6 +15,14 @@ size_t sighting_size(const struct sighting *sighting)
     return ALIGN_UP(offsetof(struct sighting, text) + strlen(sighting->text) + 1, 8);
 }
 
+size_t sighting_queue(const struct sighting *sighting, struct order *queue)
+{
+    size_t size = sighting_size(sighting);
+
+    memcpy(order_push(queue, sighting->end, size), sighting, size);
+    return size;
+}
+
 static bool survives_exec(int tid, int fd)
 {
     char text[128];

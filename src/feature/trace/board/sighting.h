@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "capture/order.h"
 
 enum {
     SIGHTING_TEXT_LIMIT = 4000 /* keeps a sighting under PIPE_BUF, so its write is atomic */
@@ -24,6 +22,9 @@ struct sighting {
 
 /* The bytes to copy: up to the end of `text`, rounded up to 8. */
 size_t sighting_size(const struct sighting *sighting);
+
+/* Queues a copy by its `end`. Returns sighting_size. */
+size_t sighting_queue(const struct sighting *sighting, struct order *queue);
 
 /*
  * Set `pid` and `tid` first. These fill the rest, or return false, and do not allocate. Without

@@ -199,11 +199,7 @@ void watcher_collect(struct watcher *watcher, struct order *sightings)
         count = read(watcher->sightings[0], buffer_extend(unread, READ_SIZE), READ_SIZE);
         unread->size -= READ_SIZE - (size_t)MAX(count, 0);
     }
-    for (size_t done = 0, size; done < unread->size; done += size) {
-        const struct sighting *sighting = (const void *)(unread->bytes + done);
-
-        size = sighting_size(sighting);
-        memcpy(order_push(sightings, sighting->end, size), sighting, size);
-    }
+    for (size_t done = 0; done < unread->size;)
+        done += sighting_queue((const void *)(unread->bytes + done), sightings);
     unread->size = 0;
 }
