@@ -9,6 +9,7 @@
 #include "capture/format/note.h"
 #include "capture/format/reader.h"
 #include "capture/format/writer.h"
+#include "capture/format/writer_features.h"
 
 #define ALWAYS_SAMPLED (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
 #define SOMETIMES_SAMPLED                                                             \
@@ -266,12 +267,34 @@ TEST(a_stream_refuses_more_ids_than_a_record_holds)
     assert_int_equal(capture_writer_open(&options, &capture, &writer, &err), -E2BIG);
 }
 
+static void assert_is_one_record(const struct buffer *bytes)
+{
+    assert_int_equal(((const struct perf_event_header *)bytes->bytes)->size, bytes->size);
+}
+
+TEST(a_long_name_or_path_is_cut_to_fit_its_record)
+{
+    static char name[RECORD_SIZE_LIMIT];
+    const struct module module = {.kind = MODULE_FILE, .path = name, .build_id.size = 20};
+    AUTO_FREE_WITH(capture_free) struct capture capture = {0};
+    AUTO_FREE_WITH(feature_set_free) struct feature_set features = {0};
+    AUTO_FREE struct buffer records = {0};
+
+    memset(name, 'x', sizeof(name) - 1);
+    capture_add_own_event(&capture, name, (struct perf_event_attr){0});
+    feature_set_encode_records(&features, &capture, &records);
+    assert_is_one_record(&records);
+    feature_set_add_build_id(&features, &module);
+    assert_is_one_record(&features.sections[FEATURE_BUILD_ID]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_is_read_back),
         cmocka_unit_test(a_cut_at_any_byte_gives_all_that_was_flushed_before_it),
         cmocka_unit_test(a_stream_refuses_more_ids_than_a_record_holds),
+        cmocka_unit_test(a_long_name_or_path_is_cut_to_fit_its_record),
     };
 
     for (size_t i = 0; i < NOISE_WORDS; i++)

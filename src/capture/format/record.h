@@ -94,6 +94,9 @@ void record_encode(const struct record *record, struct buffer *out);
 size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc);
 void record_finish(struct buffer *out, size_t start);
 
+/* Appends a name or path, cut to PATH_MAX bytes with its NUL so that the record fits, and pads. */
+void record_put_name(struct buffer *out, size_t start, const char *name);
+
 /* The bytes of a decoded sample's field, from SAMPLE_READ on. Empty if the sample lacks it. */
 struct cursor record_sample_field(const struct record *record, enum sample_field field);
 

@@ -136,7 +136,7 @@ static void put_sample(struct buffer *out, size_t start, const struct record *re
     }
 }
 
-static void put_name(struct buffer *out, size_t start, const char *name)
+void record_put_name(struct buffer *out, size_t start, const char *name)
 {
     buffer_put(out, name, strnlen(name, PATH_MAX - 1));
     put_zeros(out, 1);
@@ -164,7 +164,7 @@ static void put_mapping(struct buffer *out, size_t start, const struct record *r
         buffer_put_u32(out, mapping->protection);
         buffer_put_u32(out, mapping->flags);
     }
-    put_name(out, start, mapping->path);
+    record_put_name(out, start, mapping->path);
 }
 
 /* False for a type that perch does not decode. */
@@ -177,7 +177,7 @@ static bool put_other(struct buffer *out, size_t start, const struct record *rec
         return true;
     case PERF_RECORD_COMM:
         buffer_put_u64(out, pair(record->pid, record->tid));
-        put_name(out, start, record->comm);
+        record_put_name(out, start, record->comm);
         return true;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:

@@ -176,7 +176,7 @@ void feature_set_add_build_id(struct feature_set *set, const struct module *modu
     buffer_put_u32(out, UINT32_MAX); /* the host, not a guest */
     buffer_put(out, module->build_id.bytes, sizeof(module->build_id.bytes));
     buffer_put_u32(out, module->build_id.size);
-    buffer_put_string(out, module->kind == MODULE_KERNEL ? module->name : module->path);
+    record_put_name(out, start, module->kind == MODULE_KERNEL ? module->name : module->path);
     record_finish(out, start);
 }
 
@@ -218,7 +218,7 @@ static void encode_event_names(const struct capture *capture, struct buffer *out
 
         buffer_put_u64(out, EVENT_UPDATE_NAME);
         buffer_put_u64(out, (*event)->ids.items[0]);
-        buffer_put_string(out, (*event)->name);
+        record_put_name(out, start, (*event)->name);
         record_finish(out, start);
     }
 }
