@@ -27,12 +27,11 @@ static struct heap_recorder *open_recorder(void)
     if (topology_read(&topology, sysfs_root(), NULL, &err) ||
         source_open_bare(&source, &(struct source_options){.events = &events}, &err))
         abort();
-    heap_writer_describe(&source.capture, 0);
+    heap_capture_describe(&source.capture, 0);
     if (file_sink_open(&(struct writer_options){.path = "/dev/null"}, &source, &source.machine,
                        &file, &err))
         abort();
     agent_writer_open(&recorder.base.writer, &source, file);
-    recorder.tables.writer = &recorder.base.writer;
     recorder.base.stacks =
         (struct agent_stacks){.unwinder = source.unwinder, .machine = &source.machine};
     tracker_add_mappings(source.tracker, getpid(), getpid());

@@ -20,12 +20,12 @@ enum {
 
 static void add_facts(void *context, struct capture *capture)
 {
-    const struct heap_recorder *recorder = context;
+    const struct agent_settings *settings = &((const struct heap_recorder *)context)->base.settings;
 
-    heap_writer_describe(capture, recorder->sample_interval);
-    if (recorder->check)
+    heap_capture_describe(capture, settings->sample_interval);
+    if (settings->checks)
         capture_add_fact(capture, FACT_CHECK,
-                         recorder->check == CHECK_MEMORY ? "memory" : "threads");
+                         settings->checks == CHECK_MEMORY ? "memory" : "threads");
 }
 
 static int check_own_allocators(const struct allocators *allocators, struct error *err)
@@ -68,7 +68,6 @@ static int begin(void *context, const struct traced_recording *recording, struct
     struct heap_recorder *recorder = context;
 
     agent_writer_open(&recorder->base.writer, recording->source, recording->file);
-    recorder->tables.writer = &recorder->base.writer;
     recorder->base.start_ns = clock_ns(CLOCK_MONOTONIC);
 
     int status = agent_recorder_begin(&recorder->base, recording->target, recording->child, err);
@@ -109,7 +108,7 @@ static int step(void *context, struct recording_loop *loop, struct error *err)
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     bool is_update_due = now >= recorder->update_due_ns;
 
-    if (loop->signal_events & SIGNAL_USER && recorder->check != CHECK_THREADS)
+    if (loop->signal_events & SIGNAL_USER && recorder->base.settings.checks != CHECK_THREADS)
         take_snapshot(recorder);
     if (is_update_due || now >= loop->step_due_ns) {
         uint32_t most_events = 0;
@@ -161,8 +160,6 @@ static int record(const void *context, struct error *err)
         &(struct heap_recorder){.base = {.client = &heap_client,
                                          .settings = {.sample_interval = request->sample_interval,
                                                       .checks = request->check}},
-                                .sample_interval = request->sample_interval,
-                                .check = request->check,
                                 .observers = request->observers};
     struct recording_style style = {.reader = request->check ? "check report" : "heap report",
                                     .context = recorder,

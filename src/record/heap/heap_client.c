@@ -13,7 +13,7 @@ static int create(struct agent_process *base, const struct agent_process *parent
     (void)err;
     process->recorder = (struct heap_recorder *)base->recorder;
     process->index = UINT32_MAX;
-    process->ledger.sample_interval = process->recorder->sample_interval;
+    process->ledger.sample_interval = process->recorder->base.settings.sample_interval;
     process->values[PROCESS_FLAGS] = parent              ? PROCESS_IS_FORKED
                                      : base->is_attached ? PROCESS_IS_ATTACHED
                                                          : 0;
@@ -73,7 +73,7 @@ static int begin(struct agent_process *base, const struct agent_process *parent,
     if (!parent && !base->is_measured && !agent_process_awaits_loader(base))
         return refuse(base, err);
     recorder->has_seen_allocator |= base->is_measured;
-    process->index = recorder->tables.row_counts[HEAP_PROCESSES]++;
+    process->index = recorder->row_counts[HEAP_PROCESSES]++;
     process->values[PROCESS_PID] = base->traced->pid;
     observers_call(recorder->observers, process_began, process,
                    (const struct heap_process *)parent);

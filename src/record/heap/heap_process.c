@@ -8,6 +8,27 @@
 
 #define MAPS_PAUSE_NS (100 * NS_PER_MS)
 #define PREFETCH_DISTANCE 8
+#define LARGEST_UPDATE (32 * KIB) /* a record holds 64 KiB */
+
+enum {
+    SITE_EVENT,
+    UPDATE_EVENT
+};
+
+void heap_capture_describe(struct capture *capture, uint64_t sample_interval)
+{
+    capture_add_own_event(capture, HEAP_SITE_EVENT,
+                          (struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
+    capture_add_own_event(capture, HEAP_UPDATE_EVENT,
+                          (struct perf_event_attr){.sample_type = PERF_SAMPLE_RAW});
+    capture_set_fact_number(capture, FACT_HEAP_SAMPLE_BYTES, sample_interval);
+}
+
+void heap_rows_send(struct agent_writer *writer, struct thread *thread)
+{
+    if (writer->raw.size)
+        agent_writer_put(writer, UPDATE_EVENT, thread, thread->tid, 0, NULL);
+}
 
 static bool is_wrapper(const struct heap_process *process, const struct call_frame *frame)
 {
@@ -22,6 +43,8 @@ static bool is_wrapper(const struct heap_process *process, const struct call_fra
 
 static uint32_t add_site(struct heap_process *process, struct call_stack stack)
 {
+    struct thread *leader = heap_process_leader(process);
+
     while (stack.depth > 1 && is_wrapper(process, stack.frames))
         stack = (struct call_stack){stack.frames + 1, stack.depth - 1, stack.end};
 
@@ -31,10 +54,9 @@ static uint32_t add_site(struct heap_process *process, struct call_stack stack)
     frames->address -= frames->is_return_address;
     frames->is_return_address = false;
     stack.frames = frames;
+    agent_writer_put(&process->recorder->base.writer, SITE_EVENT, leader, leader->tid, 0, &stack);
 
-    uint32_t site = ledger_add_site(
-        &process->ledger,
-        heap_writer_add_site(&process->recorder->tables, heap_process_leader(process), &stack));
+    uint32_t site = ledger_add_site(&process->ledger, process->recorder->row_counts[HEAP_SITES]++);
 
     observers_call(process->recorder->observers, site_added, process, site, &stack);
     return site;
@@ -176,6 +198,7 @@ static int64_t to_figure(double value)
 
 static void write_sites(struct heap_process *process, struct thread *leader)
 {
+    struct agent_writer *writer = &process->recorder->base.writer;
     double leaked = 0;
 
     vec_each (site, &process->ledger.sites) {
@@ -185,15 +208,16 @@ static void write_sites(struct heap_process *process, struct thread *leader)
         for (int field = 0; field < SITE_PROCESS; field++)
             values[field] = to_figure(site->values[field]);
         leaked += site->values[SITE_LEAKED_BYTES];
-        heap_writer_put_row(&process->recorder->tables, leader, HEAP_SITES, site->index, values,
-                            site->written);
+        heap_row_encode(HEAP_SITES, site->index, values, site->written, &writer->raw);
+        if (writer->raw.size > LARGEST_UPDATE)
+            heap_rows_send(writer, leader);
     }
     process->values[PROCESS_LEAKED_BYTES] = to_figure(leaked);
 }
 
 void heap_process_write(struct heap_process *process)
 {
-    struct heap_writer *writer = &process->recorder->tables;
+    struct agent_writer *writer = &process->recorder->base.writer;
     struct thread *leader = heap_process_leader(process);
     int64_t *values = process->values;
     char pages[64];
@@ -208,8 +232,8 @@ void heap_process_write(struct heap_process *process)
     if (process->has_news)
         write_sites(process, leader);
     process->has_news = false;
-    heap_writer_put_row(writer, leader, HEAP_PROCESSES, process->index, values, process->written);
-    heap_writer_send(writer, leader);
+    heap_row_encode(HEAP_PROCESSES, process->index, values, process->written, &writer->raw);
+    heap_rows_send(writer, leader);
 }
 
 void heap_process_deinit(struct heap_process *process)

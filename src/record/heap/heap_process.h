@@ -4,8 +4,9 @@
  */
 #pragma once
 
+#include "capture/heap_update.h"
+#include "record/agent/agent_writer.h"
 #include "record/heap/allocators.h"
-#include "record/heap/heap_writer.h"
 #include "record/heap/leak_scan.h"
 #include "record/heap/observer.h"
 #include "record/heap/thread_stacks.h"
@@ -14,16 +15,17 @@
     "A static program needs its symbol table: run a copy that is not stripped. For an allocator " \
     "of its own, use --allocator."
 
-/* What all processes share. `base.settings` must have the same `sample_interval` and `check`. */
+/* What all processes share. */
 struct heap_recorder {
     struct agent_recorder base;
-    uint64_t sample_interval;               /* mean bytes between samples; 0 for every allocation */
-    enum agent_check check;                 /* or 0 */
     struct heap_observer *const *observers; /* or NULL */
     struct allocators allocators;
-    struct heap_writer tables;
     bool has_seen_allocator;
     uint64_t update_due_ns, poll_ns;
+
+    /* The next row of each table. Write new rows in order: a reader drops one that skips a number.
+     */
+    uint32_t row_counts[HEAP_THREADS + 1];
 };
 
 extern const struct agent_client heap_client;
@@ -60,6 +62,13 @@ static inline struct thread *heap_process_leader(const struct heap_process *proc
 {
     return agent_process_leader(&process->base);
 }
+
+/* Adds the two events, which must be the capture's first. `sample_interval` is in bytes, or 0. */
+void heap_capture_describe(struct capture *capture, uint64_t sample_interval);
+
+/* Writes the rows of `thread` that heap_row_encode put in `writer->raw`, before any other sample.
+ */
+void heap_rows_send(struct agent_writer *writer, struct thread *thread);
 
 /* Applies the agent's unread events to the ledger. Returns as agent_read_events does. */
 bool heap_process_drain(struct heap_process *process, bool skips_unfinished);

@@ -30,7 +30,7 @@ const struct thread_stack *heap_thread_stack(struct heap_process *process, int t
 void heap_thread_measure(struct heap_process *process, const struct traced_thread *traced,
                          uint64_t stack_pointer)
 {
-    struct heap_writer *writer = &process->recorder->tables;
+    struct agent_writer *writer = &process->recorder->base.writer;
     struct heap_thread *thread = thread_on(process, traced->tid, stack_pointer);
 
     if (thread->stack.is_main)
@@ -48,14 +48,13 @@ void heap_thread_measure(struct heap_process *process, const struct traced_threa
     /* A row of zeros is not written, and readers drop the rows after a gap. */
     if (!values[THREAD_STACK_BYTES] && !values[THREAD_STACK_SIZE])
         return;
-    tracker_add_thread(writer->writer->source->tracker, traced->pid, traced->tid);
-    thread->index = thread->index ?: ++writer->row_counts[HEAP_THREADS];
+    tracker_add_thread(writer->source->tracker, traced->pid, traced->tid);
+    thread->index = thread->index ?: ++process->recorder->row_counts[HEAP_THREADS];
 
-    struct thread *named =
-        machine_thread(&writer->writer->source->machine, traced->pid, traced->tid);
+    struct thread *named = machine_thread(&writer->source->machine, traced->pid, traced->tid);
 
-    heap_writer_put_row(writer, named, HEAP_THREADS, thread->index - 1, values, thread->written);
-    heap_writer_send(writer, named);
+    heap_row_encode(HEAP_THREADS, thread->index - 1, values, thread->written, &writer->raw);
+    heap_rows_send(writer, named);
 }
 
 void heap_thread_note_exit(struct heap_process *process, int tid, const uint64_t *registers)
@@ -146,7 +145,7 @@ static void scan_for_leaks(struct heap_process *process, bool is_drained, bool i
                              .main_arena = process->main_arena,
                              .is_cautious = !is_drained || agent_is_busy(&process->base.agent) ||
                                             *flags & (PROCESS_IS_ATTACHED | PROCESS_IS_FORKED) ||
-                                            recorder->sample_interval ||
+                                            recorder->base.settings.sample_interval ||
                                             recorder->allocators.has_own};
 
     vec_each (traced, &process->base.traced->threads) {
@@ -180,7 +179,7 @@ void heap_threads_scan(struct heap_process *process, bool is_final)
 {
     bool is_drained = heap_process_drain(process, is_final);
 
-    if (process->recorder->check != CHECK_THREADS)
+    if (process->recorder->base.settings.checks != CHECK_THREADS)
         scan_for_leaks(process, is_drained, is_final);
     if (is_final)
         observers_call(process->recorder->observers, last_look, process);

@@ -385,7 +385,8 @@ static void process_began(struct heap_observer *self, struct heap_process *proce
 
 static void process_ended(struct heap_observer *self, struct heap_process *process)
 {
-    if (process->recorder->check == CHECK_MEMORY && process->values[PROCESS_LIVE_BYTES] &&
+    if (process->recorder->base.settings.checks == CHECK_MEMORY &&
+        process->values[PROCESS_LIVE_BYTES] &&
         !(process->values[PROCESS_FLAGS] & (PROCESS_SCAN_IS_FINAL | PROCESS_IS_REPLACED)))
         agent_writer_add_fact(
             ((struct findings *)self)->writer, FACT_CHECK_GAP,
@@ -402,7 +403,9 @@ static void step(struct heap_observer *self, struct heap_recorder *recorder,
     findings->has_running_process = recorder->base.processes.count;
     if (loop->signal_events & SIGNAL_USER)
         fprintf(stderr, "perch: %s finding%s so far%s\n", format_count(count).text, plural(count),
-                recorder->check == CHECK_MEMORY ? "; leaks become findings at the end" : "");
+                recorder->base.settings.checks == CHECK_MEMORY
+                    ? "; leaks become findings at the end"
+                    : "");
     if (now >= findings->counts_due_ns && findings->count_facts < COUNT_FACT_LIMIT) {
         findings->counts_due_ns = now + COUNT_PAUSE_NS;
         write_counts(findings);
@@ -414,8 +417,7 @@ static void end(struct heap_observer *self, struct heap_recorder *recorder)
     struct findings *findings = (struct findings *)self;
     struct agent_writer *writer = findings->writer = &recorder->base.writer;
     struct finding_list *list = &findings->list;
-    uint32_t processes =
-        recorder->has_seen_allocator ? recorder->tables.row_counts[HEAP_PROCESSES] : 0;
+    uint32_t processes = recorder->has_seen_allocator ? recorder->row_counts[HEAP_PROCESSES] : 0;
     size_t size;
 
     list->capture = &writer->source->capture;
