@@ -111,3 +111,10 @@ void map_free(struct map *map)
     free(map->tags);
     *map = (struct map){0};
 }
+
+void map_free_with_values(struct map *map)
+{
+    map_each (entry, map)
+        free(entry->pointer);
+    map_free(map);
+}

@@ -30,7 +30,8 @@ void *map_get(const struct map *map, uint64_t key);
 struct map_entry *map_put(struct map *map, uint64_t key) __attribute__((returns_nonnull));
 
 void map_remove(struct map *map, uint64_t key);
-void map_free(struct map *map); /* leaves the map empty; does not free the values */
+void map_free(struct map *map);             /* leaves the map empty; does not free the values */
+void map_free_with_values(struct map *map); /* calls free on each `pointer` first */
 
 /* The entry after `entry`, or the first after NULL, in no useful order. */
 struct map_entry *map_next(const struct map *map, const struct map_entry *entry);

@@ -235,6 +235,12 @@ void text_append_shell_word(struct buffer *buffer, const char *text)
     buffer_put(buffer, "'", 1);
 }
 
+void text_add_shell_word(struct buffer *line, const char *text)
+{
+    buffer_put_text(line, line->size ? " " : "");
+    text_append_shell_word(line, text);
+}
+
 char *text_lower(char *text)
 {
     for (char *letter = text; *letter; letter++)

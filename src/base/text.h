@@ -57,6 +57,9 @@ void text_print_csv(FILE *out, const char *text, const char *separator);
 /* Appends `text` as one POSIX shell word, quoted if needed. It is not made clean. */
 void text_append_shell_word(struct buffer *buffer, const char *text);
 
+/* The same, for the next word of a command line: a space follows any earlier text. */
+void text_add_shell_word(struct buffer *line, const char *text);
+
 /* Cuts white space from the end in place, and returns a pointer past any at the start. */
 char *text_trim(char *text);
 

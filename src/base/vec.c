@@ -28,3 +28,8 @@ void any_vec_free(struct any_vec *vec)
     free(vec->items);
     *vec = (struct any_vec){0};
 }
+
+int compare_u64(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

@@ -139,6 +139,9 @@ inline void any_vec_extend(struct any_vec *vec, size_t needed, size_t item_size)
 /* For comparison functions: -1, 0 or 1. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
+/* Sorts uint64_t items, smallest first. */
+int compare_u64(const void *left, const void *right);
+
 /* Defines `name`, a comparison function that sorts items of `type` by one field. */
 #define DEFINE_ORDER(name, type, field, direction)                                               \
     static int name(const void *left, const void *right)                                         \

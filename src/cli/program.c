@@ -67,13 +67,11 @@ static int refer_to_peer(const struct program *program, char **words, struct err
 {
     AUTO_FREE struct buffer line = {0};
 
-    for (; *words; words++) {
-        buffer_put(&line, " ", 1);
-        text_append_shell_word(&line, *words);
-    }
+    buffer_put_text(&line, program->peer_name);
+    for (; *words; words++)
+        text_add_shell_word(&line, *words);
     error_usage(err, "this command belongs to %s", program->peer_name);
-    return error_remedy(err, "On %s, run: %s%s", program->peer_place, program->peer_name,
-                        buffer_text(&line));
+    return error_remedy(err, "On %s, run: %s", program->peer_place, buffer_text(&line));
 }
 
 static bool asks_for_help(const char *word)

@@ -59,10 +59,8 @@ static void add_command_line(struct capture *capture, char *const *words)
 {
     AUTO_FREE struct buffer line = {0};
 
-    for (; *words; words++) {
-        buffer_print(&line, "%s", line.size ? " " : "");
-        text_append_shell_word(&line, *words);
-    }
+    for (; *words; words++)
+        text_add_shell_word(&line, *words);
     capture_add_fact(capture, FACT_COMMAND_LINE, "%s", buffer_text(&line));
 }
 

@@ -72,10 +72,8 @@ static void read_command_line(struct capture *capture, struct cursor *bytes)
         read_text_fact(capture, FEATURE_COMMAND_LINE, bytes);
         return;
     }
-    for (uint32_t count = cursor_u32(bytes); count && bytes->left; count--) {
-        buffer_put(&line, " ", line.size ? 1 : 0);
-        text_append_shell_word(&line, cursor_sized_string(bytes));
-    }
+    for (uint32_t count = cursor_u32(bytes); count && bytes->left; count--)
+        text_add_shell_word(&line, cursor_sized_string(bytes));
     if (line.size)
         capture_add_fact(capture, FACT_COMMAND_LINE, "%s", buffer_text(&line));
 }

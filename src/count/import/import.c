@@ -50,13 +50,12 @@ static const char *perf_arguments(struct stat_result *result)
     }
     text_split_words(result->target, &result->arena, &words);
     vec_each (word, &words) {
-        buffer_print(&text, "%s", text.size ? " " : "");
         if (word - words.items == 2 && text_ends_with(words.items[0], "sh") &&
             strcmp(word[-1], "-c") == 0) {
-            text_append_shell_word(&text, strstr(result->target, " -c") + strlen(" -c "));
+            text_add_shell_word(&text, strstr(result->target, " -c") + strlen(" -c "));
             break;
         }
-        text_append_shell_word(&text, *word);
+        text_add_shell_word(&text, *word);
     }
     result->command = arena_string(&result->arena, buffer_text(&text));
     return *result->command ? arena_format(&result->arena, "-- %s", result->command) : NULL;

@@ -253,8 +253,7 @@ static void rejoin_decimals(struct words *fields, struct arena *arena)
         if (!is_fraction || !is_digits(whole, 1, 20))
             continue;
         fields->items[i - 1] = arena_format(arena, "%s,%s", whole, part);
-        memmove(&fields->items[i], &fields->items[i + 1],
-                (size_t)(--fields->count - i) * sizeof(char *));
+        vec_remove(fields, i);
     }
 }
 

@@ -81,9 +81,7 @@ void descriptor_table_use(struct descriptor_table **user, struct descriptor_tabl
     *user = table;
     if (!old || --old->users)
         return;
-    map_each (entry, &old->descriptors)
-        free(entry->pointer);
-    map_free(&old->descriptors);
+    map_free_with_values(&old->descriptors);
     free(old);
 }
 

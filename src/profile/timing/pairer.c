@@ -83,10 +83,8 @@ void pairer_finish(struct pairer *pairer, uint64_t time)
 
 void pairer_free(struct pairer *pairer)
 {
-    map_each (entry, &pairer->open_items) {
+    map_each (entry, &pairer->open_items)
         buffer_free(entry->pointer);
-        free(entry->pointer);
-    }
-    map_free(&pairer->open_items);
+    map_free_with_values(&pairer->open_items);
     gap_guard_free(&pairer->guard);
 }

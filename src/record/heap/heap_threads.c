@@ -187,11 +187,7 @@ void heap_threads_scan(struct heap_process *process, bool is_final)
 
 void heap_threads_free(struct heap_process *process)
 {
-    map_each (entry, &process->threads)
-        free(entry->pointer);
-    map_each (entry, &process->left_stacks)
-        free(entry->pointer);
-    map_free(&process->threads);
-    map_free(&process->left_stacks);
+    map_free_with_values(&process->threads);
+    map_free_with_values(&process->left_stacks);
     vec_free(&process->last_registers);
 }

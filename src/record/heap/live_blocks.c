@@ -171,10 +171,8 @@ uint64_t *live_blocks_sorted(const struct live_blocks *blocks)
 
 void live_blocks_free(struct live_blocks *blocks)
 {
-    map_each (entry, &blocks->regions) {
+    map_each (entry, &blocks->regions)
         free(((struct block_region *)entry->pointer)->slots);
-        free(entry->pointer);
-    }
-    map_free(&blocks->regions);
+    map_free_with_values(&blocks->regions);
     *blocks = (struct live_blocks){0};
 }

@@ -218,14 +218,10 @@ void mapped_files_close(struct mapped_files *files)
     pthread_cond_broadcast(&files->changed);
     pthread_mutex_unlock(&files->lock);
     pthread_join(files->thread, NULL);
-    map_each (entry, &files->requests)
-        free(entry->pointer);
-    map_each (entry, &files->by_identity) {
+    map_each (entry, &files->by_identity)
         elf_image_close(((struct mapped_file *)entry->pointer)->image);
-        free(entry->pointer);
-    }
-    map_free(&files->requests);
-    map_free(&files->by_identity);
+    map_free_with_values(&files->requests);
+    map_free_with_values(&files->by_identity);
     map_free(&files->by_mapping);
     pthread_cond_destroy(&files->changed);
     pthread_mutex_destroy(&files->lock);

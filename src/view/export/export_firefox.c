@@ -306,11 +306,6 @@ static void sort_samples(struct firefox *firefox)
     vec_sort(&firefox->samples, compare_samples);
 }
 
-static int compare_gaps(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The usual time between one thread's samples, which sets how wide the viewer draws each. */
 static uint64_t sampling_interval(const struct firefox *firefox)
 {
@@ -323,7 +318,7 @@ static uint64_t sampling_interval(const struct firefox *firefox)
             after->sample->time > before->sample->time)
             vec_push(&gaps, after->sample->time - before->sample->time);
     }
-    vec_sort(&gaps, compare_gaps);
+    vec_sort(&gaps, compare_u64);
     return gaps.count ? gaps.items[gaps.count / 2] : NS_PER_MS;
 }
 

@@ -183,8 +183,7 @@ static const char *next_command(struct findings *findings, const char *options)
     AUTO_FREE struct buffer line = {0};
 
     for (int i = 0; words[i]; i++) {
-        buffer_put_text(&line, i ? " " : "");
-        text_append_shell_word(&line, words[i]);
+        text_add_shell_word(&line, words[i]);
         if (i == 2)
             buffer_print(&line, " %s", options);
     }

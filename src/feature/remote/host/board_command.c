@@ -128,10 +128,8 @@ static const char *spell_start(struct arena *arena, char *const *line, char *con
     AUTO_FREE struct buffer text = {0};
     size_t count = count_words(line) - count_words(typed);
 
-    for (size_t i = 0; i < count; i++) {
-        buffer_put_text(&text, i ? " " : "");
-        text_append_shell_word(&text, line[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        text_add_shell_word(&text, line[i]);
     return arena_string(arena, buffer_text(&text));
 }
 

@@ -149,10 +149,8 @@ static int report_closed(struct link *link, struct error *err)
         return error_set(err, ECONNRESET, "the link to %s dropped", destination);
     error_set(err, ECONNREFUSED, "cannot get a shell on %s", destination);
     list_arguments(link->options, &words);
-    for (const char **word = words.items; *word; word++) {
-        buffer_put_text(&line, line.size ? " " : "");
-        text_append_shell_word(&line, *word);
-    }
+    for (const char **word = words.items; *word; word++)
+        text_add_shell_word(&line, *word);
     return error_remedy(err, "Check that `%s` works.", buffer_text(&line));
 }
 

@@ -324,11 +324,6 @@ static bool is_likelier(const struct loop *loop, const struct loop *other)
                            other->slept - other->longest_sleep)) > 0;
 }
 
-static int compare_periods(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static uint64_t usual_period(struct loop *loop)
 {
     const uint64_t *periods = loop->kept_periods.items;
@@ -336,7 +331,7 @@ static uint64_t usual_period(struct loop *loop)
 
     if (count < 2)
         return 0;
-    vec_sort(&loop->kept_periods, compare_periods);
+    vec_sort(&loop->kept_periods, compare_u64);
 
     uint64_t median = periods[count / 2], spread = periods[count * 3 / 4] - periods[count / 4];
 

@@ -564,9 +564,7 @@ void syscall_writer_open(struct syscall_writer *writer, struct source *source, s
 
 void syscall_writer_close(struct syscall_writer *writer)
 {
-    map_each (entry, &writer->threads)
-        free(entry->pointer);
-    map_free(&writer->threads);
+    map_free_with_values(&writer->threads);
     map_free(&writer->shown_threads);
     map_free(&writer->calls);
     map_free(&writer->poll.wanted);

@@ -18,12 +18,10 @@ struct lock_thread *lock_process_add_thread(struct lock_process *process, int ti
 
 void lock_process_free(struct lock_process *process)
 {
-    map_each (entry, &process->threads) {
+    map_each (entry, &process->threads)
         free(((struct lock_thread *)entry->pointer)->holds.items);
-        free(entry->pointer);
-    }
     lock_graph_free(&process->graph);
-    map_free(&process->threads);
+    map_free_with_values(&process->threads);
     map_free(&process->reported);
     map_free(&process->creation_sites);
     map_free(&process->deadlocked);
