@@ -275,7 +275,9 @@ TEST(a_result_of_schema_1_is_still_read)
     struct stat_result result;
     struct error err;
 
-    assert_int_equal(stat_result_read(&result, "tests/formats/stat-1.json", &err), 0);
+    assert_int_equal(
+        stat_result_import(&result, "tests/formats/stat-1.json", &(struct result_rating){0}, &err),
+        0);
 
     const struct figure *refills = figure_find(&result.total.events, "l2d_cache_refill");
 

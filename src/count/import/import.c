@@ -189,8 +189,3 @@ int stat_result_import(struct stat_result *result, const char *path,
     return file_read(path, RESULT_SIZE_LIMIT, &text, err)
                ?: stat_result_parse(result, path, buffer_text(&text), text.size, rating, err);
 }
-
-int stat_result_read(struct stat_result *result, const char *path, struct error *err)
-{
-    return stat_result_import(result, path, &(struct result_rating){0}, err);
-}

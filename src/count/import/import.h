@@ -10,12 +10,9 @@ struct result_rating {
 };
 
 /*
- * Reads perch's JSON, keeping its ratings and verdict, or perf's output; "-" is standard input.
- * Overwrites `result` without freeing it. All three need stat_result_free even if they fail.
+ * Reads perch's JSON, by default with its ratings and verdict, or perf's output; "-" is standard
+ * input. Overwrites `result` without freeing it. Both need stat_result_free even if they fail.
  */
-int stat_result_read(struct stat_result *result, const char *path, struct error *err);
-
-/* Like stat_result_read, with a choice of how to rate the counts. */
 int stat_result_import(struct stat_result *result, const char *path,
                        const struct result_rating *rating, struct error *err);
 

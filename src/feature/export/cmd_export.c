@@ -91,7 +91,7 @@ static int write_export(const struct export_settings *settings, const struct exp
     source.calls = input->call_profile.replay ? &input->call_profile : NULL;
     source.labels = settings->labels;
     format->write(&source, input->out);
-    export_source_free(&source);
+    vec_free(&source.series);
     return 0;
 }
 

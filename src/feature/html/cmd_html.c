@@ -77,7 +77,7 @@ static int run(const struct invocation *call, struct error *err)
     int status = destination_check_not_terminal(settings->input.output, "report.html", err);
 
     if (!status && settings->stat)
-        status = stat_result_read(&stat, settings->stat, err);
+        status = stat_result_import(&stat, settings->stat, &(struct result_rating){0}, err);
     if (status)
         return status;
     status = input_load(&input, call->program, &settings->input, INPUT_LINES | INPUT_TIMELINE, err)

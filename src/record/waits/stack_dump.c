@@ -122,12 +122,12 @@ static void take_process(struct stack_dump *dump, int pid, const struct map *tid
 
 void stack_dump_take(struct stack_dump *dump, const struct target *target)
 {
-    AUTO_FREE_WITH(map_free) struct map tids = {0}, taken = {0};
+    AUTO_FREE_WITH(map_free) struct map tids = {0};
 
     vec_each (thread, &target->threads)
         map_put(&tids, (uint32_t)thread->tid);
     vec_each (thread, &target->threads) {
-        if (target->kind == TARGET_THREADS && !map_put(&taken, (uint32_t)thread->pid)->number++)
+        if (target->kind == TARGET_THREADS && target_starts_process(target, thread))
             take_process(dump, thread->pid, thread->whole_process ? NULL : &tids);
     }
 }

@@ -16,11 +16,6 @@ void export_source_init(struct export_source *source, const struct replay *repla
     }
 }
 
-void export_source_free(struct export_source *source)
-{
-    vec_free(&source->series);
-}
-
 bool export_column(const struct export_source *source, const struct profile_row *row,
                    size_t *column)
 {

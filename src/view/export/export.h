@@ -20,10 +20,10 @@ struct export_source {
 /*
  * Makes `series` column 0. Unless `is_alone`, each other series with the same `is_sampled` follows,
  * if it has samples or the capture is of a heap. Set `heap`, `calls` and `labels` afterwards.
+ * The caller frees `source->series`.
  */
 void export_source_init(struct export_source *source, const struct replay *replay,
                         struct profile *profile, uint32_t series, bool is_alone);
-void export_source_free(struct export_source *source);
 
 static inline const struct series *export_series(const struct export_source *source, size_t column)
 {

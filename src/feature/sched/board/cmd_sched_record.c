@@ -127,7 +127,7 @@ static void add_facts(void *context, struct capture *capture)
     vec_each (thread, &target->threads) {
         if (has_lone_thread)
             capture_add_fact(capture, FACT_SHOWN_TID, "%d", thread->tid);
-        else if (thread == target->threads.items || thread[-1].pid != thread->pid)
+        else if (target_starts_process(target, thread))
             capture_add_fact(capture, FACT_SHOWN_PID, "%d", thread->pid);
     }
 }

@@ -32,14 +32,6 @@ struct adviser {
     const char *fields;      /* their names, as a list */
 };
 
-const char *advice_kind_name(enum advice_kind kind)
-{
-    static const char *const names[] = {"split",         "reorder",    "swap-loops",
-                                        "pointer-chase", "pad-stride", "false-sharing"};
-
-    return names[kind];
-}
-
 static void list_fields(struct adviser *adviser)
 {
     AUTO_FREE struct buffer names = {0};
@@ -115,7 +107,7 @@ static struct number_text format_factor(double factor)
 
 /* Adds the advice if it gains enough. */
 PRINTF_LIKE(4)
-static bool advise(const struct adviser *adviser, enum advice_kind kind, double factor,
+static bool advise(const struct adviser *adviser, const char *kind, double factor,
                    const char *format, ...)
 {
     struct arena *arena = &adviser->data->arena;
@@ -139,7 +131,7 @@ static void advise_split(const struct adviser *adviser)
     double after = footprint_lines(adviser->packed_size, elements * adviser->packed_size,
                                    footprint->alignment, adviser->data->line_size);
 
-    advise(adviser, ADVICE_SPLIT, footprint->lines / after,
+    advise(adviser, "split", footprint->lines / after,
            adviser->field_count == 1 ? "Keep %s in an array of its own"
                                      : "Split %s from the cold fields, into an array of their own",
            adviser->fields);
@@ -153,7 +145,7 @@ static void advise_reorder(const struct adviser *adviser)
         footprint_lines(adviser->packed_size, footprint->step, footprint->alignment, line_size);
 
     if (adviser->field_count > 1)
-        advise(adviser, ADVICE_REORDER, footprint->lines / after,
+        advise(adviser, "reorder", footprint->lines / after,
                "%s %s side by side at the start, where they take %" PRIu64 " bytes",
                adviser->walk->advice.count ? "Or put" : "Put", adviser->fields,
                adviser->packed_size);
@@ -167,9 +159,9 @@ static void advise_chase(const struct adviser *adviser)
     const char *action = "Each miss waits for the one before. Keep the elements in one array, in "
                          "the order in which they are visited";
 
-    if (!advise(adviser, ADVICE_CHASE, footprint->lines / lines, "%s", action))
+    if (!advise(adviser, "pointer-chase", footprint->lines / lines, "%s", action))
         vec_push(&adviser->walk->advice,
-                 (struct data_advice){ADVICE_CHASE,
+                 (struct data_advice){"pointer-chase",
                                       arena_format(&adviser->data->arena,
                                                    "%s: about as many lines, but the core can "
                                                    "prefetch them.",
@@ -214,10 +206,10 @@ static double advise_column_walk(const struct adviser *adviser)
     }
     if (factor >= LEAST_FACTOR &&
         !advise(
-            adviser, ADVICE_SWAP_LOOPS, before / after,
+            adviser, "swap-loops", before / after,
             "It walks down a column, while the loop around it steps %lld bytes. Swap the two loops",
             llabs(own->outer.stride)))
-        advise(adviser, ADVICE_SWAP_LOOPS, factor,
+        advise(adviser, "swap-loops", factor,
                "It walks down a column, but swapping the loops would make another array do so. "
                "Work in tiles of a line's width, or store this array transposed");
     return factor;
@@ -236,9 +228,9 @@ static void advise_stride(const struct adviser *adviser, double column_factor)
 
     if (power < MAX(LEAST_CONFLICT_STRIDE, 2 * line_size))
         return;
-    if (!advise(adviser, ADVICE_PAD_STRIDE, column_factor, "%s, so that a column can stay cached",
+    if (!advise(adviser, "pad-stride", column_factor, "%s, so that a column can stay cached",
                 action))
-        advise(adviser, ADVICE_PAD_STRIDE, NAN,
+        advise(adviser, "pad-stride", NAN,
                "%s: if the lines then fit in the cache, only the first pass fetches them.", action);
 }
 
@@ -360,7 +352,7 @@ void data_advise_threads(struct data_profile *data, struct type_use *use)
                 &data->arena,
                 "%s: each thread then fetches its line once, and not after every write by another.",
                 text);
-            vec_push(&use->advice, (struct data_advice){ADVICE_FALSE_SHARING, text, NAN});
+            vec_push(&use->advice, (struct data_advice){"false-sharing", text, NAN});
             return;
         }
     }

@@ -12,6 +12,3 @@ void data_advise_walk(struct data_profile *data, const struct type_use *use, str
 
 /* Sums `use->writers` by thread and offset, drops rare ones, and adds advice on false sharing. */
 void data_advise_threads(struct data_profile *data, struct type_use *use);
-
-/* As in JSON: "split", "swap-loops". */
-const char *advice_kind_name(enum advice_kind kind);

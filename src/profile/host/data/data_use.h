@@ -4,17 +4,8 @@
 #include "profile/host/data/data_blame.h"
 #include "profile/host/data/footprint.h"
 
-enum advice_kind {
-    ADVICE_SPLIT,
-    ADVICE_REORDER,
-    ADVICE_SWAP_LOOPS,
-    ADVICE_CHASE,
-    ADVICE_PAD_STRIDE,
-    ADVICE_FALSE_SHARING
-};
-
 struct data_advice {
-    enum advice_kind kind;
+    const char *kind; /* as in JSON: "split", "swap-loops" */
     const char *text;
     double factor; /* the expected gain: cache lines fetched before / after; NAN if unknown */
 };

@@ -6,7 +6,7 @@ static void write_advice(struct json *json, const advice_vec *list)
     json_array(json, "advice");
     vec_each (advice, list) {
         json_object(json, NULL);
-        json_string(json, "kind", advice_kind_name(advice->kind));
+        json_string(json, "kind", advice->kind);
         json_string(json, "text", advice->text);
         json_double(json, "times_fewer_lines", advice->factor);
         json_end(json);
