@@ -98,9 +98,11 @@ struct cpu_list cpu_list_intersection(const struct cpu_list *left, const struct 
 
 int cpu_list_next(const struct cpu_list *list, int cpu)
 {
-    while (++cpu < CPU_LIST_LIMIT) {
-        if (cpu_list_has(list, cpu))
-            return cpu;
+    for (cpu++; cpu < CPU_LIST_LIMIT; cpu = (cpu | 63) + 1) {
+        uint64_t rest = list->words[cpu / 64] >> cpu % 64;
+
+        if (rest)
+            return cpu + __builtin_ctzll(rest);
     }
     return -1;
 }

@@ -232,7 +232,10 @@ static void read_metric_key(struct layer *layer, struct metric *metric, const ch
 
 struct metric *core_find_metric(const struct core *core, const char *name)
 {
-    return vec_find(metric, &core->metrics, strcasecmp(metric->name, name) == 0);
+    uint32_t hash = hash_name(name);
+
+    return vec_find(metric, &core->metrics,
+                    metric->name_hash == hash && strcasecmp(metric->name, name) == 0);
 }
 
 static int read_line(void *context, const char *section, const char *key, const char *text,
@@ -258,6 +261,7 @@ static int read_line(void *context, const char *section, const char *key, const 
             metric =
                 vec_push(&core->metrics,
                          (struct metric){.name = name, .title = name, .unit = "", .groups = ""});
+            metric->name_hash = hash_name(name);
         }
         read_metric_key(layer, metric, key, value);
     }

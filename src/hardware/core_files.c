@@ -71,17 +71,26 @@ static bool is_same_name(char *name, const char *typed)
     return strcmp(shorten_name(name), shorten_name(copy)) == 0;
 }
 
-/* Every run looks through all the files, so they are not parsed: `start` is "\nKEY = ". */
+/* What follows `start`, such as "match = ", on a line of a core's file. Or NULL. */
+static const char *find_value(const struct embedded_file *file, const char *start)
+{
+    for (const char *line = is_core_file(file) ? file->data : ""; (line = strchr(line, '\n'));) {
+        if (*++line == *start && text_starts_with(line, start))
+            return line + strlen(start);
+    }
+    return NULL;
+}
+
+/* Every run looks through all the files, so they are not parsed. */
 static const struct embedded_file *search_files(const char *start,
                                                 bool (*matches)(char *value, const char *wanted),
                                                 const char *wanted)
 {
     for (const struct embedded_file *file = embedded_files; file->path; file++) {
-        const char *line = is_core_file(file) ? strstr(file->data, start) : NULL;
+        const char *line = find_value(file, start);
 
         if (!line)
             continue;
-        line += strlen(start);
 
         AUTO_FREE char *value = memory_copy(line, strcspn(line, "\n"));
 
@@ -94,8 +103,8 @@ static const struct embedded_file *search_files(const char *start,
 const char *core_identify(const char *identity, const char *pmu_name, struct arena *arena)
 {
     const char *text = arena_format(arena, "%s/%s", identity, pmu_name);
-    const struct embedded_file *file = search_files("\nmatch = ", matches_any, text)
-                                           ?: search_files("\nfallback = ", matches_any, text);
+    const struct embedded_file *file = search_files("match = ", matches_any, text)
+                                           ?: search_files("fallback = ", matches_any, text);
 
     return file ? ini_file_id(file, arena) : GENERIC_CORE;
 }
@@ -103,7 +112,7 @@ const char *core_identify(const char *identity, const char *pmu_name, struct are
 void core_list_ids(struct arena *arena, string_vec *ids)
 {
     for (const struct embedded_file *file = embedded_files; file->path; file++) {
-        if (is_core_file(file) && strstr(file->data, "\nmatch = "))
+        if (find_value(file, "match = "))
             vec_push(ids, ini_file_id(file, arena));
     }
 }
@@ -136,7 +145,7 @@ const struct embedded_file *core_file_by_name(const char *typed)
         }
     }
     /* A file without a name only holds what several cores share. */
-    if (file->path && is_core_file(file) && strstr(file->data, "\nname = "))
+    if (file->path && find_value(file, "name = "))
         return file;
-    return search_files("\nname = ", is_same_name, typed);
+    return search_files("name = ", is_same_name, typed);
 }

@@ -38,6 +38,7 @@ struct metric {
     const char *note_without; /* "EVENT: NOTE", for a core with l2d_cache but without EVENT */
     string_vec confirmed_by;  /* it is rated good only if one of these metrics is too */
     const char *excused_by;   /* NULL, or a metric that, if good, excuses a bad rating here */
+    uint32_t name_hash;
 };
 
 /* Names that a formula may use for wall-clock time and for CPU time. */

@@ -72,15 +72,14 @@ static void print_line(const struct table *table, const struct table_cell *cells
 
         spaces += before;
         if (cells[i].text[0]) {
-            bool plain = cells[i].colour == COLOUR_PLAIN;
+            const char *code = cells[i].colour ? colour_code(out, cells[i].colour) : "";
 
             for (size_t part; spaces; spaces -= part)
                 fwrite("                ", 1, part = MIN(spaces, 16), out);
-            if (plain)
-                fputs(cells[i].text, out);
+            if (*code)
+                fprintf(out, "%s%s%s", code, cells[i].text, colour_code(out, COLOUR_PLAIN));
             else
-                fprintf(out, "%s%s%s", colour_code(out, cells[i].colour), cells[i].text,
-                        colour_code(out, COLOUR_PLAIN));
+                fputs(cells[i].text, out);
         }
         if (column->width)
             spaces += slack - before + COLUMN_GAP;

@@ -34,9 +34,9 @@ enum {
     NO_RANK = 2 * COUNT_OF(main_figures)
 };
 
-static size_t rank_of(const struct figures *total, const struct figure *figure)
+static size_t rank_of(const struct figure *figure, const struct figure *cycles)
 {
-    const char *name = figure == figures_cycles(total) ? "cycles"
+    const char *name = figure == cycles ? "cycles"
                        : strstr(figure->title ?: figure->name, "inst_retired") ? "instructions"
                        : strcmp(figure->name, "busy-time") == 0 ? "task-clock"
                                                                 : figure->name;
@@ -59,11 +59,12 @@ static void copy_figure(struct figures *to, const struct figures *from, bool is_
 size_t stat_brief_select(struct stat_result *brief, const struct stat_result *whole, size_t limit)
 {
     const struct figures *total = &whole->total;
+    const struct figure *cycles = figures_cycles(total);
     size_t at_rank[NO_RANK + 1] = {0}, count = 0;
 
     for (int is_metric = 0; is_metric < 2; is_metric++) {
         vec_each (figure, figures_set(total, is_metric))
-            at_rank[rank_of(total, figure)]++;
+            at_rank[rank_of(figure, cycles)]++;
     }
     /* From here on, how many of each rank are still to be taken. */
     for (size_t rank = 0; rank <= NO_RANK; rank++) {
@@ -79,7 +80,7 @@ size_t stat_brief_select(struct stat_result *brief, const struct stat_result *wh
         vec_push(&brief->parts, *part)->figures = (struct figures){0};
     for (int is_metric = 0; is_metric < 2; is_metric++) {
         for (size_t i = 0; i < figures_set(total, is_metric)->count; i++) {
-            size_t *left = &at_rank[rank_of(total, &figures_set(total, is_metric)->items[i])];
+            size_t *left = &at_rank[rank_of(&figures_set(total, is_metric)->items[i], cycles)];
 
             if (!*left)
                 continue;
