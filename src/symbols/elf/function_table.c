@@ -118,6 +118,7 @@ void function_table_read(struct symbol_table *table, const struct elf_image *ima
     if (!elf_symbols_open(image, type, &builder.symbols))
         return;
     table->mapped_strings = builder.symbols.strings;
+    vec_reserve(&table->entries, builder.symbols.count);
     builder.names = memory_resize(NULL, builder.symbols.count, sizeof(*builder.names));
     for (size_t i = 0; i < builder.symbols.count; i++) {
         if (!elf_symbols_get(&builder.symbols, i, &symbol) ||

@@ -162,6 +162,7 @@ static void fill_table(const struct report *report, struct table *table)
         if (column->kind <= COLUMN_SELF && vec_last(&table->columns)->width < strlen("Overhead"))
             vec_last(&table->columns)->width = strlen("Overhead");
     }
+    vec_reserve(&table->cells, report->histogram.ranked.count * report->columns.count);
     vec_each (entry, &report->histogram.ranked) {
         vec_each (column, &report->columns) {
             enum colour colour = report_cell(report, *entry, column, &text);
