@@ -109,9 +109,7 @@ void exec_watch_close(struct exec_watch *watch)
 {
     if (exec_watch_is_open(watch))
         close_events(watch);
-    map_each (entry, &watch->execs)
-        free(entry->pointer);
-    map_free(&watch->execs);
+    map_free_with_values(&watch->execs);
     vec_free(&watch->records);
     vec_free(&watch->dropped);
 }

@@ -45,10 +45,8 @@ static void describe_target(struct counting *counting)
     struct target target = counting->target;
     AUTO_FREE struct buffer text = {0};
 
-    for (char *const *word = counting->request->command; word && *word; word++) {
-        buffer_print(&text, "%s", text.size ? " " : "");
-        text_append_shell_word(&text, *word);
-    }
+    for (char *const *word = counting->request->command; word && *word; word++)
+        text_add_shell_word(&text, *word);
     result->target = result->command = arena_string(&result->arena, buffer_text(&text));
     cpu_list_add_all(&target.cpus, &counting->counters.returned_cpus);
     if (target.kind != TARGET_COMMAND) {
