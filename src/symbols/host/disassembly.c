@@ -364,48 +364,6 @@ static void add_instruction(struct decoder *decoder)
             arena_copy(&decoder->disassembler->arena, line, sizeof(*line));
 }
 
-/* Capstone prints each number and register with vsnprintf, which takes a third of its time. */
-static int print_operand(char *text, size_t room, const char *format, va_list arguments)
-{
-    const char *end = strchrnul(format, '%'), *kind = end + (*end != '\0');
-
-    if (kind[0] == '%' && kind[1] == '%') /* as in "%%%s" */
-        end++, kind += 2;
-
-    bool is_long = *kind == 'l';
-    char digits[24] = "", *first = digits + sizeof(digits) - 1;
-
-    kind += is_long;
-    if (!*kind || !strchr("sux", *kind) || strchr(kind, '%'))
-        return vsnprintf(text, room, format, arguments);
-    if (*kind == 's') {
-        first = va_arg(arguments, char *);
-    } else {
-        uint64_t number = is_long ? va_arg(arguments, unsigned long) : va_arg(arguments, unsigned);
-
-        do
-            *--first = "0123456789abcdef"[*kind == 'x' ? number % 16 : number % 10];
-        while ((number = *kind == 'x' ? number / 16 : number / 10));
-    }
-
-    size_t size = 0;
-
-    for (; format < end && size + 1 < room; size++)
-        text[size] = *format++;
-    for (; *first && size + 1 < room; size++)
-        text[size] = *first++;
-    for (; *++kind && size + 1 < room; size++)
-        text[size] = *kind;
-    if (room)
-        text[size] = '\0';
-    return (int)size;
-}
-
-__attribute__((constructor)) static void set_up_capstone(void)
-{
-    cs_option(0, CS_OPT_MEM, (size_t) & (cs_opt_mem){malloc, calloc, realloc, free, print_operand});
-}
-
 static int open_capstone(struct known_code *set, enum instruction_set isa, struct error *err)
 {
     static const struct {
