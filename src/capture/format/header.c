@@ -94,13 +94,11 @@ static int read_section(struct header_reader *reader, struct file_section sectio
                                         : error_os(reader->err, got < 0 ? errno : EIO, "read it");
 }
 
-/* `entry` holds a struct file_section. It may be unaligned, and may lie in `out`. */
-static int read_listed_section(struct header_reader *reader, const void *entry, struct buffer *out)
+static struct file_section take_section(struct cursor *list)
 {
-    struct file_section section;
+    uint64_t offset = cursor_u64(list);
 
-    memcpy(&section, entry, sizeof(section));
-    return read_section(reader, section, out);
+    return (struct file_section){.offset = offset, .size = cursor_u64(list)};
 }
 
 int header_add_event(struct capture *capture, const void *attr, size_t size, const void *ids,
@@ -135,7 +133,7 @@ static int read_events(struct header_reader *reader)
          !status && list.left >= entry_size;) {
         const void *attr = cursor_take(&list, attr_size);
 
-        status = read_listed_section(reader, cursor_take(&list, sizeof(struct file_section)), &ids)
+        status = read_section(reader, take_section(&list), &ids)
                      ?: header_add_event(reader->capture, attr, (size_t)attr_size, ids.bytes,
                                          ids.size, reader->err);
     }
@@ -152,8 +150,11 @@ static int read_features(struct header_reader *reader)
     for (unsigned type = 0; !status && type < CAPTURE_FEATURE_BITS; type++) {
         if (!(reader->header.features[type / 64] >> type % 64 & 1))
             continue;
-        status = read_section(reader, entry, &bytes)
-                     ?: read_listed_section(reader, bytes.bytes, &bytes)
+        status = read_section(reader, entry, &bytes);
+
+        struct cursor place = cursor_over(bytes.bytes, bytes.size);
+
+        status = status ?: read_section(reader, take_section(&place), &bytes)
                      ?: feature_read(reader->capture, type, cursor_over(bytes.bytes, bytes.size),
                                      reader->err);
         entry.offset += sizeof(entry);
