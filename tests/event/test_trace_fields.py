@@ -14,6 +14,8 @@ PATTERNS = ("sched:* raw_syscalls:* timer:* irq:* ipi:* kmem:* signal:* task:* r
 
 # The kernel leaves some bytes of the first two unset, and drops some samples of the third.
 NOT_COMPARABLE = {"fib_table_lookup", "neigh_create", "sched_stat_runtime"}
+# While a ring wakes its reader, the kernel mutes tracepoints for perf events: see perf_pending_irq.
+READER_WOKEN = re.compile(r" ..h.. .* sched_wak\w+: comm=perch .*")
 
 
 @pytest.fixture(scope="module", params=["a53", "a7"])
@@ -43,7 +45,7 @@ def lines_by_event(pattern, text):
 
 
 def assert_as_the_kernel_prints(script, trace):
-    kernel = lines_by_event(r" \d+\.\d{6}: (\w+): (.*)$", trace.read_text())
+    kernel = lines_by_event(r" \d+\.\d{6}: (\w+): (.*)$", READER_WOKEN.sub("", trace.read_text()))
     ours = lines_by_event(r"^ *\w+:(\w+): (.*)$", script)
     wrong = {event: (next(iter(lines.keys() - ours[event].keys())), list(ours[event])[:1])
              for event, lines in kernel.items()
