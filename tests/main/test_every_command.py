@@ -214,7 +214,11 @@ def test_record_of_waits(bench):
 def test_report(bench):
     hottest = bench.json(f"report --no-children -i {stacks(bench)}")["entries"][0]
     assert (hottest["comm"], hottest["symbol"]) == ("sleeper", "spin_until")
-    assert hottest["weight"] == approx(15e6, rel=0.25)  # 15 ms at 1 GHz
+    # That spin goes by the clock, so the recorder takes from it. This one has known cycles, which
+    # QEMU counts exactly while only one CPU is busy.
+    bench.run(f"taskset 1 perch record -g -e cycles:u -o loop.data ./counted_loop {4 * ROUNDS}")
+    hottest = bench.json("report --no-children -i loop.data")["entries"][0]
+    assert (hottest["symbol"], hottest["weight"]) == ("spin", approx(8 * ROUNDS, rel=0.05))
 
 
 def test_info(bench):
