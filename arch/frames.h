@@ -79,7 +79,7 @@ struct frame_ops {
     /* Guesses the mode bits, which samples do not give. NULL with only one instruction set. */
     unsigned (*infer_mode)(const struct code *code, size_t offset);
 
-    /* Where `decode` is NULL: a partial decoder, enough for JIT code, which has no tables. */
+    /* Where `decode` is NULL: one for code without tables, which reads only forwards. */
     struct instruction (*decode_simple)(const struct code *code, size_t offset, unsigned mode);
 };
 

@@ -1,6 +1,7 @@
 #include "arch/frames.h"
 
 #include "arch/x86/instructions.h"
+#include "base/vec.h"
 
 enum {
     UCONTEXT_TO_R8 = 40,
@@ -81,14 +82,30 @@ static void pop(struct instruction *instruction, unsigned number, unsigned base)
     instruction_sum(instruction, X86_RSP, base, 8);
 }
 
+static void push(struct instruction *instruction, unsigned number)
+{
+    instruction_transfer(instruction, number);
+    instruction_address(instruction, X86_RSP, -8, true, true);
+}
+
+/* The register that a displacement alone is added to, or UNKNOWN_VALUE. */
+static unsigned address_base(const struct x86_encoding *encoding)
+{
+    bool has_index = (encoding->modrm & 7) == 4 && (encoding->sib != 0x24 || encoding->rex & REX_X);
+
+    return has_index || encoding->relative_field
+               ? UNKNOWN_VALUE
+               : dwarf_number(encoding->modrm, encoding->rex & REX_B);
+}
+
 /* Of the values that these compute, only copies and sums with a constant are followed. */
-static bool decode_with_operands(const struct x86_encoding *encoding,
+static void decode_with_operands(const struct x86_encoding *encoding,
                                  struct instruction *instruction)
 {
     unsigned opcode = encoding->opcode, modrm = encoding->modrm, variant = bit_field(modrm, 3, 3);
     unsigned first = dwarf_number(variant, encoding->rex & REX_R);
     unsigned second = modrm >> 6 == 3 ? dwarf_number(modrm, encoding->rex & REX_B) : NO_REGISTER;
-    bool is_whole = encoding->rex & REX_W && second != NO_REGISTER;
+    bool is_wide = encoding->rex & REX_W, is_whole = is_wide && second != NO_REGISTER;
 
     if (opcode == 0x81 || opcode == 0x83) { /* arithmetic with a constant; variant 7 is CMP */
         bool is_sum = is_whole && (variant == 0 || variant == 5);
@@ -98,58 +115,67 @@ static bool decode_with_operands(const struct x86_encoding *encoding,
                             with_sign((uint32_t)encoding->immediate, variant == 0));
     } else if (opcode == 0x89) { /* MOV */
         instruction_sum(instruction, second, is_whole ? first : UNKNOWN_VALUE, 0);
-    } else if (opcode == 0x8b || opcode == 0x8d || opcode == TWO_BYTES + 0xaf) { /* LEA, IMUL */
+    } else if (opcode == 0x8b || opcode == TWO_BYTES + 0xaf) { /* MOV, IMUL */
         instruction_sum(instruction, first, is_whole && opcode == 0x8b ? second : UNKNOWN_VALUE, 0);
+    } else if (opcode == 0x8d) { /* LEA */
+        instruction_sum(instruction, first, is_wide ? address_base(encoding) : UNKNOWN_VALUE,
+                        encoding->displacement);
     } else if (opcode < 0x38 && (opcode & 5) == 1) { /* arithmetic */
         instruction_sum(instruction, opcode & 2 ? first : second, UNKNOWN_VALUE, 0);
-    } else if (opcode == 0xff && variant == 2) {
-        instruction->flow = FLOW_CALL;
-    } else { /* CMP, TEST, shifts, MOV of a constant, NOP, INC, DEC */
-        return opcode == 0x39 || opcode == 0x3b || opcode == 0x85 || opcode == 0xc1 ||
-               opcode == 0xd1 || opcode == 0xc7 || opcode == TWO_BYTES + 0x1f ||
-               (opcode == 0xff && variant < 2);
+    } else if (opcode == 0xff && variant == 6) {
+        push(instruction, NO_REGISTER);
+    } else if (opcode == 0xff && variant >= 2) {
+        instruction->flow = variant == 2 ? FLOW_CALL : FLOW_STOP;
     }
-    return true;
 }
 
-static bool decode_opcode(const struct x86_encoding *encoding, struct instruction *instruction)
+/* INT3, HLT and UD2, and the rare ways to jump or to move the stack pointer. */
+static bool ends_scan(unsigned opcode)
+{
+    static const unsigned opcodes[] = {
+        0xcc, 0xf4, TWO_BYTES + 0x0b, 0x8f, 0x94, 0x9c, 0x9d, 0xc2, 0xc8, 0xca, 0xcb, 0xcf};
+
+    return array_find(known, opcodes, *known == opcode);
+}
+
+static void decode_opcode(const struct x86_encoding *encoding, struct instruction *instruction)
 {
     unsigned opcode = encoding->opcode;
-    bool is_short_branch = opcode >> 4 == 7, is_long_branch = opcode >> 4 == 0xf8;
+    bool is_branch = opcode >> 4 == 7 || opcode >> 4 == 0xf8 || opcode >> 2 == 0xe0 >> 2;
 
-    if (opcode >> 3 == 0x50 >> 3) { /* PUSH */
-        instruction_transfer(instruction, dwarf_number(opcode, encoding->rex & REX_B));
-        instruction_address(instruction, X86_RSP, -8, true, true);
+    if (opcode >> 3 == 0x50 >> 3) {
+        push(instruction, dwarf_number(opcode, encoding->rex & REX_B));
+    } else if (opcode == 0x68 || opcode == 0x6a) {
+        push(instruction, NO_REGISTER);
     } else if (opcode >> 3 == 0x58 >> 3) {
         pop(instruction, dwarf_number(opcode, encoding->rex & REX_B), X86_RSP);
     } else if (opcode == 0xc9) { /* LEAVE */
         pop(instruction, X86_RBP, X86_RBP);
-    } else if (opcode == 0xc3) { /* RET */
+    } else if (opcode == 0xc3 || (opcode == 0xff && encoding->modrm == 0x25)) {
+        /* RET, or a tail call through the GOT */
         pop(instruction, X86_RIP, X86_RSP);
         instruction->flow = FLOW_RETURN;
         instruction->through = X86_RIP;
-    } else if (opcode == 0xe8) {
+    } else if (opcode == DIRECT_CALL) {
         instruction->flow = FLOW_CALL;
-    } else if (is_short_branch || is_long_branch || opcode == 0xeb || opcode == 0xe9) {
+    } else if (is_branch || opcode == 0xeb || opcode == DIRECT_JUMP) {
         instruction_jump(instruction, (int32_t)(encoding->size + (uint32_t)encoding->immediate));
-        instruction->is_conditional = is_short_branch || is_long_branch;
-    } else if (opcode != 0x90 && opcode >> 3 != 0xb8 >> 3) { /* NOP, MOV of a constant */
-        return decode_with_operands(encoding, instruction);
+        instruction->is_conditional = is_branch;
+    } else {
+        decode_with_operands(encoding, instruction);
     }
-    return true;
 }
 
-/* Decodes common integer and branch instructions with no prefix but REX. Others give FLOW_STOP. */
 static struct instruction decode_simple(const struct code *code, size_t offset, unsigned mode)
 {
     struct x86_encoding encoding = x86_parse(code, offset);
     struct instruction instruction = instruction_of_size(encoding.size);
-    bool is_plain = encoding.size && encoding.prefix_count == (encoding.rex != 0);
 
     (void)mode;
-    if (code_u32(code, offset) != X86_ENDBR64 &&
-        !(is_plain && decode_opcode(&encoding, &instruction)))
+    if (!encoding.size || (!encoding.is_vector && ends_scan(encoding.opcode)))
         instruction.flow = FLOW_STOP;
+    else if (!encoding.is_vector)
+        decode_opcode(&encoding, &instruction);
     return instruction;
 }
 

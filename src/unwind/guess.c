@@ -8,7 +8,8 @@ enum {
     STUB_WORDS = 2, /* a stub only aligns the stack */
     GENERATED_FRAME_WORDS = 256,
     CONFIRMING_STEPS = 3,
-    FUNCTION_SIZE_GUESS = 4096,
+    THROW_SIZE_GUESS = 4096,
+    FUNCTION_SIZE_GUESS = 65536, /* an interpreter's loop, whose return no scan reaches */
     PUSHED_REGISTER_LIMIT = 6,
     THROWER_FRAME_WORDS = 128,
 };
@@ -140,7 +141,7 @@ static bool ends_frame_record(const struct walk *walk, uint64_t address)
            is_code_address(walk, word);
 }
 
-/* For an architecture whose instructions are not decoded: the first word that can be the caller. */
+/* Where x86's instructions have not shown the frame: the first word that can be the caller. */
 static bool guess_by_scanning(struct walk *walk)
 {
     const struct arch_ops *arch = walk->input.arch;
@@ -230,7 +231,7 @@ static bool guess_without_file(struct walk *walk)
 bool walk_throw_is_intact(const struct walk *walk)
 {
     struct walk caller = *walk;
-    uint64_t reach = FUNCTION_SIZE_GUESS;
+    uint64_t reach = THROW_SIZE_GUESS;
 
     site_distance_from_start(walk->input.cache->symbolizer, &walk->at.site, &reach);
     return walk_confirms(walk, walk->at.rule, LIMIT_STACK_DEPTH) &&
@@ -281,10 +282,9 @@ bool walk_guess(struct walk *walk)
         has_moved = guess_without_file(walk);
     else if (rule->kind == RULE_THROW || rule->kind == RULE_END_CLEANUP)
         has_moved = arm_throw_guess(walk);
-    else if (rule->kind == RULE_STEP)
-        has_moved = guess_by_instructions(walk);
-    else if (walk->input.arch->frames->call_may_reach)
-        has_moved = guess_by_scanning(walk);
+    else
+        has_moved = (rule->kind == RULE_STEP && guess_by_instructions(walk)) ||
+                    (walk->input.arch->frames->call_may_reach && guess_by_scanning(walk));
 
     if (has_moved)
         walk->frame.is_guess = true;

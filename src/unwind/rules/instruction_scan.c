@@ -15,6 +15,7 @@ struct path {
     size_t offset;
     unsigned calls;
     unsigned conditional_left;
+    int32_t top_at_call; /* the highest stack pointer at a call */
     struct place values[REGISTER_LIMIT];
     uint64_t saved;                        /* a bit for each one whose first value was stored */
     struct place saved_at[REGISTER_LIMIT]; /* and where */
@@ -35,8 +36,12 @@ static bool is_worth_saving(const struct frame_ops *ops, unsigned number)
     return ops->preserved & REGISTER_BIT(number) || number == ops->link_register;
 }
 
-static void path_forget_scratch(struct path *path, const struct frame_ops *ops)
+static void path_pass_call(struct path *path, const struct frame_ops *ops)
 {
+    struct place top = path->values[ops->stack_pointer];
+
+    if (top.base == ops->stack_pointer && !top.is_loaded)
+        path->top_at_call = MAX(path->top_at_call, top.offset);
     for (unsigned number = 0; number < ops->register_count; number++) {
         if (!(ops->preserved & REGISTER_BIT(number)) && number != ops->stack_pointer)
             path->values[number] = unknown();
@@ -47,6 +52,7 @@ static void path_init(struct path *path, const struct frame_ops *ops, size_t off
 {
     path->offset = offset;
     path->calls = path->conditional_left = 0;
+    path->top_at_call = INT32_MIN;
     path->saved = 0;
     for (unsigned number = 0; number < REGISTER_LIMIT; number++)
         path->values[number] = place_at(number, 0);
@@ -138,6 +144,17 @@ static bool is_in_frame(struct place word, struct place cfa, const struct frame_
            (word.base != ops->stack_pointer || word.offset >= 0);
 }
 
+/*
+ * After a call that never returns, a path runs into the next function. With a link register, that
+ * one's return address is unknown. Without, it seems to be on top of the stack at the call.
+ */
+static bool has_overrun(const struct path *path, const struct frame_ops *ops,
+                        struct place return_address)
+{
+    return ops->link_register == NO_REGISTER && return_address.base == ops->stack_pointer &&
+           return_address.offset <= path->top_at_call;
+}
+
 /* A frame can have two bases: the stack pointer and the frame pointer. */
 static bool rule_from_return(const struct path *path, const struct frame_ops *ops,
                              struct place return_address, struct frame_rule *rule)
@@ -147,7 +164,8 @@ static bool rule_from_return(const struct path *path, const struct frame_ops *op
                           is_worth_saving(ops, return_address.base);
 
     if (!is_register_sum(cfa) || (cfa.base == ops->stack_pointer && cfa.offset < 0) ||
-        !(is_in_register || is_in_frame(return_address, cfa, ops)))
+        !(is_in_register || is_in_frame(return_address, cfa, ops)) ||
+        has_overrun(path, ops, return_address))
         return false;
     *rule = (struct frame_rule){.kind = RULE_STEP, .cfa = cfa, .return_address = return_address};
     for (unsigned number = 0; number < ops->register_count; number++) {
@@ -198,7 +216,7 @@ static void search_end_path(struct search *search, struct path *path,
 
     if (last->flow == FLOW_CALL && search->may_pass_calls) {
         path->calls++;
-        path_forget_scratch(path, ops);
+        path_pass_call(path, ops);
         search_add(search, path);
     } else if (last->flow == FLOW_CALL) {
         /* The frame is as it will be at that call, so this is neither prologue nor epilogue. */
@@ -256,7 +274,7 @@ enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_ca
 
     path_init(&search.waiting[0], start->arch->frames, start->offset);
     if (start->is_return_address)
-        path_forget_scratch(&search.waiting[0], start->arch->frames);
+        path_pass_call(&search.waiting[0], start->arch->frames);
     while (search.waiting_count && search.budget && search.result != SCAN_RETURNED) {
         struct path path = search_take(&search);
 
@@ -299,16 +317,17 @@ static bool rule_from_prologue(const struct scan_start *start, size_t first,
 
     if (top.base != ops->stack_pointer || top.is_loaded || top.offset > 0)
         return false;
-    *rule = (struct frame_rule){
-        .kind = RULE_STEP,
-        .cfa = place_at(ops->stack_pointer, offset_sum(0, -(int64_t)top.offset)),
-        .return_address = place_at(ops->link_register, 0),
-    };
+    *rule = rule_at_entry(start->arch, ORIGIN_GUESS);
+
+    int32_t pushed_by_call = rule->cfa.offset;
+
+    rule->cfa.offset = offset_sum(pushed_by_call, -(int64_t)top.offset);
     for (unsigned number = 0; number < ops->register_count; number++) {
         if (!(path.saved & REGISTER_BIT(number)))
             continue;
 
-        struct place word = place_loaded(CFA, path.saved_at[number].offset);
+        struct place word =
+            place_loaded(CFA, offset_sum(path.saved_at[number].offset, -pushed_by_call));
 
         if (number == ops->link_register)
             rule->return_address = word;
@@ -340,6 +359,9 @@ bool scan_prologue(const struct scan_start *start, size_t earliest, struct frame
     size_t step = start->mode ? 2 : 4;
     size_t offset = start->offset;
 
+    /* x86 cannot be read backwards. The cold part of a function has a name, but no prologue. */
+    if (!start->arch->frames->decode)
+        return earliest && rule_from_prologue(start, earliest, rule) && rule->restored_count;
     while (offset >= earliest + step && start->offset - offset < PROLOGUE_REACH) {
         offset -= step;
 

@@ -1,7 +1,7 @@
 /*
  * Unwind rules from the instructions themselves, where tables are missing or incomplete. A scan
- * simulates their effect on the stack pointer and saved registers. It needs frame_ops.decode, but
- * scan_to_return also works with `decode_simple`.
+ * simulates their effect on the stack pointer and saved registers. It uses frame_ops.decode, or
+ * else `decode_simple`.
  */
 #pragma once
 
@@ -28,7 +28,10 @@ enum scan_result {
 enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_calls,
                                 struct frame_rule *rule);
 
-/* Scans back to the prologue, down to the offset `earliest`. For functions that never return. */
+/*
+ * For functions whose return is out of reach. Scans back to the prologue, down to `earliest`: the
+ * function's offset, or 0 if that is unknown. With `decode_simple`, it must be known.
+ */
 bool scan_prologue(const struct scan_start *start, size_t earliest, struct frame_rule *rule);
 
 /* Whether the frame pointer is about to be set, and so is still the caller's. */

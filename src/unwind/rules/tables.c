@@ -380,7 +380,7 @@ static bool guess_from_instructions(struct inquiry *inquiry, struct frame_rule *
     uint64_t past_start;
     size_t earliest = 0;
 
-    if (!start->arch->frames->decode || !start->code.bytes)
+    if (!start->code.bytes)
         return false;
     if (!inquiry->site->wants_tables_only && scan_to_return(start, true, rule) != SCAN_FAILED) {
         rule->origin = ORIGIN_GUESS;
@@ -391,7 +391,8 @@ static bool guess_from_instructions(struct inquiry *inquiry, struct frame_rule *
         earliest = start->offset - (size_t)past_start;
     if (!scan_prologue(start, earliest, rule))
         return false;
-    rule->origin = ORIGIN_GUESS_NO_RETURN;
+    rule->origin =
+        start->arch->frames->link_register == NO_REGISTER ? ORIGIN_GUESS : ORIGIN_GUESS_NO_RETURN;
     return true;
 }
 
