@@ -6,7 +6,8 @@ HOT_SOURCES := $(addprefix src/,base/buffer.c base/cursor.c base/intern.c base/m
     $(addprefix symbols/,kallsyms.c symbol_table.c) \
     $(addprefix symbols/elf/,elf_symbols.c function_table.c unwind_ranges.c) \
     $(addprefix unwind/,chain.c quality.c registers.c residual_stack.c shared_frames.c unwinder.c walk.c) \
-    $(addprefix unwind/rules/,cfi.c instruction_scan.c rule_cache.c tables.c)) \
+    $(addprefix unwind/rules/,cfi.c instruction_path.c instruction_scan.c prologue_scan.c \
+        rule_cache.c tables.c)) \
     arch/arm64/frames.c
 
 # Each allocation of a program under `heap record` passes through these.

@@ -43,6 +43,18 @@ function leaf
     .fnend
 end leaf
 
+/* As in glibc's memcpy. */
+.arm
+function pops_if_short
+    push {r8}
+    popcc {r8}
+    bcc 1f
+    pop {r8}
+    bx lr
+1:  add pc, pc, r3
+end pops_if_short
+.thumb
+
 function __aeabi_unwind_cpp_pr0
     bx lr
 end __aeabi_unwind_cpp_pr0

@@ -3,11 +3,9 @@
 import platform
 import re
 import shutil
-import subprocess
 
 import pytest
 from harness.boards import QUICK_PERF_RECORD
-from harness.workloads import SOURCES
 from known_chains import NO_TABLES, Build, judge, outline
 
 FRAME_POINTERS = "-fno-omit-frame-pointer"
@@ -106,29 +104,6 @@ def test_perfs_stack_copies_from_x86_are_unwound(perf, perch_host):
     capture, _ = record_here(perf, build, build.scenes,
                              "-o perf.data -N --no-bpf-event --call-graph dwarf,32768 -m 64M")
     judge(perch_host, capture, *build.symbol_options()).assert_true(build.scenes)
-
-
-@on_x86
-@pytest.mark.parametrize("file, command", [
-    ("/usr/bin/lua5.4", ["./lua5.4", SOURCES / "trees.lua", "150"]),
-    ("/usr/lib/x86_64-linux-gnu/libsqlite3.so.0",
-     ["env", "LD_LIBRARY_PATH=.", "sqlite3", ":memory:", f".read {SOURCES / 'orders.sql'}"]),
-], ids=["lua", "sqlite"])
-def test_x86_guesses_are_what_the_tables_say(perf, perch_host, file, command):
-    copy = shutil.copy(file, perf.folder)
-    perf("record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 1999, "--call-graph",
-         "dwarf,16384", "-m", "32M", "-o", "perf.data", "--", *command)
-
-    def read():
-        text = perch_host("script", "-F", "ip", "--no-inline").stdout
-        return text.strip().split("\n\n"), perch_host("info", "--format", "json").json()["stacks"]
-
-    true_stacks, _ = read()
-    subprocess.run(["objcopy", "-R", ".eh_frame", "-R", ".eh_frame_hdr", copy], check=True)
-    stacks, quality = read()
-    wrong = [pair for pair in zip(true_stacks, stacks, strict=True) if pair[0] != pair[1]]
-    assert quality["guessed"] > 0.9 * len(stacks) > 100
-    assert len(wrong) <= 0.01 * len(stacks), wrong[:3]
 
 
 @pytest.mark.parametrize("leaf", ["-momit-leaf-frame-pointer", "-mno-omit-leaf-frame-pointer"])

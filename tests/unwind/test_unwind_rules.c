@@ -177,6 +177,15 @@ TEST(a_sample_in_a_prologue_is_unwound_although_exidx_is_wrong_there)
     assert_unwinds(values, stack, sizeof(stack), "outer _start" COMPLETE);
 }
 
+TEST(a_conditional_pop_counts_only_where_its_branch_is_taken)
+{
+    const uint32_t stack[8] = {[3] = (uint32_t)AT("in_start")};
+    const registers values = {
+        [ARM_PC] = AT("pops_if_short"), [ARM_LR] = AT("in_outer"), [ARM_SP] = STACK};
+
+    assert_unwinds(values, stack, sizeof(stack), "pops_if_short outer _start" COMPLETE);
+}
+
 TEST(on_x86_the_call_pushes_the_return_address)
 {
     const uint64_t stack[] = {AT("in_outer"), 0, AT("in_start")};
@@ -214,6 +223,7 @@ int main(void)
         ON("aarch64", a_frame_pointer_that_points_down_ends_the_stack),
         ON("armv7", exidx_leads_from_thumb_code_through_arm_code),
         ON("armv7", a_sample_in_a_prologue_is_unwound_although_exidx_is_wrong_there),
+        ON("armv7", a_conditional_pop_counts_only_where_its_branch_is_taken),
         ON("x86_64", on_x86_the_call_pushes_the_return_address),
     };
 

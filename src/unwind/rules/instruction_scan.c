@@ -5,138 +5,7 @@
 enum {
     INSTRUCTION_BUDGET = 4000,
     WAITING_PATH_LIMIT = 24,
-    PROLOGUE_REACH = 8192,
-    PROLOGUE_LEAD = 4, /* instructions that may make room before the return address is saved */
-    PROLOGUE_LENGTH = 48,
 };
-
-/* Places are in terms of the registers as they were at the start. */
-struct path {
-    size_t offset;
-    unsigned calls;
-    unsigned conditional_left;
-    int32_t top_at_call; /* the highest stack pointer at a call */
-    struct place values[REGISTER_LIMIT];
-    uint64_t saved;                        /* a bit for each one whose first value was stored */
-    struct place saved_at[REGISTER_LIMIT]; /* and where */
-};
-
-static struct place unknown(void)
-{
-    return place_at(UNKNOWN_VALUE, 0);
-}
-
-static bool is_register_sum(struct place place)
-{
-    return place.base < REGISTER_LIMIT && !place.is_loaded;
-}
-
-static bool is_worth_saving(const struct frame_ops *ops, unsigned number)
-{
-    return ops->preserved & REGISTER_BIT(number) || number == ops->link_register;
-}
-
-static void path_pass_call(struct path *path, const struct frame_ops *ops)
-{
-    struct place top = path->values[ops->stack_pointer];
-
-    if (top.base == ops->stack_pointer && !top.is_loaded)
-        path->top_at_call = MAX(path->top_at_call, top.offset);
-    for (unsigned number = 0; number < ops->register_count; number++) {
-        if (!(ops->preserved & REGISTER_BIT(number)) && number != ops->stack_pointer)
-            path->values[number] = unknown();
-    }
-}
-
-static void path_init(struct path *path, const struct frame_ops *ops, size_t offset)
-{
-    path->offset = offset;
-    path->calls = path->conditional_left = 0;
-    path->top_at_call = INT32_MIN;
-    path->saved = 0;
-    for (unsigned number = 0; number < REGISTER_LIMIT; number++)
-        path->values[number] = place_at(number, 0);
-    path->values[ops->program_counter] = unknown();
-}
-
-static struct place path_load(const struct path *path, struct place word)
-{
-    for (uint64_t left = path->saved; left; left &= left - 1) {
-        unsigned number = (unsigned)__builtin_ctzll(left);
-
-        if (place_equals(path->saved_at[number], word))
-            return place_at(number, 0);
-    }
-    return word;
-}
-
-/* A later copy of a register is not its first value: not every write to it is followed. */
-static void path_store(struct path *path, const struct frame_ops *ops, unsigned number,
-                       struct place word)
-{
-    if (is_worth_saving(ops, number) && word.base == ops->stack_pointer &&
-        place_equals(path->values[number], place_at(number, 0)) &&
-        !(path->saved & REGISTER_BIT(number))) {
-        path->saved |= REGISTER_BIT(number);
-        path->saved_at[number] = word;
-    }
-}
-
-static void path_transfer(struct path *path, const struct arch_ops *arch,
-                          const struct instruction *instruction)
-{
-    struct place base = path->values[instruction->base];
-
-    for (unsigned i = 0; i < instruction->transfer_count; i++) {
-        unsigned number = instruction->transferred[i];
-        int32_t offset =
-            offset_sum(base.offset, instruction->offset + (int64_t)i * arch->word_size);
-        struct place word = is_register_sum(base) ? place_loaded(base.base, offset) : unknown();
-
-        if (number == NO_REGISTER)
-            continue;
-        if (instruction->is_load)
-            path->values[number] = path_load(path, word);
-        else
-            path_store(path, arch->frames, number, word);
-    }
-}
-
-static struct place path_sum(const struct path *path, const struct instruction *instruction)
-{
-    unsigned source = instruction->source;
-    struct place sum = source < REGISTER_LIMIT ? path->values[source] : place_at(source, 0);
-    int64_t addend = instruction->addend;
-
-    if (instruction->index_scale) {
-        struct place index = path->values[instruction->index];
-
-        if (index.base != NO_REGISTER)
-            return unknown();
-        addend += (int64_t)instruction->index_scale * index.offset;
-    }
-    if (sum.is_loaded && addend)
-        return unknown();
-    sum.offset = offset_sum(sum.offset, addend);
-    return sum;
-}
-
-/* Applies all of the instruction's effects but a jump. */
-static void path_execute(struct path *path, const struct arch_ops *arch,
-                         const struct instruction *instruction)
-{
-    path_transfer(path, arch, instruction);
-    if (instruction->target != NO_REGISTER)
-        path->values[instruction->target] = path_sum(path, instruction);
-    path->offset += instruction->size;
-}
-
-static struct instruction decode_at(const struct scan_start *start, size_t offset)
-{
-    const struct frame_ops *ops = start->arch->frames;
-
-    return (ops->decode ?: ops->decode_simple)(&start->code, offset, start->mode);
-}
 
 static bool is_in_frame(struct place word, struct place cfa, const struct frame_ops *ops)
 {
@@ -183,6 +52,7 @@ struct search {
     struct path *waiting;
     size_t waiting_count;
 
+    bool is_in_frame; /* a path has shown that the return address was saved before the start */
     enum scan_result result;
     struct frame_rule *rule;
 };
@@ -215,6 +85,8 @@ static void search_end_path(struct search *search, struct path *path,
     const struct frame_ops *ops = search->start->arch->frames;
 
     if (last->flow == FLOW_CALL && search->may_pass_calls) {
+        search->is_in_frame |=
+            ops->link_register != NO_REGISTER && !(path->saved & REGISTER_BIT(ops->link_register));
         path->calls++;
         path_pass_call(path, ops);
         search_add(search, path);
@@ -222,18 +94,45 @@ static void search_end_path(struct search *search, struct path *path,
         /* The frame is as it will be at that call, so this is neither prologue nor epilogue. */
         if (place_equals(path->values[ops->stack_pointer], place_at(ops->stack_pointer, 0)))
             search->budget = 0;
+    } else if (last->flow == FLOW_RETURN && path->is_past_switch) {
+        search->is_in_frame |= path->values[last->through].is_loaded;
     } else if (last->flow == FLOW_RETURN) {
         if (rule_from_return(path, ops, path->values[last->through], search->rule))
             search->result = SCAN_RETURNED;
-    } else if (last->flow == FLOW_INDIRECT && search->result == SCAN_FAILED) {
-        if (rule_from_return(path, ops, path->values[ops->link_register], search->rule))
+    } else if (ops->link_register != NO_REGISTER) {
+        if (last->flow == FLOW_INDIRECT && search->result == SCAN_FAILED && !path->is_past_switch &&
+            rule_from_return(path, ops, path->values[ops->link_register], search->rule))
             search->result = SCAN_JUMPED_AWAY;
+        /* A case of a switch may follow, and show the frame. Another function would show none. */
+        if (search->may_pass_calls && !search->is_in_frame && !path->is_past_switch) {
+            path->is_past_switch = true;
+            path->calls = INSTRUCTION_BUDGET; /* so it comes last */
+            search_add(search, path);
+        }
     }
+}
+
+/* A jump after the return address has been popped is a tail call, and so as good as a return. */
+static bool is_tail_call(const struct path *path, const struct frame_ops *ops)
+{
+    unsigned link = ops->link_register;
+
+    if (link == NO_REGISTER)
+        return false;
+
+    struct place top = path->values[ops->stack_pointer];
+    struct place word =
+        path->saved & REGISTER_BIT(link) ? path->saved_at[link] : path->values[link];
+
+    return word.is_loaded && word.base == top.base && word.offset < top.offset;
 }
 
 /* Takes every conditional branch, and queues the path that falls through. */
 static void search_follow(struct search *search, struct path *path)
 {
+    const struct frame_ops *ops = search->start->arch->frames;
+    bool has_assumed_condition = false; /* by a conditional pop: the branch after it is taken too */
+
     while (search->budget && path->offset < search->start->code.size) {
         size_t offset = path->offset;
         struct instruction instruction = decode_at(search->start, offset);
@@ -244,12 +143,18 @@ static void search_follow(struct search *search, struct path *path)
             path->conditional_left ? path->conditional_left - 1 : instruction.conditional_after;
         if (instruction.flow != FLOW_NEXT && map_put(&search->jumps_seen, offset)->number++)
             return;
-        if (instruction.flow != FLOW_NEXT && is_conditional) {
+        if (instruction.flow != FLOW_NEXT && is_conditional && !has_assumed_condition) {
             path->offset = offset + instruction.size;
             search_add(search, path);
             path->offset = offset;
         }
+        has_assumed_condition = is_conditional && instruction.flow == FLOW_NEXT &&
+                                (has_assumed_condition || instruction.target == ops->stack_pointer);
         path_execute(path, search->start->arch, &instruction);
+        if (instruction.flow == FLOW_JUMP && is_tail_call(path, ops)) {
+            instruction.flow = FLOW_RETURN;
+            instruction.through = ops->link_register;
+        }
         if (instruction.flow == FLOW_JUMP) {
             path->offset = offset + (size_t)instruction.distance;
         } else if (instruction.flow != FLOW_NEXT) {
@@ -281,115 +186,9 @@ enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_ca
         search_follow(&search, &path);
     }
     map_free(&search.jumps_seen);
+    /* A jump that leaves the saved return address on the stack is a switch, and no tail call. */
+    if (search.is_in_frame && search.result != SCAN_RETURNED &&
+        (search.result == SCAN_FAILED || !rule->return_address.is_loaded))
+        return SCAN_IN_FRAME;
     return search.result;
-}
-
-static bool lowers_stack(const struct instruction *instruction, const struct frame_ops *ops)
-{
-    return instruction->target == ops->stack_pointer && instruction->source == ops->stack_pointer &&
-           (instruction->addend < 0 || instruction->index_scale < 0);
-}
-
-static bool saves_link(const struct instruction *instruction, const struct frame_ops *ops)
-{
-    return !instruction->is_load && instruction->base == ops->stack_pointer &&
-           memchr(instruction->transferred, ops->link_register, instruction->transfer_count);
-}
-
-/* Simulates from `first` to the scan's start or the first call, then inverts the effect. */
-static bool rule_from_prologue(const struct scan_start *start, size_t first,
-                               struct frame_rule *rule)
-{
-    const struct frame_ops *ops = start->arch->frames;
-    struct path path;
-
-    path_init(&path, ops, first);
-    for (unsigned i = 0; i < PROLOGUE_LENGTH && path.offset < start->offset; i++) {
-        struct instruction instruction = decode_at(start, path.offset);
-
-        if (instruction.flow != FLOW_NEXT &&
-            !(instruction.flow == FLOW_JUMP && instruction.is_conditional))
-            break;
-        path_execute(&path, start->arch, &instruction);
-    }
-
-    struct place top = path.values[ops->stack_pointer];
-
-    if (top.base != ops->stack_pointer || top.is_loaded || top.offset > 0)
-        return false;
-    *rule = rule_at_entry(start->arch, ORIGIN_GUESS);
-
-    int32_t pushed_by_call = rule->cfa.offset;
-
-    rule->cfa.offset = offset_sum(pushed_by_call, -(int64_t)top.offset);
-    for (unsigned number = 0; number < ops->register_count; number++) {
-        if (!(path.saved & REGISTER_BIT(number)))
-            continue;
-
-        struct place word =
-            place_loaded(CFA, offset_sum(path.saved_at[number].offset, -pushed_by_call));
-
-        if (number == ops->link_register)
-            rule->return_address = word;
-        else
-            rule_restore(rule, number, word);
-    }
-    return rule->return_address.is_loaded || !start->is_return_address;
-}
-
-/* The earliest of the few instructions before `offset` that makes room on the stack. */
-static size_t prologue_start(const struct scan_start *start, size_t offset, size_t earliest,
-                             size_t step)
-{
-    size_t first = offset;
-
-    for (size_t back = step; back <= 4 * PROLOGUE_LEAD && offset >= earliest + back; back += step) {
-        struct instruction instruction = decode_at(start, offset - back);
-
-        if (instruction.flow != FLOW_NEXT)
-            break;
-        if (lowers_stack(&instruction, start->arch->frames) && instruction.size <= back)
-            first = offset - back - (instruction.index_scale ? 4 : 0);
-    }
-    return first;
-}
-
-bool scan_prologue(const struct scan_start *start, size_t earliest, struct frame_rule *rule)
-{
-    size_t step = start->mode ? 2 : 4;
-    size_t offset = start->offset;
-
-    /* x86 cannot be read backwards. The cold part of a function has a name, but no prologue. */
-    if (!start->arch->frames->decode)
-        return earliest && rule_from_prologue(start, earliest, rule) && rule->restored_count;
-    while (offset >= earliest + step && start->offset - offset < PROLOGUE_REACH) {
-        offset -= step;
-
-        struct instruction instruction = decode_at(start, offset);
-
-        if (saves_link(&instruction, start->arch->frames) &&
-            rule_from_prologue(start, prologue_start(start, offset, earliest, step), rule) &&
-            rule->return_address.is_loaded)
-            return true;
-        /* That return ends the function before, so this one is a leaf. */
-        if (instruction.flow == FLOW_RETURN && !start->is_return_address)
-            return rule_from_prologue(start, offset + instruction.size, rule);
-    }
-    return offset == earliest && rule_from_prologue(start, earliest, rule);
-}
-
-bool scan_awaits_frame_pointer(const struct scan_start *start)
-{
-    const struct frame_ops *ops = start->arch->frames;
-
-    for (size_t i = 0, offset = start->offset; i < PROLOGUE_LENGTH; i++) {
-        struct instruction instruction = decode_at(start, offset);
-
-        if (instruction.flow != FLOW_NEXT)
-            break;
-        if (instruction.target == ops->frame_pointer && instruction.source == ops->stack_pointer)
-            return true;
-        offset += instruction.size;
-    }
-    return false;
 }

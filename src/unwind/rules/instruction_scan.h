@@ -5,18 +5,11 @@
  */
 #pragma once
 
-#include "unwind/rules/rule.h"
-
-struct scan_start {
-    const struct arch_ops *arch;
-    struct code code;
-    size_t offset; /* in `code`, of the next instruction to run */
-    unsigned mode; /* an address's mode bits: 1 for Thumb */
-    bool is_return_address;
-};
+#include "unwind/rules/instruction_path.h"
 
 enum scan_result {
     SCAN_FAILED,
+    SCAN_IN_FRAME,    /* no rule either, but the function has saved its return address */
     SCAN_JUMPED_AWAY, /* the rule is right if an indirect jump was a tail call */
     SCAN_RETURNED,
 };

@@ -376,23 +376,28 @@ static bool find_in_plt(struct inquiry *inquiry, struct frame_rule *rule)
 
 static bool guess_from_instructions(struct inquiry *inquiry, struct frame_rule *rule)
 {
-    const struct scan_start *start = &inquiry->start;
+    struct scan_start start = inquiry->start;
     uint64_t past_start;
     size_t earliest = 0;
 
-    if (!start->code.bytes)
+    if (!start.code.bytes)
         return false;
-    if (!inquiry->site->wants_tables_only && scan_to_return(start, true, rule) != SCAN_FAILED) {
+
+    enum scan_result result =
+        inquiry->site->wants_tables_only ? SCAN_FAILED : scan_to_return(&start, true, rule);
+
+    if (result >= SCAN_JUMPED_AWAY) {
         rule->origin = ORIGIN_GUESS;
         return true;
     }
     if (site_distance_from_start(inquiry->tables->symbolizer, inquiry->site, &past_start) &&
-        past_start <= start->offset)
-        earliest = start->offset - (size_t)past_start;
-    if (!scan_prologue(start, earliest, rule))
+        past_start <= start.offset)
+        earliest = start.offset - (size_t)past_start;
+    start.is_return_address |= result == SCAN_IN_FRAME;
+    if (!scan_prologue(&start, earliest, rule))
         return false;
     rule->origin =
-        start->arch->frames->link_register == NO_REGISTER ? ORIGIN_GUESS : ORIGIN_GUESS_NO_RETURN;
+        start.arch->frames->link_register == NO_REGISTER ? ORIGIN_GUESS : ORIGIN_GUESS_NO_RETURN;
     return true;
 }
 
