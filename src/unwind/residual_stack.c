@@ -53,6 +53,7 @@ struct residue {
     uint64_t start, end;
     uint64_t first_mapped;
     uint64_t data_start, data_end; /* holds no code; most pointers lead to one such place */
+    uint64_t code_start, code_end; /* and most return addresses to one mapping */
 };
 
 static bool is_code_address(struct residue *residue, uint64_t address)
@@ -60,8 +61,11 @@ static bool is_code_address(struct residue *residue, uint64_t address)
     const struct mapping *next = address_space_from(residue->input->space, address);
     bool is_mapped = next && next->start <= address;
 
-    if (is_mapped && next->is_code)
+    if (is_mapped && next->is_code) {
+        residue->code_start = next->start;
+        residue->code_end = next->end;
         return true;
+    }
     residue->data_start = is_mapped ? next->start : address;
     residue->data_end = !next ? UINT64_MAX : is_mapped ? next->end : next->start;
     return false;
@@ -75,7 +79,8 @@ static inline bool is_useful(struct residue *residue, uint64_t word)
     if (word >= residue->start && word <= residue->end + 64 * KIB)
         return true;
     return address >= residue->first_mapped &&
-           (word == residue->input->arch->frames->signal_mark ||
+           ((address >= residue->code_start && address < residue->code_end) ||
+            word == residue->input->arch->frames->signal_mark ||
             ((address < residue->data_start || address >= residue->data_end) &&
              is_code_address(residue, address)));
 }

@@ -21,11 +21,18 @@ enum scan_result {
 enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_calls,
                                 struct frame_rule *rule);
 
+/* Code that follows a save of the link register, and has no other. It need not be read again. */
+struct scanned_span {
+    const uint8_t *save;
+    size_t size;
+};
+
 /*
  * For functions whose return is out of reach. Scans back to the prologue, down to `earliest`: the
  * function's offset, or 0 if that is unknown. With `decode_simple`, it must be known.
  */
-bool scan_prologue(const struct scan_start *start, size_t earliest, struct frame_rule *rule);
+bool scan_prologue(const struct scan_start *start, size_t earliest, struct scanned_span *longest,
+                   struct frame_rule *rule);
 
 /* Whether the frame pointer is about to be set, and so is still the caller's. */
 bool scan_awaits_frame_pointer(const struct scan_start *start);

@@ -92,7 +92,8 @@ static bool is_false_thumb(const struct code *code, size_t offset)
     return is_second_half || is_literal;
 }
 
-bool scan_prologue(const struct scan_start *start, size_t earliest, struct frame_rule *rule)
+bool scan_prologue(const struct scan_start *start, size_t earliest, struct scanned_span *longest,
+                   struct frame_rule *rule)
 {
     size_t step = start->mode ? 2 : 4;
     size_t offset = start->offset;
@@ -103,13 +104,22 @@ bool scan_prologue(const struct scan_start *start, size_t earliest, struct frame
     while (offset >= earliest + step && start->offset - offset < PROLOGUE_REACH) {
         offset -= step;
 
+        uintptr_t into_span = (uintptr_t)(start->code.bytes + offset) - (uintptr_t)longest->save;
+
+        if (start->is_return_address && into_span < longest->size)
+            offset -= MIN(into_span, offset - earliest);
+
         struct instruction instruction = decode_at(start, offset);
 
         if (saves_link(&instruction, start->arch->frames) &&
             !(start->mode && is_false_thumb(&start->code, offset)) &&
             rule_from_prologue(start, prologue_start(start, offset, earliest, step), rule) &&
-            rule->return_address.is_loaded)
+            rule->return_address.is_loaded) {
+            if (start->offset - offset > longest->size)
+                *longest =
+                    (struct scanned_span){start->code.bytes + offset, start->offset - offset};
             return true;
+        }
         /* That return ends the function before, so this one is a leaf. */
         if (instruction.flow == FLOW_RETURN && !start->is_return_address)
             return rule_from_prologue(start, offset + instruction.size, rule);

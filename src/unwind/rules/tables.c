@@ -23,6 +23,7 @@ struct module_tables {
     struct go_table go;
     struct debug_frame debug_frame;
     bool has_tried_debug_frame;
+    struct scanned_span longest_scan;
 };
 
 /* The state of one look-up of a rule. */
@@ -344,7 +345,8 @@ static bool scan_plt_header(const struct inquiry *inquiry, uint64_t position,
 {
     if (position >= inquiry->site->arch->frames->plt_header_size ||
         position > inquiry->start.offset ||
-        !scan_prologue(&inquiry->start, inquiry->start.offset - (size_t)position, rule))
+        !scan_prologue(&inquiry->start, inquiry->start.offset - (size_t)position,
+                       &(struct scanned_span){0}, rule))
         return false;
     rule->origin = ORIGIN_CHECKED;
     return true;
@@ -394,7 +396,7 @@ static bool guess_from_instructions(struct inquiry *inquiry, struct frame_rule *
         past_start <= start.offset)
         earliest = start.offset - (size_t)past_start;
     start.is_return_address |= result == SCAN_IN_FRAME;
-    if (!scan_prologue(&start, earliest, rule))
+    if (!scan_prologue(&start, earliest, &inquiry->tables->longest_scan, rule))
         return false;
     rule->origin =
         start.arch->frames->link_register == NO_REGISTER ? ORIGIN_GUESS : ORIGIN_GUESS_NO_RETURN;
