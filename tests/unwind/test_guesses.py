@@ -78,3 +78,11 @@ def test_on_x86(perf, perch_host, file, command):
     from_tables = read_stacks(perch_host)
     subprocess.run(["objcopy", *WITHOUT_TABLES, copy], check=True)
     assert_same(from_tables, read_stacks(perch_host))
+
+
+@pytest.mark.parametrize("name", ["lua5.4", "sqlite3"])
+def test_the_board_alone_completes_debians_thumb_code(boards, real_program, name):
+    board = boards("a7")
+    board.run(f"perch record -g -e cycles:u -c 100003 {real_program(board, name).command}")
+    quality = board.run("perch info --format json").json()["stacks"]
+    assert quality["complete"] >= 0.99 * quality["total"] > 100

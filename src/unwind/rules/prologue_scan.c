@@ -57,7 +57,9 @@ static bool rule_from_prologue(const struct scan_start *start, size_t first,
         else
             rule_restore(rule, number, word);
     }
-    return rule->return_address.is_loaded || !start->is_return_address;
+    /* A store outside the new frame is a spill: the link register also serves as a spare one. */
+    return rule->return_address.is_loaded ? rule->return_address.offset < 0
+                                          : !start->is_return_address;
 }
 
 /* The earliest instruction that makes room, a little before the one that saves the link. */
