@@ -8,6 +8,20 @@ mark in_start
     udf 0
 end _start
 
+/* As in glibc's memcpy. */
+function pops_if_short
+    .fnstart
+    .cantunwind
+    push {r8}
+mark after_push
+    popcc {r8}
+    bcc 1f
+    pop {r8}
+    bx lr
+1:  add pc, pc, r3
+    .fnend
+end pops_if_short
+
 function outer
     .fnstart
     push {r4, lr}
@@ -42,18 +56,6 @@ function leaf
     bx lr
     .fnend
 end leaf
-
-/* As in glibc's memcpy. */
-.arm
-function pops_if_short
-    push {r8}
-    popcc {r8}
-    bcc 1f
-    pop {r8}
-    bx lr
-1:  add pc, pc, r3
-end pops_if_short
-.thumb
 
 function __aeabi_unwind_cpp_pr0
     bx lr

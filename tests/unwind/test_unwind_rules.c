@@ -179,11 +179,14 @@ TEST(a_sample_in_a_prologue_is_unwound_although_exidx_is_wrong_there)
 
 TEST(a_conditional_pop_counts_only_where_its_branch_is_taken)
 {
-    const uint32_t stack[8] = {[3] = (uint32_t)AT("in_start")};
+    const uint32_t stack[8] = {[4] = (uint32_t)AT("in_start")};
     const registers values = {
-        [ARM_PC] = AT("pops_if_short"), [ARM_LR] = AT("in_outer"), [ARM_SP] = STACK};
+        [ARM_PC] = AT("pops_if_short"), [ARM_LR] = AT("in_outer"), [ARM_SP] = STACK + 4};
+    const registers later = {
+        [ARM_PC] = AT("after_push"), [ARM_LR] = AT("in_outer"), [ARM_SP] = STACK};
 
-    assert_unwinds(values, stack, sizeof(stack), "pops_if_short outer _start" COMPLETE);
+    assert_unwinds(values, stack + 1, sizeof(stack) - 4, "pops_if_short outer? _start" COMPLETE);
+    assert_unwinds(later, stack, sizeof(stack), "pops_if_short outer? _start" COMPLETE);
 }
 
 TEST(on_x86_the_call_pushes_the_return_address)

@@ -131,7 +131,8 @@ static bool is_tail_call(const struct path *path, const struct frame_ops *ops)
 static void search_follow(struct search *search, struct path *path)
 {
     const struct frame_ops *ops = search->start->arch->frames;
-    bool has_assumed_condition = false; /* by a conditional pop: the branch after it is taken too */
+    struct path unpopped; /* a conditional pop happens only if the branch after it is taken */
+    bool has_popped = false;
 
     while (search->budget && path->offset < search->start->code.size) {
         size_t offset = path->offset;
@@ -143,13 +144,20 @@ static void search_follow(struct search *search, struct path *path)
             path->conditional_left ? path->conditional_left - 1 : instruction.conditional_after;
         if (instruction.flow != FLOW_NEXT && map_put(&search->jumps_seen, offset)->number++)
             return;
-        if (instruction.flow != FLOW_NEXT && is_conditional && !has_assumed_condition) {
-            path->offset = offset + instruction.size;
-            search_add(search, path);
+        if (instruction.flow != FLOW_NEXT && is_conditional) {
+            struct path *other = has_popped ? &unpopped : path;
+
+            other->offset = offset + instruction.size;
+            other->conditional_left = path->conditional_left;
+            search_add(search, other);
             path->offset = offset;
         }
-        has_assumed_condition = is_conditional && instruction.flow == FLOW_NEXT &&
-                                (has_assumed_condition || instruction.target == ops->stack_pointer);
+        if (!is_conditional || instruction.flow != FLOW_NEXT) {
+            has_popped = false;
+        } else if (!has_popped && instruction.target == ops->stack_pointer) {
+            unpopped = *path;
+            has_popped = true;
+        }
         path_execute(path, search->start->arch, &instruction);
         if (instruction.flow == FLOW_JUMP && is_tail_call(path, ops)) {
             instruction.flow = FLOW_RETURN;
