@@ -37,7 +37,8 @@ static void use_huge_pages(void)
         return;
     start += -(uintptr_t)start % alignment;
     madvise(start, size, MADV_HUGEPAGE);
-    mi_manage_os_memory(start, size, true, false, true, -1);
+    /* mimalloc gives freed pages back only if it has committed them itself. */
+    mi_manage_os_memory(start, size, false, false, true, -1);
 }
 
 int main(int argc, char **argv)
