@@ -90,7 +90,8 @@ CASES = {
     "lock contention -p PID -- sleep 10": Case("order_lock", before=f"{RECORDED}\n{DAEMON}",
                                                printed_by="perch lock contention"),
     "lock record": Case(endless(WROTE), before=DAEMON),
-    "perch-host annotate": Case(ANNOTATED, before=RECORDED_ODDLY,
+    # With the nameless loader in so short a run, the advice would be to find its names.
+    "perch-host annotate": Case(ANNOTATED, before=f"{DAEMON}\nperch record -p app -o {ODD} sleep 5",
                                 printed_by=f"perch-host report {NAMES}"),
     "perch-host annotate%s": Case(
         ANNOTATED, "--symbols build", "perch record -e cycles:u ./app",
