@@ -9,8 +9,8 @@ GLIB_TESTS = ["string"]
 MORE_GLIB_TESTS = """array-test asyncqueue base64 checksum cond dataset error hash hmac hook list
     mainloop markup node once option-context pattern private queue regex scannerapi shell sort
     strfuncs test-printf thread timer tree uri utf8-misc""".split()
-# This case gives a new process half a second, and patching four libraries in it takes longer.
-GLIB_OPTIONS = f"--seed R02S{'1' * 32} -s /datalist/recursive-clear"
+# These cases give a new process a second or less, and patching four libraries in it takes longer.
+GLIB_OPTIONS = f"--seed R02S{'1' * 32} -s /datalist/recursive-clear -s /hash/recursive-remove-all"
 PYTHON_TESTS = """test_ctypes test_decimal test_exceptions test_faulthandler test_fork1 test_gc
     test_generators test_json test_pickle test_re test_signal test_threading
     test_zlib""".split()
