@@ -1,14 +1,44 @@
 #include "view/durations.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "base/io/table.h"
 #include "base/memory.h"
-#include "view/wait_words.h"
 
 #define FULL_BAR "****************************************"
 
 enum {
-    HIGHEST_OCTAVE = 62 /* so that its upper end fits */
+    HIGHEST_OCTAVE = 62 /* so that its upper end fits in 64 bits */
 };
+
+struct number_text format_milliseconds(uint64_t nanoseconds)
+{
+    return format_short("%" PRIu64 ".%03u", (uint64_t)(nanoseconds / NS_PER_MS),
+                        (unsigned)(nanoseconds % NS_PER_MS / NS_PER_US));
+}
+
+struct number_text format_timestamp(uint64_t nanoseconds)
+{
+    return format_short("%" PRIu64 ".%06u", (uint64_t)(nanoseconds / NS_PER_S),
+                        (unsigned)(nanoseconds % NS_PER_S / NS_PER_US));
+}
+
+void json_milliseconds(struct json *json, const char *key, uint64_t nanoseconds)
+{
+    json_double(json, key, (double)nanoseconds / NS_PER_MS);
+}
+
+void json_known_milliseconds(struct json *json, const char *key, bool is_known,
+                             uint64_t nanoseconds)
+{
+    json_double(json, key, is_known ? (double)nanoseconds / NS_PER_MS : NAN);
+}
+
+void json_seconds(struct json *json, const char *key, uint64_t nanoseconds)
+{
+    json_double(json, key, (double)nanoseconds / NS_PER_S);
+}
 
 /* The exponent of the highest power of two that is not above `value`; 0 for 0. */
 static unsigned octave_of(uint64_t value)

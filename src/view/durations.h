@@ -1,8 +1,17 @@
-/* Shows a distribution of durations in nanoseconds, as text or in an open JSON object. */
+/* Shows times and distributions of durations, all in nanoseconds, as text or JSON. */
 #pragma once
 
 #include "base/io/json.h"
+#include "base/number.h"
 #include "profile/distribution.h"
+
+struct number_text format_milliseconds(uint64_t nanoseconds); /* 12.345 */
+struct number_text format_timestamp(uint64_t nanoseconds);    /* seconds as `script` prints them */
+
+void json_seconds(struct json *json, const char *key, uint64_t nanoseconds);
+void json_milliseconds(struct json *json, const char *key, uint64_t nanoseconds);
+void json_known_milliseconds(struct json *json, const char *key, bool is_known,
+                             uint64_t nanoseconds); /* or null */
 
 /* A bar for each power of two. `title` heads the column of counts; `prefix` starts each line. */
 void print_duration_histogram(const struct distribution *durations, const char *title,

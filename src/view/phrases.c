@@ -4,11 +4,24 @@
 #include "base/text.h"
 #include "profile/timing/sched_event.h"
 #include "view/capture_quality.h"
-#include "view/wait_words.h"
+
+enum {
+    PRIORITY_OF_NICE_ZERO = 120
+};
 
 struct number_text format_counted(uint64_t count, const char *noun)
 {
     return format_short("%s %s%s", format_count(count).text, noun, plural(count));
+}
+
+struct number_text format_priority(int priority)
+{
+    if (priority < 0)
+        return (struct number_text){"deadline"};
+    if (priority_is_realtime(priority))
+        return format_short("rt %d", FIRST_ORDINARY_PRIORITY - 1 - priority);
+    return priority == PRIORITY_UNKNOWN ? (struct number_text){""}
+                                        : format_short("nice %d", priority - PRIORITY_OF_NICE_ZERO);
 }
 
 void print_title(const char *title, enum colour colour, FILE *out)
@@ -21,6 +34,12 @@ void print_thread(const char *comm, int32_t tid, int priority, FILE *out)
     fprintf(out, "%s:%d", comm, tid);
     if (priority != PRIORITY_UNKNOWN)
         fprintf(out, " (%s)", format_priority(priority).text);
+}
+
+void print_source_line(const char *before, const struct frame *frame, const char *after, FILE *out)
+{
+    if (frame->file && frame->line)
+        fprintf(out, "%s%s:%u%s", before, path_name(frame->file), frame->line, after);
 }
 
 void print_calls(struct stack_table *stacks, uint32_t stack, uint64_t depth_limit, FILE *out)
@@ -58,4 +77,50 @@ void json_thread(struct json *json, const char *comm, int32_t pid, int32_t tid)
     json_string(json, "comm", comm);
     json_id(json, "pid", pid);
     json_id(json, "tid", tid);
+}
+
+void json_priority(struct json *json, int priority)
+{
+    if (priority == PRIORITY_UNKNOWN) {
+        json_null(json, "priority");
+        json_null(json, "realtime");
+        return;
+    }
+    json_i64(json, "priority", priority);
+    json_bool(json, "realtime", priority_is_realtime(priority));
+}
+
+void json_frame_names(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
+                      size_t first)
+{
+    json_array(json, "stack");
+    for (size_t i = first; i < frames->count; i++)
+        json_string(json, NULL, stack_frame_name(stacks, &frames->items[i]));
+    json_end(json);
+}
+
+static void add_line(struct json *json, const struct frame *frame, bool is_known)
+{
+    AUTO_FREE char *text = is_known ? string_format("%s:%u", frame->file, frame->line) : NULL;
+
+    json_string(json, NULL, text);
+}
+
+void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
+                size_t first)
+{
+    json_frame_names(json, stacks, frames, first);
+    json_array(json, "source");
+    for (size_t i = first; i < frames->count; i++)
+        add_line(json, &frames->items[i], frames->items[i].file && frames->items[i].line);
+    json_end(json);
+}
+
+void json_stack_lines(struct json *json, const struct stack_table *stacks, const frame_vec *frames)
+{
+    json_frame_names(json, stacks, frames, 0);
+    json_array(json, "lines");
+    vec_each (frame, frames)
+        add_line(json, frame, frame->file);
+    json_end(json);
 }

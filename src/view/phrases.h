@@ -1,4 +1,4 @@
-/* Parts of text and JSON that the reports on heaps, calls, threads and waits have in common. */
+/* Shows counts, threads, priorities and stacks in the same way in every view. */
 #pragma once
 
 #include "base/io/colour.h"
@@ -8,19 +8,39 @@
 
 struct number_text format_counted(uint64_t count, const char *noun); /* 1,234 blocks */
 
+/* Formats a kernel priority as "rt 80", "nice 0" or "deadline", or as "" if it is unknown. */
+struct number_text format_priority(int priority);
+
 /* Prints an empty line, and then the title. */
 void print_title(const char *title, enum colour colour, FILE *out);
 
 /* Prints "NAME:TID", then the kernel's `priority` in parentheses unless it is PRIORITY_UNKNOWN. */
 void print_thread(const char *comm, int32_t tid, int priority, FILE *out);
 
+/* Prints `before`, FILE:LINE without folders, and `after`; none of them if the line is unknown. */
+void print_source_line(const char *before, const struct frame *frame, const char *after, FILE *out);
+
 /* Prints a line for each frame, leaf first, up to `main` or `depth_limit` frames. 0 prints none. */
 void print_calls(struct stack_table *stacks, uint32_t stack, uint64_t depth_limit, FILE *out);
 
 /*
- * Appends the capture's remarks to `notes` and prints them, then the stack quality if any stack is
- * incomplete. `skipped` is NULL, or the very pointer (not a copy) of a remark to leave out.
+ * Prints an empty line, `notes` with the capture's remarks appended, and the stack quality if any
+ * stack is incomplete. `skipped` is NULL, or a remark to leave out; it is compared by address.
  */
 void print_notes(struct buffer *notes, const struct replay *replay, const char *skipped, FILE *out);
 
 void json_thread(struct json *json, const char *comm, int32_t pid, int32_t tid);
+
+/* Adds "priority", on the kernel's scale, and "realtime". Both are null for PRIORITY_UNKNOWN. */
+void json_priority(struct json *json, int priority);
+
+/* Adds the array "stack": the function names of the frames from `first` on. */
+void json_frame_names(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
+                      size_t first);
+
+/* Adds "stack", and the array "source" of PATH:LINE or null. */
+void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
+                size_t first);
+
+/* As json_stack, but the second array is called "lines". */
+void json_stack_lines(struct json *json, const struct stack_table *stacks, const frame_vec *frames);

@@ -1,9 +1,8 @@
 /* `calls report --format json`. */
 #include "feature/calls/calls_report.h"
 #include "view/capture_quality.h"
+#include "view/durations.h"
 #include "view/phrases.h"
-#include "view/text/heap_figures.h"
-#include "view/wait_words.h"
 
 enum {
     SCHEMA = 1
@@ -21,7 +20,7 @@ static void write_slow_call(struct json *json, struct calls_report *report,
     json_u64(json, "start_ns", call->start);
     json_thread(json, task->comm, task->pid, task->tid);
     stack_table_expand(profile->stacks, call->stack, &report->frames);
-    frames_write_json(json, profile->stacks, &report->frames);
+    json_stack_lines(json, profile->stacks, &report->frames);
     json_end(json);
 }
 

@@ -15,7 +15,7 @@ static void write_site(struct json *json, const struct heap_profile *heap,
 
     json_object(json, NULL);
     stack_table_expand(stacks, site->stack, frames);
-    frames_write_json(json, stacks, frames);
+    json_stack_lines(json, stacks, frames);
     heap_write_figures(json, heap, site->values);
     json_i64(json, "growth_bytes_per_min", site->growth);
     json_end(json);

@@ -5,9 +5,9 @@
 #include "base/io/table.h"
 #include "profile/timing/caller.h"
 #include "view/capture_quality.h"
+#include "view/durations.h"
 #include "view/next_command.h"
 #include "view/phrases.h"
-#include "view/wait_words.h"
 
 enum {
     SCHEMA = 1,

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "view/durations.h"
-#include "view/wait_words.h"
+#include "view/phrases.h"
 
 enum {
     SCHEMA = 1
@@ -49,9 +49,9 @@ void latency_histograms_print(const struct probed_calls *calls, const char *pref
 
         if (!durations->count && !latency->unfinished)
             continue;
-        text_print_line(out, "%sLatency of %s: %s call%s, %s in all", prefix,
-                        event_name(calls, latency), format_count(durations->count).text,
-                        plural(durations->count), format_duration(durations->total).text);
+        text_print_line(out, "%sLatency of %s: %s, %s in all", prefix, event_name(calls, latency),
+                        format_counted(durations->count, "call").text,
+                        format_duration(durations->total).text);
         if (durations->count)
             print_times(latency, prefix, out);
         print_unfinished(latency, prefix, out);

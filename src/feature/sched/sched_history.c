@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "profile/timing/caller.h"
 #include "profile/timing/schedule_reader.h"
+#include "view/durations.h"
 #include "view/phrases.h"
-#include "view/wait_words.h"
 
 enum {
     SCHEMA = 1,

@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "base/io/table.h"
+#include "view/durations.h"
 #include "view/next_command.h"
 #include "view/phrases.h"
-#include "view/wait_words.h"
 
 enum {
     SCHEMA = 1,

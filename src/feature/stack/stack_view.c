@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "profile/timing/caller.h"
 #include "view/capture_quality.h"
-#include "view/wait_words.h"
+#include "view/phrases.h"
 
 enum {
     SCHEMA = 1,

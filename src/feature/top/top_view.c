@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "view/capture_quality.h"
+#include "view/durations.h"
+#include "view/phrases.h"
 #include "view/text/report_advice.h"
 #include "view/text/report_json.h"
 #include "view/text/report_text.h"
@@ -60,8 +62,7 @@ void top_print_snapshot(const struct top_snapshot *snapshot, FILE *out)
     fprintf(out, "# At %.1f s, %s", (double)snapshot->elapsed_ns / NS_PER_S, snapshot->target);
     vec_each (series, &report->profile->series) {
         if (report->options.is_side_by_side || series == report_series(report))
-            fprintf(out, "; %s: %s sample%s", series->name, format_count(series->samples).text,
-                    plural(series->samples));
+            fprintf(out, "; %s: %s", series->name, format_counted(series->samples, "sample").text);
     }
     fputc('\n', out);
     if (snapshot->figures)
@@ -93,7 +94,7 @@ void top_write_json(const struct top_snapshot *snapshot, FILE *out)
     struct json json;
 
     json_begin_document(&json, out, TOP_SCHEMA);
-    json_double(&json, "elapsed_s", (double)snapshot->elapsed_ns / NS_PER_S);
+    json_seconds(&json, "elapsed_s", snapshot->elapsed_ns);
     json_u64(&json, "samples", source->totals.samples);
     json_u64(&json, "lost", source->totals.lost);
     quality_write_stacks(&json, snapshot->quality, &source->capture.modules);

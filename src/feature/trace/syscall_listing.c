@@ -4,7 +4,7 @@
 
 #include "arch/system_calls.h"
 #include "base/text.h"
-#include "view/wait_words.h"
+#include "view/phrases.h"
 
 enum {
     DIGIT_LIMIT = 32,

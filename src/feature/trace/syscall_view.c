@@ -5,8 +5,8 @@
 #include "feature/trace/syscall_findings.h"
 #include "feature/trace/syscall_listing.h"
 #include "view/capture_quality.h"
+#include "view/durations.h"
 #include "view/phrases.h"
-#include "view/wait_words.h"
 
 enum {
     SCHEMA = 1,

@@ -5,8 +5,8 @@
 
 #include "base/io/json.h"
 #include "base/number.h"
+#include "view/durations.h"
 #include "view/export/export.h"
-#include "view/wait_words.h"
 
 enum {
     PROCESSED_VERSION = 47,

@@ -3,8 +3,8 @@
 #include "profile/timing/caller.h"
 #include "profile/timing/probed_calls.h"
 #include "profile/timing/schedule_reader.h"
+#include "view/phrases.h"
 #include "view/tracepoint/trace_text.h"
-#include "view/wait_words.h"
 
 /*
  * The slices of a track have to nest. So the CPUs are threads of a made-up process, and a thread's
@@ -101,10 +101,7 @@ static void write_stack(struct timeline *timeline, uint32_t stack)
     if (stack == NO_STACK)
         return;
     stack_table_expand(stacks, stack, &timeline->frames);
-    json_array(&timeline->json, "stack");
-    vec_each (frame, &timeline->frames)
-        json_string(&timeline->json, NULL, stack_frame_name(stacks, frame));
-    json_end(&timeline->json);
+    json_frame_names(&timeline->json, stacks, &timeline->frames, 0);
 }
 
 static const char *state_name(const struct span *span)

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "view/capture_quality.h"
+#include "view/durations.h"
 #include "view/text/capture_info.h"
-#include "view/wait_words.h"
 
 static void write_facts(struct json *json, const struct capture *capture)
 {

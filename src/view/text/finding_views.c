@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "view/capture_quality.h"
-#include "view/text/heap_figures.h"
+#include "view/phrases.h"
 
 static void print_stack(struct stack_table *stacks, const struct listed_stack *listed,
                         uint64_t depth_limit, FILE *out)
@@ -75,7 +75,7 @@ static void write_stack(struct stack_table *stacks, const struct listed_stack *l
     stack_table_expand(stacks, listed->stack, &frames);
     json_object(json, NULL);
     json_string(json, "role", listed->role);
-    frames_write_json(json, stacks, &frames);
+    json_stack_lines(json, stacks, &frames);
     json_array(json, "modules");
     vec_each (frame, &frames)
         json_string(json, NULL, stacks->functions.items[frame->function].module->name);

@@ -29,19 +29,3 @@ void heap_write_timeline(struct json *json, const struct heap_profile *heap)
     }
     json_end(json);
 }
-
-void frames_write_json(struct json *json, const struct stack_table *stacks, const frame_vec *frames)
-{
-    json_array(json, "stack");
-    vec_each (frame, frames)
-        json_string(json, NULL, stacks->functions.items[frame->function].name);
-    json_end(json);
-    json_array(json, "lines");
-    vec_each (frame, frames) {
-        AUTO_FREE char *line =
-            frame->file ? string_format("%s:%u", frame->file, frame->line) : NULL;
-
-        json_string(json, NULL, line);
-    }
-    json_end(json);
-}

@@ -1,4 +1,4 @@
-/* Parts of the JSON of `heap report`, which the HTML page, `check` and `calls` also use. */
+/* Parts of the JSON of `heap report`, which the HTML page also uses. */
 #pragma once
 
 #include "base/io/json.h"
@@ -10,7 +10,3 @@ void heap_write_figures(struct json *json, const struct heap_profile *heap,
 
 /* Adds "timeline": the heap, mapped bytes and RSS of `heap->largest`, which must not be NULL. */
 void heap_write_timeline(struct json *json, const struct heap_profile *heap);
-
-/* Adds two arrays: "stack" of function names, and "lines" of PATH:LINE or null. */
-void frames_write_json(struct json *json, const struct stack_table *stacks,
-                       const frame_vec *frames);

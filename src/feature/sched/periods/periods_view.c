@@ -5,7 +5,6 @@
 #include "view/durations.h"
 #include "view/next_command.h"
 #include "view/phrases.h"
-#include "view/wait_words.h"
 
 enum {
     SCHEMA = 1,
