@@ -2,6 +2,19 @@
 
 #include <inttypes.h>
 
+void report_options_fit_stacks(struct report_options *options, const struct profile *profile)
+{
+    struct histogram_options *histogram = &options->histogram;
+
+    histogram->follows_stacks =
+        profile->series.items[histogram->series].has_stacks && !options->is_side_by_side;
+    histogram->ranks_by_total &= histogram->follows_stacks;
+    if (!histogram->follows_stacks)
+        options->graph_order = GRAPH_NONE;
+    else if (!options->has_graph_order)
+        options->graph_order = histogram->ranks_by_total ? GRAPH_CALLER : GRAPH_CALLEE;
+}
+
 static void add_column(struct report *report, enum column_kind kind, size_t index,
                        const char *title)
 {
@@ -230,7 +243,7 @@ enum colour rating_colour(struct rating rating)
     return colours[rating.level];
 }
 
-size_t profile_sampled_series(const struct profile *profile)
+size_t count_series_with_samples(const struct profile *profile)
 {
     return (size_t)vec_sum(series, &profile->series, series->samples > 0);
 }

@@ -22,6 +22,7 @@ struct report_options {
 
     enum graph_order graph_order; /* all but GRAPH_NONE need `histogram.follows_stacks` */
     double least_graph_share;     /* 0 to 1; a call graph leaves out the branches below it */
+    bool has_graph_order;         /* the user chose `graph_order` */
     bool is_fractal;              /* a branch's share is of its parent */
 };
 
@@ -48,6 +49,12 @@ struct report {
     struct entry_metrics metrics;
     VEC(struct report_column) columns;
 };
+
+/*
+ * Sets `follows_stacks` if the series has stacks and is shown alone. If so, it picks `graph_order`
+ * unless the user has. If not, it turns Children and call graphs off.
+ */
+void report_options_fit_stacks(struct report_options *options, const struct profile *profile);
 
 /* `profile` and `capture` must outlive the report, and the profile must not change meanwhile. */
 void report_build(struct report *report, struct profile *profile, const struct capture *capture,
@@ -93,4 +100,4 @@ struct number_text format_share(double share);
 enum colour share_colour(double share);
 enum colour rating_colour(struct rating rating);
 
-size_t profile_sampled_series(const struct profile *profile); /* how many series have samples */
+size_t count_series_with_samples(const struct profile *profile);

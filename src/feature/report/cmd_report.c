@@ -42,7 +42,6 @@ struct report_settings {
 struct report_plan {
     const struct report_settings *settings;
     struct report_options options;
-    bool has_graph_order;
     bool has_graph_limit;
 };
 
@@ -66,9 +65,9 @@ static bool take_graph_word(struct report_plan *plan, const char *word)
 
     for (enum graph_order order = 0; order < COUNT_OF(orders); order++) {
         if (strcasecmp(word, orders[order]) == 0) {
-            if (!plan->has_graph_order || plan->options.graph_order != GRAPH_NONE)
+            if (!plan->options.has_graph_order || plan->options.graph_order != GRAPH_NONE)
                 plan->options.graph_order = order;
-            plan->has_graph_order = true;
+            plan->options.has_graph_order = true;
             return true;
         }
     }
@@ -130,47 +129,44 @@ static int plan_report(struct report_plan *plan, const struct program *program, 
 
 static bool asks_for_stacks(const struct report_plan *plan)
 {
-    bool declines_graph = plan->has_graph_order && plan->options.graph_order == GRAPH_NONE;
+    bool declines_graph = plan->options.has_graph_order && plan->options.graph_order == GRAPH_NONE;
 
     return plan->settings->table.children || (plan->settings->call_graph && !declines_graph);
 }
 
 static bool is_side_by_side(const struct report_plan *plan, const struct profile *profile)
 {
-    size_t count = profile_sampled_series(profile);
+    size_t count = count_series_with_samples(profile);
 
     return count > 1 && count <= MOST_EVENTS_SIDE_BY_SIDE && !plan->settings->event &&
            !plan->settings->no_group && !asks_for_stacks(plan);
 }
 
-static bool adds_children(const struct report_settings *settings, const struct profile *profile,
-                          uint32_t series)
-{
-    return !settings->table.no_children && !profile->series.items[series].has_only_callers;
-}
-
 static struct report_options options_for(const struct report_plan *plan,
                                          const struct profile *profile, uint32_t series)
 {
-    const struct report_settings *settings = plan->settings;
     struct report_options options = plan->options;
-    struct histogram_options *histogram = &options.histogram;
 
     options.is_side_by_side = is_side_by_side(plan, profile);
-
-    bool has_stacks = profile->series.items[series].has_stacks && !options.is_side_by_side;
-
-    options.hides_metrics |= settings->format == FORMAT_TEXT &&
-                             profile_sampled_series(profile) > MOST_EVENTS_SIDE_BY_SIDE;
-    histogram->series = series;
-    histogram->ignores_other_series = options.hides_metrics;
-    histogram->ranks_by_total = has_stacks && adds_children(settings, profile, series);
-    if (!has_stacks || (settings->format == FORMAT_JSON && !settings->call_graph))
-        options.graph_order = GRAPH_NONE;
-    else if (!plan->has_graph_order)
-        options.graph_order = histogram->ranks_by_total ? GRAPH_CALLER : GRAPH_CALLEE;
-    histogram->follows_stacks = histogram->ranks_by_total || options.graph_order != GRAPH_NONE;
+    options.histogram.series = series;
+    options.histogram.ranks_by_total =
+        !plan->settings->table.no_children && !profile->series.items[series].has_only_callers;
     return options;
+}
+
+/* A printed report cannot change later, so it skips the work that it would not show. */
+static void fit_to_print(struct report_options *options, const struct report_settings *settings,
+                         const struct profile *profile)
+{
+    struct histogram_options *histogram = &options->histogram;
+
+    report_options_fit_stacks(options, profile);
+    if (settings->format == FORMAT_JSON && !settings->call_graph)
+        options->graph_order = GRAPH_NONE;
+    histogram->follows_stacks = histogram->ranks_by_total || options->graph_order != GRAPH_NONE;
+    options->hides_metrics |= settings->format == FORMAT_TEXT &&
+                              count_series_with_samples(profile) > MOST_EVENTS_SIDE_BY_SIDE;
+    histogram->ignores_other_series = options->hides_metrics;
 }
 
 static void print_report(const struct report_plan *plan, struct input *input, uint32_t series,
@@ -180,6 +176,7 @@ static void print_report(const struct report_plan *plan, struct input *input, ui
     struct report_options options = options_for(plan, &input->profile, series);
     AUTO_FREE_WITH(report_free) struct report report;
 
+    fit_to_print(&options, plan->settings, &input->profile);
     report_build(&report, &input->profile, &input->replay.capture, &options);
     if (plan->settings->format == FORMAT_JSON) {
         report_write_json(&report, &input->replay, out);
@@ -230,8 +227,7 @@ static int browse(const struct report_plan *plan, const struct program *program,
         .profile = &input->profile,
         .capture = &input->replay.capture,
         .title = text_clean(&arena, input->replay.path),
-        .report = plan->options,
-        .has_graph_order = plan->has_graph_order,
+        .report = options_for(plan, &input->profile, series),
         .notes.quality = &input->replay.quality,
         .notes.samples = &totals->samples,
         .notes.lost = &totals->lost,
@@ -240,11 +236,6 @@ static int browse(const struct report_plan *plan, const struct program *program,
         .annotator = program->annotator,
         .source_maps = plan->settings->input.source_maps,
     };
-
-    options.report.is_side_by_side = is_side_by_side(plan, &input->profile);
-    options.report.histogram.series = series;
-    options.report.histogram.ranks_by_total =
-        adds_children(plan->settings, &input->profile, series);
 
     return screen_run(browser_create(&options), err);
 }

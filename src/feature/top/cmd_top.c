@@ -93,11 +93,9 @@ static void start_profile(struct top *top)
     bool has_stacks = top->live.shown.series.items[0].has_stacks;
 
     options->is_side_by_side = top->live.shown.series.count > 1 && !has_stacks;
-    options->histogram.ranks_by_total = has_stacks && !settings->table.no_children;
-    options->histogram.follows_stacks = has_stacks;
-    if (has_stacks)
-        options->graph_order = settings->table.no_children ? GRAPH_CALLEE : GRAPH_CALLER;
-    else if (settings->table.children)
+    options->histogram.ranks_by_total = !settings->table.no_children;
+    report_options_fit_stacks(options, &top->live.shown);
+    if (!has_stacks && settings->table.children)
         warning_print("--children needs stacks: add -g");
 }
 

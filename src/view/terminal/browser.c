@@ -35,26 +35,12 @@ static void build_rows(struct browser *browser)
     browser->scroller.cursor = selected ? (size_t)(selected - browser->outline.rows.items) : 0;
 }
 
-static bool has_stacks(const struct browser *browser)
-{
-    const struct browser_options *options = &browser->options;
-
-    return options->profile->series.items[options->report.histogram.series].has_stacks &&
-           !options->report.is_side_by_side;
-}
-
 static void load(struct browser *browser)
 {
     const struct browser_options *chosen = &browser->options;
     struct report_options options = chosen->report;
-    struct histogram_options *histogram = &options.histogram;
 
-    histogram->follows_stacks = has_stacks(browser);
-    histogram->ranks_by_total &= histogram->follows_stacks;
-    if (!histogram->follows_stacks)
-        options.graph_order = GRAPH_NONE;
-    else if (!chosen->has_graph_order)
-        options.graph_order = histogram->ranks_by_total ? GRAPH_CALLER : GRAPH_CALLEE;
+    report_options_fit_stacks(&options, chosen->profile);
     report_free(&browser->report);
     report_build(&browser->report, chosen->profile, chosen->capture, &options);
     outline_table_measure(&browser->table, &browser->report);
@@ -182,7 +168,7 @@ static void explain_missing_stacks(const struct browser *browser, struct screen 
 {
     if (browser->options.report.is_side_by_side)
         screen_tell(screen, "Stacks are shown for one event at a time: press Tab.");
-    else if (has_stacks(browser))
+    else if (browser->report.options.histogram.follows_stacks)
         screen_tell(screen, "Stacks are hidden by -g none.");
     else
         screen_tell(screen, "These samples have no stacks: take them with -g.");
@@ -259,7 +245,7 @@ static void switch_event(struct browser *browser, struct screen *screen, bool go
 {
     struct report_options *options = &browser->options.report;
     const struct profile *profile = browser->options.profile;
-    size_t count = profile->series.count, stops = count + (profile_sampled_series(profile) > 1);
+    size_t count = profile->series.count, stops = count + (count_series_with_samples(profile) > 1);
     size_t stop = options->is_side_by_side ? count : options->histogram.series;
 
     if (count < 2) {
@@ -278,7 +264,7 @@ static void toggle_children(struct browser *browser, struct screen *screen)
 {
     bool *ranks_by_total = &browser->options.report.histogram.ranks_by_total;
 
-    if (!has_stacks(browser)) {
+    if (!browser->report.options.histogram.follows_stacks) {
         explain_missing_stacks(browser, screen);
         return;
     }

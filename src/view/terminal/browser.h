@@ -14,14 +14,9 @@ struct live_controls {
 struct browser_options {
     struct profile *profile;
     const struct capture *capture;
-    const char *title; /* clean text; required */
-
-    /* The initial layout. Its call graph options apply only to series that have stacks. */
-    struct report_options report;
-    bool has_graph_order; /* the user gave -g, so `report.graph_order` stays fixed */
-
+    const char *title;            /* clean text; required */
+    struct report_options report; /* the initial layout, before report_options_fit_stacks */
     struct capture_notes notes;
-
     const struct annotator *annotator; /* or NULL */
     string_vec source_maps;
     struct live_controls *live; /* or NULL */
