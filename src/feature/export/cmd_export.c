@@ -21,11 +21,6 @@ struct export_format {
     int (*play)(const struct export_settings *settings, struct input *input, struct error *err);
 };
 
-static void export_folded(const struct export_source *source, FILE *out)
-{
-    folded_write(source->profile, source->series.items[0], out);
-}
-
 static int write_timeline(const struct export_settings *settings, struct input *input,
                           struct error *err)
 {
@@ -74,22 +69,40 @@ static int write_capture(const struct export_settings *settings, struct input *i
 
 static const struct export_format formats[] = {FORMATS(AS_ROW)};
 
+/* Adds the other series of the chosen one's kind. A heap's measures count even without samples. */
+static void add_other_series(struct export_source *source)
+{
+    const struct profile *profile = source->profile;
+    const struct series *chosen = export_series(source, 0);
+
+    vec_each (other, &profile->series) {
+        if (other != chosen && other->is_sampled == chosen->is_sampled &&
+            (other->samples || capture_is_of_heap(&source->replay->capture)))
+            vec_push(&source->series, (uint32_t)(other - profile->series.items));
+    }
+}
+
 static int write_export(const struct export_settings *settings, const struct export_format *format,
                         struct input *input, struct error *err)
 {
-    struct export_source source;
+    struct export_source source = {
+        .replay = &input->replay,
+        .profile = &input->profile,
+        .heap = input->heap.largest ? &input->heap : NULL,
+        .calls = input->call_profile.replay ? &input->call_profile : NULL,
+        .labels = settings->labels,
+    };
     uint32_t series;
     int status = profile_choose_sampled_series(&input->profile, settings->event, &series, err);
 
-    if (!status && format->write == export_massif && !input->heap.largest)
+    if (!status && format->write == export_massif && !source.heap)
         return error_usage(err, "--format massif is for a capture from `perch heap record`");
     status = status ?: input_open_output(input, err);
     if (status)
         return status;
-    export_source_init(&source, &input->replay, &input->profile, series, settings->event);
-    source.heap = input->heap.largest ? &input->heap : NULL;
-    source.calls = input->call_profile.replay ? &input->call_profile : NULL;
-    source.labels = settings->labels;
+    vec_push(&source.series, series);
+    if (!settings->event)
+        add_other_series(&source);
     format->write(&source, input->out);
     vec_free(&source.series);
     return 0;

@@ -21,7 +21,7 @@ struct flame_request {
     const struct program *program;
     const struct input_options *options;
     const char *event;     /* or NULL */
-    bool weighs_as_folded; /* weigh a capture as folded_write does, to compare it with such text */
+    bool weighs_as_folded; /* weigh a capture as export_folded does, to compare it with such text */
 };
 
 /* `path` is NULL for the default capture, or "-" for standard input. */

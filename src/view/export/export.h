@@ -10,20 +10,12 @@ struct export_source {
     const struct replay *replay;
     struct profile *profile;
     const struct heap_profile *heap;  /* for a heap capture; else NULL */
-    const struct call_profile *calls; /* for a capture of calls (`keeps_call_sites`); else NULL */
-    string_vec labels; /* borrowed; "KEY=VALUE" labels that pprof's samples all get */
+    const struct call_profile *calls; /* for a capture of `calls`; else NULL */
+    string_vec labels;                /* "KEY=VALUE", for every sample in pprof */
 
     /* Indexes in `profile->series`, the chosen one first. A "column" is an index in this list. */
     VEC(uint32_t) series;
 };
-
-/*
- * Makes `series` column 0. Unless `is_alone`, each other series with the same `is_sampled` follows,
- * if it has samples or the capture is of a heap. Set `heap`, `calls` and `labels` afterwards.
- * The caller frees `source->series`.
- */
-void export_source_init(struct export_source *source, const struct replay *replay,
-                        struct profile *profile, uint32_t series, bool is_alone);
 
 static inline const struct series *export_series(const struct export_source *source, size_t column)
 {
@@ -31,8 +23,15 @@ static inline const struct series *export_series(const struct export_source *sou
 }
 
 /* Sets *column to the column of the row's series. False if that series is not exported. */
-bool export_column(const struct export_source *source, const struct profile_row *row,
-                   size_t *column);
+static inline bool export_column(const struct export_source *source, const struct profile_row *row,
+                                 size_t *column)
+{
+    for (*column = 0; *column < source->series.count; ++*column) {
+        if (source->series.items[*column] == row->key.series)
+            return true;
+    }
+    return false;
+}
 
 /* For source lines, open the replay with `wants_lines`. pprof's output is gzipped. */
 void export_pprof(const struct export_source *source, FILE *out);
@@ -48,11 +47,11 @@ void export_massif(const struct export_source *source, FILE *out);
 void export_firefox(const struct export_source *source, FILE *out);
 
 /*
- * Writes "comm;root;...;leaf WEIGHT" for each distinct stack, sorted by name, for FlameGraph's
- * tools. WEIGHT counts samples if the series `is_sampled`. Otherwise it is in the series' unit,
- * with time in microseconds. Stacks of weight 0 are left out. A ';' in a name becomes ':'.
+ * Writes "comm;root;...;leaf WEIGHT" for each distinct stack of the chosen series, sorted by name.
+ * WEIGHT counts samples if the series `is_sampled`. Otherwise it is in the series' unit, with time
+ * in microseconds. Stacks of weight 0 are left out. A ';' in a name becomes ':'.
  */
-void folded_write(struct profile *profile, uint32_t series, FILE *out);
+void export_folded(const struct export_source *source, FILE *out);
 
 /* Runs the replay, and writes a Trace Event Format timeline for Perfetto. `filter` is required. */
 int export_trace(struct replay *replay, struct filter *filter, FILE *out, struct error *err);

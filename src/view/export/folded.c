@@ -76,16 +76,17 @@ static void print_line(const struct folded_line *line, uint64_t weight, FILE *ou
     fprintf(out, "%" PRIu64 "\n", weight);
 }
 
-void folded_write(struct profile *profile, uint32_t series, FILE *out)
+void export_folded(const struct export_source *source, FILE *out)
 {
+    const struct profile *profile = source->profile;
+    const struct series *series = export_series(source, 0);
     struct folder folder = {.stacks = profile->stacks};
-    bool is_sampled = profile->series.items[series].is_sampled;
-    uint64_t divisor = is_sampled ? 1 : profile->series.items[series].unit->per_folded_weight;
+    uint64_t divisor = series->is_sampled ? 1 : series->unit->per_folded_weight;
 
     vec_each (row, &profile->rows) {
-        if (row->key.series == series)
+        if (row->key.series == source->series.items[0])
             add_stack(&folder, profile->tasks.items[row->key.task].comm, row->key.stack,
-                      is_sampled ? row->samples : row->weight);
+                      series->is_sampled ? row->samples : row->weight);
     }
     vec_sort(&folder.lines, compare_lines);
     vec_each (line, &folder.lines) {
