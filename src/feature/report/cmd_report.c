@@ -7,10 +7,10 @@
 #include "feature/report/latency_histogram.h"
 #include "view/next_command.h"
 #include "view/terminal/browser.h"
+#include "view/text/capture_info.h"
 #include "view/text/report_advice.h"
 #include "view/text/report_json.h"
 #include "view/text/report_text.h"
-#include "view/text/script_records.h"
 #include "view/text/wait_summary.h"
 
 /* With more events than this, as from -e 'syscalls:*', each gets its own table. */
@@ -200,7 +200,7 @@ static void print_reports(const struct report_plan *plan, struct input *input, u
 
     output_buffer_fully(out);
     if (is_text && settings->shows_header)
-        script_header_print(&input->replay.capture, out);
+        capture_print_header(&input->replay.capture, out);
     if (is_text && !settings->layout.is_quiet) {
         report_print_preamble(&input->replay, out);
         latency_histograms_print(&input->calls, "# ", out);

@@ -75,7 +75,7 @@ static int run(const struct invocation *call, struct error *err)
     if (settings->script.counts_from_first && settings->script.counts_from_previous)
         return error_usage(err, "--reltime and --deltatime contradict each other");
 
-    bool wants_lines = script_fields_name(&settings->script.fields, SCRIPT_SRCLINE);
+    bool wants_lines = script_fields_asks_for(&settings->script.fields, SCRIPT_SRCLINE);
 
     if (wants_lines && !call->program->debug_reader)
         return input_refuse_lines(call->program, &settings->input, "script -F", "+srcline", err);

@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/text.h"
+#include "view/text/capture_info.h"
 #include "view/tracepoint/trace_text.h"
 
 enum {
@@ -32,8 +33,8 @@ static void put_filling(struct buffer *text, char filling, size_t used, size_t w
 }
 
 /* A capture has millions of numbers, and printf would take most of the time. */
-static inline size_t put_number(struct buffer *text, uint64_t value, unsigned base, char filling,
-                                size_t width)
+static inline void put_number(struct buffer *text, uint64_t value, unsigned base, char filling,
+                              size_t width)
 {
     char digits[20];
     size_t start = sizeof(digits);
@@ -44,7 +45,6 @@ static inline size_t put_number(struct buffer *text, uint64_t value, unsigned ba
     } while (value);
     put_filling(text, filling, sizeof(digits) - start, width);
     buffer_put(text, digits + start, sizeof(digits) - start);
-    return sizeof(digits) - start;
 }
 
 static void put_name(struct script *script, const char *name, size_t width)
@@ -89,7 +89,7 @@ static void put_time(struct script *script)
     buffer_put_text(&script->text, ": ");
 }
 
-/* Who, where and when. Scripts know the start of a stack by a name in the first column. */
+/* Before a stack the comm is not padded: scripts find a sample by its text in the first column. */
 static void put_header(struct script *script, bool shows_stack)
 {
     if (script->fields & SCRIPT_COMM) {
@@ -180,7 +180,7 @@ static void put_place(struct script *script, const struct frame *frame, uint64_t
         buffer_put_text(&script->text, " (inlined)");
 }
 
-/* The symbol that holds the code, with the line of the code itself. */
+/* As in perf, inlined code gets the name of the symbol that holds it, but its own source line. */
 static void put_leaf(struct script *script, const struct call_frame *leaf, uint32_t site)
 {
     struct stack_table *stacks = &script->replay->stacks;
@@ -292,7 +292,7 @@ int script_print(struct replay *replay, struct filter *filter, const struct scri
             script.event_width = MAX(script.event_width, strlen((*event)->name));
     }
     if (options->shows_header)
-        script_header_print(&replay->capture, out);
+        capture_print_header(&replay->capture, out);
     replay_attach(replay, (struct replay_consumer){take_record, NULL, &script});
 
     int status = replay_run(replay, err);

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "feature/script/script_fields.h"
+#include "feature/script/script_records.h"
 #include "profile/filter.h"
 #include "profile/replay.h"
-#include "view/text/script_records.h"
 
 struct script_options {
     struct script_fields fields;

@@ -5,40 +5,24 @@
 #include "base/text.h"
 
 /* In the order of enum script_field. */
-static const struct field_spec {
-    const char *name;
-    uint64_t needed_sample_type;
-} specs[] = {
-    {"comm", 0},
-    {"pid", 0},
-    {"tid", 0},
-    {"cpu", PERF_SAMPLE_CPU},
-    {"time", PERF_SAMPLE_TIME},
-    {"period", 0},
-    {"event", 0},
-    {"trace", 0},
-    {"addr", PERF_SAMPLE_ADDR},
-    {"ip", 0},
-    {"sym", 0},
-    {"symoff", 0},
-    {"dso", 0},
-    {"srcline", 0},
-};
+static const char *const field_names[] = {"comm",   "pid",    "tid",   "cpu",    "time",
+                                          "period", "event",  "trace", "addr",   "ip",
+                                          "sym",    "symoff", "dso",   "srcline"};
 
 static int refuse_field(const char *word, struct error *err)
 {
     AUTO_FREE struct buffer names = {0};
 
-    for (size_t i = 0; i < COUNT_OF(specs); i++)
-        buffer_print(&names, "%s%s", i ? ", " : "", specs[i].name);
+    for (size_t i = 0; i < COUNT_OF(field_names); i++)
+        buffer_print(&names, "%s%s", i ? ", " : "", field_names[i]);
     error_usage(err, "--fields does not know '%s'", word);
     return error_remedy(err, "It takes %s.", buffer_text(&names));
 }
 
 static unsigned field_named(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(specs); i++) {
-        if (strcasecmp(name, specs[i].name) == 0)
+    for (size_t i = 0; i < COUNT_OF(field_names); i++) {
+        if (strcasecmp(name, field_names[i]) == 0)
             return 1U << i;
     }
     return 0;
@@ -86,7 +70,7 @@ int script_fields_parse(struct script_fields *fields, const char *text, struct e
     return status;
 }
 
-bool script_fields_name(const struct script_fields *fields, enum script_field field)
+bool script_fields_asks_for(const struct script_fields *fields, enum script_field field)
 {
     unsigned named = 0;
 
@@ -97,13 +81,11 @@ bool script_fields_name(const struct script_fields *fields, enum script_field fi
 
 static unsigned fields_lacking(const struct capture_event *event)
 {
-    unsigned lacking = 0;
+    uint64_t sampled = event->attr.sample_type;
 
-    for (size_t i = 0; i < COUNT_OF(specs); i++) {
-        if (specs[i].needed_sample_type & ~event->attr.sample_type)
-            lacking |= 1U << i;
-    }
-    return lacking;
+    return (sampled & PERF_SAMPLE_CPU ? 0 : SCRIPT_CPU) |
+           (sampled & PERF_SAMPLE_TIME ? 0 : SCRIPT_TIME) |
+           (sampled & PERF_SAMPLE_ADDR ? 0 : SCRIPT_ADDR);
 }
 
 int script_fields_check(const struct script_fields *fields, const struct capture *capture,
@@ -113,10 +95,10 @@ int script_fields_check(const struct script_fields *fields, const struct capture
 
     vec_each (event, &capture->events)
         lacking &= fields_lacking(*event);
-    for (size_t i = 0; i < COUNT_OF(specs); i++) {
-        if (lacking & 1U << i && script_fields_name(fields, 1U << i)) {
+    for (size_t i = 0; i < COUNT_OF(field_names); i++) {
+        if (lacking & 1U << i && script_fields_asks_for(fields, 1U << i)) {
             error_set(err, ENODATA, "the capture's samples do not have the field '%s'",
-                      specs[i].name);
+                      field_names[i]);
             return error_remedy(err, "Leave it out of --fields.");
         }
     }

@@ -41,7 +41,7 @@ struct script_fields {
 int script_fields_parse(struct script_fields *fields, const char *text, struct error *err);
 
 /* Whether -F named `field`, for any kind of event. */
-bool script_fields_name(const struct script_fields *fields, enum script_field field);
+bool script_fields_asks_for(const struct script_fields *fields, enum script_field field);
 
 /* Fails if -F named cpu, time or addr, and no event of the capture records that field. */
 int script_fields_check(const struct script_fields *fields, const struct capture *capture,

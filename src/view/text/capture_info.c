@@ -284,3 +284,24 @@ void capture_info_print(const struct capture_info *info, bool verbose, FILE *out
     if (replay_totals(replay)->samples || capture_is_of_calls(&replay->capture))
         next_command_print(out, "Next: ", next_command_reader(replay), replay, "");
 }
+
+void capture_print_header(const struct capture *capture, FILE *out)
+{
+    static const char *const facts[][2] = {
+        {"hostname", FACT_HOSTNAME},       {"os release", FACT_KERNEL},
+        {"recorder", FACT_RECORDER},       {"arch", FACT_ARCH},
+        {"nrcpus online", FACT_CPU_COUNT}, {"cpudesc", FACT_CPU},
+        {"cmdline", FACT_COMMAND_LINE},
+    };
+
+    fputs("# ========\n", out);
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        const char *value = capture_fact(capture, facts[i][1]);
+
+        if (value)
+            text_print_line(out, "# %s : %s", facts[i][0], value);
+    }
+    vec_each (event, &capture->events)
+        text_print_line(out, "# event : name = %s", (*event)->name);
+    fputs("# ========\n#\n", out);
+}

@@ -1,4 +1,4 @@
-/* The output of `info`, as text or JSON. The replay must have run to its end. */
+/* Describes a capture: the output of `info`, as text or JSON, and --header. */
 #pragma once
 
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include "profile/module_usage.h"
 
 struct capture_info {
-    const struct replay *replay;
+    const struct replay *replay; /* it must have run to its end */
     const struct profile *profile;
     module_usage_vec modules; /* the caller fills it with module_usage_list, and frees it */
 };
@@ -28,3 +28,6 @@ const struct capture_event *capture_info_event(const struct capture_info *info,
 
 /* How an event's stacks were recorded: "unwound" from a copy, the kernel's "chain", or "none". */
 const char *capture_info_stack_kind(const struct capture_event *event);
+
+/* Prints perf's --header: '#' lines about the board and the events. */
+void capture_print_header(const struct capture *capture, FILE *out);

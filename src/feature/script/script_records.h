@@ -1,7 +1,5 @@
-/* Formats the header and the non-sample records that `script` can show, in perf's wording. */
+/* Formats the non-sample records that `script` can show, in perf's wording. */
 #pragma once
-
-#include <stdio.h>
 
 #include "capture/format/record.h"
 
@@ -16,6 +14,3 @@ bool script_record_is_shown(const struct shown_records *shown, const struct reco
 
 /* Appends a record that script_record_is_shown accepts, without a newline. */
 void script_record_append(const struct record *record, struct buffer *text);
-
-/* Prints '#' lines about the board and the events. */
-void script_header_print(const struct capture *capture, FILE *out);

@@ -1,4 +1,4 @@
-#include "view/text/script_records.h"
+#include "feature/script/script_records.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -92,27 +92,4 @@ void script_record_append(const struct record *record, struct buffer *text)
     default:
         append_switch(record, text);
     }
-}
-
-static void print_comment(const char *label, const char *value, FILE *out)
-{
-    if (value)
-        text_print_line(out, "# %s%s", label, value);
-}
-
-void script_header_print(const struct capture *capture, FILE *out)
-{
-    static const char *const facts[][2] = {
-        {"hostname : ", FACT_HOSTNAME},       {"os release : ", FACT_KERNEL},
-        {"recorder : ", FACT_RECORDER},       {"arch : ", FACT_ARCH},
-        {"nrcpus online : ", FACT_CPU_COUNT}, {"cpudesc : ", FACT_CPU},
-        {"cmdline : ", FACT_COMMAND_LINE},
-    };
-
-    fputs("# ========\n", out);
-    for (size_t i = 0; i < COUNT_OF(facts); i++)
-        print_comment(facts[i][0], capture_fact(capture, facts[i][1]), out);
-    vec_each (event, &capture->events)
-        print_comment("event : name = ", (*event)->name, out);
-    fputs("# ========\n#\n", out);
 }
