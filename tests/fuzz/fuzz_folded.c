@@ -25,7 +25,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
                                     .title = "",
                                     .subtitle = "",
                                     .unit = &weight_units[choice / 4 % UNIT_COUNT],
-                                    .width = FLAME_USUAL_WIDTH,
                                     .is_comparison = choice & 1,
                                     .compares_amounts = choice & 2};
 

@@ -1,11 +1,10 @@
 #include "feature/flamegraph/flame_source.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io/file.h"
+#include "base/io/memory_file.h"
 #include "base/number.h"
 #include "feature/flamegraph/folded_text.h"
 
@@ -38,7 +37,7 @@ void flame_source_close(struct flame_source *source)
 /* The capture reader takes a path, so what was read of a stream becomes standard input again. */
 static int replace_standard_input(struct buffer *contents, struct error *err)
 {
-    int fd = memfd_create("capture", MFD_CLOEXEC);
+    int fd = memory_file_create("capture");
     int status = fd < 0 ? -errno : file_write_all(fd, contents->bytes, contents->size);
 
     if (!status && (lseek(fd, 0, SEEK_SET) < 0 || dup2(fd, STDIN_FILENO) < 0))

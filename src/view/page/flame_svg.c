@@ -10,6 +10,7 @@
 
 /* In pixels. The script reads those that it needs from the drawing. */
 enum {
+    USUAL_WIDTH = 1200,
     MARGIN = 16,
     HEADER_HEIGHT = 92,
     ROW_HEIGHT = 19,
@@ -21,6 +22,9 @@ enum {
 };
 #define COLUMN_WIDTH 7.25 /* of the 12-pixel monospace font */
 #define TITLE_COLUMN_WIDTH 11.0
+
+#define MOST_FRAMES 30000    /* beyond this many frames, the narrowest are not drawn */
+#define MOST_OMITTED 2000000 /* if more frames are undrawn, search sees only the drawn */
 
 /* A node's place, as fractions of the whole width. */
 struct box {
@@ -36,6 +40,7 @@ struct drawing {
     const struct flame_picture *picture;
     const struct flame_tree *tree;
     FILE *out;
+    unsigned width;
     struct box *boxes; /* by node */
     uint32_t *order;
     size_t omitted;       /* frames that are not drawn */
@@ -43,6 +48,13 @@ struct drawing {
     uint32_t depth;
     bool has_kind[CODE_KIND_COUNT];
 };
+
+static const struct flame_label *label_of(const struct flame_tree *tree, uint32_t node)
+{
+    static const struct flame_label root = {.name = "all", .module = "", .kind = CODE_THREAD};
+
+    return node ? &tree->labels.items[tree->nodes.items[node].step >> STEP_LABEL_SHIFT] : &root;
+}
 
 static double share(const struct drawing *drawing, double weight, enum flame_side side)
 {
@@ -120,18 +132,16 @@ static void choose_frames(struct drawing *drawing)
         if (drawing->boxes[id].width > 0)
             ranked[count++] = id;
     }
-    if (count > FLAME_MOST_FRAMES) {
+    if (count > MOST_FRAMES) {
         qsort_r(ranked, count, sizeof(*ranked), compare_widths, drawing);
-        drawing->omitted = count - FLAME_MOST_FRAMES;
-        drawing->omitted_width = drawing->boxes[ranked[FLAME_MOST_FRAMES]].width;
+        drawing->omitted = count - MOST_FRAMES;
+        drawing->omitted_width = drawing->boxes[ranked[MOST_FRAMES]].width;
     }
     drawing->boxes[0].is_drawn = true;
     for (size_t i = 0; i < count - drawing->omitted; i++) {
-        const struct flame_node *node = &tree->nodes.items[ranked[i]];
-
         drawing->boxes[ranked[i]].is_drawn = true;
-        drawing->depth = MAX(drawing->depth, node->depth);
-        drawing->has_kind[tree->labels.items[node->step >> STEP_LABEL_SHIFT].kind] = true;
+        drawing->depth = MAX(drawing->depth, tree->nodes.items[ranked[i]].depth);
+        drawing->has_kind[label_of(tree, ranked[i])->kind] = true;
     }
 }
 
@@ -228,12 +238,10 @@ static uint32_t frame_colour(const struct drawing *drawing, const struct box *bo
 
 static void print_frame(const struct drawing *drawing, uint32_t id)
 {
-    static const struct flame_label whole = {.name = "all", .module = "", .kind = CODE_THREAD};
     const struct flame_node *node = &drawing->tree->nodes.items[id];
-    const struct flame_label *label =
-        id ? &drawing->tree->labels.items[node->step >> STEP_LABEL_SHIFT] : &whole;
+    const struct flame_label *label = label_of(drawing->tree, id);
     const struct box *box = &drawing->boxes[id];
-    double span = drawing->picture->width - 2 * MARGIN;
+    double span = drawing->width - 2 * MARGIN;
     double x = MARGIN + box->left * span, width = box->width * span;
     unsigned y =
         HEADER_HEIGHT +
@@ -266,16 +274,16 @@ static void print_omitted(const struct drawing *drawing)
 
     fputs("<metadata id=\"omitted\">", out);
     for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct flame_node *node = &tree->nodes.items[drawing->order[i]];
-        const struct box *box = &drawing->boxes[drawing->order[i]];
+        uint32_t id = drawing->order[i];
+        const struct box *box = &drawing->boxes[id];
 
         drawn += box->is_drawn;
         if (box->is_drawn)
             continue;
         if (announced != drawn)
             fprintf(out, "%zu\n", announced = drawn);
-        fprintf(out, "%u %u", node->depth,
-                intern_string(&names, tree->labels.items[node->step >> STEP_LABEL_SHIFT].name));
+        fprintf(out, "%u %u", tree->nodes.items[id].depth,
+                intern_string(&names, label_of(tree, id)->name));
         if (box->width != width)
             fprintf(out, " %.8g", width = box->width);
         fputc('\n', out);
@@ -302,7 +310,7 @@ static void print_caption(const struct drawing *drawing, const char *id, double 
                           const char *text)
 {
     bool is_title = strcmp(id, "title") == 0;
-    double room = drawing->picture->width - MARGIN - x;
+    double room = drawing->width - MARGIN - x;
     FILE *out = drawing->out;
 
     fputs("<g class=\"caption\"><title>", out);
@@ -369,22 +377,22 @@ static void print_document(const struct drawing *drawing)
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" "
             "viewBox=\"0 0 %u %u\">\n<title>",
-            picture->width, height, picture->width, height);
+            drawing->width, height, drawing->width, height);
     markup_print(out, picture->title);
     fprintf(out, "</title>\n<style><![CDATA[\n%s]]></style>\n", markup_asset("flame_svg.css"));
     fputs("<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n", out);
     fprintf(out,
             "<g id=\"frames\" data-margin=\"%d\" data-inset=\"%d\" data-column=\"%g\"%s%s%s%s>\n",
-            MARGIN, TEXT_INSET, COLUMN_WIDTH, picture->fills_window ? " data-fills=\"\"" : "",
+            MARGIN, TEXT_INSET, COLUMN_WIDTH, picture->width ? "" : " data-fills=\"\"",
             picture->hangs_down ? " data-hangs=\"\"" : "",
             picture->is_comparison ? " data-comparison=\"\"" : "",
-            drawing->omitted > FLAME_MOST_OMITTED ? " data-partial=\"\"" : "");
+            drawing->omitted > MOST_OMITTED ? " data-partial=\"\"" : "");
     for (size_t i = 0; i < drawing->tree->nodes.count; i++) {
         if (drawing->boxes[drawing->order[i]].is_drawn)
             print_frame(drawing, drawing->order[i]);
     }
     fputs("</g>\n", out);
-    if (drawing->omitted && drawing->omitted <= FLAME_MOST_OMITTED)
+    if (drawing->omitted && drawing->omitted <= MOST_OMITTED)
         print_omitted(drawing);
     print_header(drawing);
     fprintf(out, "<script><![CDATA[\n%s%s]]></script>\n</svg>\n", markup_asset("search.js"),
@@ -397,6 +405,7 @@ void flame_svg_write(const struct flame_picture *picture, FILE *out)
         .picture = picture,
         .tree = picture->tree,
         .out = out,
+        .width = picture->width ?: USUAL_WIDTH,
         .boxes = memory_alloc(picture->tree->nodes.count, sizeof(struct box)),
         .order = flame_tree_order(picture->tree),
     };
