@@ -1,23 +1,5 @@
 #include "view/listing.h"
 
-#include "base/text.h"
-
-void listing_add_text(struct listing *listing, const char *text)
-{
-    AUTO_FREE char *copy = string_copy(text);
-
-    for (char *rest = copy; rest && *rest;) {
-        const char *line = strsep(&rest, "\n");
-
-        if (*line == '#')
-            line += line[1] == ' ' ? 2 : 1;
-        if (*line || (listing->lines.count && *vec_last(&listing->lines)->parts[1].text))
-            vec_push(&listing->lines,
-                     (struct listing_line){
-                         .parts = {{.text = " "}, {.text = text_clean(&listing->arena, line)}}});
-    }
-}
-
 void listing_line_print(const struct listing_line *line, FILE *out)
 {
     for (const struct coloured_text *part = line->parts;

@@ -36,9 +36,6 @@ struct listing {
     struct arena arena;
 };
 
-/* Appends clean copies of the lines of `text`, without a leading "# " or repeated blank lines. */
-void listing_add_text(struct listing *listing, const char *text);
-
 void listing_line_print(const struct listing_line *line, FILE *out);
 
 void listing_free(struct listing *listing);

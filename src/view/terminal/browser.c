@@ -149,7 +149,7 @@ static void draw(struct view *view, struct screen *screen)
     if (live && live->headline.parts[0].text) {
         screen_new_row(screen, false, 0);
         screen_put_spaces(screen, 1);
-        screen_put_parts(screen, live->headline.parts);
+        screen_put_line(screen, &live->headline);
     }
     notes_draw_warning(&browser->options.notes, screen);
     draw_zoom(browser, screen);

@@ -26,7 +26,7 @@ void pager_draw(struct view *view, struct screen *screen)
         bool is_marked = pager->has_cursor || scroller->search[0];
 
         screen_new_row(screen, is_marked && i == scroller->cursor, scroller->shift);
-        screen_put_parts(screen, listing->lines.items[i].parts);
+        screen_put_line(screen, &listing->lines.items[i]);
     }
     if (!pager->has_cursor && !scroller->search[0] && end)
         scroller->cursor = end - 1;
@@ -84,6 +84,23 @@ static void destroy(struct view *view)
     free(view);
 }
 
+/* Appends clean copies of the lines of `text`, without a leading "# " or repeated blank lines. */
+static void add_lines(struct listing *listing, const char *text)
+{
+    AUTO_FREE char *copy = string_copy(text);
+
+    for (char *rest = copy; rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+
+        if (*line == '#')
+            line += line[1] == ' ' ? 2 : 1;
+        if (*line || (listing->lines.count && *vec_last(&listing->lines)->parts[1].text))
+            vec_push(&listing->lines,
+                     (struct listing_line){
+                         .parts = {{.text = " "}, {.text = text_clean(&listing->arena, line)}}});
+    }
+}
+
 void pager_show(struct screen *screen, const char *title, const char *text)
 {
     struct pager *pager = memory_alloc(1, sizeof(*pager));
@@ -91,6 +108,6 @@ void pager_show(struct screen *screen, const char *title, const char *text)
     pager->view = (struct view){pager_draw, pager_press, destroy, NULL};
     pager->hints = "q back  Up Down scroll  / search";
     pager->listing.title = arena_string(&pager->listing.arena, title);
-    listing_add_text(&pager->listing, text);
+    add_lines(&pager->listing, text);
     screen_push(screen, &pager->view);
 }

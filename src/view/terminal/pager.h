@@ -14,6 +14,6 @@ struct pager {
 /* Opens a pager with a copy of `text` on top of the current view. `title` must be clean. */
 void pager_show(struct screen *screen, const char *title, const char *text);
 
-/* For a view whose first member is a pager. It must set `hints` and the listing's `title`. */
+/* Methods for a view whose first member is a pager, with `hints` and the listing's `title` set. */
 void pager_draw(struct view *view, struct screen *screen);
 bool pager_press(struct view *view, struct screen *screen, int key);

@@ -6,6 +6,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "kernel/signals.h"
+
 enum {
     MESSAGE_ROWS = 6
 };
@@ -129,10 +131,10 @@ void screen_put(struct screen *screen, enum colour colour, const char *clean)
     put_bytes(screen, colour, clean, strlen(clean));
 }
 
-void screen_put_parts(struct screen *screen, const struct coloured_text *parts)
+void screen_put_line(struct screen *screen, const struct listing_line *line)
 {
-    for (size_t i = 0; i < LINE_PARTS && parts[i].text; i++)
-        screen_put(screen, parts[i].colour, parts[i].text);
+    for (size_t i = 0; i < LINE_PARTS && line->parts[i].text; i++)
+        screen_put(screen, line->parts[i].colour, line->parts[i].text);
 }
 
 void screen_put_spaces(struct screen *screen, size_t count)

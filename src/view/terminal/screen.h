@@ -5,7 +5,6 @@
 #pragma once
 
 #include "base/text.h"
-#include "kernel/signals.h"
 #include "view/listing.h"
 #include "view/terminal/terminal.h"
 
@@ -62,6 +61,7 @@ int screen_run(struct view *view, struct error *err);
 /* The functions below are for the views' own methods. */
 
 void screen_push(struct screen *screen, struct view *view); /* takes ownership of `view` */
+
 /* These add a sentence to `message`. */
 #define screen_tell(screen, ...) text_add_sentence(&(screen)->message, __VA_ARGS__)
 void screen_tell_error(struct screen *screen, const struct error *err);
@@ -71,7 +71,7 @@ void screen_new_row(struct screen *screen, bool is_reversed, size_t shift);
 
 /* These add to the current row. Text past the right edge is dropped. */
 void screen_put(struct screen *screen, enum colour colour, const char *clean);
-void screen_put_parts(struct screen *screen, const struct coloured_text *parts);
+void screen_put_line(struct screen *screen, const struct listing_line *line);
 void screen_put_spaces(struct screen *screen, size_t count);
 
 /* Pads to `width` columns, right-aligned if `is_number`. Longer text is cut and ends in ~. */
