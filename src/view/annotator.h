@@ -5,7 +5,6 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "view/listing.h"
 
 struct listing_request {
     const struct profile *profile;

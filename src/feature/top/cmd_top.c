@@ -150,15 +150,14 @@ static void close_top(struct top *top)
     arena_free(&top->arena);
 }
 
-static void print_report(const struct top *top, struct top_snapshot snapshot, uint32_t series,
-                         struct profile *profile)
+static void print_report(struct top *top, struct top_snapshot snapshot, uint32_t series)
 {
     const struct top_settings *settings = top->settings;
     struct report_options options = top->options;
     AUTO_FREE_WITH(report_free) struct report report;
 
     options.histogram.series = series;
-    report_build(&report, profile, &top->source.capture, &options);
+    report_build(&report, &top->live.shown, &top->source.capture, &options);
     if (settings->entries && settings->entries < report.histogram.ranked.count)
         report.histogram.ranked.count = (size_t)settings->entries;
     snapshot.report = &report;
@@ -173,7 +172,6 @@ static int refresh(struct top *top, struct error *err)
     const struct top_settings *settings = top->settings;
     const struct figures *figures = top->meter ? meter_read(top->meter) : NULL;
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    struct profile *shown = &top->live.shown;
 
     top->refresh_due_ns =
         MAX(top->refresh_due_ns + settings->delay_ns, now + settings->delay_ns / 2);
@@ -189,12 +187,15 @@ static int refresh(struct top *top, struct error *err)
         return 0;
     }
 
-    struct top_snapshot snapshot = {NULL,    &top->source, &top->live.quality,
-                                    figures, top->title,   now - top->start_ns};
+    struct top_snapshot snapshot = {.source = &top->source,
+                                    .quality = &top->live.quality,
+                                    .figures = figures,
+                                    .target = top->title,
+                                    .elapsed_ns = now - top->start_ns};
     bool has_one_table = top->options.is_side_by_side || settings->format == FORMAT_JSON;
 
-    for (uint32_t series = 0; series < (has_one_table ? 1 : shown->series.count); series++)
-        print_report(top, snapshot, series, shown);
+    for (uint32_t series = 0; series < (has_one_table ? 1 : top->live.shown.series.count); series++)
+        print_report(top, snapshot, series);
     return output_close(stdout, NULL, err);
 }
 

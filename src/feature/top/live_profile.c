@@ -4,6 +4,7 @@
 
 enum {
     FULL_STRENGTH = 256, /* so that a weight of one can fade */
+    HALF_LIVES_KEPT = 4, /* an interval is dropped once it is this many half-lives old */
     SPARE_STACKS = 4096
 };
 

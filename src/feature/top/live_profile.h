@@ -5,10 +5,6 @@
 #include "record/source.h"
 #include "unwind/quality.h"
 
-enum {
-    HALF_LIVES_KEPT = 4 /* an interval is dropped once it is this many half-lives old */
-};
-
 /* The samples between two refreshes. */
 struct live_interval {
     struct profile profile;

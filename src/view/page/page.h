@@ -6,7 +6,6 @@
 #include "base/io/json.h"
 #include "count/result.h"
 #include "profile/heap/heap_profile.h"
-#include "profile/host/flame_tree.h"
 
 struct page {
     struct replay *replay;

@@ -7,6 +7,8 @@
 #include "view/report.h"
 #include "view/text/host/layout_views.h"
 
+#define BLIND_CODE_IN "unknown: code without debug information in "
+
 enum {
     MOST_COLD_ROWS = 8, /* a longer run of cold fields is folded, unless the type was named */
     TYPE_WIDTH = 32,
@@ -177,12 +179,12 @@ static void print_picture(const struct data_profile *data, const struct type_use
 }
 
 static void add_remainder(struct table *table, const struct data_profile *data, double weight,
-                          const char *format, const char *name)
+                          const char *what)
 {
     if (data_share(data, weight) < 0.00005)
         return;
     table_text(table, format_share(data_share(data, weight)).text);
-    table_cell(table, format, name);
+    table_text(table, what);
 }
 
 static void print_remainder(const struct data_profile *data, double other_types, FILE *out)
@@ -191,21 +193,19 @@ static void print_remainder(const struct data_profile *data, double other_types,
     double blind = data->blind;
 
     table_columns(&table, ">|<");
-    add_remainder(&table, data, other_types, "%s", "other types");
-    add_remainder(&table, data, data->stack, "%s",
-                  "the stack: saved registers and local variables");
-    add_remainder(&table, data, data->constant, "%s", "constants, jump tables and the GOT");
-    add_remainder(&table, data, data->no_access, "%s", "not near any load or store");
-    add_remainder(&table, data, data->unresolved, "%s", "unknown: no type leads to the access");
+    add_remainder(&table, data, other_types, "other types");
+    add_remainder(&table, data, data->stack, "the stack: saved registers and local variables");
+    add_remainder(&table, data, data->constant, "constants, jump tables and the GOT");
+    add_remainder(&table, data, data->no_access, "not near any load or store");
+    add_remainder(&table, data, data->unresolved, "unknown: no type leads to the access");
     for (size_t i = 0; i < MIN(data->blind_modules.count, BLIND_MODULES_SHOWN); i++) {
         const struct blind_module *module = &data->blind_modules.items[i];
 
-        add_remainder(&table, data, module->weight, "unknown: code without debug information in %s",
-                      module->module->name);
+        add_remainder(&table, data, module->weight,
+                      arena_format(&table.arena, BLIND_CODE_IN "%s", module->module->name));
         blind -= module->weight;
     }
-    add_remainder(&table, data, blind, "unknown: code without debug information in %s",
-                  "other modules");
+    add_remainder(&table, data, blind, BLIND_CODE_IN "other modules");
     if (!table_row_count(&table))
         return;
     fputs("The rest:\n", out);
