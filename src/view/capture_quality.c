@@ -25,7 +25,7 @@ void quality_print_stacks(FILE *out, const char *prefix, const struct stack_qual
         return;
     fprintf(out, "%s%s %s in %s: %s.\n", prefix, format_count(stop.stacks).text,
             stop.stacks == 1 ? "stops" : "stop", stop.module->name, stop.cause);
-    /* A stray stack in a hundred calls for no action. */
+    /* Under 1% of the stacks is too few to need a remedy. */
     if (stop.remedy && stop.remedy[0] && share_of(stop.stacks, quality->stacks) >= 0.01)
         fprintf(out, "%s%s\n", prefix, stop.remedy);
 }

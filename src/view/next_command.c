@@ -56,7 +56,7 @@ void next_command_add_input(struct buffer *line, const char *path,
     next_command_add(line, "--vmlinux", sources->vmlinux);
 }
 
-void next_command_append(struct buffer *line, const char *command, const struct replay *replay)
+void next_command_start(struct buffer *line, const char *command, const struct replay *replay)
 {
     const struct symbol_sources *sources = &replay->options->sources;
 
@@ -93,7 +93,7 @@ void next_command_print(FILE *out, const char *lead, const char *command,
     /* A pipe cannot be read again. */
     if (strcmp(replay->path, "-") == 0 || stat(replay->path, &file) < 0 || !S_ISREG(file.st_mode))
         return;
-    next_command_append(&line, command, replay);
+    next_command_start(&line, command, replay);
     fprintf(out, "%s%s%s\n", lead, buffer_text(&line), rest);
 }
 
@@ -102,7 +102,7 @@ int next_command_remedy(struct error *err, const char *lead, const char *command
 {
     AUTO_FREE struct buffer line = {0};
 
-    next_command_append(&line, command, replay);
+    next_command_start(&line, command, replay);
     return error_remedy(err, "%s%s", lead, buffer_text(&line));
 }
 
@@ -133,14 +133,14 @@ bool next_command_can_annotate(const struct function *function)
     return function->is_named && function->module->kind == MODULE_FILE;
 }
 
-void next_command_print_annotate(FILE *out, const char *lead, const char *colon,
+void next_command_print_annotate(FILE *out, const char *lead, const char *separator,
                                  const struct replay *replay, const struct profile *profile,
                                  const struct series *series, struct module *module,
                                  const char *name)
 {
     bool has_code = symbolizer_files(replay->symbolizer, module)->binary;
     AUTO_FREE char *heading =
-        string_format("%s%s%s", lead, has_code ? "" : ", add --symbols DIR to", colon);
+        string_format("%s%s%s", lead, has_code ? "" : ", add --symbols DIR to", separator);
     AUTO_FREE struct buffer rest = {0};
 
     if (series != profile->series.items)

@@ -20,13 +20,13 @@ void next_command_add_input(struct buffer *line, const char *path,
  * Appends `command`, such as "report", and the replay's input options. The name of the running
  * program goes first, unless `command` starts with "perch".
  */
-void next_command_append(struct buffer *line, const char *command, const struct replay *replay);
+void next_command_start(struct buffer *line, const char *command, const struct replay *replay);
 
-/* Appends the filters that the replay was opened with. next_command_append leaves them out. */
+/* Appends the filters that the replay was opened with. next_command_start leaves them out. */
 void next_command_add_filters(struct buffer *line, const struct replay *replay);
 
 /*
- * Prints `lead`, the text of next_command_append, `rest` and a newline. `rest` is "", or is quoted
+ * Prints `lead`, the text of next_command_start, `rest` and a newline. `rest` is "", or is quoted
  * and starts with a space. Prints nothing unless the capture is a regular file.
  */
 void next_command_print(FILE *out, const char *lead, const char *command,
@@ -39,7 +39,7 @@ int next_command_remedy(struct error *err, const char *lead, const char *command
 /* `remote` sets this on the board, to the words that its user types in place of `perch`. */
 #define NEXT_COMMAND_REMOTE_VARIABLE "PERCH_TYPED_AS"
 
-/* Prints `lead`, `line` and a newline. The variable above, if set, replaces `line`'s "perch". */
+/* For a command to run on the board. The variable above, if set, replaces `line`'s "perch". */
 void next_command_print_measurement(FILE *out, const char *lead, const char *line);
 
 /* The command that reads this kind of capture: "report", "heap report" and so on. */
@@ -49,10 +49,10 @@ const char *next_command_reader(const struct replay *replay);
 bool next_command_can_annotate(const struct function *function);
 
 /*
- * Prints `lead`, such as "To see why", then `colon`, then the command that annotates function
- * `name`. If the binary of `module` was not found, a reminder of --symbols follows `lead`.
+ * Prints `lead`, such as "To see why", then `separator`, then the command that annotates function
+ * `name` with the same filters. If `module` has no binary, a hint of --symbols follows `lead`.
  */
-void next_command_print_annotate(FILE *out, const char *lead, const char *colon,
+void next_command_print_annotate(FILE *out, const char *lead, const char *separator,
                                  const struct replay *replay, const struct profile *profile,
                                  const struct series *series, struct module *module,
                                  const char *name);

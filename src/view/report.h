@@ -62,7 +62,7 @@ void report_build(struct report *report, struct profile *profile, const struct c
 
 void report_free(struct report *report);
 
-/* Returns `options.histogram.series`, which ranks the entries unless `is_side_by_side`. */
+/* The chosen series, which ranks the entries unless `is_side_by_side`. */
 const struct series *report_series(const struct report *report);
 
 /* `weight` over the series' total, which includes filtered-out samples unless `is_relative`. */

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 
-/* A side is worse named if this share of a module lacks names, and this many times the other's. */
+/* A side is worse named if its unnamed share of a module passes both of these limits. */
 #define LEAST_UNNAMED_SHARE 0.01
-#define UNNAMED_RATIO 10
+#define UNNAMED_RATIO 10 /* to the other side's share */
 
 /* One side's frames in a module, by their weight. */
 struct usage {
@@ -43,7 +43,7 @@ struct matcher {
     const struct flame_tree *both;
     struct flame_tree *matched;
     struct label_facts *labels;      /* by label of `both` */
-    VEC(struct module_pair) modules; /* the first stands for none; its `has_inlines`, for any */
+    VEC(struct module_pair) modules; /* [0] is no module, but its `has_inlines` covers all */
     struct map sides_of_name;        /* a bit for each side */
     struct map sides_of_call;        /* by the names of caller and callee */
     uint8_t *sides_of_node;
@@ -74,7 +74,7 @@ static uint64_t call_key(const struct matcher *matcher, uint32_t node)
                     name_of(matcher, node));
 }
 
-/* libc.so.6 and libc-2.31.so both start with the same 4 bytes. */
+/* The length of a module's name before its version: 4 for libc.so.6 and for libc-2.31.so. */
 static size_t unversioned_length(const char *name)
 {
     const char *suffix = strstr(name, ".so"), *dash = strrchr(name, '-');

@@ -4,9 +4,8 @@
 #include "profile/host/flame_tree.h"
 
 /*
- * Fills `matched`, a tree fresh from flame_tree_init, in which frames are identified by name alone.
- * `both` must have `tells_builds_apart`, not `is_inverted`, and have had flame_tree_shorten. An
- * offset in another build, or a name that the other side cannot resolve, is renamed to its module,
- * such as [libc.so.6]. Pass `has_folded_text` if either side was such text, which has no modules.
+ * Copies `both` into `matched`, an empty tree, and pairs the two sides' frames by name. A frame
+ * that only one side can name takes its module's name, such as [libc.so.6]. Build `both` with
+ * `tells_builds_apart` and without `is_inverted`, and call flame_tree_shorten on it first.
  */
 void flame_match(const struct flame_tree *both, bool has_folded_text, struct flame_tree *matched);

@@ -260,7 +260,7 @@ static int watch(struct top *top, struct error *err)
     if (status == SINK_NO_MEMORY)
         return error_set(err, ENOMEM, "stopped, because memory is nearly out");
 
-    /* A screen that closes by itself leaves its last table behind, as text. */
+    /* The browser's last table is printed as text only if the target has ended. */
     if (top->browser && loop.end != LOOP_END_TARGET)
         return status;
     top->browser = NULL;

@@ -21,7 +21,7 @@ struct listing_line top_headline(const struct figures *figures, struct arena *ar
     vec_each (figure, &figures->metrics) {
         const char *rating = figure->rating.word;
 
-        /* The same counts give other metrics, for which 80 columns have no room. */
+        /* The meter derives more metrics than fit in 80 columns. */
         if (figure->status == FIGURE_UNSUPPORTED ||
             !strstr(HEADLINE_METRICS ",ghz", figure->name) || part == line.parts + LINE_PARTS)
             continue;

@@ -255,7 +255,7 @@ static int compare_costs(const void *left_cost, const void *right_cost)
            ?: COMPARE(left->line, right->line)    ?: COMPARE(left->callee, right->callee);
 }
 
-/* An event's short name is one word that starts with a letter, and no other has it. */
+/* Makes an event's short name, which must be one unique word that starts with a letter. */
 static const char *add_event_name(struct intern *names, const char *name, const char *suffix)
 {
     AUTO_FREE struct buffer word = {0};

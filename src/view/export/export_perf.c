@@ -61,7 +61,7 @@ static int put_record(void *context, struct error *err)
     struct record record = replay->record;
 
     exporter->has_hardware_trace |= record.type == PERF_RECORD_AUX;
-    /* perf stops at another recorder's own kinds. */
+    /* perf stops reading at a type of record that it does not know. */
     if (record.type >= RECORD_ATTR || record.event->index >= exporter->plain.events.count)
         return 0;
     exporter->bytes.size = 0;
@@ -69,7 +69,7 @@ static int put_record(void *context, struct error *err)
         struct delivery sample = {&record, &replay->machine, replay->thread, replay_unwind(replay)};
 
         unwinder_flatten(replay->unwinder, &sample.stack, &record);
-        /* They are written only if the plain event still has them. */
+        /* The registers are written only if the plain event still samples them. */
         record.sample.registers_abi = replay->record.sample.registers_abi;
         record.sample.registers = replay->record.sample.registers;
         names_encode_new(&exporter->names, &sample, &exporter->bytes);

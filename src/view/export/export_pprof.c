@@ -56,7 +56,7 @@ enum inner_field {
 };
 
 /*
- * A profile holds offsets, not each process's addresses, so every file is given a place of its own.
+ * A profile holds offsets, not each process's addresses, so each file gets its own address range.
  * pprof merges mappings of one build-id and size, so the size is the same in every export.
  */
 #define MAPPING_SIZE (1ULL << 32)
@@ -117,7 +117,7 @@ static void put_value_type(struct pprof *pprof, unsigned field, const char *type
     put_part(&pprof->profile, field, &pprof->message);
 }
 
-/* Fleet stores know a profile's types by the names that Go gives them. */
+/* Pyroscope and Parca know a profile's types by the names that Go gives them. */
 static const char *type_name(const struct export_source *source, size_t column)
 {
     const struct series *series = export_series(source, column);

@@ -249,7 +249,7 @@ static void write_sample(struct timeline *timeline)
     end_with_arguments(timeline);
 }
 
-/* A slow call is marked with its stack, also where the timeline has been cut. */
+/* A slow call gets an instant with its stack, even if it came after the timeline was cut. */
 static void write_timed_calls(struct timeline *timeline, enum call_event event)
 {
     struct replay *replay = timeline->replay;

@@ -185,7 +185,7 @@ static void print_change(const struct drawing *drawing, const struct box *box)
         fprintf(drawing->out, "\nchange %+.2f points", 100 * (after - before));
 }
 
-/* The first line is the name, which the script searches and fits. */
+/* The script takes the frame's name from the first line. */
 static void print_tooltip(const struct drawing *drawing, uint32_t id,
                           const struct flame_label *label)
 {
@@ -260,9 +260,9 @@ static void print_frame(const struct drawing *drawing, uint32_t id)
 }
 
 /*
- * What a search needs of the frames that are not drawn. A line is one such frame, in the order of
- * the drawn ones: its depth, its name's line in the other list, and its width. The width is left
- * out if it repeats. A line with one number says how many frames were drawn before the next.
+ * Lists the frames that are not drawn, in preorder, so that a search can count them. Each line has
+ * a frame's depth, the index of its name in "names", and its width unless that repeats. A line with
+ * one number says how many drawn frames come before the next line.
  */
 static void print_omitted(const struct drawing *drawing)
 {

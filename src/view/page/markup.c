@@ -84,6 +84,6 @@ const char *code_kind_name(enum code_kind kind)
 
 uint32_t change_colour(double change)
 {
-    /* The power lets a change of a tenth show. */
+    /* The exponent makes even a change of 10% visible. */
     return blend(0xdcdfe4, change > 0 ? 0xf4705f : 0x5c9ff2, pow(fmin(fabs(change), 1), 0.6));
 }

@@ -86,7 +86,7 @@ static void print_data(const struct page *page, struct buffer *numbers, FILE *ou
     }
 }
 
-/* Prints them as gzip, in base64. */
+/* Prints the numbers gzipped, in base64. */
 static void print_numbers(const struct buffer *numbers, FILE *out)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

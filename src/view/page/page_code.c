@@ -61,7 +61,7 @@ static uint32_t row_at(const struct annotation *annotation, uint64_t address)
     return found;
 }
 
-/* Pairs: a sampled site in the symbol, and its row if there is one. */
+/* Writes [SITE, ROW] for each of the symbol's sampled sites, or [SITE] if it has no row. */
 static void write_sites(const struct code_writer *writer, const struct sampled_symbol *sampled,
                         const struct annotation *annotation)
 {
@@ -103,7 +103,7 @@ static void write_symbol(const struct code_writer *writer, const struct annotati
     if (!status && annotation.rows.count > MOST_ROWS) {
         AUTO_FREE struct buffer line = {0};
 
-        next_command_append(&line, "annotate", writer->page->replay);
+        next_command_start(&line, "annotate", writer->page->replay);
         status = error_set(&err, E2BIG, "its %s rows are too many for a page",
                            format_count(annotation.rows.count).text);
         next_command_add(&line, NULL, annotation.name);

@@ -91,7 +91,7 @@ static int compare_samples(const void *left_sample, const void *right_sample)
     return COMPARE(left->time, right->time) ?: COMPARE(left->row, right->row);
 }
 
-/* Times start from a whole second, since a script's numbers cannot hold all of a 64-bit time. */
+/* Times start from a whole second, since a JavaScript number cannot hold a 64-bit time. */
 static void pack_timeline(struct profile *profile, struct json *json, struct buffer *numbers)
 {
     vec_sort(&profile->timeline, compare_samples);

@@ -142,7 +142,7 @@ static void add_entry(struct outline *outline, const struct entry *entry, const 
         is_found = is_found || ((searches_all_columns || order->keys[i] == SORT_SYMBOL) &&
                                 strcasestr(buffer_text(&outline->text), search));
 
-        /* Also in the part of a name that is left out. */
+        /* Search the full name too, since the label may be shortened. */
         is_found =
             is_found || (order->keys[i] == SORT_SYMBOL &&
                          strcasestr(entry_function(&report->histogram, entry)->name, search));

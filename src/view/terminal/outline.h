@@ -32,7 +32,7 @@ struct outline {
  */
 void outline_build(struct outline *outline, const struct report *report, const char *search);
 
-/* Both act at the next build. The second sets the default for entries, and forgets `choices`. */
+/* Both act at the next build. outline_set_all_open sets `opens_entries` and forgets `choices`. */
 void outline_set_open(struct outline *outline, const struct outline_row *row, bool is_open);
 void outline_set_all_open(struct outline *outline, bool is_open);
 

@@ -62,7 +62,7 @@ static void narrow_columns(struct outline_table *table, const struct report *rep
 {
     size_t count = report->columns.count - 1;
 
-    /* Keys go from the left, and figures from the right. The rows' sort figure stays. */
+    /* Narrow keys from the left, and figures from the right. Never hide the first column. */
     for (size_t step = 0; step < count && width_in_use(table, LEAST_FOR_LAST_KEY) > room; step++) {
         size_t i = kind == COLUMN_KEY ? step : count - 1 - step;
 

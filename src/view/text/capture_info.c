@@ -207,7 +207,7 @@ static void print_attempts(const struct module_usage *usage, bool verbose, FILE 
                 files->debug ? "symbols" : "file", absent, plural(absent));
 }
 
-/* A system has dozens of kernel modules, whatever was sampled. */
+/* A capture lists dozens of loaded kernel modules that no sample touches. */
 static bool is_idle_kernel_module(const struct module_usage *usage)
 {
     return usage->module->kind == MODULE_KERNEL_MODULE && !usage->is_in_stacks;

@@ -4,7 +4,7 @@
 #include "base/io/json.h"
 #include "view/report.h"
 
-/* Adds the events, the entries and the hints to the open object. */
+/* Adds the events, metrics, entries and hints to the open object. */
 void report_write_table(const struct report *report, struct json *json);
 
 void report_write_json(const struct report *report, const struct replay *replay, FILE *out);

@@ -66,7 +66,7 @@ size_t stat_brief_select(struct stat_result *brief, const struct stat_result *wh
         vec_each (figure, figures_set(total, is_metric))
             at_rank[rank_of(figure, cycles)]++;
     }
-    /* From here on, how many of each rank are still to be taken. */
+    /* Turn `at_rank` into the number of figures to take from each rank. */
     for (size_t rank = 0; rank <= NO_RANK; rank++) {
         size_t room = rank == NO_RANK || count >= limit ? 0 : limit - count;
 

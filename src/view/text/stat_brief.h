@@ -4,9 +4,8 @@
 #include "count/result.h"
 
 /*
- * Sets *brief to `whole` with at most `limit` main or badly rated figures, and returns their
- * number. ipc, l2_mpki and access_per_instruction are kept even past `limit`. `brief` borrows from
- * `whole`: free it with stat_brief_free only.
+ * Copies `whole` to *brief, keeping up to `limit` main or badly rated figures. ipc, l2_mpki and
+ * access_per_instruction always stay. Returns how many it kept. `brief` borrows from `whole`.
  */
 size_t stat_brief_select(struct stat_result *brief, const struct stat_result *whole, size_t limit);
 void stat_brief_free(struct stat_result *brief);

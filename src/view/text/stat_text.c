@@ -36,7 +36,7 @@ static void append_remark(struct buffer *text, const char *remark)
         buffer_print(text, "%s%s", text->size ? "; " : "", remark);
 }
 
-/* The spread over the runs, and the share of time behind an estimate. */
+/* Appends the spread over the runs, and the share of time that a multiplexed event ran. */
 static void append_doubt(struct buffer *text, const struct figure *figure)
 {
     double spread = figure_spread(figure);
@@ -102,7 +102,7 @@ static void add_columns(struct table *table, const struct stat_result *result)
     table_columns(table, "<|<|<|<");
 }
 
-/* The total, then each cluster's share. */
+/* Adds a cell for the total, then one for each cluster. */
 static void add_values(struct table *table, const struct stat_result *result, bool is_metric,
                        size_t index)
 {
@@ -337,7 +337,7 @@ static void print_heading(const struct stat_result *result, FILE *out)
     text_print_wrapped(out, buffer_text(&board), 0);
 }
 
-/* "Not measured" says that there is no PMU. The remedy need not come with every run. */
+/* A brief result leaves out the note on a missing PMU, since "Not measured" reports that. */
 static bool shows_note(const char *note, enum stat_detail detail)
 {
     return detail != STAT_BRIEF || !text_starts_with(note, NO_PMU_NOTE);

@@ -25,7 +25,7 @@ enum form {
 
 struct trace_expression {
     int form;
-    unsigned height;          /* 0 if no operand depends on the sample */
+    unsigned height;          /* of the tree below it, not counting constants */
     struct trace_value value; /* the constant; or the type of a cast or of a table's values */
     const struct trace_field *field;   /* for FORM_FIELD */
     struct trace_expression *operands; /* the first operand */

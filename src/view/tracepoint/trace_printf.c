@@ -249,9 +249,9 @@ static bool convert(struct trace_print *print, const char **next, struct buffer 
     return true;
 }
 
-bool trace_printf(struct trace_print print, const char *conversions, struct buffer *text)
+bool trace_printf(struct trace_print print, const char *format_string, struct buffer *text)
 {
-    for (const char *next = conversions; *next;) {
+    for (const char *next = format_string; *next;) {
         size_t plain = strcspn(next, "%");
 
         buffer_put(text, next, plain);

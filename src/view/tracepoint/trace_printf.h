@@ -12,8 +12,5 @@ struct trace_print {
     struct arena *arena; /* for temporary strings */
 };
 
-/*
- * Appends text that the caller must clean. `conversions` is the format string. If the arguments do
- * not fit it, this returns false, and part of the text may have been appended.
- */
-bool trace_printf(struct trace_print print, const char *conversions, struct buffer *text);
+/* Appends text that is not clean. False if the arguments do not fit; some text may be left. */
+bool trace_printf(struct trace_print print, const char *format_string, struct buffer *text);

@@ -16,7 +16,7 @@ enum {
 
 struct trace_printer {
     bool is_parsed;
-    char *conversions; /* NULL if the format is not understood */
+    char *format_string; /* NULL if the format is not understood */
     const struct trace_expression *arguments;
 };
 
@@ -43,12 +43,12 @@ static void parse_printer(struct trace_text *printers, const struct trace_format
             !trace_arguments_parse(end + 1, format, word_size_of(printers->replay),
                                    &printers->arena, &printer->arguments))
             continue;
-        printer->conversions = arena_copy(&printers->arena, start, (size_t)(end - start));
-        trace_unescape(printer->conversions);
-        for (char *gap = printer->conversions; (gap = strpbrk(gap, "\t\n"));)
+        printer->format_string = arena_copy(&printers->arena, start, (size_t)(end - start));
+        trace_unescape(printer->format_string);
+        for (char *gap = printer->format_string; (gap = strpbrk(gap, "\t\n"));)
             *gap = ' ';
 
-        char *ours = strstr(printer->conversions, " " PROBE_FIELD_STACK);
+        char *ours = strstr(printer->format_string, " " PROBE_FIELD_STACK);
 
         if (ours)
             *ours = '\0';
@@ -64,7 +64,7 @@ static bool print_by_format(struct trace_text *printers, const struct trace_form
 
     arena_reset(&printers->scratch);
     printers->line.size = 0;
-    if (!trace_printf(print, printer->conversions, &printers->line))
+    if (!trace_printf(print, printer->format_string, &printers->line))
         return false;
     text_append(text, text_trim(buffer_text(&printers->line)));
     return true;
@@ -148,7 +148,7 @@ void trace_text_append(struct trace_text *printers, struct buffer *text)
         parse_printer(printers, format, printer);
     if (exit)
         buffer_print(text, "(%" PRIx64 ") %s", sample->sample.ip, exit);
-    else if (!printer->conversions || sample->sample.raw_size < format->least_size ||
+    else if (!printer->format_string || sample->sample.raw_size < format->least_size ||
              !print_by_format(printers, format, printer, text))
         print_by_fields(format, sample, text);
 }

@@ -10,7 +10,7 @@ struct code_view {
     struct pager pager;
     struct listing_request request;
     char *name; /* our copy of `request.name`, or NULL */
-    size_t choices;
+    size_t candidate_count;
     VEC(size_t) jump_history; /* the lines from which jumps were followed */
 };
 
@@ -64,14 +64,14 @@ static void go_by_heat(struct code_view *code, bool from_cursor, bool goes_up)
 static int load(struct code_view *code, struct error *err)
 {
     struct listing listing = {0};
-    int status = code_listing_build(&code->request, &listing, &code->choices, err);
+    int status = code_listing_build(&code->request, &listing, &code->candidate_count, err);
 
     listing_free(status ? &listing : &code->pager.listing);
     if (status)
         return status;
-    if (code->choices > 1)
+    if (code->candidate_count > 1)
         listing.title = arena_format(&listing.arena, "%s (%zu of %zu)", listing.title,
-                                     code->request.rank + 1, code->choices);
+                                     code->request.rank + 1, code->candidate_count);
     code->pager.listing = listing;
     return 0;
 }
@@ -82,7 +82,7 @@ static void change_function(struct code_view *code, struct screen *screen, bool 
     size_t *rank = &code->request.rank, first = *rank;
     struct error err;
 
-    while (goes_back ? *rank > 0 : *rank + 1 < code->choices) {
+    while (goes_back ? *rank > 0 : *rank + 1 < code->candidate_count) {
         *rank = goes_back ? *rank - 1 : *rank + 1;
         if (load(code, &err) == 0) {
             code->pager.scroller = (struct scroller){0};

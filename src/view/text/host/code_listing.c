@@ -180,7 +180,7 @@ void code_listing_print(const struct annotation *annotation, const struct series
 }
 
 int code_listing_build(const struct listing_request *request, struct listing *listing,
-                       size_t *choices, struct error *err)
+                       size_t *candidate_count, struct error *err)
 {
     AUTO_FREE_WITH(data_reader_free)
     struct data_reader data = {.symbolizer = request->profile->stacks->symbolizer};
@@ -195,7 +195,7 @@ int code_listing_build(const struct listing_request *request, struct listing *li
     else
         sampled_symbols_find(&samples, request->frame ? request->frame->function : ANY_FUNCTION,
                              &symbols);
-    *choices = symbols.count;
+    *candidate_count = symbols.count;
     if (request->rank >= symbols.count)
         return status ?: error_set(err, ENOENT, "there are no samples to annotate");
     status = annotation_build(&annotation, &samples, &symbols.items[request->rank], err);

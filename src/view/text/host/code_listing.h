@@ -10,8 +10,8 @@ void code_listing_print(const struct annotation *annotation, const struct series
                         bool shows_addresses, FILE *out);
 
 /*
- * Fills an empty listing with the candidate at `request->rank`. Sets *choices to the number of
- * candidates, even on failure. The caller frees the listing in either case.
+ * Fills an empty listing with the candidate at `request->rank`. Even on failure, it sets
+ * *candidate_count and the caller frees the listing.
  */
 int code_listing_build(const struct listing_request *request, struct listing *listing,
-                       size_t *choices, struct error *err);
+                       size_t *candidate_count, struct error *err);
