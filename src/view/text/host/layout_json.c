@@ -1,4 +1,3 @@
-#include "profile/host/data/data_advice.h"
 #include "view/text/host/layout_views.h"
 
 static void write_advice(struct json *json, const advice_vec *list)
