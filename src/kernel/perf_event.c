@@ -113,9 +113,8 @@ static int explain_permission(const struct perf_request *request, struct error *
 {
     bool is_wide = request->place.pid == -1 || request->place.is_cgroup;
     int needed = is_wide ? 0 : 1;
-    int level = 0;
+    int level = (int)sysfs_kernel_setting("perf_event_paranoid", 0);
 
-    perf_paranoid_level(&level);
     error_set(err, EACCES, "no permission to measure %s%s (kernel.perf_event_paranoid is %d)",
               request->name, is_wide ? " on whole CPUs" : "", level);
     if (geteuid() == 0)
@@ -243,16 +242,6 @@ const char *perf_change_text(enum perf_change change)
     };
 
     return texts[__builtin_ctz(change)];
-}
-
-bool perf_paranoid_level(int *level)
-{
-    int64_t value;
-
-    if (!sysfs_read_i64("", &value, "/proc/sys/kernel/perf_event_paranoid"))
-        return false;
-    *level = (int)value;
-    return true;
 }
 
 bool perf_event_read(int fd, struct perf_count *count)

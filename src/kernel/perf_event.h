@@ -64,9 +64,6 @@ const char *perf_change_text(enum perf_change change);
 /* What to do about a board on which the kernel has found no PMU. */
 extern const char perf_no_pmu_remedy[];
 
-/* Sets `*level` to kernel.perf_event_paranoid. False if the kernel has no such setting. */
-bool perf_paranoid_level(int *level);
-
 /* What read() gives for an event opened with PERF_COUNT_FORMAT. Times are in nanoseconds. */
 struct perf_count {
     uint64_t value;

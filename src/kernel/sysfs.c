@@ -80,6 +80,13 @@ bool sysfs_read_i64(const char *root, int64_t *value, const char *path, ...)
     return true;
 }
 
+int64_t sysfs_kernel_setting(const char *name, int64_t fallback)
+{
+    int64_t value;
+
+    return sysfs_read_i64("", &value, "/proc/sys/kernel/%s", name) ? value : fallback;
+}
+
 bool sysfs_read_cpus(const char *root, struct cpu_list *cpus, const char *path, ...)
 {
     char text[4096];

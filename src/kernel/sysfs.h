@@ -25,6 +25,9 @@ bool sysfs_read_all(const char *root, struct buffer *contents, const char *path,
 /* Sets `*value` only on success. The file must hold just one number: decimal, or hex after 0x. */
 bool sysfs_read_i64(const char *root, int64_t *value, const char *path, ...) PRINTF_LIKE(3);
 
+/* The number in this system's /proc/sys/kernel/NAME, or `fallback` if it cannot be read. */
+int64_t sysfs_kernel_setting(const char *name, int64_t fallback);
+
 bool sysfs_read_cpus(const char *root, struct cpu_list *cpus, const char *path, ...) PRINTF_LIKE(3);
 
 bool sysfs_exists(const char *root, const char *path, ...) PRINTF_LIKE(2);

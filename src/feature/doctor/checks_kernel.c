@@ -30,10 +30,10 @@ void check_perf_events(struct doctor *doctor)
 {
     struct event_test clock = clock_test();
     int status = event_test_open(&clock, (struct perf_place){.cpu = -1});
-    int level;
+    bool has_setting = sysfs_kernel_setting("perf_event_paranoid", INT64_MIN) != INT64_MIN;
 
     doctor->may_measure = status == 0;
-    if (!status || (status == -EACCES && perf_paranoid_level(&level)))
+    if (!status || (status == -EACCES && has_setting))
         doctor_report(doctor, CHECK_PASS, "the kernel has them");
     else
         doctor_report_error(doctor, CHECK_FAIL, &clock.err);
@@ -45,9 +45,8 @@ void check_permissions(struct doctor *doctor)
     struct perf_place here = {.cpu = -1};
     struct perf_place anyone = {.pid = -1, .cpu = cpu_list_next(&doctor->topology.online, -1)};
     int status = event_test_open(&user, here);
-    int level = 0;
+    int level = (int)sysfs_kernel_setting("perf_event_paranoid", 0);
 
-    perf_paranoid_level(&level);
     kernel.attr.exclude_kernel = 0;
     doctor->may_measure_kernel = event_test_open(&kernel, here) == 0;
     if (status && status != -EACCES) {
@@ -91,12 +90,14 @@ static bool sample_clock(struct doctor *doctor, struct event_test *clock, const 
 void check_clock_sampling(struct doctor *doctor)
 {
     struct event_test clock = clock_test();
-    int64_t limit = 0;
 
     if (!sample_clock(doctor, &clock, "Build the kernel with CONFIG_HIGH_RES_TIMERS=y."))
         return;
-    if (sysfs_read_i64("", &limit, "/proc/sys/kernel/perf_event_max_sample_rate") &&
-        limit < DEFAULT_FREQUENCY) {
+
+    /* Read after sampling, which may have made the kernel lower it. */
+    int64_t limit = sysfs_kernel_setting("perf_event_max_sample_rate", INT64_MAX);
+
+    if (limit < DEFAULT_FREQUENCY) {
         doctor_report(doctor, CHECK_WARN, "it works, but at no more than %" PRId64 " Hz", limit);
         doctor_remedy(doctor, "The kernel lowers that limit when samples are slow. Raise it.");
         doctor_command(doctor, "sysctl kernel.perf_event_max_sample_rate=10000");
@@ -147,7 +148,6 @@ static bool rings_fit(const struct cpu_list *cpus, size_t size)
 void check_locked_memory(struct doctor *doctor)
 {
     size_t size = WANTED_RING;
-    int64_t allowance_kib = 0;
     struct rlimit limit = {0};
 
     while (size >= ring_page_size() && !rings_fit(&doctor->topology.online, size))
@@ -156,7 +156,6 @@ void check_locked_memory(struct doctor *doctor)
         doctor_report(doctor, CHECK_PASS, "rings of %s for each CPU", format_size(size).text);
         return;
     }
-    sysfs_read_i64("", &allowance_kib, "/proc/sys/kernel/perf_event_mlock_kb");
     getrlimit(RLIMIT_MEMLOCK, &limit);
     if (size < ring_page_size())
         doctor_report(doctor, CHECK_FAIL, "no ring may be mapped, so nothing can be sampled");
@@ -167,7 +166,7 @@ void check_locked_memory(struct doctor *doctor)
     doctor_remedy(doctor,
                   "Raise `ulimit -l`, now %s, or the allowance for each CPU, now %" PRId64 " KiB.",
                   limit.rlim_cur == RLIM_INFINITY ? "unlimited" : format_size(limit.rlim_cur).text,
-                  allowance_kib);
+                  sysfs_kernel_setting("perf_event_mlock_kb", 0));
     doctor_command(doctor, "sysctl kernel.perf_event_mlock_kb=%zu",
                    (size_t)((WANTED_RING + ring_page_size()) / KIB));
 }
@@ -176,16 +175,14 @@ void check_kernel_symbols(struct doctor *doctor)
 {
     const char *symbol;
     uint64_t address;
-    int64_t restriction = 0;
-    int level = 0;
+    int64_t restriction = sysfs_kernel_setting("kptr_restrict", 0);
+    int64_t level = sysfs_kernel_setting("perf_event_paranoid", 0);
     struct error err = {0};
 
     if (running_kernel_anchor(&symbol, &address, &err) == 0) {
         doctor_report(doctor, CHECK_PASS, "%s gives addresses", KALLSYMS_PATH);
         return;
     }
-    sysfs_read_i64("", &restriction, "/proc/sys/kernel/kptr_restrict");
-    perf_paranoid_level(&level);
     if (!symbol || (geteuid() == 0 ? restriction < 2 : !restriction && level <= 1)) {
         doctor_report_error(doctor, CHECK_WARN, &err);
         return;

@@ -139,7 +139,7 @@ void check_cache_events(struct doctor *doctor)
 void check_counters(struct doctor *doctor)
 {
     struct event_test group = {.passes = LOOP_PASSES / 100};
-    int64_t has_watchdog = 0;
+    bool has_watchdog = sysfs_kernel_setting("nmi_watchdog", 0);
 
     /* Prefer branch-misses: some PMUs count instructions on a fixed counter. */
     if ((!prepare(doctor, "branch-misses", &group) && !prepare(doctor, "instructions", &group)) ||
@@ -147,7 +147,6 @@ void check_counters(struct doctor *doctor)
         doctor_report(doctor, CHECK_SKIP, "%s", group.err.cause);
         return;
     }
-    sysfs_read_i64("", &has_watchdog, "/proc/sys/kernel/nmi_watchdog");
     doctor_report(doctor,
                   group.count >= 4 ? CHECK_PASS
                   : group.count    ? CHECK_WARN

@@ -88,13 +88,12 @@ struct tracee_signals tracee_signals(int tid)
 
 int tracee_remedy(struct error *err, const char *first_advice)
 {
-    int64_t scope = 0;
+    bool is_restricted = sysfs_kernel_setting("yama/ptrace_scope", 0);
 
-    sysfs_read_i64("", &scope, "/proc/sys/kernel/yama/ptrace_scope");
     if (geteuid() == 0)
         return error_remedy(err, "%sA container needs CAP_SYS_PTRACE.", first_advice);
     return error_remedy(err, "Run as root%s.",
-                        scope ? ", or set kernel.yama.ptrace_scope to 0" : "");
+                        is_restricted ? ", or set kernel.yama.ptrace_scope to 0" : "");
 }
 
 int tracee_open_memory(int tid)
