@@ -388,9 +388,8 @@ int probe_point_add(struct probe_group *group, const char *path, const char *tex
 {
     struct point point = {.is_return = probe->is_return};
     AUTO_FREE_WITH(binary_close) struct binary binary = {.fd = -1};
-    const char *folder;
     int status = parse_point(text_trim(arena_string(arena, text)), &point, err)
-                     ?: translate_arguments(&point, arena, probe, err) ?: tracefs_find(&folder, err);
+                     ?: translate_arguments(&point, arena, probe, err) ?: tracefs_find(err);
 
     if (status)
         return status;

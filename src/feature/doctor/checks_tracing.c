@@ -12,14 +12,13 @@
 /* `status` and `err` are from tracefs_describe. */
 static void explain_no_tracepoint(struct doctor *doctor, int status, const struct error *err)
 {
-    const char *folder;
     struct error ignored;
 
     doctor_report_error(doctor, CHECK_WARN, err);
     if (status == -EACCES) {
         doctor_remedy(doctor, "Work as root, or have root open it to your group.");
         doctor_command(doctor, "mount -o remount,mode=750,gid=%u /sys/kernel/tracing", getegid());
-    } else if (tracefs_find(&folder, &ignored) == -ENOENT) {
+    } else if (tracefs_find(&ignored) == -ENOENT) {
         doctor_remedy(doctor, "Tracepoints and `perch sched` need it.");
         doctor_command(doctor, "mount -t tracefs tracefs /sys/kernel/tracing");
     } else if (!err->remedy[0]) {
@@ -99,7 +98,6 @@ static void try_probe_in_tracefs(struct doctor *doctor, bool is_user, struct eve
 
 static void try_probe(struct doctor *doctor, bool is_user, struct event_test *test)
 {
-    const char *folder;
     int64_t type;
 
     if (sysfs_read_i64("", &type, PMU_DIRECTORY "/%s/type", is_user ? "uprobe" : "kprobe")) {
@@ -113,7 +111,7 @@ static void try_probe(struct doctor *doctor, bool is_user, struct event_test *te
         return;
     }
 
-    int status = tracefs_find(&folder, &test->err);
+    int status = tracefs_find(&test->err);
 
     if (status == -ENOSYS) {
         doctor_report(doctor, CHECK_WARN, "this kernel has none");

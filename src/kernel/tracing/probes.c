@@ -30,13 +30,12 @@ static const char *file_name(bool is_user)
 /* Returns a descriptor. Truncating the file would delete every probe. */
 static int open_for_commands(bool is_user, struct error *err)
 {
-    const char *folder;
-    int status = tracefs_find(&folder, err);
+    int status = tracefs_find(err);
 
     if (status)
         return status;
 
-    AUTO_FREE char *path = string_format("%s/%s", folder, file_name(is_user));
+    AUTO_FREE char *path = string_format("%s/%s", tracefs_folder(), file_name(is_user));
     int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
     if (fd >= 0)
@@ -69,8 +68,6 @@ static void add_logged_reason(const struct probe *probe, struct error *err)
     AUTO_FREE struct procfs files = {.root = tracefs_folder()};
     const char *previous = "", *reason = NULL;
 
-    if (!files.root)
-        return;
     procfs_each_line (line, procfs_read(&files, "/error_log")) {
         if (strstr(line, "Command: "))
             reason = strstr(line, command) ? strstr(previous, "error: ") : NULL;
@@ -187,9 +184,11 @@ int probes_delete(const struct probe *probe, struct error *err)
 }
 
 /* A line is KIND:GROUP/NAME PLACE ARGUMENTS. */
-static void list_file(struct procfs *files, bool is_user, struct arena *arena, probe_vec *probes)
+static void list_file(bool is_user, struct arena *arena, probe_vec *probes)
 {
-    procfs_each_line (line, procfs_read(files, "/%s", file_name(is_user))) {
+    AUTO_FREE struct procfs files = {.root = tracefs_folder()};
+
+    procfs_each_line (line, procfs_read(&files, "/%s", file_name(is_user))) {
         char *rest = arena_string(arena, line);
         struct probe probe = {.is_user = is_user, .is_return = *strsep(&rest, ":") == 'r'};
 
@@ -204,13 +203,12 @@ static void list_file(struct procfs *files, bool is_user, struct arena *arena, p
 
 int probes_list(struct arena *arena, probe_vec *probes, struct error *err)
 {
-    AUTO_FREE struct procfs files = {0};
-    int status = tracefs_find(&files.root, err);
+    int status = tracefs_find(err);
 
     if (status)
         return status;
-    list_file(&files, false, arena, probes);
-    list_file(&files, true, arena, probes);
+    list_file(false, arena, probes);
+    list_file(true, arena, probes);
     return 0;
 }
 

@@ -8,7 +8,7 @@
 #include "base/io/file.h"
 #include "kernel/sysfs.h"
 
-static char found[PATH_MAX];
+static char found[PATH_MAX]; /* the folder, once tracefs_find has succeeded */
 
 /* Puts the folder's path in `found`. Sets `*is_forbidden` if it may not be read. */
 static bool try_folder(const char *mount_point, const char *below, bool *is_forbidden)
@@ -67,7 +67,7 @@ static int explain_absence(bool is_forbidden, struct error *err)
             : "");
 }
 
-int tracefs_find(const char **folder, struct error *err)
+int tracefs_find(struct error *err)
 {
     static bool is_known;
     bool is_forbidden = false;
@@ -75,16 +75,14 @@ int tracefs_find(const char **folder, struct error *err)
     if (!is_known)
         is_known =
             try_folder("/sys/kernel/tracing", "", &is_forbidden) || try_mounts(&is_forbidden);
-    *folder = found;
     return is_known ? 0 : explain_absence(is_forbidden, err);
 }
 
 const char *tracefs_folder(void)
 {
-    const char *folder;
     struct error ignored;
 
-    return tracefs_find(&folder, &ignored) == 0 ? folder : NULL;
+    return tracefs_find(&ignored) == 0 ? found : NULL;
 }
 
 int tracefs_list(const char *pattern, struct arena *arena, string_vec *names, struct error *err)
@@ -92,19 +90,18 @@ int tracefs_list(const char *pattern, struct arena *arena, string_vec *names, st
     AUTO_FREE char *system_pattern = string_copy(pattern);
     char *event_pattern = system_pattern;
     AUTO_FREE string_vec systems = {0}, events = {0};
-    const char *folder;
-    int status = tracefs_find(&folder, err);
+    int status = tracefs_find(err);
 
     if (status)
         return status;
     strsep(&event_pattern, ":");
-    sysfs_list(folder, arena, &systems, "/events");
+    sysfs_list(found, arena, &systems, "/events");
     vec_each (system, &systems) {
         /* The function tracer's own records are not tracepoints. */
         if (fnmatch(system_pattern, *system, 0) != 0 || strcmp(*system, "ftrace") == 0)
             continue;
         events.count = 0;
-        sysfs_list(folder, arena, &events, "/events/%s", *system);
+        sysfs_list(found, arena, &events, "/events/%s", *system);
         vec_each (event, &events) {
             if (fnmatch(event_pattern ?: "*", *event, 0) == 0 && strcmp(*event, "enable") != 0 &&
                 strcmp(*event, "filter") != 0)
@@ -119,15 +116,15 @@ int tracefs_describe(const char *name, struct arena *arena, struct tracepoint *t
 {
     char *event = arena_string(arena, name);
     AUTO_FREE struct buffer text = {0};
-    const char *folder, *id = NULL;
-    int status = tracefs_find(&folder, err);
+    const char *id = NULL;
+    int status = tracefs_find(err);
 
     if (status)
         return status;
     tracepoint->system = strsep(&event, ":");
     tracepoint->name = event;
     errno = 0;
-    if (event && sysfs_read_all(folder, &text, "/events/%s/%s/format", tracepoint->system, event))
+    if (event && sysfs_read_all(found, &text, "/events/%s/%s/format", tracepoint->system, event))
         id = strstr(buffer_text(&text), "\nID: ");
     if (!id && errno == EACCES)
         return explain_absence(true, err);

@@ -7,13 +7,10 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-/*
- * Sets `*folder` to a static path: where tracefs is mounted, on its own or under debugfs. Fails
- * with -EACCES if it may not be read, -ENOENT if it is not mounted, -ENOSYS if the kernel lacks it.
- */
-int tracefs_find(const char **folder, struct error *err);
+/* -EACCES if it may not be read, -ENOENT if it is unmounted, -ENOSYS if the kernel lacks it. */
+int tracefs_find(struct error *err);
 
-/* The folder that tracefs_find gives, or NULL if it fails. */
+/* Where tracefs is mounted, on its own or under debugfs. NULL if tracefs_find would fail. */
 const char *tracefs_folder(void);
 
 /* Appends each SYSTEM:NAME that matches `pattern`, a SYSTEM[:NAME] glob. No match is no error. */

@@ -43,10 +43,9 @@ static bool kernel_gives_switch_records(void)
 /* Why a tracepoint of the scheduler's could not be added. */
 static const char *explain_no_tracepoint(struct event_list *events)
 {
-    const char *folder;
     struct error failure;
 
-    if (tracefs_find(&folder, &failure) == 0)
+    if (tracefs_find(&failure) == 0)
         return "that needs root";
     return arena_format(&events->arena, "%s. %s", failure.cause, failure.remedy);
 }

@@ -231,9 +231,8 @@ int trace_recording_run(struct trace_request *request, const struct invocation *
     tracing->writer.choice = &request->report.choice;
     tracing->writer.watcher = &tracing->watcher;
 
-    const char *folder;
     int status = syscall_choice_check(&request->report.choice, arch_running_kernel(), err)
-                     ?: tracefs_find(&folder, err);
+                     ?: tracefs_find(err);
 
     if (!status && !tracefs_has(ENTER_TRACEPOINT) && tracefs_has("sched:sched_switch")) {
         error_set(err, ENOTSUP, "this kernel has no system-call tracepoints");
