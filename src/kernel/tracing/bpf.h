@@ -6,58 +6,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* `operation` is such as BPF_ADD, `test` such as BPF_JEQ, and `size` such as BPF_W. */
-#define BPF_BY_NUMBER(operation, to, number)              \
-    {                                                     \
-        BPF_ALU64 | (operation) | BPF_K, to, 0, 0, number \
-    }
-#define BPF_BY_REGISTER(operation, to, from)            \
-    {                                                   \
-        BPF_ALU64 | (operation) | BPF_X, to, from, 0, 0 \
-    }
-#define BPF_LOAD(size, to, base, offset)                \
-    {                                                   \
-        BPF_LDX | BPF_MEM | (size), to, base, offset, 0 \
-    }
-#define BPF_STORE(size, base, offset, from)               \
-    {                                                     \
-        BPF_STX | BPF_MEM | (size), base, from, offset, 0 \
-    }
-#define BPF_ADD_ATOMICALLY(size, base, offset, from)       \
-    {                                                      \
-        BPF_STX | BPF_XADD | (size), base, from, offset, 0 \
-    }
-#define BPF_HELPER(name)                             \
-    {                                                \
-        BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_##name \
-    }
-#define BPF_RETURN(number)             \
-    BPF_BY_NUMBER(BPF_MOV, 0, number), \
-    {                                  \
-        BPF_JMP | BPF_EXIT, 0, 0, 0, 0 \
-    }
+/* clang-format off */
+/* Instructions. `operation` is such as BPF_ADD, `test` such as BPF_JEQ, `size` such as BPF_W. */
+#define BPF_BY_NUMBER(operation, to, number) {BPF_ALU64 | (operation) | BPF_K, to, 0, 0, number}
+#define BPF_BY_REGISTER(operation, to, from) {BPF_ALU64 | (operation) | BPF_X, to, from, 0, 0}
+#define BPF_LOAD(size, to, base, offset) {BPF_LDX | BPF_MEM | (size), to, base, offset, 0}
+#define BPF_STORE(size, base, offset, from) {BPF_STX | BPF_MEM | (size), base, from, offset, 0}
+#define BPF_ADD_ATOMICALLY(size, base, offset, from) \
+    {BPF_STX | BPF_XADD | (size), base, from, offset, 0}
+#define BPF_HELPER(name) {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_##name}
+#define BPF_RETURN(number) BPF_BY_NUMBER(BPF_MOV, 0, number), {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}
 
 /* A jump goes forward, to the next label of that number, which must exist and not be 0. */
-#define BPF_JUMP_IF(test, left, number, label)           \
-    {                                                    \
-        BPF_JMP | (test) | BPF_K, left, 0, label, number \
-    }
-#define BPF_LABEL(label)          \
-    {                             \
-        UINT8_MAX, 0, 0, label, 0 \
-    }
+#define BPF_JUMP_IF(test, left, number, label) {BPF_JMP | (test) | BPF_K, left, 0, label, number}
+#define BPF_LABEL(label) {UINT8_MAX, 0, 0, label, 0}
 
 /* These load a map, or the address of an array's first value. `index` is into `maps` below. */
-#define BPF_MAP(to, index)                                        \
-    {BPF_LD | BPF_IMM | BPF_DW, to, BPF_PSEUDO_MAP_FD, 0, index}, \
-    {                                                             \
-        0                                                         \
-    }
-#define BPF_MAP_VALUE(to, index)                                     \
-    {BPF_LD | BPF_IMM | BPF_DW, to, BPF_PSEUDO_MAP_VALUE, 0, index}, \
-    {                                                                \
-        0                                                            \
-    }
+#define BPF_MAP(to, index) {BPF_LD | BPF_IMM | BPF_DW, to, BPF_PSEUDO_MAP_FD, 0, index}, {0}
+#define BPF_MAP_VALUE(to, index) \
+    {BPF_LD | BPF_IMM | BPF_DW, to, BPF_PSEUDO_MAP_VALUE, 0, index}, {0}
+/* clang-format on */
 
 /*
  * These return a close-on-exec descriptor, or -1 with errno set. Keys have four bytes. A ring
