@@ -50,22 +50,28 @@ static void sample_threads(struct cpu_time_tracker *tracker, const struct target
     }
 }
 
+static void track_cpu(struct cpu_time_tracker *tracker, size_t index, const char *stat,
+                      const char *name)
+{
+    struct proc_cpu times;
+    const uint64_t *ticks = times.ticks;
+
+    if (proc_cpu_parse(stat, name, &times))
+        track(tracker, index, ticks[CPU_MODE_USER] + ticks[CPU_MODE_NICE] + ticks[CPU_MODE_GUEST],
+              ticks[CPU_MODE_SYSTEM] + ticks[CPU_MODE_IRQ] + ticks[CPU_MODE_SOFTIRQ],
+              PROCFS_TICK_NS);
+}
+
 static void sample_cpus(struct cpu_time_tracker *tracker, const struct target *target,
                         struct procfs *files)
 {
     const char *stat = procfs_read(files, "/proc/stat");
-    struct proc_cpu times;
-    const uint64_t *ticks = times.ticks;
 
-    /* Without -C, use the "cpu" line: that sum also covers CPUs that come online later. */
-    for (int cpu = target->cpus_chosen ? cpu_list_next(&target->cpus, -1) : 0; stat && cpu >= 0;
-         cpu = target->cpus_chosen ? cpu_list_next(&target->cpus, cpu) : -1) {
-        if (proc_cpu_parse(stat, target->cpus_chosen ? format_short("cpu%d", cpu).text : "cpu",
-                           &times))
-            track(tracker, (size_t)cpu,
-                  ticks[CPU_MODE_USER] + ticks[CPU_MODE_NICE] + ticks[CPU_MODE_GUEST],
-                  ticks[CPU_MODE_SYSTEM] + ticks[CPU_MODE_IRQ] + ticks[CPU_MODE_SOFTIRQ],
-                  PROCFS_TICK_NS);
+    if (target->cpus_chosen) {
+        cpu_list_each (cpu, &target->cpus)
+            track_cpu(tracker, (size_t)cpu, stat, format_short("cpu%d", cpu).text);
+    } else {
+        track_cpu(tracker, 0, stat, "cpu"); /* the sum also covers CPUs that come online later */
     }
 }
 
