@@ -4,14 +4,7 @@
  */
 #pragma once
 
-#include "cli/command.h"
-
-/*
- * Runs before every command. It protects these files from being overwritten: standard input, the
- * values of single-valued FILE options except -o, and, if the command has -o, files among the
- * arguments of the program to run. It also makes --duration the deadline of base/io/stall.h.
- */
-void destination_prepare(const struct command *command, const struct invocation *call);
+#include "base/error.h"
 
 /* Protects `input` (NULL for perf.data), then checks that `output`, if any, can be written. */
 int destination_check_apart(const char *output, const char *input, struct error *err);

@@ -206,7 +206,7 @@ static int refuse_unknown(const struct option_parser *parser, struct error *err)
     return status;
 }
 
-static int run_parser(struct option_parser *parser, struct operands *operands, struct error *err)
+static int run_parser(struct option_parser *parser, bool *wants_help, struct error *err)
 {
     const char *letters = buffer_text(&parser->letters);
     int status = 0;
@@ -214,7 +214,7 @@ static int run_parser(struct option_parser *parser, struct operands *operands, s
 
     optind = 0;
     opterr = 0;
-    while (!status && !operands->wants_help) {
+    while (!status && !*wants_help) {
         optarg = NULL;
         optopt = 0;
 
@@ -232,7 +232,7 @@ static int run_parser(struct option_parser *parser, struct operands *operands, s
         if (code == 1) /* An operand: collect it at the front of argv. */
             parser->argv[++count] = optarg;
         else if (code == HELP_CODE)
-            operands->wants_help = true;
+            *wants_help = true;
         else if (code == ':')
             status = refuse_missing_value(find_option(parser, optopt)->spec, err);
         else if (code == '?')
@@ -243,29 +243,27 @@ static int run_parser(struct option_parser *parser, struct operands *operands, s
     while (optind < parser->argc)
         parser->argv[++count] = parser->argv[optind++];
     parser->argv[count + 1] = NULL;
-    operands->words = parser->argv + 1;
-    operands->count = count;
-    return status;
+    return status ?: count;
 }
 
 int options_parse(const struct option_group *groups, bool stop_at_operand, int argc, char **argv,
-                  void *settings, struct operands *operands, struct error *err)
+                  void *settings, bool *wants_help, struct error *err)
 {
     struct option_parser parser = {.argc = argc, .argv = argv};
 
-    *operands = (struct operands){0};
+    *wants_help = false;
     buffer_print(&parser.letters, "%c:%c", stop_at_operand ? '+' : '-', HELP_CODE);
     options_each (spec, group, groups)
         bind_option(&parser, spec, (char *)settings + group->offset + spec->offset);
     vec_push(&parser.long_options, (struct option){"help", no_argument, NULL, HELP_CODE});
     vec_push(&parser.long_options, (struct option){0});
 
-    int status = run_parser(&parser, operands, err);
+    int count = run_parser(&parser, wants_help, err);
 
     vec_free(&parser.options);
     vec_free(&parser.long_options);
     buffer_free(&parser.letters);
-    return status;
+    return count;
 }
 
 void *options_find_field(const struct option_group *groups, void *settings, const char *name)

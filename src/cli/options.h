@@ -33,7 +33,8 @@ enum option_kind {
 
 /*
  * One option. A table of them ends with a zeroed row. Shared code finds three options by name:
- * "output", "duration" (an OPTION_DURATION) and "sysroot" (in a struct symbol_sources).
+ * "output", "duration" (an OPTION_DURATION) and "sysroot" (in a struct symbol_sources). Any other
+ * OPTION_STRING with FILE in its `value` names an input, which no output may overwrite.
  */
 struct option_spec {
     char letter;      /* or 0; -h is reserved */
@@ -71,20 +72,13 @@ struct option_group {
     size_t offset;
 };
 
-/* The arguments that are not options. `words` points into argv and ends with NULL. */
-struct operands {
-    char **words;
-    int count;
-    bool wants_help; /* parsing stopped at -h or --help */
-};
-
 /*
- * Fills `settings` from the arguments after argv[0], without copying strings. Overwrites argv with
- * the operands. With `stop_at_operand`, the first operand ends the options. Call options_free even
- * if this fails.
+ * Fills `settings` from the arguments after argv[0], without copying strings. Moves the operands to
+ * argv[1] onwards, ends them with NULL, and returns their number or -errno. With `stop_at_operand`,
+ * the first operand ends the options. So does -h. Call options_free even if this fails.
  */
 int options_parse(const struct option_group *groups, bool stop_at_operand, int argc, char **argv,
-                  void *settings, struct operands *operands, struct error *err);
+                  void *settings, bool *wants_help, struct error *err);
 void options_free(const struct option_group *groups, void *settings);
 
 /* The field of `settings` that the option of this name fills, or NULL. */

@@ -1,9 +1,12 @@
 #include "cli/program.h"
 
+#include <unistd.h>
+
 #include "base/io/output.h"
+#include "base/io/protected_files.h"
+#include "base/io/stall.h"
 #include "base/text.h"
 #include "capture/format/reader.h"
-#include "cli/destination.h"
 #include "cli/help.h"
 #include "cli/symbol_defaults.h"
 
@@ -114,6 +117,47 @@ static int refuse_operand(const struct command *command, const char *word, struc
     return status;
 }
 
+/* Protects standard input, the FILE options, and the files that a measured command is given. */
+static void protect_inputs(const struct command *command, const struct invocation *call)
+{
+    protect_input(STDIN_FILENO);
+    options_each (spec, group, command->options) {
+        if (spec->kind != OPTION_STRING || !strstr(spec->value, "FILE") ||
+            strcmp(spec->name, "output") == 0)
+            continue;
+
+        const char *path =
+            *(const char **)options_find_field(command->options, call->settings, spec->name);
+
+        if (path)
+            protect_input_at(path);
+    }
+    /* `remote` has no -o of its own, and its words name files on the board. */
+    if (!command->runs_command || !options_find_field(command->options, call->settings, "output"))
+        return;
+    for (char **word = call->operands; *word; word++) {
+        const char *equals = strchr(*word, '=');
+
+        protect_input_at(*word);
+        if (equals)
+            protect_input_at(equals + 1);
+    }
+}
+
+static int run_parsed(const struct command *command, const struct invocation *call,
+                      struct error *err)
+{
+    const uint64_t *duration_ns = options_find_field(command->options, call->settings, "duration");
+    AUTO_FREE_WITH(arena_free) struct arena arena = {0};
+
+    if (call->operand_count && !command->operands)
+        return refuse_operand(command, call->operands[0], err);
+    protect_inputs(command, call);
+    if (duration_ns)
+        stall_set_deadline(*duration_ns);
+    return symbol_defaults_apply(command, call, &arena, err) ?: command->run(call, err);
+}
+
 /* `words` starts at the last word of the command's name. */
 static int run_command(const struct command *command, struct invocation *call, char **words,
                        int count, struct error *err)
@@ -123,22 +167,19 @@ static int run_command(const struct command *command, struct invocation *call, c
     AUTO_FREE void *settings = command->defaults
                                    ? memory_copy(command->defaults, command->settings_size)
                                    : memory_alloc(1, command->settings_size);
-    AUTO_FREE_WITH(arena_free) struct arena arena = {0};
-    struct operands operands;
-    int status = options_parse(command->options, command->runs_command, count, scratch, settings,
-                               &operands, err);
+    bool wants_help;
 
     call->settings = settings;
-    call->operands = operands.words;
-    call->operand_count = operands.count;
-    if (!status)
-        destination_prepare(command, call);
-    if (!status && operands.wants_help)
+    call->operands = scratch + 1;
+    call->operand_count = options_parse(command->options, command->runs_command, count, scratch,
+                                        settings, &wants_help, err);
+
+    int status = MIN(call->operand_count, 0);
+
+    if (!status && wants_help)
         help_print_command(call->program, command, stdout);
-    else if (!status && operands.count && !command->operands)
-        status = refuse_operand(command, operands.words[0], err);
     else if (!status)
-        status = symbol_defaults_apply(command, call, &arena, err) ?: command->run(call, err);
+        status = run_parsed(command, call, err);
     if (status < 0 && err->is_usage && !err->remedy[0])
         error_remedy(err, "See `%s %s --help`.", call->program->name, command->name);
     options_free(command->options, settings);
