@@ -82,7 +82,8 @@ static bool asks_for_help(const char *word)
     return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static int refuse_command(const struct program *program, char **words, struct error *err)
+static int refuse_command(const struct program *program, char **words, bool wants_help,
+                          struct error *err)
 {
     if (is_peer_command(program, words))
         return refer_to_peer(program, words, err);
@@ -90,10 +91,9 @@ static int refuse_command(const struct program *program, char **words, struct er
     bool in_family = is_family(program, words[0]);
 
     if (in_family && (!words[1] || words[1][0] == '-')) {
-        bool asked = words[1] && asks_for_help(words[1]);
-
-        help_print_commands(program, words[0], asked ? stdout : stderr);
-        return asked ? 0 : 2;
+        wants_help |= words[1] && asks_for_help(words[1]);
+        help_print_commands(program, words[0], wants_help ? stdout : stderr);
+        return wants_help ? 0 : 2;
     }
 
     AUTO_FREE char *typed =
@@ -201,7 +201,7 @@ static int dispatch(const struct program *program, int argc, char **argv, struct
     struct invocation call = {.program = program, .command_line = argv};
 
     if (!command)
-        return refuse_command(program, argv + first, err);
+        return refuse_command(program, argv + first, wants_help, err);
     if (wants_help) {
         help_print_command(program, command, stdout);
         return 0;

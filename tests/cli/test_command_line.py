@@ -20,6 +20,13 @@ def test_every_command_has_help_that_fits_a_serial_console(perch, perch_host):
             assert max(map(len, text.split("\nExamples:")[0].splitlines())) <= 80, name
 
 
+def test_help_on_a_family_lists_its_commands(perch, perch_host):
+    for program in (perch, perch_host):
+        text = program("sched", "--help").stdout
+        assert "sched latency" in text
+        assert program("help", "sched").stdout == text
+
+
 def test_no_command_has_two_options_of_one_spelling(perch, perch_host):
     for program in (perch, perch_host):
         for name in commands_of(program):
