@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/io/file.h"
-#include "kernel/proc/procfs.h"
+#include "base/number.h"
 
 /* Unlike process_vm_readv, this lets a 32-bit perch read a 64-bit process. */
 size_t process_memory_read(int tid, uint64_t address, void *bytes, size_t size)

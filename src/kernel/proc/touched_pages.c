@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "kernel/proc/procfs.h"
+#include "base/number.h"
 #include "kernel/ring.h"
 
 #define PRESENT_OR_SWAPPED (3ULL << 62)

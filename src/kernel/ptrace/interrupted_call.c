@@ -3,13 +3,12 @@
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
+#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
 #include "base/clock.h"
-#include "kernel/proc/procfs.h"
-#include "kernel/ptrace/tracee.h"
+#include "kernel/sysfs.h"
 
 #define UNKNOWN_TIMEOUT UINT64_MAX
 

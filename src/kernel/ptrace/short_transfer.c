@@ -9,7 +9,7 @@
 
 #include "arch/blocking_calls.h"
 #include "arch/stepping.h"
-#include "kernel/proc/procfs.h"
+#include "base/number.h"
 #include "kernel/ptrace/interrupted_call.h"
 #include "kernel/ptrace/tracee.h"
 

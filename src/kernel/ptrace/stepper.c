@@ -1,11 +1,12 @@
 #include "kernel/ptrace/stepper.h"
-#include "base/macros.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "base/macros.h"
 
 #define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
 #define WAIT_SLICE_NS (5 * NS_PER_MS)
