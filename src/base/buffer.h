@@ -12,7 +12,7 @@ struct buffer {
     size_t capacity;
 };
 
-/* The slow path of buffer_extend. It keeps one spare byte, for a NUL. */
+/* Always reallocates, to hold at least `more` further bytes and a NUL. `size` does not change. */
 void buffer_make_room(struct buffer *buffer, size_t more);
 
 /* Appends `size` unset bytes, and returns their start. Any append may move the contents. */

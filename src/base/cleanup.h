@@ -22,7 +22,7 @@ void cleanup_cancel(struct cleanup *cleanup);
 void cleanup_hold(void);
 void cleanup_release(void);
 
-/* Sets the action of cleanup_die, or none. It is called with NULL, and must be signal-safe. */
+/* Sets the one action of cleanup_die; NULL for none. `undo` gets NULL, and must be signal-safe. */
 void cleanup_set_last_action(void (*undo)(void *context));
 
 /* For a signal handler: runs only the action above, then lets the signal end the program. */

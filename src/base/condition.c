@@ -10,7 +10,7 @@ int condition_parse(const char *text, struct arena *arena, struct condition *con
     char *name = arena_string(arena, text);
     char *sign = NULL;
 
-    /* The last, since a function's name may hold others. */
+    /* Take the last < or >, since a function's name may contain them too. */
     for (char *next = name; (next = strpbrk(next, "<>")); next++)
         sign = next;
     if (sign) {

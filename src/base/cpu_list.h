@@ -15,7 +15,7 @@ struct cpu_list {
     uint64_t words[CPU_LIST_LIMIT / 64];
 };
 
-/* Sets *list; "" gives an empty list. False for bad text, or a CPU at or past the limit. */
+/* "" gives an empty list. False for bad text or a CPU out of range; *list is then partly set. */
 bool cpu_list_parse(const char *text, struct cpu_list *list);
 void cpu_list_append_text(const struct cpu_list *list, struct buffer *text);
 

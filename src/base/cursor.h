@@ -80,7 +80,7 @@ CURSOR_INLINE const char *cursor_string(struct cursor *cursor)
     return text ? text : "";
 }
 
-/* Steps over a 32-bit size and a string that is padded to that size, and returns the string. */
+/* Reads a 32-bit size and a string padded to that size. No NUL gives "", but no overrun. */
 CURSOR_INLINE const char *cursor_sized_string(struct cursor *cursor)
 {
     struct cursor text = cursor_slice(cursor, cursor_u32(cursor));

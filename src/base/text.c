@@ -152,16 +152,6 @@ size_t text_fit(const char *clean, size_t columns)
     return measure(clean, columns, &width);
 }
 
-static bool looks_like_formula(const char *text)
-{
-    char *end;
-
-    if (!*text || !strchr("=+-@", *text) || !text[1])
-        return false;
-    (void)strtod(text, &end);
-    return *end != '\0';
-}
-
 void text_print_wrapped(FILE *out, const char *text, size_t column)
 {
     enum {
@@ -191,6 +181,16 @@ void text_print_labelled(FILE *out, const char *label, const char *text)
 {
     fputs(label, out);
     text_print_wrapped(out, text, strlen(label));
+}
+
+static bool looks_like_formula(const char *text)
+{
+    char *end;
+
+    if (!*text || !strchr("=+-@", *text) || !text[1])
+        return false;
+    (void)strtod(text, &end);
+    return *end != '\0';
 }
 
 void text_print_csv(FILE *out, const char *text, const char *separator)

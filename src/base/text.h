@@ -25,7 +25,7 @@ void text_print_prefixed(FILE *out, const char *prefix, const char *lines);
 /* Appends `text` as clean text. */
 void text_append(struct buffer *buffer, const char *text);
 
-/* Appends a formatted sentence, cut at 2 KiB, as clean text. A space follows any earlier text. */
+/* Appends a formatted sentence, cut at 2 KiB, as clean text; after a space, if not the first. */
 void text_add_sentence(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 char *text_clean(struct arena *arena, const char *text);
@@ -57,7 +57,7 @@ void text_print_csv(FILE *out, const char *text, const char *separator);
 /* Appends `text` as one POSIX shell word, quoted if needed. It is not made clean. */
 void text_append_shell_word(struct buffer *buffer, const char *text);
 
-/* The same, for the next word of a command line: a space follows any earlier text. */
+/* The same, but puts a space first unless `line` is empty. */
 void text_add_shell_word(struct buffer *line, const char *text);
 
 /* Cuts white space from the end in place, and returns a pointer past any at the start. */
@@ -66,7 +66,7 @@ char *text_trim(char *text);
 /* Lowers the case of ASCII letters in place, and returns `text`. */
 char *text_lower(char *text);
 
-/* The bytes to skip for a byte order mark at the start of `text`: 3 or 0. */
+/* 3 if `text` starts with a UTF-8 byte order mark, or else 0. */
 static inline size_t text_mark_size(const char *text)
 {
     return text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf' ? 3 : 0;

@@ -130,7 +130,7 @@ static int create_draft(struct staged_file *file, mode_t mode)
     return status;
 }
 
-/* Whether the draft can now pass for `old` in all but its contents. */
+/* Gives the draft the owner and mode of `old`. False if a rename would still lose something. */
 static bool take_identity(const struct staged_file *file, const struct stat *old)
 {
     static const char acl[] = "system.posix_acl_access";
@@ -176,7 +176,7 @@ static int open_stream(struct staged_file *file, int descriptor, struct error *e
     return error_remedy(err, "Redirect it or pipe it. With ssh, leave out -t.");
 }
 
-/* A capture moves the older file to FILE.old, so it is the one there that would be lost. */
+/* A new capture moves the older one to FILE.old, so the file that it destroys is FILE.old. */
 static int check_losses(const struct staged_file *file, struct error *err)
 {
     AUTO_FREE char *backup = string_format("%s.old", file->target);

@@ -1,8 +1,8 @@
 /*
  * Safe replacement of output files. Output goes to a draft, which replaces the old file at the
  * commit. An OUTPUT_RESULT keeps the old file's mode and owner. Symbolic links are followed and
- * kept. "-", a pipe or a device is a stream, and is written directly. So is a descriptor such as
- * /dev/stdout, unless it leads an OUTPUT_CAPTURE to a regular file.
+ * kept. "-", a pipe or a device is a stream, and is written directly. So is /dev/stdout or
+ * the like; but if that is a regular file, an OUTPUT_CAPTURE replaces it as usual.
  */
 #pragma once
 
