@@ -56,9 +56,6 @@ int child_pass_privileged_exec(struct child *child, struct error *err);
  */
 int child_release(struct child *child, struct error *err);
 
-/* Reaps the child if it has ended, without blocking. Call it on SIGNAL_CHILD. True if zeroed. */
-bool child_has_ended(struct child *child);
-
 /*
  * As child_release, but leaves the child stopped at its exec, for tracer_adopt. The tracer then
  * reaps it, so the caller must pass its wait status to child_note_end.
@@ -66,6 +63,9 @@ bool child_has_ended(struct child *child);
 int child_release_traced(struct child *child, struct error *err);
 
 void child_note_end(struct child *child, int wait_status);
+
+/* Reaps the child if it has ended, without blocking: call it on SIGNAL_CHILD. True if unstarted. */
+bool child_has_ended(struct child *child);
 
 /*
  * Ends and reaps the child, blocking for up to 6 s. If perch got SIGINT or SIGHUP, the child gets
@@ -82,5 +82,5 @@ int child_run_shell(const char *line, struct signals *signals, const struct chil
 /* Kills and reaps the child if it still runs. Harmless on a zeroed one. */
 void child_close(struct child *child);
 
-/* Raises the open-file limit to the hard limit or, once there, doubles both. False on failure. */
+/* Raises perch's open-file limit, but not a child's: to the hard limit, or for root beyond. */
 bool descriptor_limit_raise(void);

@@ -223,7 +223,7 @@ void exec_watch_look(struct exec_watch *watch)
 
 bool exec_watch_has_living(const struct exec_watch *watch)
 {
-    /* The latest is the likeliest. */
+    /* The task that was dropped last is the likeliest to be running. */
     for (size_t i = watch->dropped.count; i-- > 0;) {
         if (proc_process_is_running(watch->dropped.items[i].pid))
             return true;

@@ -56,7 +56,7 @@ static void start_watching(struct watched_cpu *watched)
         fds[GROUP_LEADER] < 0 ? -1 : open_idle_event(watched->cpu, fds[GROUP_LEADER]);
     watched->is_online = true;
 
-    /* It is on its way up or down. */
+    /* The CPU is in the middle of going online or offline. */
     if (fds[GROUP_LEADER] == -ENODEV || fds[GROUP_MEMBER] == -ENODEV)
         stop_watching(watched);
 }

@@ -30,7 +30,7 @@ static bool find_program(const char *name, char path[PATH_MAX], struct stat *fil
     return false;
 }
 
-/* The kernel ignores these bits on a script. */
+/* The kernel ignores a script's set-ID bits and capabilities. */
 static bool is_script(const char *path)
 {
     AUTO_FCLOSE FILE *file = fopen(path, "re");

@@ -85,7 +85,7 @@ void proc_task_split_lists(const string_vec *lists, struct arena *arena, string_
     vec_each (list, lists) {
         char *rest = arena_string(arena, *list);
 
-        /* Quoted, pidof's answer is one word; but a name may hold a space. */
+        /* Spaces separate only pids, as in "$(pidof app)", since a name may contain one. */
         const char *separators = rest[strspn(rest, "0123456789, \t\n")] ? "," : ", \t\n";
 
         for (char *word; (word = strsep(&rest, separators));) {

@@ -29,7 +29,7 @@ bool proc_task_parse(char *text, struct proc_task *task);
 /* Reads a process, whose counters sum all its threads, ended ones too. False if it is gone. */
 bool proc_task_read(struct procfs *files, int pid, struct proc_task *task);
 
-/* These ignore any copied tree, and read this machine's /proc: a whole process, and one thread. */
+/* As proc_task_read, but always from this machine's /proc. The second reads one thread. */
 bool proc_process_read(int pid, struct proc_task *task);
 bool proc_thread_read(int pid, int tid, struct proc_task *task);
 

@@ -16,7 +16,7 @@ bool vdso_read(int tid, uint64_t start, uint64_t length, struct buffer *image)
     if (length > LARGEST_VDSO)
         return false;
 
-    /* Ours needs no permission, and is there after the process has gone. */
+    /* Prefer perch's own vDSO: it needs no permission, and outlasts the process. */
     while ((own = maps_next(&maps)) && strcmp(own->path, "[vdso]") != 0)
         continue;
     if (!own || own->end - own->start != length ||

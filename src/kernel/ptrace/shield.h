@@ -1,6 +1,6 @@
 /*
  * Runs a tracer in a child process, to protect traced threads from a SIGKILL to perch. If perch
- * dies, the child gets SHIELD_SIGNAL, which is fatal. It must block that while dying would do harm.
+ * dies, SHIELD_SIGNAL kills the child. The child calls shield_hold while its death would do harm.
  */
 #pragma once
 
@@ -11,9 +11,9 @@
 #define SHIELD_SIGNAL SIGUSR2
 
 /*
- * Calls `run` in a child and waits, passing signals on. Returns its result and error. Its other
- * changes to memory are lost, except those to `*flag`, which is required. Fails if the child is
- * killed. If the child calls exit, as when out of memory, returns that status and sets no error.
+ * Calls `run` in a child and waits, passing signals on. Only its result, `*err` and `*flag` (not
+ * NULL) are copied back. Fails if the child is killed. If the child calls exit, as when out of
+ * memory, returns that status and sets no error.
  */
 int shield_run(int (*run)(const void *context, struct error *err), const void *context, bool *flag,
                struct error *err);

@@ -26,7 +26,7 @@ struct stepper {
 
 /*
  * Stops the thread and decodes `next`. Its process needs `spare_code`. After true, call
- * stepper_release. False if it is not running, ignores SIGTRAP, or stops for another reason.
+ * stepper_release. False if the thread is not running, ignores SIGTRAP, or stops for another cause.
  */
 bool stepper_hold(struct stepper *stepper, struct traced_thread *thread);
 
@@ -38,6 +38,6 @@ void stepper_release(struct stepper *stepper);
 /*
  * Steps a thread that the tracer has stopped, and leaves it stopped. Makes up to `limit` steps,
  * while the PC is within `reach` bytes of where it began. Its process needs `spare_code`. Returns
- * the number of steps: 0 if the first instruction faults or cannot be stepped.
+ * the steps made, counting one that a signal cut short: 0 if the first faults or cannot be made.
  */
 unsigned stepper_step_stopped(struct traced_thread *thread, uint64_t reach, unsigned limit);

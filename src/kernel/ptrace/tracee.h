@@ -60,7 +60,7 @@ struct tracee_signals {
 
 struct tracee_signals tracee_signals(int tid);
 
-/* Adds the remedy for a refused ptrace. Only root is shown `first_advice`, which may be "". */
+/* Sets the remedy for a refused ptrace. For root it starts with `first_advice`, which may be "". */
 int tracee_remedy(struct error *err, const char *first_advice);
 
 /* Opens /proc/TID/mem, the `memory` below, or returns -1. It can write code. An exec voids it. */

@@ -29,7 +29,7 @@ struct traced_thread {
     struct traced_process *process;
     bool is_frozen;      /* held by tracer_freeze */
     bool is_job_stopped; /* as by Ctrl-Z */
-    bool is_leaving;     /* set in process_began or takes_signal, it detaches the thread */
+    bool is_leaving;     /* set it in process_began or takes_signal to detach the thread */
     bool stops_at_calls; /* the client sets it, to get takes_call */
     bool is_in_call;     /* with `stops_at_calls`: between a call's entry and its exit */
     int signal;          /* to deliver when a frozen thread is thawed; or 0 */

@@ -10,7 +10,7 @@ struct probe {
     const char *group;
     const char *name;
     bool is_user;
-    bool is_return;        /* only a kprobe uses it: see probes_add */
+    bool is_return;        /* makes a kretprobe; ignored with `is_user` */
     const char *place;     /* FUNCTION[+OFFSET], or for a program PATH:FILE_OFFSET */
     const char *arguments; /* with spaces between; or "" */
 };
@@ -18,8 +18,8 @@ struct probe {
 typedef VEC(struct probe) probe_vec;
 
 /*
- * Defines the event GROUP:NAME at one place; -EEXIST if it exists. `is_return` never makes a
- * uretprobe: the caller must probe the function's exits, as event/probe/return_probe.c does.
+ * Defines the event GROUP:NAME at one place; -EEXIST if it exists. It never makes a uretprobe:
+ * the caller must probe the function's exits, as event/probe/return_probe.c does.
  */
 int probes_add(const struct probe *probe, struct error *err);
 
