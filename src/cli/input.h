@@ -24,7 +24,7 @@ extern const struct option_spec input_output_options[]; /* -o */
 extern const struct option_spec input_symbol_options[]; /* --sysroot, --symbols, --no-inline... */
 extern const struct option_spec input_filter_options[]; /* --comms, --pid, --cpu, --time... */
 extern const struct option_spec input_time_options[];   /* --off-cpu, --wall */
-extern const struct option_spec input_habit_options[];  /* perf's -c and -f, if not taken */
+extern const struct option_spec input_habit_options[];  /* -c and -f, as in perf report */
 extern const struct option_spec input_source_options[]; /* --source-map */
 
 /* The row of --full-names, for the bool at `offset`. input_symbol_options has it. */

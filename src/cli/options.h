@@ -16,7 +16,7 @@ enum option_kind {
     OPTION_STRING,    /* const char * */
     OPTION_STRINGS,   /* string_vec, repeatable */
     OPTION_PIDS,      /* string_vec: the value, and the numbers after it, as from $(pidof app) */
-    OPTION_QUALIFIER, /* string_vec: item N, maybe absent or NULL, is for the row above's item N */
+    OPTION_QUALIFIER, /* sparse string_vec, parallel to the row above's: as --filter is to -e */
     OPTION_U64,       /* uint64_t */
     OPTION_DOUBLE,    /* double */
     OPTION_PERCENT,   /* double, from 0 to 100 */

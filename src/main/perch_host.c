@@ -22,7 +22,7 @@ static const struct program program = {
     .read_project_file = project_file_read,
 };
 
-/* mimalloc's, whose header only this program's sysroot has. */
+/* From mimalloc.h, which only this program's sysroot has. */
 bool mi_manage_os_memory(void *start, size_t size, bool is_committed, bool is_large, bool is_zero,
                          int numa_node);
 

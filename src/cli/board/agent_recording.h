@@ -20,7 +20,7 @@ int agent_recording_run(const struct invocation *call, bool needs_shield,
 
 /*
  * Runs `recorder` quietly, then `reporter` on its capture if `is_written` is set. `input` must be
- * the first member of `reporter`'s settings, which get no defaults here.
+ * the first member of `reporter`'s settings. The caller fills those, except for the capture's path.
  */
 int agent_recording_and_report(const struct invocation *call, const struct command *recorder,
                                const struct command *reporter, struct input_options *input,

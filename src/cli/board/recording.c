@@ -157,7 +157,7 @@ static void close_recording(struct recording *recording)
     signals_close(&recording->signals);
 }
 
-/* Without a choice of clock, the samples' times are on one that we cannot read. */
+/* Without use_clockid, samples are timed by a kernel clock that perch cannot read. */
 static int note_start(struct recording *recording, uint64_t time, struct error *err)
 {
     if (!recording->source.capture.events.items[0]->attr.use_clockid)

@@ -27,7 +27,7 @@ struct traced_recording {
     struct child *child; /* ptrace holds a TARGET_COMMAND at its exec */
 };
 
-/* For a command that uses ptrace in place of perf events. Set all three. They reap the child. */
+/* For a command that uses ptrace, not perf events. Set all three. They must reap the child. */
 struct tracing_ops {
     int (*begin)(void *context, const struct traced_recording *recording, struct error *err);
 
@@ -41,11 +41,9 @@ struct tracing_ops {
 
 /* For a command that turns samples into its own records. Set `open_sink` and `finish` at least. */
 struct own_records {
-    void (*describe)(struct capture *capture); /* adds their events */
+    void (*describe)(struct capture *capture); /* adds the records' events */
 
-    /*
-     * Replace `*sink`, the file's, with a sink that feeds it. The measured command is still held.
-     */
+    /* Replaces `*sink`, the file's, with a sink that feeds it. The command is still held. */
     int (*open_sink)(void *context, struct source *source, struct sink **sink, struct error *err);
 
     /* Called after the last sample, unless something has failed. Returns as sink.take does. */
