@@ -63,11 +63,11 @@ struct call_edge {
 struct call_slow {
     uint64_t start, duration; /* `start` is on the real clock */
     uint32_t tid, depth;      /* a depth of 0 means that perch has unwound the stack */
-    uint64_t check;           /* from call_slow_check: perch may read one that is half written */
+    uint64_t check;           /* from call_slow_checksum: perch may read one that is half written */
     uint64_t return_addresses[CALL_SLOW_DEPTH]; /* from call_caller, the innermost first */
 };
 
-static inline uint64_t call_slow_check(const struct call_slow *slow)
+static inline uint64_t call_slow_checksum(const struct call_slow *slow)
 {
     uint64_t sum = slow->start + slow->duration + slow->tid;
 

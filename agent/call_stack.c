@@ -80,7 +80,7 @@ static bool is_above(struct call_thread *thread, word stack_pointer, word frame)
 
     if (height(thread, stack_pointer) <= height(thread, frame))
         return false;
-    system_call(0, (word)stack, 0, 0, 0, CALL_SIGALTSTACK);
+    system_call(0, (word)stack, 0, 0, 0, SYSCALL_SIGALTSTACK);
     if (stack[2]) {
         thread->signal_stack = stack[0];
         thread->signal_stack_size = stack[2];
@@ -375,7 +375,7 @@ void calls_time(uint32_t tag, uint32_t operand, word *registers)
 
     if (!LOAD(costs->is_claimed) && CLAIM(costs->is_claimed, true))
         calibrate(run.memory);
-    run.tid = *tid ?: (*tid = (uint32_t)system_call(0, 0, 0, 0, 0, CALL_GETTID));
+    run.tid = *tid ?: (*tid = (uint32_t)system_call(0, 0, 0, 0, 0, SYSCALL_GETTID));
     run.stack_pointer += run.hook == CALL_HOOK_EXIT ? row : 0;
     if (!find_thread(&run, &tables->threads[slot - state.threads]))
         return;

@@ -14,7 +14,7 @@ uint64_t read_clock(void)
     if (state.settings.clock)
         ((int (*)(int, word *))(word)state.settings.clock)(MONOTONIC_CLOCK, time);
     else
-        system_call(MONOTONIC_CLOCK, (word)time, 0, 0, 0, CALL_CLOCK_GETTIME);
+        system_call(MONOTONIC_CLOCK, (word)time, 0, 0, 0, SYSCALL_CLOCK_GETTIME);
     return time[0] * 1000000000ULL + time[1];
 }
 
@@ -47,7 +47,7 @@ static bool has_stack_unwound(const struct hook_run *run, const struct call_acti
 
     request.kind = REQUEST_CHECK;
     request.registers = (word)run->registers;
-    request.hook = (word)&report;
+    request.report = (word)&report;
     return channel_ask(&request);
 }
 
@@ -87,7 +87,7 @@ __attribute__((noinline)) static void keep_slow(struct hook_run *run,
              call = object_at(run->memory, call->parent))
             slow->return_addresses[slow->depth++] =
                 call_caller(call, object_at(run->memory, call->parent));
-        slow->check = call_slow_check(slow);
+        slow->checksum = call_slow_checksum(slow);
         for (int i = 0; i < CALL_SLOW_COUNT; i++)
             threshold =
                 timing->slowest[i].duration < threshold ? timing->slowest[i].duration : threshold;

@@ -17,10 +17,12 @@ bool channel_ask(struct agent_request *request)
         return false;
 
     /* A handler that ran first would replace the registers by which perch knows a request. */
-    system_call(SET_MASK, (word)&only_ours, (word)&original, sizeof(original), 0, CALL_SIGPROCMASK);
-    system_call(system_call(0, 0, 0, 0, 0, CALL_GETPID), system_call(0, 0, 0, 0, 0, CALL_GETTID),
-                AGENT_SIGNAL, AGENT_REQUEST_MAGIC, (word)request, CALL_TGKILL);
-    system_call(SET_MASK, (word)&original, 0, sizeof(original), 0, CALL_SIGPROCMASK);
+    system_call(SET_MASK, (word)&only_ours, (word)&original, sizeof(original), 0,
+                SYSCALL_SIGPROCMASK);
+    system_call(system_call(0, 0, 0, 0, 0, SYSCALL_GETPID),
+                system_call(0, 0, 0, 0, 0, SYSCALL_GETTID), AGENT_SIGNAL, AGENT_REQUEST_MAGIC,
+                (word)request, SYSCALL_TGKILL);
+    system_call(SET_MASK, (word)&original, 0, sizeof(original), 0, SYSCALL_SIGPROCMASK);
     if (!request->answer.is_given) {
         STORE(state.settings.epoch, 0);
         guards_open();
@@ -47,7 +49,7 @@ __attribute__((noinline)) static bool wait_for_room(uint32_t end)
     for (int i = 0; i < PAUSE_LIMIT && channel_ask(&request); i++) {
         if (has_room(end))
             return true;
-        system_call((word)pause, 0, 0, 0, 0, CALL_NANOSLEEP);
+        system_call((word)pause, 0, 0, 0, 0, SYSCALL_NANOSLEEP);
     }
     STORE(state.settings.epoch, 0);
     return false;
@@ -62,7 +64,7 @@ bool channel_reserve(uint32_t count, uint32_t *sequence)
 
 void channel_write(uint32_t sequence, struct agent_event event)
 {
-    event.check = agent_event_check(&event, sequence);
+    event.checksum = agent_event_checksum(&event, sequence);
     state.ring[sequence % AGENT_RING_SIZE] = event;
 
     /* Otherwise a later reservation waits for that cache line to come back from perch's CPU. */

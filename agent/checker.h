@@ -59,5 +59,5 @@ static inline void fill_words(word address, word size, uint64_t pattern)
 /* Makes private pages zero again, and frees their memory. It fails on locked pages. */
 static inline bool discard_pages(word address, word size)
 {
-    return !system_call(address, size, ADVICE_DISCARD, 0, 0, CALL_MADVISE);
+    return !system_call(address, size, ADVICE_DISCARD, 0, 0, SYSCALL_MADVISE);
 }

@@ -36,7 +36,7 @@ static struct block_header *header_of(word address)
 
 static bool has_header(word address)
 {
-    return header_of(address)->check == block_header_check(header_of(address), address);
+    return header_of(address)->checksum == block_header_checksum(header_of(address), address);
 }
 
 void fenced_allocate(struct checked_block *block, word alignment)
@@ -58,7 +58,7 @@ void fenced_allocate(struct checked_block *block, word alignment)
         call_real(SHORTCUT_FREE, real);
         return;
     }
-    header.check = block_header_check(&header, address);
+    header.checksum = block_header_checksum(&header, address);
     *header_of(address) = header;
     __atomic_fetch_or(&starts[bit_of(address) / 32], 1U << bit_of(address) % 32, __ATOMIC_RELEASE);
     block->address = address;
@@ -102,7 +102,7 @@ bool fenced_find(word address, bool is_near, struct checked_block *block)
     *block = (struct checked_block){start,         header.size,
                                     header.stack,  *(uint64_t *)(start - FENCE_SIZE),
                                     header.family, header.is_freed};
-    return header.check == block_header_check(&header, start) &&
+    return header.checksum == block_header_checksum(&header, start) &&
            address < start + header.size + FENCE_SIZE;
 }
 
@@ -149,7 +149,7 @@ void fenced_quarantine(const struct call *call, const struct checked_block *bloc
     fill_words(address, (word)block->size, fill_pattern(site_index(0, block->stack), true));
     __atomic_signal_fence(__ATOMIC_SEQ_CST); /* perch may stop the thread here, and look */
     header->is_freed = true;
-    header->check = block_header_check(header, address);
+    header->checksum = block_header_checksum(header, address);
 
     uint32_t slot = block->size <= LARGEST_SMALL_SIZE
                         ? ADD(checker()->small_frees, 1) % SMALL_QUARANTINE

@@ -30,7 +30,7 @@ static uint32_t pages_for(uint64_t size)
 static bool protect(uint32_t page, uint32_t count, word access)
 {
     return !system_call(page_address(page), (word)count << checker()->settings.page_bits, access, 0,
-                        0, CALL_MPROTECT);
+                        0, SYSCALL_MPROTECT);
 }
 
 static void give_back(uint32_t page, uint32_t count)
@@ -105,7 +105,7 @@ bool guarded_find(word address, bool is_near, struct checked_block *block)
 static void unlock_area(void)
 {
     system_call(page_address(0), (word)GUARD_PAGES << checker()->settings.page_bits, 0, 0, 0,
-                CALL_MUNLOCK);
+                SYSCALL_MUNLOCK);
 }
 
 static void discard(word address)

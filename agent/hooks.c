@@ -52,7 +52,7 @@ static bool note_free(const struct call *call, enum agent_event_type type, word 
         return false;
 
     /* The block may have a lock in it. A stack costs time, which a program without locks saves. */
-    bool has_stack = state.settings.checks == CHECK_THREADS && LOAD(state.has_taken_lock);
+    bool has_stack = state.settings.check == CHECK_THREADS && LOAD(state.has_taken_lock);
 
     send_event(call, type, address, 0,
                has_stack ? stack_identify(call->thread, call->registers) : 0);
@@ -139,7 +139,7 @@ static bool needs_notice(const struct call *call)
                call->registers[STACK_POINTER] - (first + argument(call, 1)) <= STACK_END_REACH;
     if (call->hook->kind == HOOK_PRCTL)
         return (int)first == SET_SECCOMP;
-    return call->hook->kind != HOOK_SYSCALL || (int)first == CALL_SECCOMP;
+    return call->hook->kind != HOOK_SYSCALL || (int)first == SYSCALL_SECCOMP;
 }
 
 __attribute__((noinline)) static void give_notice(const struct call *call)
@@ -151,7 +151,7 @@ __attribute__((noinline)) static void give_notice(const struct call *call)
     request.kind = REQUEST_NOTICE;
     request.registers = (word)call->registers;
     request.hook = (word)call->hook;
-    if (state.settings.checks == CHECK_TIMES)
+    if (state.settings.check == CHECK_TIMES)
         calls_ask_untimed(&request);
     else
         channel_ask(&request);
@@ -190,7 +190,7 @@ static word pass_on(struct call *call)
 
 static bool checks_memory(void)
 {
-    return state.settings.checks == CHECK_MEMORY && state.checker &&
+    return state.settings.check == CHECK_MEMORY && state.checker &&
            state.settings.shortcuts[SHORTCUT_FREE].original;
 }
 
@@ -247,7 +247,7 @@ word agent_intercept(word *registers, const struct agent_hook *hook)
     word next = intercept(registers, hook);
 
     if (state.checker && checker()->settings.is_watched)
-        system_call(END_OF_HOOK, 0, 0, 0, 0, CALL_GETPID);
+        system_call(END_OF_HOOK, 0, 0, 0, 0, SYSCALL_GETPID);
 
     /* perch knows the thunk's frame by this word, and must not find an old one on the stack. */
     registers[STACK_POINTER] = 0;

@@ -1,8 +1,8 @@
 /*
- * What the agent tells perch of locks. It judges nothing itself.
+ * What the agent tells perch about lock calls. All the checking is done in perch.
  *
- * A thread's first lock call makes a REQUEST_CHECK, whose `depth` is its slot and whose `hook` is
- * its thread pointer. The answer's `stack` is its tid as perch sees it, or 0 to leave the call out.
+ * A thread's first lock call makes a REQUEST_CHECK with its `slot` and `thread_pointer`. perch
+ * answers with its `tid`, or with 0 to leave the call out.
  *
  * An EVENT_LOCK has the lock's `address` and the call's `stack`. Its `size` is that tid, shifted by
  * LOCK_TID_SHIFT, with an operation and flags below it.
@@ -15,7 +15,7 @@ enum lock_operation {
     LOCK_WAIT,    /* on a condition variable. The thread's next event shows that it has returned */
     LOCK_INIT,
     LOCK_DESTROY,
-    LOCK_CREATE_THREAD, /* no event, but a request whose `depth` is LOCK_NO_SLOT */
+    LOCK_CREATE_THREAD, /* no event, but a request whose `slot` is LOCK_NO_SLOT */
 
     /* These are only in events, and are no hook's `operation`. */
     LOCK_WANT, /* comes before LOCK_TAKE or LOCK_FAIL, unless LOCK_MAY_GIVE_UP */

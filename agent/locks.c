@@ -12,10 +12,10 @@ __attribute__((noinline)) static uint32_t ask(const struct call *call, uint32_t 
 
     STORE(state.has_taken_lock, true);
     request.kind = REQUEST_CHECK;
-    request.depth = slot;
+    request.slot = slot;
     request.registers = (word)call->registers;
-    request.hook = call->thread->owner;
-    return channel_ask(&request) ? (uint32_t)request.answer.stack : 0;
+    request.thread_pointer = call->thread->owner;
+    return channel_ask(&request) ? (uint32_t)request.answer.tid : 0;
 }
 
 static void send(const struct call *call, word lock, unsigned operation, uint64_t stack)
@@ -31,7 +31,7 @@ bool locks_intercept(const struct call *call)
     const unsigned operation = call->hook->operation;
 
     /* Only the outermost call counts: musl's lock calls its try-lock. */
-    if (state.settings.checks != CHECK_THREADS || *lock_epoch == epoch ||
+    if (state.settings.check != CHECK_THREADS || *lock_epoch == epoch ||
         !(thread->tid = thread->tid ?: ask(call, (uint32_t)(thread - state.threads))))
         return false;
     if (operation == LOCK_CREATE_THREAD) {

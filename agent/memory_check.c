@@ -20,7 +20,7 @@ void report_problem(const struct call *call, struct memory_report *report)
     report->stack = stack_identify(call->thread, call->registers);
     request.kind = REQUEST_CHECK;
     request.registers = (word)call->registers;
-    request.hook = (word)report;
+    request.report = (word)report;
     channel_ask(&request);
 }
 

@@ -79,12 +79,12 @@ struct block_header {
     uint32_t front : 14; /* 8-byte words from the real block's start to this one's */
     uint32_t family : 2;
     uint32_t is_freed : 1;
-    uint32_t check : 15;
+    uint32_t checksum : 15;
 };
 
 #define FRONT_SIZE (sizeof(struct block_header) + FENCE_SIZE) /* from a header to its block */
 
-static inline uint32_t block_header_check(const struct block_header *header, uint64_t address)
+static inline uint32_t block_header_checksum(const struct block_header *header, uint64_t address)
 {
     uint64_t fields = (uint64_t)header->size << 17 | (uint64_t)header->front << 3 |
                       (uint64_t)header->family << 1 | header->is_freed;
@@ -113,7 +113,7 @@ static inline uint32_t fill_pattern_site(uint64_t pattern)
 }
 
 enum memory_problem {
-    PROBLEM_NONE,       /* a question: does --guard name this stack? `is_chosen` gets the answer */
+    PROBLEM_NONE,       /* asks whether --guard names this stack. perch answers in `is_chosen` */
     PROBLEM_FENCE,      /* a fence or the header of `block` is overwritten */
     PROBLEM_FREED_FILL, /* the pattern in the freed `block` is overwritten */
     PROBLEM_BAD_FREE,   /* `start` is freed. `block` is at or near it, or is zeroed */
@@ -156,7 +156,8 @@ struct checker_settings {
 struct memory_checker {
     struct checker_settings settings;
     uint32_t allocations, guarded_live, next_page, unused;
-    uint32_t small_frees, large_frees, guarded_frees, unclear_bytes; /* see range_check.c */
+    uint32_t small_frees, large_frees, guarded_frees; /* each gives the next slot of a quarantine */
+    uint32_t non_ascii_bytes;                         /* sent so far: see range_check.c */
 
     uint64_t quarantine[SMALL_QUARANTINE + LARGE_QUARANTINE];
     uint64_t guarded_quarantine[GUARDED_QUARANTINE];
@@ -165,7 +166,7 @@ struct memory_checker {
     /* By page. `guarded` has a block at its first page; `first_pages` has that index + 1, or 0. */
     struct checked_block guarded[GUARD_PAGES];
     uint16_t first_pages[GUARD_PAGES];
-    uint32_t taken_pages[GUARD_PAGES];
+    uint32_t taken_pages[GUARD_PAGES]; /* 1 from before its allocation until it may be reused */
 
     /* A hash table of regions. Each has a bit for every 16 bytes, set where fenced blocks start. */
     uint32_t regions[CHECKER_REGIONS]; /* (address >> CHECKER_REGION_BITS) + 1, or 0 */

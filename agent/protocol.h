@@ -39,11 +39,11 @@ enum agent_shortcut {
     SHORTCUT_COUNT
 };
 
-/* The start of the agent's code: the offsets of its entry points. A thunk saves the registers. */
+/* The start of the agent's code: the offsets of its entry points. */
 struct agent_header {
-    uint32_t thunk;
+    uint32_t thunk; /* saves the registers, and calls agent_intercept */
     uint32_t shortcuts[SHORTCUT_COUNT];
-    uint32_t count_thunk, time_thunk;
+    uint32_t count_thunk, time_thunk; /* the same for calls_count and calls_time */
 };
 
 enum agent_hook_kind {
@@ -108,11 +108,11 @@ struct agent_event {
     uint64_t stack;
     uint8_t type;
     uint8_t allocator;
-    uint16_t thread; /* its slot */
-    uint32_t check;  /* from agent_event_check: perch may read an event that is half written */
+    uint16_t thread;   /* its slot */
+    uint32_t checksum; /* perch may read an event that is half written */
 };
 
-static inline uint32_t agent_event_check(const struct agent_event *event, uint32_t sequence)
+static inline uint32_t agent_event_checksum(const struct agent_event *event, uint32_t sequence)
 {
     uint64_t mixed = (event->address + (event->size << 24 | event->size >> 40)) ^ event->stack ^
                      (uint64_t)(event->type | event->allocator << 8) << 48 ^ event->thread;
@@ -156,21 +156,30 @@ enum agent_request_kind {
     REQUEST_ROOM,   /* in the ring; also a test of whether perch is there */
     REQUEST_STACK,  /* perch unwinds, and answers with a key, the stack's bounds and rules */
     REQUEST_NOTICE, /* of a call of `hook` */
-    REQUEST_CHECK,  /* `hook` points to a memory_report or call_report; or see lock_protocol.h */
+    REQUEST_CHECK,  /* with a `report`; or, for `check threads`, as lock_protocol.h says */
 };
 
 struct agent_request {
     uint32_t kind;
-    uint32_t depth;     /* REQUEST_STACK: the first frame that needs a rule, from 0 */
+    union {
+        uint32_t depth; /* REQUEST_STACK: the first frame that needs a rule, from 0 */
+        uint32_t slot;
+    };
     uint64_t registers; /* the address of the caller's registers, by their DWARF numbers */
-    uint64_t hook;
+    union {
+        uint64_t hook;   /* the address of a struct agent_hook */
+        uint64_t report; /* the address of a struct memory_report or call_report */
+        uint64_t thread_pointer;
+    };
 
     struct agent_answer {
         uint32_t is_given;
         uint32_t tail; /* of the ring */
         uint32_t has_unloaded_code;
         uint32_t rule_count;
-        uint64_t stack;
+        union {
+            uint64_t stack, tid;
+        };
         uint64_t stack_low, stack_high;
         struct agent_rule_entry rules[AGENT_ANSWER_RULES];
     } answer;
@@ -208,7 +217,7 @@ struct agent_settings {
     uint64_t sample_interval; /* mean bytes between samples; 0 for every allocation */
     uint64_t signature_mask;  /* the pointer authentication bits of a return address */
     uint64_t seed;
-    uint64_t checks;      /* one enum agent_check, or 0 */
+    uint64_t check;       /* an enum agent_check, or 0 */
     uint64_t call_memory; /* the address of a struct call_memory, while calls are recorded */
     uint64_t clock;       /* the vDSO's clock_gettime, or 0 */
     struct {

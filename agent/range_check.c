@@ -97,14 +97,14 @@ static bool is_readable(const struct call *call, word start, word size,
 }
 
 /*
- * So many matching bytes keep the chance of a false finding in the whole run below 1 in 10,000.
- * `unclear_bytes` counts the bytes sent so far that are not ASCII, and so could match by chance.
+ * How many bytes must match a pattern, to keep the chance of a false finding in the whole run below
+ * 1 in 10,000. Only bytes that are not ASCII can match by chance.
  */
 static word shortest_run(void)
 {
     word length = 3;
 
-    for (uint32_t limit = 160; length < 7 && LOAD(checker()->unclear_bytes) > limit; limit *= 256)
+    for (uint32_t limit = 160; length < 7 && LOAD(checker()->non_ascii_bytes) > limit; limit *= 256)
         length++;
     return length;
 }
@@ -113,12 +113,12 @@ static word shortest_run(void)
 static word find_own_pattern(const uint8_t *bytes, word size, uint64_t stack)
 {
     const uint64_t pattern = fill_pattern(site_index(0, stack), false);
-    uint32_t high_bytes = 0, before = LOAD(checker()->unclear_bytes);
+    uint32_t high_bytes = 0, before = LOAD(checker()->non_ascii_bytes);
 
     /* Text can match nothing. */
     for (word i = 0; i < size; i++)
         high_bytes += bytes[i] >> 7;
-    STORE(checker()->unclear_bytes,
+    STORE(checker()->non_ascii_bytes,
           before + high_bytes < before ? UINT32_MAX : before + high_bytes);
     for (word i = 0, run = 0, needed = shortest_run(); high_bytes && i < size; i++) {
         run = bytes[i] == ((const uint8_t *)&pattern)[(word)(bytes + i) % 8] ? run + 1 : 0;

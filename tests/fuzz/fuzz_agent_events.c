@@ -38,7 +38,7 @@ static struct heap_recorder *open_recorder(void)
     return &recorder;
 }
 
-/* The fuzzer could guess neither an address in code nor an event's check. */
+/* The fuzzer could guess neither an address in code nor an event's checksum. */
 static uint32_t write_memory(int memory, uint64_t *words, size_t size)
 {
     uint32_t head = (uint32_t)MIN(size / sizeof(struct agent_event), AGENT_RING_SIZE);
@@ -51,7 +51,7 @@ static uint32_t write_memory(int memory, uint64_t *words, size_t size)
     for (uint32_t i = 0; i < head; i++) {
         struct agent_event *event = (struct agent_event *)words + i;
 
-        event->check = event->check ?: agent_event_check(event, i);
+        event->checksum = event->checksum ?: agent_event_checksum(event, i);
     }
     tracee_write(memory, STATE(ring), words, head * sizeof(struct agent_event));
     tracee_write(memory, STATE(head), &head, sizeof(head));

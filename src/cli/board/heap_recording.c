@@ -23,9 +23,9 @@ static void add_facts(void *context, struct capture *capture)
     const struct agent_settings *settings = &((const struct heap_recorder *)context)->base.settings;
 
     heap_capture_describe(capture, settings->sample_interval);
-    if (settings->checks)
+    if (settings->check)
         capture_add_fact(capture, FACT_CHECK,
-                         settings->checks == CHECK_MEMORY ? "memory" : "threads");
+                         settings->check == CHECK_MEMORY ? "memory" : "threads");
 }
 
 static int check_own_allocators(const struct allocators *allocators, struct error *err)
@@ -108,7 +108,7 @@ static int step(void *context, struct recording_loop *loop, struct error *err)
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     bool is_update_due = now >= recorder->update_due_ns;
 
-    if (loop->signal_events & SIGNAL_USER && recorder->base.settings.checks != CHECK_THREADS)
+    if (loop->signal_events & SIGNAL_USER && recorder->base.settings.check != CHECK_THREADS)
         take_snapshot(recorder);
     if (is_update_due || now >= loop->step_due_ns) {
         uint32_t most_events = 0;
@@ -159,7 +159,7 @@ static int record(const void *context, struct error *err)
     struct heap_recorder *recorder =
         &(struct heap_recorder){.base = {.client = &heap_client,
                                          .settings = {.sample_interval = request->sample_interval,
-                                                      .checks = request->check}},
+                                                      .check = request->check}},
                                 .observers = request->observers};
     struct recording_style style = {.reader = request->check ? "check report" : "heap report",
                                     .context = recorder,

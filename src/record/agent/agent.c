@@ -175,7 +175,7 @@ bool agent_read_events(struct agent *agent, bool skips_unfinished,
         uint32_t whole = 0;
 
         while (whole < count &&
-               events[whole].check == agent_event_check(&events[whole], *tail + whole))
+               events[whole].checksum == agent_event_checksum(&events[whole], *tail + whole))
             whole++;
         take(context, events, whole);
         *tail += whole;

@@ -155,7 +155,7 @@ static void fill_header(struct hook *hook, struct agent *agent, const struct pat
                         : patch->to_thunk;
     header->jump_address = hook->function + patch->offset;
     header->is_permanent =
-        agent->settings.checks == CHECK_MEMORY && agent_hook_takes_block(&header->hook);
+        agent->settings.check == CHECK_MEMORY && agent_hook_takes_block(&header->hook);
     header->jump_size = patch->size;
     header->displaced = patch->displaced;
     memcpy(header->jump, patch->jump, patch->size);

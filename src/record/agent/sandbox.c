@@ -49,7 +49,7 @@ static uint32_t run_filter(const struct filter *filter, const struct seccomp_dat
 static bool spares_agent(const struct filter *filter, const struct agent *agent, int pid)
 {
     const struct hooking_ops *ops = agent->arch->hooking;
-    const bool times_calls = agent->settings.checks == CHECK_TIMES;
+    const bool times_calls = agent->settings.check == CHECK_TIMES;
     const uint64_t anonymous = MAP_PRIVATE | MAP_ANONYMOUS;
     const struct seccomp_data calls[] = {
         {ops->mmap_call, .args = {0, 0, PROT_READ | PROT_EXEC, anonymous}},
@@ -69,7 +69,7 @@ static bool spares_agent(const struct filter *filter, const struct agent *agent,
     };
 
     for (size_t i = 0;
-         i < COUNT_OF(calls) - (times_calls || agent->settings.checks == CHECK_MEMORY ? 0 : 2);
+         i < COUNT_OF(calls) - (times_calls || agent->settings.check == CHECK_MEMORY ? 0 : 2);
          i++) {
         struct seccomp_data call = calls[i];
 

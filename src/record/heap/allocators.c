@@ -200,7 +200,7 @@ int allocators_prepare(struct allocators *allocators, const struct module_to_hoo
 
     has_own_operators |= find_sites(allocators, module, SHT_SYMTAB, sites);
 
-    bool takes_shortcuts = (settings->sample_interval || settings->checks == CHECK_MEMORY) &&
+    bool takes_shortcuts = (settings->sample_interval || settings->check == CHECK_MEMORY) &&
                            !settings->shortcuts[SHORTCUT_MALLOC].original && sites[0].address &&
                            sites[index_of(allocators, "free")].address;
 
@@ -217,7 +217,7 @@ int allocators_prepare(struct allocators *allocators, const struct module_to_hoo
                                                                              : FAMILY_NEW};
         else if (is_operator && strstr(function->name, "align") && hook.kind != HOOK_FREE)
             hook.alignment_argument = 2;
-        if (!sites[i].address || (hook.kind == HOOK_OPERATOR && settings->checks != CHECK_MEMORY) ||
+        if (!sites[i].address || (hook.kind == HOOK_OPERATOR && settings->check != CHECK_MEMORY) ||
             (hook.kind == HOOK_NEW && !hook.callee) ||
             (function->is_called_through_plt && !module->is_static_program))
             continue;

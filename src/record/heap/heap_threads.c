@@ -179,7 +179,7 @@ void heap_threads_scan(struct heap_process *process, bool is_final)
 {
     bool is_drained = heap_process_drain(process, is_final);
 
-    if (process->recorder->base.settings.checks != CHECK_THREADS)
+    if (process->recorder->base.settings.check != CHECK_THREADS)
         scan_for_leaks(process, is_drained, is_final);
     if (is_final)
         observers_call(process->recorder->observers, last_look, process);

@@ -46,10 +46,10 @@ static void put_slowest(struct call_process *process, uint64_t function, struct 
     for (int i = 0; i < CALL_SLOW_COUNT; i++) {
         struct call_slow *slow = &now->slowest[i];
 
-        if (!slow->depth || slow->check != call_slow_check(slow) ||
-            slow->check == known->slowest[i].check)
+        if (!slow->depth || slow->checksum != call_slow_checksum(slow) ||
+            slow->checksum == known->slowest[i].checksum)
             continue;
-        known->slowest[i].check = slow->check;
+        known->slowest[i].checksum = slow->checksum;
         put_slow(process, function, slow);
     }
 }
@@ -260,7 +260,7 @@ void call_times_take_report(struct call_process *process, int tid,
     AUTO_FREE address_vec callers = {0};
     struct call_report report;
 
-    if (!tracee_read(agent->memory, pending->request.hook, &report, sizeof(report)) ||
+    if (!tracee_read(agent->memory, pending->request.report, &report, sizeof(report)) ||
         !function_of(process, report.row))
         return;
     for (unsigned i = 0; i < arch->frames->register_count; i++)

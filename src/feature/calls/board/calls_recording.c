@@ -96,13 +96,12 @@ static int record(const void *context, struct error *err)
     const struct invocation *call = context;
     struct calls_request *request = call->settings;
     AUTO_FREE bool *matched = memory_alloc(request->globs.count + 1, sizeof(*matched));
-    struct call_recorder recorder = {
-        .base = {.client = &call_client,
-                 .settings.checks = request->is_timed ? CHECK_TIMES : 0,
-                 .writer.remark_key = FACT_CALLS_GAP},
-        .globs = &request->globs,
-        .matched = matched,
-        .is_timed = request->is_timed};
+    struct call_recorder recorder = {.base = {.client = &call_client,
+                                              .settings.check = request->is_timed ? CHECK_TIMES : 0,
+                                              .writer.remark_key = FACT_CALLS_GAP},
+                                     .globs = &request->globs,
+                                     .matched = matched,
+                                     .is_timed = request->is_timed};
     struct recording_style style = {.reader = "calls report",
                                     .context = &recorder,
                                     .add_facts = add_facts,

@@ -384,7 +384,7 @@ static void process_began(struct heap_observer *self, struct heap_process *proce
 
 static void process_ended(struct heap_observer *self, struct heap_process *process)
 {
-    if (process->recorder->base.settings.checks == CHECK_MEMORY &&
+    if (process->recorder->base.settings.check == CHECK_MEMORY &&
         process->values[PROCESS_LIVE_BYTES] &&
         !(process->values[PROCESS_FLAGS] & (PROCESS_SCAN_IS_FINAL | PROCESS_IS_REPLACED)))
         agent_writer_add_fact(
@@ -402,9 +402,8 @@ static void step(struct heap_observer *self, struct heap_recorder *recorder,
     findings->has_running_process = recorder->base.processes.count;
     if (loop->signal_events & SIGNAL_USER)
         fprintf(stderr, "perch: %s finding%s so far%s\n", format_count(count).text, plural(count),
-                recorder->base.settings.checks == CHECK_MEMORY
-                    ? "; leaks become findings at the end"
-                    : "");
+                recorder->base.settings.check == CHECK_MEMORY ? "; leaks become findings at the end"
+                                                              : "");
     if (now >= findings->counts_due_ns && findings->count_facts < COUNT_FACT_LIMIT) {
         findings->counts_due_ns = now + COUNT_PAUSE_NS;
         write_counts(findings);

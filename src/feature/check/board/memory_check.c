@@ -137,7 +137,7 @@ static void take_request(struct heap_observer *self, struct heap_process *proces
 
     (void)thread;
     if (!checked ||
-        !tracee_read(process->base.agent.memory, pending->request.hook, &report, sizeof(report)))
+        !tracee_read(process->base.agent.memory, pending->request.report, &report, sizeof(report)))
         return;
 
     const struct memory_check *check = (struct memory_check *)self;
@@ -146,7 +146,7 @@ static void take_request(struct heap_observer *self, struct heap_process *proces
     if (report.problem == PROBLEM_NONE) {
         report.is_chosen = vec_any(pattern, &check->options->sites,
                                    findings_site_matches(check->findings, process, site, *pattern));
-        tracee_write(process->base.agent.memory, pending->request.hook, &report, sizeof(report));
+        tracee_write(process->base.agent.memory, pending->request.report, &report, sizeof(report));
     } else if (report.problem == PROBLEM_FAMILY && memory_has_unclear_operators(process)) {
         checker_set(checked, ignores_families, true);
     } else if (!is_from_nested_call(

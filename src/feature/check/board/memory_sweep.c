@@ -88,7 +88,7 @@ static void sweep_fenced_block(struct checked_process *checked, struct page_read
     struct checked_block block = {.address = address};
 
     if (read_bytes(reader, address - FRONT_SIZE, &header, sizeof(header)) &&
-        header.check == block_header_check(&header, address)) {
+        header.checksum == block_header_checksum(&header, address)) {
         block = (struct checked_block){address, header.size,   header.stack,
                                        0,       header.family, header.is_freed};
         read_bytes(reader, address - FENCE_SIZE, &block.freed_stack, sizeof(block.freed_stack));

@@ -113,7 +113,7 @@ static void take_request(struct heap_observer *self, struct heap_process *heap,
                          struct traced_thread *traced, struct pending_request *pending)
 {
     struct lock_process *process = heap->checked;
-    const uint32_t slot = pending->request.depth;
+    const uint32_t slot = pending->request.slot;
     const uint64_t stack_pointer = pending->registers[heap->base.agent.arch->frames->stack_pointer];
 
     (void)self;
@@ -132,8 +132,8 @@ static void take_request(struct heap_observer *self, struct heap_process *heap,
     struct lock_thread *thread = lock_process_add_thread(process, traced->tid);
 
     thread->slot_address = AGENT_STATE(&heap->base.agent, threads[slot]);
-    lock_stacks_add_thread(process, thread, stack_pointer, pending->request.hook);
-    pending->request.answer.stack = (uint32_t)traced->tid;
+    lock_stacks_add_thread(process, thread, stack_pointer, pending->request.thread_pointer);
+    pending->request.answer.tid = (uint32_t)traced->tid;
 }
 
 /* False for a thread that is killed with its process: that is in another system call, or none. */
