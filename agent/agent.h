@@ -48,6 +48,8 @@ static inline word argument(const struct call *call, unsigned index)
 
 /* hooks.c. Runs the hook's `callee`. Returns its result, and also stores that in `registers`. */
 word call_through(const struct call *call);
+
+/* Sends one event, as from the call's thread and allocator. `call->thread` is required. */
 void send_event(const struct call *call, enum agent_event_type type, word address, word size,
                 uint64_t stack);
 
@@ -59,7 +61,9 @@ struct agent_thread *own_slot(void);
 
 /* Sends EVENT_ALLOCATE, unless `address` is 0 or --sample skips the block. */
 void note_allocation(const struct call *call, word address, word size);
-bool run_allocator(const struct call *call); /* false if the caller must run `original` */
+
+/* Runs the real allocator, and sends the events. False if the caller must still run `original`. */
+bool run_allocator(const struct call *call);
 
 /* Calls the program's malloc or free, past its hook. perch must have hooked that function. */
 static inline word call_real(enum agent_shortcut function, word value)
@@ -72,8 +76,8 @@ bool memory_intercept(const struct call *call);     /* in place of run_allocator
 void memory_note_operator(const struct call *call); /* for HOOK_OPERATOR */
 void memory_check_ranges(const struct call *call);  /* for HOOK_RANGES */
 
-/* Does free, realloc or malloc_usable_size, unchecked. False if the block is not the agent's. */
-bool memory_take_back(const struct call *call);
+/* free, realloc or malloc_usable_size outside a check. False if the block is not the agent's. */
+bool memory_serve_unchecked(const struct call *call);
 
 /* call_stack.c. As channel_ask, but the wait is left out of the thread's call times. */
 void calls_ask_untimed(struct agent_request *request);
@@ -92,7 +96,7 @@ bool locks_intercept(const struct call *call);
 bool channel_ask(struct agent_request *request);
 bool channel_reserve(uint32_t count, uint32_t *sequence);
 void channel_write(uint32_t sequence, struct agent_event event);
-void channel_send(struct agent_event event);
+void channel_send(struct agent_event event); /* reserves and writes one */
 
 /* stacks.c. The key by which perch knows the caller's stack, or 0. It may block on perch. */
 uint64_t stack_identify(struct agent_thread *thread, const word *registers);

@@ -1,8 +1,8 @@
 /*
- * The memory in which the agent counts and times calls. perch maps it, and writes the part before
- * `layout.tables`. Objects refer to each other by byte offsets from its start, with 0 for none, so
- * a thread inside a hook survives when perch clears the rest. Times are in nanoseconds, and the
- * real clock is CLOCK_MONOTONIC. The layout is the same for 32-bit and 64-bit programs.
+ * The program's memory in which the agent counts and times calls. perch writes the part before
+ * `layout.tables`, and may clear the rest at any time. Objects refer to each other by byte offsets
+ * from its start, with 0 for none, so a thread inside a hook survives that. Times are nanoseconds,
+ * and the real clock is CLOCK_MONOTONIC. The layout is the same for 32-bit and 64-bit programs.
  */
 #pragma once
 
@@ -46,7 +46,7 @@ struct call_row {
 
 struct call_row_state {
     uint64_t without_caller; /* calls for which there was no room among the edges */
-    uint32_t times;          /* the offset of its struct call_timing */
+    uint32_t timing;         /* the offset of its struct call_timing */
     uint32_t is_cut_short;   /* the end of one of its calls was not seen */
 };
 
@@ -63,7 +63,7 @@ struct call_edge {
 struct call_slow {
     uint64_t start, duration; /* `start` is on the real clock */
     uint32_t tid, depth;      /* a depth of 0 means that perch has unwound the stack */
-    uint64_t check;           /* from call_slow_checksum: perch may read one that is half written */
+    uint64_t checksum;        /* perch may read one that is half written */
     uint64_t return_addresses[CALL_SLOW_DEPTH]; /* from call_caller, the innermost first */
 };
 
@@ -99,11 +99,11 @@ struct call_interval {
     uint32_t row, tid;
 };
 
-/* A call in progress. `start` and `left` are on the thread's clock, which omits the hooks. */
+/* A call in progress. `start` and `jump_time` are on the thread's clock, which omits the hooks. */
 struct call_activation {
     uint64_t stack_pointer, return_address; /* the stack pointer is as after the return */
     uint64_t start, real_start, children;   /* `children`: time in callees that have ended */
-    uint64_t left; /* when it jumped to `target`, if its return will not be seen; or 0 */
+    uint64_t jump_time; /* of its tail call to `target`, if its return will not be seen; or 0 */
     uint32_t target;
     uint32_t parent, child; /* a parent has the lower offset, and a thread's root has none */
     uint32_t row, timing, interval; /* `timing` and `interval` are offsets */
@@ -128,7 +128,7 @@ struct call_thread {
     uint32_t active[CALL_ACTIVE_CHAINS]; /* hash chains of its outermost calls, by row */
 };
 
-/* What hooks cost. The agent measures that at the first one, and takes it off the times. */
+/* How long hooks take. The first hook measures that, and each takes it off the thread's clock. */
 struct call_costs {
     uint32_t inside, outside; /* of an entry plus an exit: inside and outside the timed span */
     uint32_t idle;            /* a hook that reads no clock */
@@ -137,7 +137,7 @@ struct call_costs {
 
 struct call_counters {
     uint32_t edge_count, interval_count, heap_used;
-    uint32_t silence; /* perch clears it. If it grows large, the agent asks if perch is there */
+    uint32_t silence; /* grows with the calls until perch clears it; if large, perch may be gone */
     uint32_t lost_times, unseen_returns; /* flags: a call lacked room, or a hook, for timing */
     struct call_costs costs;
 };
@@ -147,9 +147,9 @@ struct call_layout {
     uint32_t rows, row_states, row_limit;
     uint32_t edges, edge_limit;
     uint32_t intervals, interval_limit;
-    uint32_t heap, size; /* calls_allocate's area; the bytes of the whole memory */
-    uint32_t tables;     /* a struct call_tables. perch clears the memory from here on */
-    uint32_t unwinds;    /* not 0 with -f: the agent asks perch to unwind the slowest calls */
+    uint32_t heap, size;      /* calls_allocate's area; the bytes of the whole memory */
+    uint32_t tables;          /* a struct call_tables. perch clears the memory from here on */
+    uint32_t asks_for_stacks; /* not 0 with -f: perch unwinds the slowest calls */
     uint32_t module_count;
 };
 

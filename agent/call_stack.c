@@ -58,7 +58,7 @@ static void pop_frame(struct hook_run *run, uint64_t end)
 /* The innermost call has jumped to code without hooks, so it is timed only up to that jump. */
 __attribute__((noinline, cold)) static void cut_short(struct hook_run *run)
 {
-    const uint64_t frame = top_of(run)->stack_pointer, end = top_of(run)->left;
+    const uint64_t frame = top_of(run)->stack_pointer, end = top_of(run)->jump_time;
 
     do
         STORE(row_state(run->memory, top_of(run)->row)->is_cut_short, true);
@@ -154,7 +154,7 @@ static void push(struct hook_run *run, uint32_t row, word return_address)
 {
     struct call_memory *memory = run->memory;
     struct call_thread *thread = run->thread;
-    uint32_t *link = &top_of(run)->child, *timing = &row_state(memory, row)->times;
+    uint32_t *link = &top_of(run)->child, *timing = &row_state(memory, row)->timing;
     struct call_activation *call = object_at(memory, *link);
     uint64_t began = 0;
 
@@ -171,7 +171,7 @@ static void push(struct hook_run *run, uint32_t row, word return_address)
     }
     call->stack_pointer = run->stack_pointer;
     call->return_address = return_address;
-    call->children = call->left = 0;
+    call->children = call->jump_time = 0;
     call->parent = thread->top;
     call->edge = tail_edge_to(run, row) ?: run->edge;
     call->tail_edge = 0;
@@ -216,13 +216,13 @@ static bool follow(struct hook_run *run, uint32_t row)
 {
     word return_address = run->registers[RETURN_ADDRESS] & ~(word)state.settings.signature_mask;
     struct call_activation *top = top_of(run);
-    bool is_awaited = top->left && run->hook <= CALL_HOOK_OPEN_ENTRY &&
+    bool is_awaited = top->jump_time && run->hook <= CALL_HOOK_OPEN_ENTRY &&
                       top->stack_pointer == run->stack_pointer &&
                       top->target == row_at(run->memory, row)->start;
 
     if (is_awaited && run->hook == CALL_HOOK_ENTRY)
-        top->left = 0;
-    else if (top->left)
+        top->jump_time = 0;
+    else if (top->jump_time)
         cut_short(run);
 
     bool has_left_frames =
@@ -244,7 +244,7 @@ static bool follow(struct hook_run *run, uint32_t row)
         top->tail_edge = run->edge;
         top->target = run->operand;
         if (!return_has_hook(run->memory, (word)top->return_address))
-            top->left = thread_time(run);
+            top->jump_time = thread_time(run);
         return false;
     }
 
@@ -263,7 +263,7 @@ __attribute__((noinline)) static void take_over_nested(struct hook_run *run)
 
     thread->was_interrupted = false;
     run->thread = nested;
-    while (pop(run, top_of(run)->left ?: thread_time(run)))
+    while (pop(run, top_of(run)->jump_time ?: thread_time(run)))
         continue;
     run->thread = thread;
     top_of(run)->children += root->children;
@@ -304,7 +304,7 @@ static bool find_thread(struct hook_run *run, uint32_t *link)
     return false;
 }
 
-static uint32_t lesser(uint32_t least, uint64_t sum)
+static uint32_t least_mean(uint32_t least, uint64_t sum)
 {
     return sum / ROUND_SIZE < least ? (uint32_t)(sum / ROUND_SIZE) : least;
 }
@@ -315,7 +315,7 @@ __attribute__((noinline, cold)) static void calibrate(struct call_memory *memory
     uint32_t inside = UINT32_MAX, whole = UINT32_MAX, idle = UINT32_MAX;
 
     for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
-        const struct call_timing *timing = object_at(memory, row_state(memory, 0)->times);
+        const struct call_timing *timing = object_at(memory, row_state(memory, 0)->timing);
         uint64_t total = timing->self, start = read_clock(), middle;
 
         for (int i = 0; i < ROUND_SIZE; i++) {
@@ -325,9 +325,9 @@ __attribute__((noinline, cold)) static void calibrate(struct call_memory *memory
         middle = read_clock();
         for (int i = 0; i < ROUND_SIZE; i++)
             calls_rehearse(CALL_HOOK_RETURN);
-        idle = lesser(idle, read_clock() - middle);
-        whole = lesser(whole, middle - start);
-        inside = round ? lesser(inside, timing->self - total) : inside;
+        idle = least_mean(idle, read_clock() - middle);
+        whole = least_mean(whole, middle - start);
+        inside = round ? least_mean(inside, timing->self - total) : inside;
     }
     tables_of(memory)->counters.costs =
         (struct call_costs){inside, whole > inside ? whole - inside : 0, idle, true};
@@ -349,16 +349,17 @@ void calls_ask_untimed(struct agent_request *request)
 
 void calls_time(uint32_t tag, uint32_t operand, word *registers)
 {
-    struct hook_run run = {call_memory(),
-                           0,
-                           registers,
-                           registers[STACK_POINTER],
-                           tag & TAG_HOOK_MASK,
-                           operand,
-                           0,
-                           0,
-                           0,
-                           0};
+    /* With a field left out, the compiler would clear the struct by a slow memset. */
+    struct hook_run run = {.memory = call_memory(),
+                           .thread = 0,
+                           .registers = registers,
+                           .stack_pointer = registers[STACK_POINTER],
+                           .hook = tag & TAG_HOOK_MASK,
+                           .operand = operand,
+                           .tid = 0,
+                           .edge = 0,
+                           .now = 0,
+                           .pause = 0};
     const uint32_t row = tag >> TAG_ROW_SHIFT;
     struct agent_thread *slot;
 

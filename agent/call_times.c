@@ -39,8 +39,8 @@ static void raise_to(uint64_t *most, uint64_t value)
 }
 
 /* Asks perch to unwind the thread's stack. False if nobody answers. */
-static bool has_stack_unwound(const struct hook_run *run, const struct call_activation *call,
-                              uint64_t duration)
+static bool ask_to_unwind(const struct hook_run *run, const struct call_activation *call,
+                          uint64_t duration)
 {
     struct call_report report = {call->real_start, duration, call->row, run->hook, run->operand, 0};
     struct agent_request request;
@@ -70,12 +70,12 @@ __attribute__((noinline)) static void keep_slow(struct hook_run *run,
                                                 struct call_timing *timing, uint64_t duration)
 {
     const uint64_t began = read_clock();
-    bool has_just_returned =
-        run->hook >= CALL_HOOK_EXIT && !call->left && call->stack_pointer == run->stack_pointer;
+    bool has_just_returned = run->hook >= CALL_HOOK_EXIT && !call->jump_time &&
+                             call->stack_pointer == run->stack_pointer;
     bool is_unwound =
-        run->memory->layout.unwinds && has_just_returned &&
+        run->memory->layout.asks_for_stacks && has_just_returned &&
         (ADD(timing->requests, 1) < FREE_REQUESTS || duration - duration / 16 > timing->most) &&
-        has_stack_unwound(run, call, duration);
+        ask_to_unwind(run, call, duration);
     struct call_slow *slow = lock_fastest(timing);
 
     if (slow && duration > slow->duration) {

@@ -39,7 +39,7 @@ static inline bool row_holds(struct call_memory *memory, uint32_t row, uint32_t 
     return address != found->start && address - found->start < found->size;
 }
 
-/* Adds `amount` to *used atomically, and sets *position to the old value. False past `limit`. */
+/* Takes `amount` from a pool of size `limit`, and sets *position to its start. False if full. */
 static inline bool take_room(uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *position)
 {
     *position = LOAD(*used);
@@ -67,7 +67,8 @@ struct hook_run {
     struct call_thread *thread;
     word *registers;
     word stack_pointer; /* as the call's return will leave it */
-    uint32_t hook, operand, tid, edge;
+    uint32_t hook;      /* enum call_hook */
+    uint32_t operand, tid, edge;
     uint64_t now;   /* 0 until the clock has been read */
     uint64_t pause; /* nanoseconds of rare work since `now`, which no call is charged for */
 };

@@ -15,7 +15,10 @@ uint32_t site_index(const struct call *call, uint64_t stack);
 /* Sets the report's `stack`, and blocks until perch has handled the report. */
 void report_problem(const struct call *call, struct memory_report *report);
 
-/* new, delete and memmove mark the thread, to recognise the malloc, free or memcpy they call. */
+/*
+ * new, delete and memmove mark the thread, to recognise the malloc, free or memcpy that they call.
+ * `value` stands for their arguments. marked_value gives it back.
+ */
 void mark_call(const struct call *call, enum block_family family, word value);
 bool is_inside_marked_call(const struct call *call);
 

@@ -51,7 +51,7 @@ static bool note_free(const struct call *call, enum agent_event_type type, word 
     if (!address || (state.settings.sample_interval && !sampler_forget(address)))
         return false;
 
-    /* The block may have a lock in it. A stack costs time, which a program without locks saves. */
+    /* The block may have a lock in it. A program without locks is spared the cost of the stack. */
     bool has_stack = state.settings.check == CHECK_THREADS && LOAD(state.has_taken_lock);
 
     send_event(call, type, address, 0,
@@ -181,7 +181,7 @@ struct agent_thread *own_slot(void)
 static word pass_on(struct call *call)
 {
     call->thread = 0;
-    if (state.checker && agent_hook_takes_block(call->hook) && memory_take_back(call))
+    if (state.checker && agent_hook_takes_block(call->hook) && memory_serve_unchecked(call))
         return 0;
     if (state.checker && call->hook->kind <= HOOK_RESIZE)
         checker()->settings.has_foreign_blocks = true;
@@ -200,7 +200,7 @@ static bool run_outermost(const struct call *call)
         return run_mapper(call, false);
     if (checks_memory())
         return memory_intercept(call);
-    return (state.checker && agent_hook_takes_block(call->hook) && memory_take_back(call)) ||
+    return (state.checker && agent_hook_takes_block(call->hook) && memory_serve_unchecked(call)) ||
            run_allocator(call);
 }
 

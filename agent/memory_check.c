@@ -107,8 +107,8 @@ static void clear(word address, word size)
     }
 }
 
-/* Writes both fences if `builds`. Otherwise, returns whether both are whole. */
-static bool pass_fences(const struct checked_block *block, bool builds)
+/* Unless it `writes` them, returns whether both fences are whole. */
+static bool write_or_check_fences(const struct checked_block *block, bool writes)
 {
     const word pattern = (word)-1 / 0xff * FENCE_BYTE;
     word differences = 0;
@@ -121,9 +121,9 @@ static bool pass_fences(const struct checked_block *block, bool builds)
         for (uint32_t i = 0; i < size;) {
             bool is_word = (word)(fence + i) % sizeof(word) == 0 && size - i >= sizeof(word);
 
-            if (builds && is_word)
+            if (writes && is_word)
                 *(volatile word *)(fence + i) = pattern;
-            else if (builds)
+            else if (writes)
                 fence[i] = FENCE_BYTE;
             else
                 differences |= is_word ? *(volatile word *)(fence + i) ^ pattern
@@ -161,7 +161,7 @@ static word allocate(const struct call *call, word size, word alignment, bool is
     else
         fill_words((word)block.address, size < LARGEST_FILL ? size : LARGEST_FILL,
                    fill_pattern(site, false));
-    pass_fences(&block, true);
+    write_or_check_fences(&block, true);
     send_event(call, EVENT_ALLOCATE, (word)block.address, size, block.stack);
     return (word)block.address;
 }
@@ -257,7 +257,7 @@ static bool inspect(const struct call *call, word address, struct memory_report 
     report->other = take_family(call, address, is_live ? (word)block->size : 0);
     report->problem = PROBLEM_NONE;
     if (is_live) {
-        if (!pass_fences(block, false))
+        if (!write_or_check_fences(block, false))
             report->problem = PROBLEM_FENCE;
         else if (block->family != report->other && !checker()->settings.ignores_families)
             report->problem = PROBLEM_FAMILY;
@@ -305,7 +305,7 @@ bool memory_intercept(const struct call *call)
     return true;
 }
 
-bool memory_take_back(const struct call *call)
+bool memory_serve_unchecked(const struct call *call)
 {
     const struct agent_hook *hook = call->hook;
     word address = argument(call, 0);

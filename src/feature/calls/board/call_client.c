@@ -37,7 +37,7 @@ static void plan_layout(struct call_process *process)
     layout->edge_limit = (uint32_t)(LEAST_EDGES + code / CODE_PER_EDGE);
     layout->interval_limit =
         is_timed ? (uint32_t)(TIMELINE_LIMIT - process->recorder->timeline_size) : 0;
-    layout->unwinds = process->recorder->globs->count;
+    layout->asks_for_stacks = process->recorder->globs->count;
     reserve(end, sizeof(struct call_memory));
     layout->rows = reserve(end, layout->row_limit * sizeof(struct call_row));
     process->bitmaps_end = reserve(end, is_timed ? LEAST_BITMAP_BYTES + code / 8 : 0);

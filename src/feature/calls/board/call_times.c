@@ -29,7 +29,7 @@ static uint64_t bucket_limit(unsigned bucket)
 static void put_slow(struct call_process *process, uint64_t function, struct call_slow *slow)
 {
     /* With -f, the calls in progress are only a few of the stack's frames. */
-    uint32_t depth = MIN(slow->depth, process->layout.unwinds ? 1 : CALL_SLOW_DEPTH);
+    uint32_t depth = MIN(slow->depth, process->layout.asks_for_stacks ? 1 : CALL_SLOW_DEPTH);
 
     for (uint64_t *caller = slow->return_addresses; caller < slow->return_addresses + depth;
          caller++)
@@ -158,7 +158,7 @@ void call_times_flush(struct call_process *process, const struct call_row_state 
     for (size_t i = 1; i < process->rows.count; i++) {
         struct call_timing **known = &process->timings.items[i];
 
-        if (!states[i].times || !call_process_read(process, states[i].times, &now, sizeof(now)))
+        if (!states[i].timing || !call_process_read(process, states[i].timing, &now, sizeof(now)))
             continue;
         *known = *known ?: memory_alloc(1, sizeof(now));
         if (states[i].is_cut_short)
@@ -214,7 +214,7 @@ static uint32_t end_calls(struct call_process *process, uint32_t offset, uint32_
         const struct call_activation *each = &calls.items[i];
 
         if (!i || each->stack_pointer != each[-1].stack_pointer)
-            end = each->left ?: now - thread.overhead;
+            end = each->jump_time ?: now - thread.overhead;
         if (end != now - thread.overhead)
             put_untimed(process, each->row);
         callee_time = end_call(process, each, calls.count - i, tid, end, callee_time);
