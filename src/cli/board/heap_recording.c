@@ -28,10 +28,10 @@ static void add_facts(void *context, struct capture *capture)
                          settings->check == CHECK_MEMORY ? "memory" : "threads");
 }
 
-static int check_own_allocators(const struct allocators *allocators, struct error *err)
+static int check_custom_allocators(const struct allocators *allocators, struct error *err)
 {
     const struct hooked_function *missing =
-        vec_find(each, &allocators->functions, each->is_own && !each->is_found);
+        vec_find(each, &allocators->functions, each->is_custom && !each->is_found);
 
     if (!missing)
         return 0;
@@ -44,7 +44,7 @@ static int check_own_allocators(const struct allocators *allocators, struct erro
 static void scan_all(struct heap_recorder *recorder, bool is_final)
 {
     heap_processes_each (process, recorder) {
-        if (heap_process_is_whole(process))
+        if (heap_process_saw_all_calls(process))
             heap_threads_scan(process, is_final);
         heap_process_write(process);
     }
@@ -73,7 +73,7 @@ static int begin(void *context, const struct traced_recording *recording, struct
     int status = agent_recorder_begin(&recorder->base, recording->target, recording->child, err);
 
     if (!status && recording->target->kind != TARGET_COMMAND)
-        status = check_own_allocators(&recorder->allocators, err);
+        status = check_custom_allocators(&recorder->allocators, err);
     if (status)
         leave(recorder, false);
     recorder->base.has_begun = !status;
@@ -173,7 +173,7 @@ static int record(const void *context, struct error *err)
     }
     status = status ?: recording_run(&request->recording.request, &style, call, err);
     if (status >= 0 && recorder->base.has_begun)
-        status = check_own_allocators(&recorder->allocators, err) ?: status;
+        status = check_custom_allocators(&recorder->allocators, err) ?: status;
     if (status >= 0 && recorder->base.has_begun && !recorder->has_seen_allocator) {
         status =
             error_set(err, ENOEXEC, "no malloc was found in %s or what it ran", call->operands[0]);

@@ -17,5 +17,5 @@ extern const struct option_spec check_gate_options[];
 /* Validates `error_exitcode`, and reads the files. Call suppressions_free even if this fails. */
 int check_gate_open(struct check_gate *gate, struct error *err);
 
-/* Returns a non-zero `error_exitcode` if the list has findings or `is_cut`; otherwise `status`. */
+/* `error_exitcode`, if that was given and the list has findings or `is_cut`; else `status`. */
 int check_gate_status(const struct check_gate *gate, const struct finding_list *list, int status);

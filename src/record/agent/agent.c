@@ -42,13 +42,13 @@ uint64_t agent_map(const struct agent *agent, int tid, uint64_t address, size_t 
     return result < 0 ? 0 : (uint64_t)result;
 }
 
-uint64_t agent_map_kept(const struct agent *agent, int tid, size_t size, bool *is_used)
+uint64_t agent_map_kept(const struct agent *agent, int tid, size_t size, bool *is_reused)
 {
     uint64_t kept[2] = {0};
 
     tracee_read(agent->memory, STATE(kept_memory), kept, sizeof(kept));
-    *is_used = kept[0] && kept[1] >= size;
-    if (*is_used)
+    *is_reused = kept[0] && kept[1] >= size;
+    if (*is_reused)
         return kept[0];
     kept[0] = agent_map(agent, tid, 0, size, PROT_READ | PROT_WRITE);
     kept[1] = size;

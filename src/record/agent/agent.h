@@ -34,7 +34,7 @@ static inline uint64_t agent_spare_code(const struct agent *agent)
     return agent->address + AGENT_CODE_SIZE - 256;
 }
 
-/* Whether the agent is at `address`. If `agent->address` is 0, adopts an identical agent there. */
+/* If none is loaded yet, adopts an identical agent at `address`. True if the agent is there. */
 bool agent_reuse(struct agent *agent, uint64_t address);
 
 /* Maps the agent, switched off, through the stopped thread `tid`. `space` is its address space. */
@@ -49,8 +49,8 @@ int64_t agent_call(const struct agent *agent, int tid, unsigned number,
 uint64_t agent_map(const struct agent *agent, int tid, uint64_t address, size_t size,
                    int protection);
 
-/* As agent_map, but reuses an earlier attachment's memory if it fits. Sets *is_used to say so. */
-uint64_t agent_map_kept(const struct agent *agent, int tid, size_t size, bool *is_used);
+/* Maps writable memory, or reuses an earlier attachment's, uncleared, if that is large enough. */
+uint64_t agent_map_kept(const struct agent *agent, int tid, size_t size, bool *is_reused);
 
 /* The address of the agent's struct memory_checker, or 0. */
 uint64_t agent_checker(const struct agent *agent);

@@ -37,7 +37,7 @@ struct agent_process {
     VEC(struct patch_area) patches;
     loaded_code_vec code; /* the highest first */
     struct loader_list loader;
-    bool is_attached;
+    bool is_attached;  /* by -p; false for its forks, and after an exec */
     bool is_measured;  /* the client sets it once it has hooked something */
     bool is_sandboxed; /* the agent is off for good, since a seccomp filter forbids its calls */
 };
@@ -84,8 +84,9 @@ struct agent_client {
     /* Gets each signal that is no request. True keeps it from the thread. May be NULL. */
     bool (*takes_signal)(struct agent_process *process, struct traced_thread *thread, int signal);
 
-    /* Needed only by a client that sets a thread's `stops_at_calls`. */
+    /* At each system call stop. Needed only by a client that sets a thread's `stops_at_calls`. */
     void (*takes_call)(struct agent_process *process);
+
     void (*thread_ends)(struct agent_process *process, struct traced_thread *thread,
                         int wait_status);
 
@@ -112,8 +113,9 @@ struct agent_recorder {
     VEC(struct agent_process *) processes;  /* those that have an agent */
     enum sandbox_verdict installed_filters; /* the worst of those that perch saw installed */
 
+    /* Only the command sets and reads these. */
     uint64_t start_ns;
-    bool has_begun; /* the command sets it and `start_ns`, for its own use */
+    bool has_begun;
 
     int refusal; /* -errno, if the command or a process of -p cannot be hooked */
     struct error refusal_error;
@@ -144,10 +146,11 @@ int agent_modules_update(struct agent_process *process, int tid, uint64_t highes
 const struct elf_image *agent_module_binary(const struct agent_process *process,
                                             struct module *module);
 
-/* Whether a process that has just started has a dynamic loader, with _dl_debug_state hooked. */
+/* Whether more modules are to come: the process has just started, and its loader is hooked. */
 bool agent_process_awaits_loader(const struct agent_process *process);
 
 /* The function at `address`, an ELF address with mode bits. Zeroed if it is outside the mapping. */
 struct patch_site module_patch_site(const struct module_to_hook *module, uint64_t address,
                                     uint64_t size);
+
 bool module_is_glibc_loader(const struct module *module);

@@ -13,7 +13,7 @@ int agent_recorder_begin(struct agent_recorder *recorder, const struct target *t
 /* Call it in each `step`, after tracer_poll. Sets the loop's `end` if the target has ended. */
 void agent_recorder_check_end(const struct agent_recorder *recorder, struct recording_loop *loop);
 
-/* The recording's first failure, a SINK_ value, or 0. */
+/* -errno, with `err`, if the recording has failed. Otherwise the writer's SINK_ value, or 0. */
 int agent_recorder_status(const struct agent_recorder *recorder, struct error *err);
 
 /*

@@ -13,8 +13,8 @@ struct stub_header {
     struct agent_hook hook;
     uint64_t first, thunk, self; /* addresses that the stub loads: see arch/hooking.h */
     uint64_t jump_address;
-    uint8_t jump_size, displaced;
-    uint8_t is_permanent; /* never removed: only the agent can free the program's blocks */
+    uint8_t jump_size, displaced; /* displaced: the bytes of code that have moved to the stub */
+    uint8_t is_permanent;         /* never removed: only the agent can free the program's blocks */
     uint8_t jump[JUMP_SIZE_LIMIT], replaced[JUMP_SIZE_LIMIT];
 };
 

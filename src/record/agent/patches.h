@@ -10,7 +10,7 @@
 
 #define LARGEST_MERGED_AREAS (128 * MIB) /* a larger mapping of anonymous code is a JIT's */
 
-/* The order in which jumps are written, so that the code is whole at every moment. */
+/* Jumps are written in this order, and removed in reverse, so that the code can always run. */
 enum patch_order {
     PATCH_IS_PLAIN,
     PATCH_IS_ISLAND, /* a full jump placed near by, to which only a short jump leads */

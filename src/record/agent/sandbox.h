@@ -10,8 +10,8 @@ enum sandbox_verdict {
 };
 
 /*
- * Judges a stopped thread's filters. As many as perch has count as safe. Linux gives no count
- * before 5.9; there `is_inherited` says that the thread has perch's filters and no harmful other.
+ * Judges a stopped thread's filters. A thread with as many as perch itself is safe. Linux shows no
+ * count before 5.9; there `is_inherited` vouches that it has perch's filters and no harmful other.
  */
 enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid,
                                           bool is_inherited);

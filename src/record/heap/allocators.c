@@ -91,8 +91,8 @@ static int refuse(const char *description, const char *problem, struct error *er
                         "frees (default 1).");
 }
 
-static int add_own(struct allocators *allocators, const char *description, uint8_t number,
-                   struct error *err)
+static int add_custom(struct allocators *allocators, const char *description, uint8_t number,
+                      struct error *err)
 {
     enum {
         ALLOC,
@@ -133,11 +133,11 @@ static int add_own(struct allocators *allocators, const char *description, uint8
         .pointer_argument = (uint8_t)(arguments[POINTER] - 1)};
 
     allocators_add(allocators,
-                   (struct hooked_function){values[ALLOC], .hook = hook, .is_own = true});
+                   (struct hooked_function){values[ALLOC], .hook = hook, .is_custom = true});
     hook.kind = HOOK_FREE;
     if (is_new)
         allocators_add(allocators,
-                       (struct hooked_function){values[FREE], .hook = hook, .is_own = true});
+                       (struct hooked_function){values[FREE], .hook = hook, .is_custom = true});
     return 0;
 }
 
@@ -151,8 +151,8 @@ int allocators_init(struct allocators *allocators, const string_vec *description
     for (size_t i = 0; i < COUNT_OF(standard); i++)
         allocators_add(allocators, standard[i]);
     for (size_t i = 0; !status && i < descriptions->count; i++)
-        status = add_own(allocators, descriptions->items[i], (uint8_t)(i + 1), err);
-    allocators->has_own = descriptions->count;
+        status = add_custom(allocators, descriptions->items[i], (uint8_t)(i + 1), err);
+    allocators->has_custom = descriptions->count;
     return status;
 }
 

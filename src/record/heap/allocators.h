@@ -8,7 +8,7 @@ struct hooked_function {
     struct agent_hook hook;
     enum agent_shortcut shortcut;
     const char *nothrow_name;   /* for HOOK_NEW: the form that the agent calls instead */
-    bool is_own;                /* from --allocator */
+    bool is_custom;             /* from --allocator */
     bool is_called_through_plt; /* so only a static program has it hooked at its entry */
     bool is_found;              /* allocators_prepare has found it in some process */
 };
@@ -16,8 +16,8 @@ struct hooked_function {
 struct allocators {
     VEC(struct hooked_function) functions;
     struct map by_name_hash; /* an index in `functions` */
-    bool has_own;
-    bool misses_operators; /* some form of new or delete is not hooked as a HOOK_OPERATOR */
+    bool has_custom;         /* --allocator was given */
+    bool misses_operators;   /* some form of new or delete is not hooked as a HOOK_OPERATOR */
     struct arena arena;
 };
 

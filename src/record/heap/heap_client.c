@@ -138,7 +138,7 @@ static void thread_ends(struct agent_process *base, struct traced_thread *thread
     heap_process_drain(process, true);
 
     /* After SIGKILL, the OOM killer may be taking the memory away already. */
-    if (heap_process_is_whole(process) &&
+    if (heap_process_saw_all_calls(process) &&
         !(WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL))
         heap_threads_scan(process, true);
     heap_process_write(process);
@@ -166,7 +166,7 @@ static void destroy(struct agent_process *base, bool by_exec)
     if (!process->recorder)
         return;
     if (by_exec) {
-        ledger_free_all_blocks(&process->ledger);
+        ledger_zero_live_figures(&process->ledger);
         process->values[PROCESS_FLAGS] |= PROCESS_IS_REPLACED;
         process->has_news = true;
     }

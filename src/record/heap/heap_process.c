@@ -170,7 +170,7 @@ uint64_t heap_process_unwind(struct heap_process *process, struct pending_reques
     return key;
 }
 
-bool heap_process_is_whole(struct heap_process *process)
+bool heap_process_saw_all_calls(struct heap_process *process)
 {
     const char *name = heap_process_leader(process)->comm;
     uint32_t untracked = agent_untracked(&process->base.agent);

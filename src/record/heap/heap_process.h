@@ -23,8 +23,7 @@ struct heap_recorder {
     bool has_seen_allocator;
     uint64_t update_due_ns, poll_ns;
 
-    /* The next row of each table. Write new rows in order: a reader drops one that skips a number.
-     */
+    /* The next row of each table. Write them in order: a reader drops the rows after a gap. */
     uint32_t row_counts[HEAP_THREADS + 1];
 };
 
@@ -42,7 +41,7 @@ struct heap_process {
     struct heap_recorder *recorder;
     uint64_t main_arena; /* the address of a static glibc's main_arena, or 0 */
     uint64_t maps_due_ns;
-    void *checked; /* the state of the one observer that keeps any for each process */
+    void *checked; /* a struct checked_process or lock_process, for `check`; or NULL */
 
     struct ledger ledger;
     struct map sites_by_key;  /* site numbers, by the agent's key for a stack */
@@ -50,9 +49,9 @@ struct heap_process {
     chain_vec addresses;      /* from EVENT_FRAMES, until their EVENT_STACK comes */
     bool has_news;            /* sites have changed since they were written */
 
-    struct map threads;      /* struct heap_thread, by tid */
-    struct map left_stacks;  /* struct heap_thread of those that ended, by where the stack starts */
-    word_vec last_registers; /* roots for the leak scan, from threads that have ended */
+    struct map threads;       /* struct heap_thread, by tid */
+    struct map ended_threads; /* the same, by the start of the stack; 0 for main's */
+    word_vec last_registers;  /* roots for the leak scan, from threads that have ended */
 
     uint32_t index; /* its row in the capture; UINT32_MAX until it has begun */
     int64_t values[HEAP_FIELD_COUNT], written[HEAP_FIELD_COUNT];
@@ -66,8 +65,7 @@ static inline struct thread *heap_process_leader(const struct heap_process *proc
 /* Adds the two events, which must be the capture's first. `sample_interval` is in bytes, or 0. */
 void heap_capture_describe(struct capture *capture, uint64_t sample_interval);
 
-/* Writes the rows of `thread` that heap_row_encode put in `writer->raw`, before any other sample.
- */
+/* Writes the rows that heap_row_encode put in `writer->raw`. Call it before any other sample. */
 void heap_rows_send(struct agent_writer *writer, struct thread *thread);
 
 /* Applies the agent's unread events to the ledger. Returns as agent_read_events does. */
@@ -82,18 +80,19 @@ uint32_t heap_process_site(struct heap_process *process, uint64_t key);
 /* The site of a stopped thread's stack, or 0 if the thread has gone. */
 uint32_t heap_process_site_of_thread(struct heap_process *process, int tid);
 
-/* False if the agent has missed calls or is off, which a remark explains. Do not scan it then. */
-bool heap_process_is_whole(struct heap_process *process);
+/* If false, a remark says why, and a leak scan would be wrong. */
+bool heap_process_saw_all_calls(struct heap_process *process);
 
 /* Writes the figures that have changed. */
 void heap_process_write(struct heap_process *process);
+
 void heap_process_deinit(struct heap_process *process);
 
 /* The stack that a stopped thread is on. Valid until the next call for that thread. */
 const struct thread_stack *heap_thread_stack(struct heap_process *process, int tid,
                                              uint64_t stack_pointer);
 
-/* Writes a stopped thread's peak stack use to the capture, if its stack `is_whole`. */
+/* Writes a stopped thread's peak stack use to the capture, if its stack `fills_mapping`. */
 void heap_thread_measure(struct heap_process *process, const struct traced_thread *traced,
                          uint64_t stack_pointer);
 

@@ -35,7 +35,7 @@ void heap_thread_measure(struct heap_process *process, const struct traced_threa
 
     if (thread->stack.is_main)
         thread->stack = thread_stack_find(traced->tid, stack_pointer);
-    if (!thread->stack.is_whole || traced->pid != process->base.traced->pid)
+    if (!thread->stack.fills_mapping || traced->pid != process->base.traced->pid)
         return;
 
     int64_t used =
@@ -79,7 +79,7 @@ static void add_registers(word_vec *roots, const struct tracee_registers *regist
 static void leave_stack(struct heap_process *process, int tid, struct heap_thread *thread)
 {
     struct map_entry *left =
-        map_put(&process->left_stacks, thread->stack.is_main ? 0 : thread->stack.start);
+        map_put(&process->ended_threads, thread->stack.is_main ? 0 : thread->stack.start);
 
     free(left->pointer);
     left->pointer = thread;
@@ -109,7 +109,7 @@ void heap_thread_end(struct heap_process *process, const struct traced_thread *t
 static void ignore_dead_part(struct leak_scan *scan, const struct thread_stack *stack,
                              uint64_t dead_below)
 {
-    if (stack->is_whole && stack->start < dead_below && dead_below <= stack->end)
+    if (stack->fills_mapping && stack->start < dead_below && dead_below <= stack->end)
         vec_push(&scan->ignored, (struct address_range){stack->start, dead_below});
 }
 
@@ -129,8 +129,8 @@ static void add_frozen_thread(struct heap_process *process, const struct traced_
     heap_thread_measure(process, traced, stack_pointer);
     add_registers(&scan->registers, &registers);
     ignore_dead_part(scan, &thread->stack, stack_pointer - registers.arch->hooking->red_zone);
-    free(map_get(&process->left_stacks, thread->stack.start));
-    map_remove(&process->left_stacks, thread->stack.start);
+    free(map_get(&process->ended_threads, thread->stack.start));
+    map_remove(&process->ended_threads, thread->stack.start);
     scan->tid = traced->tid;
 }
 
@@ -146,7 +146,7 @@ static void scan_for_leaks(struct heap_process *process, bool is_drained, bool i
                              .is_cautious = !is_drained || agent_is_busy(&process->base.agent) ||
                                             *flags & (PROCESS_IS_ATTACHED | PROCESS_IS_FORKED) ||
                                             recorder->base.settings.sample_interval ||
-                                            recorder->allocators.has_own};
+                                            recorder->allocators.has_custom};
 
     vec_each (traced, &process->base.traced->threads) {
         if ((*traced)->is_frozen)
@@ -154,7 +154,7 @@ static void scan_for_leaks(struct heap_process *process, bool is_drained, bool i
     }
 
     /* A stack may have been unmapped since, and its place taken. */
-    map_each (entry, &process->left_stacks) {
+    map_each (entry, &process->ended_threads) {
         const struct heap_thread *left = entry->pointer;
         struct thread_stack now = thread_stack_find(scan.tid, left->dead_below);
 
@@ -188,6 +188,6 @@ void heap_threads_scan(struct heap_process *process, bool is_final)
 void heap_threads_free(struct heap_process *process)
 {
     map_free_with_values(&process->threads);
-    map_free_with_values(&process->left_stacks);
+    map_free_with_values(&process->ended_threads);
     vec_free(&process->last_registers);
 }

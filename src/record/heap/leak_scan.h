@@ -28,5 +28,5 @@ struct leak_scan {
     uint64_t main_arena;               /* the address of a static glibc's main_arena, or 0 */
 };
 
-/* Sets the SITE_LEAKED_ and SITE_INDIRECT_ fields of all sites. Frees the scan's two lists. */
+/* Sets each site's SITE_LEAKED_ and SITE_INDIRECT_ fields. Frees `registers` and `ignored`. */
 void leak_scan_run(struct leak_scan *scan, struct ledger *ledger);

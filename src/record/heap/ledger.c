@@ -205,7 +205,7 @@ const struct block *ledger_block_holding(struct ledger *ledger, uint64_t address
     return block && address - *start < MAX(block->size, 1) ? block : NULL;
 }
 
-void ledger_free_all_blocks(struct ledger *ledger)
+void ledger_zero_live_figures(struct ledger *ledger)
 {
     vec_each (site, &ledger->sites) {
         ledger_settle_peak(ledger, site);

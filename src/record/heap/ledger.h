@@ -12,7 +12,7 @@ enum {
 
 struct ledger_site {
     double values[SITE_PROCESS]; /* by enum heap_site_field; estimates, with sampling */
-    uint64_t peak_number;        /* of the peak for which the SITE_PEAK_ fields were set */
+    uint64_t peak_number;        /* the ledger's, when the SITE_PEAK_ fields were set */
     uint32_t index;              /* its row in the capture */
     uint32_t stack;              /* `check` sets it: an index in its own table of stacks */
     int64_t written[HEAP_FIELD_COUNT];
@@ -54,7 +54,7 @@ const struct block *ledger_block_holding(struct ledger *ledger, uint64_t address
 /* Updates a site's SITE_PEAK_ fields, which are set lazily. Call it before reading them. */
 void ledger_settle_peak(const struct ledger *ledger, struct ledger_site *site);
 
-/* For an exec: zeroes the live, mapped and leaked figures. The tables of blocks are not emptied. */
-void ledger_free_all_blocks(struct ledger *ledger);
+/* For an exec. Zeroes the mapped and leaked figures too. Take no more events after it. */
+void ledger_zero_live_figures(struct ledger *ledger);
 
 void ledger_free(struct ledger *ledger);

@@ -28,7 +28,7 @@ struct heap_observer {
     void (*site_added)(struct heap_observer *self, struct heap_process *process, uint32_t site,
                        const struct call_stack *stack);
 
-    /* Each event but those that describe stacks, before the ledger takes it. It is untrusted. */
+    /* Gets each event but EVENT_FRAMES and EVENT_STACK, before the ledger. It is untrusted. */
     void (*take_event)(struct heap_observer *self, struct heap_process *process,
                        const struct agent_event *event);
 

@@ -109,7 +109,7 @@ static int create(struct agent_process *base, const struct agent_process *parent
 {
     struct call_process *process = (struct call_process *)base;
     struct agent *agent = &base->agent;
-    bool is_used;
+    bool is_reused;
 
     process->recorder = (struct call_recorder *)base->recorder;
     process->raw = &base->recorder->writer.raw;
@@ -122,10 +122,10 @@ static int create(struct agent_process *base, const struct agent_process *parent
     agent_stop(agent, 0); /* a perch that was killed has left it on */
     agent->settings.clock = process->recorder->is_timed ? find_clock(base) : 0;
     agent->settings.call_memory =
-        agent_map_kept(agent, base->live_tid, process->layout.size, &is_used);
+        agent_map_kept(agent, base->live_tid, process->layout.size, &is_reused);
     if (!agent->settings.call_memory)
         return error_os(err, ENOMEM, "map the agent's tables into it");
-    if (is_used)
+    if (is_reused)
         clear(process, 0);
     call_process_write(process, offsetof(struct call_memory, layout), &process->layout,
                        sizeof(process->layout));

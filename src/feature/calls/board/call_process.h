@@ -40,7 +40,7 @@ struct call_process {
     struct call_layout layout;
     uint32_t bitmaps_end; /* the offset for the next bitmap of returns */
     VEC(struct patched_code) patched;
-    known_row_vec rows;
+    known_row_vec rows;   /* by row number */
     struct map functions; /* the row of each function's entry, by `bounds.start` */
     bool is_complete;     /* its figures were read at its end, or at a call of execve */
 
@@ -48,7 +48,7 @@ struct call_process {
     VEC(uint64_t) edge_counts, edge_totals;
     VEC(uint64_t) counts_without_caller; /* by row */
     VEC(struct call_timing *) timings;   /* by row */
-    struct map untimed_rows;
+    struct map untimed_rows;             /* those listed as FUNCTION_NOT_TIMED */
     uint32_t interval_count;
     VEC(uint32_t) open_intervals; /* indexes of the intervals that were read before they ended */
 };

@@ -33,10 +33,11 @@ struct code_range {
     uint32_t parent;      /* of a part: the start of a range that jumps to it */
     uint32_t labels;      /* how many words of data point to its inner instructions */
     uint8_t mode;
-    bool is_part, is_named, is_chosen, is_swept; /* chosen: to be counted; swept: decoded */
-    bool is_referenced;                          /* by a call, or by its address */
-    bool is_resolver;                            /* of an IFUNC */
-    bool is_landing; /* setjmp or __cxa_begin_catch: it returns after a longjmp or throw */
+    bool is_part, is_named, is_decoded;
+    bool is_chosen;     /* its calls are to be counted */
+    bool is_referenced; /* by a call, or by its address */
+    bool is_resolver;   /* of an IFUNC */
+    bool is_landing;    /* setjmp or __cxa_begin_catch: it returns after a longjmp or throw */
     bool has_indirect_jump, has_table_switch;
     const char *refusal; /* why its entry cannot be patched; or NULL */
 

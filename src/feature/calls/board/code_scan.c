@@ -164,7 +164,7 @@ static void sweep_range(struct scan *scan, struct code_range *range, size_t limi
         offset += scanned.plain.size;
     }
     range->size = range->size ?: (uint32_t)(offset - range->start);
-    range->is_swept = true;
+    range->is_decoded = true;
     map->marks[range->start] |= MARK_TARGET;
     if (range->refusal)
         code_map_mark(map, range->start, range->size, MARK_FIXED);
@@ -189,7 +189,7 @@ static void sweep_new_ranges(struct scan *scan)
             unwind_ranges_find(&map->unwind, map->address + range->start, &row))
             range->size =
                 (uint32_t)(MIN(limit, row.start + row.size - map->address) - range->start);
-        if (!range->is_swept)
+        if (!range->is_decoded)
             sweep_range(scan, range, limit);
     }
 }

@@ -284,8 +284,8 @@ bool access_watch_take_fault(struct checked_process *checked, uint64_t address)
     const bool is_judged = !may_read_ahead(checked, instruction);
 
     if (is_judged && address - block.address >= block.size)
-        memory_take_access(checked, address, &block,
-                           heap_process_site_of_thread(checked->process, thread->tid));
+        memory_report_access(checked, address, &block,
+                             heap_process_site_of_thread(checked->process, thread->tid));
 
     const uint64_t end = block.address + block.size - settings->guard_area;
     const uint32_t whole_pages = (uint32_t)(end >> settings->page_bits) - first;

@@ -175,7 +175,7 @@ static void find_bad_pointer(struct checked_process *checked, int tid, const sig
                  distance = ((uintptr_t)info->si_addr - value + POINTER_REACH) << 8 >> 8;
 
         if ((info->si_code == SI_KERNEL || distance < 2 * POINTER_REACH) &&
-            memory_take_bad_pointer(checked, value, tid, 0))
+            memory_report_bad_pointer(checked, value, tid, 0))
             return;
     }
 }
@@ -192,7 +192,7 @@ static bool take_guard_fault(struct checked_process *checked, int tid, uint64_t 
     uint64_t instruction = tracee_program_counter(&registers);
     bool is_known =
         instruction - process->base.agent.address < AGENT_CODE_SIZE ||
-        memory_take_guard_fault(checked, address, heap_process_site_of_thread(process, tid));
+        memory_report_guard_fault(checked, address, heap_process_site_of_thread(process, tid));
 
     /* A jump into a block would fault again. */
     return is_known && instruction != address && !process->base.is_sandboxed &&

@@ -21,7 +21,7 @@ struct memory_check {
 struct access_watch {
     struct traced_thread *thread; /* the process's only thread; NULL outside the watch */
     uint32_t stop_count;
-    bool is_wanted;         /* the watch is to begin at the first site */
+    bool is_wanted;         /* the watch is to begin at the first allocation */
     bool is_open;           /* the used part of the guard area is accessible for now */
     bool has_open_pages;    /* a single step failed, and left its page accessible */
     bool closes_after_call; /* the blocks fault again when this system call returns */
@@ -69,15 +69,15 @@ void memory_take_report(struct checked_process *checked, const struct memory_rep
                         uint32_t site);
 
 /* Reports an access at `address`: next to a live `block`, or in or next to a freed one. */
-void memory_take_access(struct checked_process *checked, uint64_t address,
-                        const struct checked_block *block, uint32_t site);
+void memory_report_access(struct checked_process *checked, uint64_t address,
+                          const struct checked_block *block, uint32_t site);
 
 /* Reports a fault in the guard area. False if no block is near, or a live one holds `address`. */
-bool memory_take_guard_fault(struct checked_process *checked, uint64_t address, uint32_t site);
+bool memory_report_guard_fault(struct checked_process *checked, uint64_t address, uint32_t site);
 
-/* True, and reports it, if `value` is from a fill pattern. A `site` of 0 unwinds thread `tid`. */
-bool memory_take_bad_pointer(struct checked_process *checked, uint64_t value, int tid,
-                             uint32_t site);
+/* False, with no finding, unless `value` is from a fill pattern. A `site` of 0 unwinds `tid`. */
+bool memory_report_bad_pointer(struct checked_process *checked, uint64_t value, int tid,
+                               uint32_t site);
 
 /* Reports the fences and freed blocks that are overwritten. The process must be stopped. */
 void memory_sweep(struct checked_process *checked);

@@ -120,13 +120,13 @@ static void take_damage(struct checked_process *checked, struct checked_block bl
         add_stray_write(checked, FINDING_USE_AFTER_FREE, damage.inside, &block);
 }
 
-void memory_take_access(struct checked_process *checked, uint64_t address,
-                        const struct checked_block *block, uint32_t site)
+void memory_report_access(struct checked_process *checked, uint64_t address,
+                          const struct checked_block *block, uint32_t site)
 {
     add_access(checked, "an access", address, 0, block, site);
 }
 
-bool memory_take_guard_fault(struct checked_process *checked, uint64_t address, uint32_t site)
+bool memory_report_guard_fault(struct checked_process *checked, uint64_t address, uint32_t site)
 {
     AUTO_FREE struct checked_block *blocks = memory_alloc(GUARD_PAGES, sizeof(*blocks));
     const struct checked_block *nearest = NULL;
@@ -147,7 +147,7 @@ bool memory_take_guard_fault(struct checked_process *checked, uint64_t address, 
     /* Inside a live block, the program has set the protection itself. */
     if (!nearest || (!nearest->is_freed && address - nearest->address < nearest->size))
         return false;
-    memory_take_access(checked, address, nearest, site);
+    memory_report_access(checked, address, nearest, site);
     return true;
 }
 
@@ -164,8 +164,8 @@ static bool is_from_pattern(uint64_t value, unsigned word_size, bool is_freed, u
     return false;
 }
 
-bool memory_take_bad_pointer(struct checked_process *checked, uint64_t value, int tid,
-                             uint32_t site)
+bool memory_report_bad_pointer(struct checked_process *checked, uint64_t value, int tid,
+                               uint32_t site)
 {
     unsigned word_size = checked->process->base.agent.arch->word_size;
     struct checked_block block = {0};
@@ -200,7 +200,7 @@ static void take_bad_free(struct checked_process *checked, const struct memory_r
             string_format("a free of offset %" PRId64 " of a %sblock of %s",
                           (int64_t)(report->start - block->address),
                           block->is_freed ? "freed " : "", bytes(block->size).text));
-    } else if (!memory_take_bad_pointer(checked, report->start, 0, site)) {
+    } else if (!memory_report_bad_pointer(checked, report->start, 0, site)) {
         add(checked, finding, block,
             string_format("a free of %s, which was never allocated, or was freed long ago",
                           findings_name_object(checked->check->findings, checked->process,

@@ -23,7 +23,7 @@ void lock_process_free(struct lock_process *process)
     lock_graph_free(&process->graph);
     map_free_with_values(&process->threads);
     map_free(&process->reported);
-    map_free(&process->creation_sites);
+    map_free(&process->creation_stacks);
     map_free(&process->deadlocked);
     vec_free(&process->lasting);
     free(process);

@@ -13,7 +13,7 @@ struct lock {
     uint64_t address;
     struct lock *next;            /* in its bucket */
     struct lock_order *orders[2]; /* lists of its edges, by ORDER_FROM and ORDER_TO */
-    uint32_t number;              /* in order of creation, up to a bound */
+    uint32_t number;              /* in order of creation; all late ones get the same */
     uint32_t holders;             /* the caller counts these, and sets the flags below */
     bool is_on_stack;             /* it is on a stack, and no init call was seen for it */
     bool has_other_users;         /* a thread other than the main one has locked it */

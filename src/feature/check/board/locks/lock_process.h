@@ -39,7 +39,7 @@ struct lock_process {
     /* The main thread's frames that it has never been seen to leave, the outermost first. */
     VEC(struct lasting_frame) lasting;
     bool has_first_frames;
-    struct map creation_sites; /* by site: how often the main thread called pthread_create */
+    struct map creation_stacks; /* by stack_id: how often the main thread called pthread_create */
 
     struct map deadlocked; /* the tids in the deadlocks found so far */
 };
@@ -79,15 +79,16 @@ void lock_stacks_add_thread(struct lock_process *process, struct lock_thread *th
                             uint64_t stack_pointer, uint64_t thread_pointer);
 
 /*
- * These update `lasting`. Call the first just after unwinding the main thread to `site`, in
- * pthread_create or at an attachment. Call the second for each new site.
+ * These update `lasting`. Call the first just after unwinding the main thread, in pthread_create
+ * or at an attachment, with a number for that stack, or 0. Call the second for each new site.
  */
-void lock_stacks_note_main(struct lock_process *process, uint32_t site);
+void lock_stacks_note_main(struct lock_process *process, uint32_t stack_id);
 void lock_stacks_note_site(struct lock_process *process, const struct call_stack *stack);
 
+/* Whether the address is on the stack of any known thread. */
 bool lock_stacks_contain(const struct lock_process *process, uint64_t address);
 
-/* True for a lock on a stack, unless it has other users and lies in a frame of `lasting`. */
+/* Whether another lock may take its address unseen, so its orders must not outlast a hold. */
 bool lock_stacks_is_fleeting(const struct lock_process *process, const struct lock *lock);
 
 /* True for a new deadlock. Reporting it may stop threads and free `process`: do not use it then. */

@@ -15,7 +15,7 @@ void lock_stacks_add_thread(struct lock_process *process, struct lock_thread *th
     /* The mapping may have merged with the next one. The thread's own data end its stack. */
     bool has_own_end = thread_pointer > stack_pointer && thread_pointer < stack->end;
 
-    if (!stack->is_whole && !has_own_end)
+    if (!stack->fills_mapping && !has_own_end)
         return;
     thread->stack_end = has_own_end ? thread_pointer : stack->end;
     thread->stack_start = stack->is_main ? stack->end - MAIN_STACK_ROOM : stack->start;
@@ -54,16 +54,16 @@ static void renew_locks_below(struct lock_process *process, uint64_t end)
                      &process->graph);
 }
 
-void lock_stacks_note_main(struct lock_process *process, uint32_t site)
+void lock_stacks_note_main(struct lock_process *process, uint32_t stack_id)
 {
     const struct traced_process *traced = process->heap->base.traced;
     const struct agent_stacks *stacks = &process->heap->recorder->base.stacks;
-    struct map_entry *creations = map_put(&process->creation_sites, site);
+    struct map_entry *creations = map_put(&process->creation_stacks, stack_id);
 
     /* A loop has come round, and its variables are new. */
     if (creations->number++ && traced->threads.count == 1 && process->lasting.count)
         renew_locks_below(process, UINT64_MAX);
-    if (process->has_first_frames || !site ||
+    if (process->has_first_frames || !stack_id ||
         !heap_thread_stack(process->heap, traced->pid, *stacks->stack_pointers.items)->is_main)
         return;
     process->has_first_frames = true;
