@@ -34,8 +34,8 @@ __attribute__((noinline, cold)) static uint32_t add_edge(uint32_t tag, uint32_t 
         return 0;
     }
 
-    uint32_t offset = memory->layout.edges + index * sizeof(struct call_edge);
-    struct call_edge *edge = object_at(memory, offset);
+    uint32_t offset = memory->layout.edges + index * sizeof(struct counted_edge);
+    struct counted_edge *edge = object_at(memory, offset);
 
     edge->return_address = return_address;
     edge->tag = tag;
@@ -64,7 +64,7 @@ uint32_t calls_count(uint32_t tag, uint32_t operand, word return_address)
     return_address &= ~(word)state.settings.signature_mask;
     chain = &tables->chains[slot_of(return_address + (tag << 9) + operand, CALL_CHAINS) ^ spread];
     for (uint32_t offset = LOAD(*chain); offset;) {
-        struct call_edge *edge = (struct call_edge *)((char *)memory + offset);
+        struct counted_edge *edge = (struct counted_edge *)((char *)memory + offset);
 
         if ((word)edge->return_address == return_address && edge->tag == tag &&
             edge->operand == operand) {

@@ -51,7 +51,7 @@ struct call_row_state {
 };
 
 /* The calls of a function from one return address; or the jumps from one tail call. */
-struct call_edge {
+struct counted_edge {
     uint64_t count; /* written last, and read first */
     uint64_t total; /* the time of its outermost calls */
     uint64_t return_address;

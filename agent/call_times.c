@@ -106,7 +106,7 @@ void calls_account(struct hook_run *run, const struct call_activation *call, uin
     if (duration > LOAD(timing->slow_threshold) && call->row)
         keep_slow(run, call, timing, duration);
     if (call->is_outermost)
-        ADD(*(call->edge ? &((struct call_edge *)object_at(run->memory, call->edge))->total
+        ADD(*(call->edge ? &((struct counted_edge *)object_at(run->memory, call->edge))->total
                          : &timing->total),
             duration);
     ADD(timing->self, duration - call->children);

@@ -43,7 +43,7 @@ static void plan_layout(struct call_process *process)
     process->bitmaps_end = reserve(end, is_timed ? LEAST_BITMAP_BYTES + code / 8 : 0);
     layout->tables = reserve(end, sizeof(struct call_tables));
     layout->row_states = reserve(end, layout->row_limit * sizeof(struct call_row_state));
-    layout->edges = reserve(end, layout->edge_limit * sizeof(struct call_edge));
+    layout->edges = reserve(end, layout->edge_limit * sizeof(struct counted_edge));
     layout->intervals = reserve(end, layout->interval_limit * sizeof(struct call_interval));
     layout->heap = reserve(end, is_timed ? LEAST_HEAP_BYTES + 4 * code : CALL_OBJECT_LIMIT + 1);
 }

@@ -4,7 +4,7 @@
  */
 #include "feature/calls/board/call_process.h"
 
-typedef VEC(struct call_edge) edge_vec;
+typedef VEC(struct counted_edge) edge_vec;
 
 static void read_edges(const struct call_process *process, edge_vec *edges)
 {
@@ -19,7 +19,7 @@ static void read_edges(const struct call_process *process, edge_vec *edges)
 
 /* NULL for the calibration's row, and for garbage. */
 static const struct known_row *row_of(const struct call_process *process,
-                                      const struct call_edge *edge)
+                                      const struct counted_edge *edge)
 {
     uint32_t row = edge->tag >> TAG_ROW_SHIFT;
 
@@ -27,7 +27,8 @@ static const struct known_row *row_of(const struct call_process *process,
 }
 
 static const struct known_row *callee_of(const struct call_process *process,
-                                         const struct call_edge *edge, const struct known_row *jump)
+                                         const struct counted_edge *edge,
+                                         const struct known_row *jump)
 {
     uint32_t target = edge->operand;
 
@@ -39,7 +40,7 @@ static const struct known_row *callee_of(const struct call_process *process,
     return found ? &process->rows.items[found->number] : NULL;
 }
 
-static uint64_t key_of(const struct known_row *function, const struct call_edge *edge)
+static uint64_t key_of(const struct known_row *function, const struct counted_edge *edge)
 {
     return hash_mix(function->address) + edge->return_address;
 }
@@ -52,7 +53,8 @@ static void put_count(struct call_process *process, const struct known_row *func
 }
 
 /* The other figures of these calls are kept by function. */
-static void put_total(struct call_process *process, const struct call_edge *edge, uint64_t *known)
+static void put_total(struct call_process *process, const struct counted_edge *edge,
+                      uint64_t *known)
 {
     const struct known_row *row = row_of(process, edge);
     const struct known_row *callee = row && row->is_tail_call ? callee_of(process, edge, row) : row;
@@ -86,7 +88,7 @@ void call_counts_flush(struct call_process *process, const struct call_row_state
         *known = count;
     }
     for (size_t i = 0; fresh.count && i < jumps.count; i++) {
-        const struct call_edge *edge = &jumps.items[i];
+        const struct counted_edge *edge = &jumps.items[i];
         uint64_t *known = &process->edge_counts.items[i];
         const struct known_row *jump = row_of(process, edge);
         const struct known_row *callee = jump && jump->is_tail_call && edge->count > *known
