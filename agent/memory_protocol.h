@@ -22,6 +22,7 @@ enum {
     CHECKER_SITES = 16 * 1024, /* a pattern has 14 bits for a site's index */
     CHECKER_REGIONS = 2 * 1024,
     CHECKER_REGION_BITS = 20,
+    CHECKER_REGION_WORDS = (1 << CHECKER_REGION_BITS) / 16 / 32,
     GUARD_PAGES = 32 * 1024,     /* in the guard area, with the guarded blocks' own pages */
     SMALL_QUARANTINE = 8 * 1024, /* these three count freed blocks */
     LARGE_QUARANTINE = 64,
@@ -170,7 +171,7 @@ struct memory_checker {
 
     /* A hash table of regions. Each has a bit for every 16 bytes, set where fenced blocks start. */
     uint32_t regions[CHECKER_REGIONS]; /* (address >> CHECKER_REGION_BITS) + 1, or 0 */
-    uint32_t starts[CHECKER_REGIONS][(1 << CHECKER_REGION_BITS) / 16 / 32];
+    uint32_t starts[CHECKER_REGIONS][CHECKER_REGION_WORDS];
 };
 
 /* Whether the address is in the guard area. */

@@ -156,9 +156,3 @@ int agent_modules_update(struct agent_process *process, int tid, uint64_t highes
         vec_push(all, found.items[--found.count]);
     return status ?: has_unloaded;
 }
-
-bool agent_process_awaits_loader(const struct agent_process *process)
-{
-    return process->code.count > 1 && !process->is_attached &&
-           vec_any(hook, &process->hooks.all, hook->header.hook.kind == HOOK_LOADER);
-}

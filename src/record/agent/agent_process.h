@@ -146,9 +146,6 @@ int agent_modules_update(struct agent_process *process, int tid, uint64_t highes
 const struct elf_image *agent_module_binary(const struct agent_process *process,
                                             struct module *module);
 
-/* Whether more modules are to come: the process has just started, and its loader is hooked. */
-bool agent_process_awaits_loader(const struct agent_process *process);
-
 /* The function at `address`, an ELF address with mode bits. Zeroed if it is outside the mapping. */
 struct patch_site module_patch_site(const struct module_to_hook *module, uint64_t address,
                                     uint64_t size);

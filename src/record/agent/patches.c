@@ -1,13 +1,10 @@
 #include "record/agent/patches.h"
 
-#include <unistd.h>
-
 #include "arch/patching.h"
 #include "base/intern.h"
 #include "kernel/ring.h"
 
 #define AREA_MAGIC 0x3168637461706370ULL
-#define STACK_READ_SIZE (64 * KIB)
 
 /* The stubs follow it, and then the jumps. */
 struct area_header {
@@ -143,29 +140,5 @@ void patches_forget(struct agent_process *process, uint64_t start, uint64_t end)
     vec_each (area, &process->patches) {
         if (area->code >= start && area->code < end)
             area->code = 0;
-    }
-}
-
-void patches_read_stacks(const struct agent_process *process, uint64_t start, uint64_t size,
-                         address_vec *offsets)
-{
-    AUTO_FREE uint8_t *bytes = memory_alloc(1, STACK_READ_SIZE);
-    const size_t word_size = process->agent.arch->word_size;
-    struct tracee_registers registers;
-
-    vec_each (thread, &process->traced->threads) {
-        ssize_t count =
-            (*thread)->is_frozen && tracee_get_registers((*thread)->tid, &registers)
-                ? pread(process->agent.memory, bytes, STACK_READ_SIZE,
-                        (off_t)(tracee_stack_pointer(&registers) & -(uint64_t)word_size))
-                : 0;
-
-        for (ssize_t i = 0; i < count; i += (ssize_t)word_size) {
-            uint64_t word = 0;
-
-            memcpy(&word, bytes + i, word_size);
-            if (word - start < size)
-                vec_push(offsets, word - start);
-        }
     }
 }

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "arch/binaries.h"
 #include "record/agent/agent_process.h"
 
 #define LARGEST_MERGED_AREAS (128 * MIB) /* a larger mapping of anonymous code is a JIT's */
@@ -51,10 +50,3 @@ void patches_remove(struct agent_process *process);
 
 /* Forgets the patches of the code between these addresses, after it was unmapped. */
 void patches_forget(struct agent_process *process, uint64_t start, uint64_t end);
-
-/*
- * Appends, as offsets from `start`, the words that point into that code in the innermost 64 KiB of
- * each frozen thread's stack. A signal handler may be about to return to one.
- */
-void patches_read_stacks(const struct agent_process *process, uint64_t start, uint64_t size,
-                         address_vec *offsets);

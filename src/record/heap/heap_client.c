@@ -65,12 +65,19 @@ static int refuse(const struct agent_process *base, struct error *err)
     return error_remedy(err, NO_MALLOC_REMEDY);
 }
 
+/* Whether more modules are to come: the process has just started, and its loader is hooked. */
+static bool awaits_loader(const struct agent_process *base)
+{
+    return base->code.count > 1 && !base->is_attached &&
+           vec_any(hook, &base->hooks.all, hook->header.hook.kind == HOOK_LOADER);
+}
+
 static int begin(struct agent_process *base, const struct agent_process *parent, struct error *err)
 {
     struct heap_process *process = (struct heap_process *)base;
     struct heap_recorder *recorder = process->recorder;
 
-    if (!parent && !base->is_measured && !agent_process_awaits_loader(base))
+    if (!parent && !base->is_measured && !awaits_loader(base))
         return refuse(base, err);
     recorder->has_seen_allocator |= base->is_measured;
     process->index = recorder->row_counts[HEAP_PROCESSES]++;

@@ -239,7 +239,9 @@ void heap_process_write(struct heap_process *process)
 void heap_process_deinit(struct heap_process *process)
 {
     observers_call(process->recorder->observers, process_ended, process);
-    heap_threads_free(process);
+    map_free_with_values(&process->threads);
+    map_free_with_values(&process->ended_threads);
+    vec_free(&process->last_registers);
     ledger_free(&process->ledger);
     map_free(&process->sites_by_key);
     map_free(&process->sites_by_hash);

@@ -107,4 +107,3 @@ void heap_thread_end(struct heap_process *process, const struct traced_thread *t
  * Each thread must be frozen or past heap_thread_end. Call heap_process_write afterwards.
  */
 void heap_threads_scan(struct heap_process *process, bool is_final);
-void heap_threads_free(struct heap_process *process);

@@ -184,10 +184,3 @@ void heap_threads_scan(struct heap_process *process, bool is_final)
     if (is_final)
         observers_call(process->recorder->observers, last_look, process);
 }
-
-void heap_threads_free(struct heap_process *process)
-{
-    map_free_with_values(&process->threads);
-    map_free_with_values(&process->ended_threads);
-    vec_free(&process->last_registers);
-}

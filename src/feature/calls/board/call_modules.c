@@ -1,4 +1,6 @@
 /* Patches the chosen functions of each module, and lists them in the capture. */
+#include <unistd.h>
+
 #include "feature/calls/board/call_process.h"
 #include "record/agent/image.h"
 #include "symbols/elf/elf_symbols.h"
@@ -7,6 +9,7 @@
 
 enum {
     COMPARED_SIZE = 16 * 1024,
+    STACK_READ_SIZE = 64 * 1024,
     FEW_UNLISTED_FUNCTIONS = 16, /* the C library's start files have some without unwind tables */
 };
 
@@ -30,12 +33,35 @@ static uint64_t find_code(const struct module_to_hook *module, struct code_map *
     return 0;
 }
 
-/* Hooks and probes stay in place, as does any instruction that a signal has interrupted. */
+/* A signal handler may be about to return to any address that is on a frozen thread's stack. */
+static void mark_interrupted(const struct agent_process *process, const struct code_map *map,
+                             uint64_t address)
+{
+    AUTO_FREE uint8_t *bytes = memory_alloc(1, STACK_READ_SIZE);
+    const size_t word_size = process->agent.arch->word_size;
+    struct tracee_registers registers;
+
+    vec_each (thread, &process->traced->threads) {
+        if (!(*thread)->is_frozen || !tracee_get_registers((*thread)->tid, &registers))
+            continue;
+
+        ssize_t count = pread(process->agent.memory, bytes, STACK_READ_SIZE,
+                              (off_t)(tracee_stack_pointer(&registers) & -(uint64_t)word_size));
+
+        for (ssize_t i = 0; i < count; i += (ssize_t)word_size) {
+            uint64_t word = 0;
+
+            memcpy(&word, bytes + i, word_size);
+            code_map_mark_possible_target(map, word - address);
+        }
+    }
+}
+
+/* Hooks and probes stay in place. */
 static void mark_obstacles(const struct call_process *process, const struct code_map *map,
                            uint64_t address)
 {
     AUTO_FREE uint8_t *present = memory_alloc(1, COMPARED_SIZE);
-    AUTO_FREE address_vec interrupted = {0};
 
     for (size_t start = 0; start < map->code.size; start += COMPARED_SIZE) {
         size_t size = MIN(map->code.size - start, COMPARED_SIZE);
@@ -51,9 +77,13 @@ static void mark_obstacles(const struct call_process *process, const struct code
             code_map_mark(map, hook->header.jump_address - address, hook->header.displaced,
                           MARK_FIXED);
     }
-    patches_read_stacks(&process->base, address, map->code.size, &interrupted);
-    vec_each (offset, &interrupted)
-        code_map_mark_possible_target(map, *offset);
+}
+
+static void publish_module(const struct call_process *process, size_t index,
+                           struct call_module module)
+{
+    call_process_write(process, offsetof(struct call_memory, modules[index]), &module,
+                       sizeof(module));
 }
 
 static void publish_returns(struct call_process *process, struct patched_code *patched,
@@ -78,10 +108,9 @@ static void publish_returns(struct call_process *process, struct patched_code *p
             bits[place / 8] |= (uint8_t)(1 << place % 8);
     }
     call_process_write(process, patched->bits, bits, size);
-    call_process_write(
-        process, offsetof(struct call_memory, modules) + index * sizeof(struct call_module),
-        &(struct call_module){plan->address, (uint32_t)plan->map->code.size, patched->bits},
-        sizeof(struct call_module));
+    publish_module(
+        process, index,
+        (struct call_module){plan->address, (uint32_t)plan->map->code.size, patched->bits});
     call_process_write(process, offsetof(struct call_memory, layout), &process->layout,
                        sizeof(process->layout));
 }
@@ -89,11 +118,10 @@ static void publish_returns(struct call_process *process, struct patched_code *p
 void call_modules_forget(struct agent_process *base, const struct loaded_code *code)
 {
     const struct call_process *process = (struct call_process *)base;
+
     for (size_t i = 0; i < process->layout.module_count; i++) {
         if (process->patched.items[i].start - code->start < code->end - code->start)
-            call_process_write(
-                process, offsetof(struct call_memory, modules) + i * sizeof(struct call_module),
-                &(struct call_module){0}, sizeof(struct call_module));
+            publish_module(process, i, (struct call_module){0});
     }
 }
 
@@ -142,6 +170,7 @@ static const char *patch(struct call_process *process, const struct module_to_ho
                                                                  plan.first_row, 0, 0});
     code_scan_run(map);
     mark_obstacles(process, map, address);
+    mark_interrupted(&process->base, map, address);
     patch_plan_make(&plan);
     publish_rows(process, patched, &plan);
 

@@ -241,12 +241,10 @@ void call_times_end_thread(struct call_process *process, int tid)
 
         if (!tids[i] || (tid && tids[i] != (uint32_t)tid))
             continue;
-        call_process_read(process, CALL_TABLE(process, threads) + i * sizeof(offset), &offset,
-                          sizeof(offset));
+        call_process_read(process, CALL_TABLE(process, threads[i]), &offset, sizeof(offset));
         while (offset)
             offset = end_calls(process, offset, tids[i]);
-        call_process_write(process, CALL_TABLE(process, tids) + i * sizeof(*tids), &offset,
-                           sizeof(offset));
+        call_process_write(process, CALL_TABLE(process, tids[i]), &offset, sizeof(offset));
     }
 }
 

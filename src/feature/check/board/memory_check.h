@@ -88,12 +88,5 @@ struct damage {
     uint32_t before, after, inside; /* at start - before, end + after, and start + inside */
 };
 
-/* Caches one page of a process. Set `memory`, its /proc/PID/mem, and zero the rest. */
-struct page_reader {
-    int memory;
-    uint64_t address; /* of `bytes` plus one, or 0 */
-    uint8_t bytes[4096];
-};
-
-struct damage memory_find_damage(const struct checked_process *checked, struct page_reader *reader,
+struct damage memory_find_damage(const struct checked_process *checked,
                                  const struct checked_block *block);

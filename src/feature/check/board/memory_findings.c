@@ -102,14 +102,13 @@ static void add_stray_write(struct checked_process *checked, enum finding_kind k
 static void take_damage(struct checked_process *checked, struct checked_block block)
 {
     const struct block *live = live_blocks_find(checked->process->ledger.blocks, block.address);
-    struct page_reader reader = {.memory = checked->process->base.agent.memory};
     bool lacks_header = !block.stack;
 
     if (lacks_header && !live)
         return;
     block.size = lacks_header ? live->size : block.size;
 
-    struct damage damage = memory_find_damage(checked, &reader, &block);
+    struct damage damage = memory_find_damage(checked, &block);
 
     if (damage.is_before || lacks_header)
         add_stray_write(checked, FINDING_UNDERRUN, -(int64_t)(damage.before + !damage.is_before),

@@ -1,6 +1,12 @@
 #include "feature/check/board/memory_check.h"
 
-/* Neighbouring blocks cost one read. */
+/* Caches one page of a process, so that neighbouring blocks cost one read. */
+struct page_reader {
+    int memory;
+    uint64_t address; /* of `bytes` plus one, or 0 */
+    uint8_t bytes[4096];
+};
+
 static bool read_bytes(struct page_reader *reader, uint64_t address, void *bytes, size_t size)
 {
     for (size_t part; size; size -= part, address += part, bytes = (char *)bytes + part) {
@@ -39,7 +45,7 @@ static bool find_write_to_freed(struct page_reader *reader, const struct checked
     return false;
 }
 
-struct damage memory_find_damage(const struct checked_process *checked, struct page_reader *reader,
+static struct damage find_damage(const struct checked_process *checked, struct page_reader *reader,
                                  const struct checked_block *block)
 {
     uint32_t before = fence_size(&checked->settings, block->address, block->size, true);
@@ -63,6 +69,14 @@ struct damage memory_find_damage(const struct checked_process *checked, struct p
     return damage;
 }
 
+struct damage memory_find_damage(const struct checked_process *checked,
+                                 const struct checked_block *block)
+{
+    struct page_reader reader = {.memory = checked->process->base.agent.memory};
+
+    return find_damage(checked, &reader, block);
+}
+
 /* A thread may have stopped in mid-call, so a block counts only if the ledger agrees with it. */
 static void sweep_block(struct checked_process *checked, struct page_reader *reader,
                         struct checked_block block)
@@ -73,7 +87,7 @@ static void sweep_block(struct checked_process *checked, struct page_reader *rea
         return;
     block.size = known ? known->size : block.size;
 
-    struct damage damage = memory_find_damage(checked, reader, &block);
+    struct damage damage = find_damage(checked, reader, &block);
 
     if (damage.is_before || damage.is_after || damage.is_inside)
         memory_take_report(
@@ -100,8 +114,7 @@ void memory_sweep(struct checked_process *checked)
 {
     AUTO_FREE struct checked_block *guarded = memory_alloc(GUARD_PAGES, sizeof(*guarded));
     struct page_reader reader = {.memory = checked->process->base.agent.memory};
-    uint32_t regions[CHECKER_REGIONS] = {0},
-             starts[COUNT_OF((struct memory_checker *) { 0 } -> starts[0])];
+    uint32_t regions[CHECKER_REGIONS] = {0}, starts[CHECKER_REGION_WORDS];
 
     checker_read(checked, guarded, guarded, GUARD_PAGES * sizeof(*guarded));
     for (size_t i = 0; i < GUARD_PAGES; i++) {

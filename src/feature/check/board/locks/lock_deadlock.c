@@ -4,6 +4,7 @@
  * owner.
  */
 #include "feature/check/board/locks/lock_process.h"
+#include "record/waits/thread_waits.h"
 
 /* One thread on the path of a search. */
 struct member {

@@ -7,7 +7,6 @@
 
 #include "feature/check/board/findings.h"
 #include "feature/check/board/locks/lock_graph.h"
-#include "record/waits/thread_waits.h"
 
 struct lock_thread {
     int tid;
