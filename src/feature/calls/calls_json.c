@@ -8,19 +8,20 @@ enum {
     SCHEMA = 1
 };
 
-static void write_slow_call(struct json *json, struct calls_report *report,
+static void write_slow_call(struct json *json, const struct calls_report *report,
                             const struct slow_call *call)
 {
     const struct profile *profile = report->calls->profile;
     const struct task *task = &profile->tasks.items[call->task];
+    AUTO_FREE frame_vec frames = {0};
 
     json_object(json, NULL);
     json_milliseconds(json, "duration_ms", call->duration);
     json_milliseconds(json, "start_ms", call->start - MIN(call->start, report->start_ns));
     json_u64(json, "start_ns", call->start);
     json_thread(json, task->comm, task->pid, task->tid);
-    stack_table_expand(profile->stacks, call->stack, &report->frames);
-    json_stack_lines(json, profile->stacks, &report->frames);
+    stack_table_expand(profile->stacks, call->stack, &frames);
+    json_stack_lines(json, profile->stacks, &frames);
     json_end(json);
 }
 

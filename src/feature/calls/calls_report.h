@@ -35,17 +35,16 @@ extern const struct option_spec calls_layout_options[];
 
 extern const struct command command_calls_report;
 
+typedef VEC(const struct called_function *) called_function_vec;
+
 struct calls_report {
     const struct calls_report_settings *settings;
     const struct call_profile *calls;
-    enum calls_order order; /* never CALLS_BY_DEFAULT */
 
     /* The functions that pass the filters, sorted. An unpatched one with calls is in both lists. */
-    VEC(const struct called_function *) counted;
-    VEC(const struct called_function *) unpatched;
+    called_function_vec counted, unpatched;
 
     uint64_t start_ns, elapsed_ns;
-    frame_vec frames; /* scratch */
     struct arena arena;
     FILE *out;
 };

@@ -203,17 +203,16 @@ static void print_slowest(struct calls_report *report)
 }
 
 static void print_reasons(struct calls_report *report, const char *title,
-                          const struct called_function *const *functions, size_t count,
-                          enum call_coverage coverage)
+                          const called_function_vec *functions, enum call_coverage coverage)
 {
     AUTO_FREE_WITH(table_free) struct table table = {.indent = "  "};
     uint64_t listed = 0, limit = report->settings->function_limit;
 
     table_columns(&table, "<|<");
-    for (size_t i = 0; i < count; i++) {
-        if (functions[i]->coverage == coverage && listed++ < limit) {
-            table_text(&table, label_of(report, functions[i]));
-            table_text(&table, functions[i]->reason);
+    vec_each (function, functions) {
+        if ((*function)->coverage == coverage && listed++ < limit) {
+            table_text(&table, label_of(report, *function));
+            table_text(&table, (*function)->reason);
         }
     }
     if (listed)
@@ -269,10 +268,9 @@ void calls_print_text(struct calls_report *report)
     print_answer(report);
     print_functions(report);
     print_slowest(report);
-    print_reasons(report, "Not patched, so their calls are unknown", report->unpatched.items,
-                  report->unpatched.count, FUNCTION_NOT_PATCHED);
-    print_reasons(report, "Counted, but not timed", report->counted.items, report->counted.count,
-                  FUNCTION_NOT_TIMED);
+    print_reasons(report, "Not patched, so their calls are unknown", &report->unpatched,
+                  FUNCTION_NOT_PATCHED);
+    print_reasons(report, "Counted, but not timed", &report->counted, FUNCTION_NOT_TIMED);
     print_limits(report);
     print_next_step(report);
 }

@@ -97,17 +97,16 @@ static bool matches(const string_vec *globs, const struct called_function *funct
                        fnmatch(*glob, name, 0) == 0 || fnmatch(*glob, bare, 0) == 0);
 }
 
-static void choose_functions(struct calls_report *report)
+static void choose_functions(struct calls_report *report, enum calls_order order)
 {
-    AUTO_FREE VEC(const struct called_function *) chosen = {0};
+    AUTO_FREE called_function_vec chosen = {0};
 
     vec_each (function, &report->calls->functions) {
         if (function->is_chosen && matches(&report->settings->globs, function))
             vec_push(&chosen, function);
     }
     if (chosen.count)
-        qsort_r(chosen.items, chosen.count, sizeof(*chosen.items), compare_functions,
-                &report->order);
+        qsort_r(chosen.items, chosen.count, sizeof(*chosen.items), compare_functions, &order);
     vec_each (function, &chosen) {
         if ((*function)->coverage == FUNCTION_NOT_PATCHED)
             vec_push(&report->unpatched, *function);
@@ -120,18 +119,19 @@ static int prepare(struct calls_report *report, const struct replay *replay, str
 {
     const struct call_profile *calls = report->calls;
     const struct filter_options *filter = &report->settings->input.filter;
+    enum calls_order order =
+        report->settings->order ?: (calls->is_timed ? CALLS_BY_SELF : CALLS_BY_COUNT);
 
     if (!calls->replay) {
         error_set(err, ENODATA, "%s is not a capture of calls", replay->path);
         return next_command_remedy(err, "`perch calls record` makes one. To read this one: ",
                                    next_command_reader(replay), replay);
     }
-    report->order = report->settings->order ?: calls->is_timed ? CALLS_BY_SELF : CALLS_BY_COUNT;
-    if (!calls->is_timed && report->order > CALLS_BY_COUNT && report->order < CALLS_BY_NAME) {
+    if (!calls->is_timed && order > CALLS_BY_COUNT && order < CALLS_BY_NAME) {
         error_usage(err, "%s has no times to sort by", replay->path);
         return error_remedy(err, "Record with --time.");
     }
-    choose_functions(report);
+    choose_functions(report, order);
     if (((filter->pids.count || filter->comms.count) && !calls->profile->tasks.count) ||
         ((report->settings->globs.count || filter->modules.count) && !report->counted.count &&
          !report->unpatched.count)) {
@@ -165,7 +165,6 @@ static int run(const struct invocation *call, struct error *err)
         (settings->format == FORMAT_JSON ? calls_write_json : calls_print_text)(&report);
     vec_free(&report.counted);
     vec_free(&report.unpatched);
-    vec_free(&report.frames);
     arena_free(&report.arena);
     return input_finish(&input, status, err);
 }

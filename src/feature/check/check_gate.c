@@ -1,7 +1,6 @@
 #include "feature/check/check_gate.h"
 
 #include "base/io/file.h"
-#include "base/io/protected_files.h"
 
 #define LARGEST_SUPPRESSIONS MIB
 
@@ -21,7 +20,6 @@ int check_gate_open(struct check_gate *gate, struct error *err)
     if (gate->error_exitcode > UINT8_MAX)
         return error_usage(err, "--error-exitcode is 255 at most");
     vec_each (path, &gate->suppression_paths) {
-        protect_input_at(*path);
         status = status
                      ?: file_read(*path, LARGEST_SUPPRESSIONS, &contents, err)
                      ?: suppressions_parse(&gate->suppressions, *path, buffer_text(&contents),

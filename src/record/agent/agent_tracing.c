@@ -58,9 +58,9 @@ static int start_process(struct agent_process *process, const struct agent_proce
     return 0;
 }
 
-static int check_sandbox(const struct agent_recorder *recorder, const struct agent_process *process,
-                         struct error *err)
+static int check_sandbox(const struct agent_process *process, struct error *err)
 {
+    const struct agent_recorder *recorder = process->recorder;
     bool is_inherited = recorder->records_command && recorder->installed_filters != SANDBOX_KILLS;
 
     vec_each (thread, &process->traced->threads) {
@@ -115,7 +115,7 @@ static int hook_program(struct agent_recorder *recorder, const struct traced_thr
         status = error_set(err, ENOEXEC, "this perch has no agent for its architecture");
     else
         agent->arch = registers.arch;
-    status = status ?: check_sandbox(recorder, process, err);
+    status = status ?: check_sandbox(process, err);
     if (!status && is_attached)
         recover(process, thread->tid);
     if (!status && !agent->address)
@@ -148,10 +148,10 @@ static bool is_launcher(const struct agent_recorder *recorder, int pid)
 }
 
 /* Kills the command if it cannot be hooked at its start. Any other program runs on unmeasured. */
-static void take_failure(struct agent_recorder *recorder, int pid, bool has_begun, int status,
+static void take_failure(struct agent_recorder *recorder, int pid, bool is_under_way, int status,
                          const struct error *err)
 {
-    if (has_begun || pid != recorder->child->pid || recorder->refusal ||
+    if (is_under_way || pid != recorder->child->pid || recorder->refusal ||
         is_launcher(recorder, pid)) {
         AUTO_FREE char *outcome = string_format("Its %s are left out.", recorder->client->figures);
 
@@ -217,9 +217,9 @@ static void process_began(void *context, struct traced_thread *thread,
         hooks_apply(&process->hooks, &process->agent, thread->process);
 }
 
-static void take_loader_notice(struct agent_recorder *recorder, struct agent_process *process,
-                               int tid, struct agent_answer *answer)
+static void take_loader_notice(struct agent_process *process, int tid, struct agent_answer *answer)
 {
+    struct agent_recorder *recorder = process->recorder;
     struct error err = {0};
     uint64_t highest = loader_list_read(&process->loader, &process->agent);
 
@@ -255,9 +255,10 @@ static void take_exec_notice(struct agent_process *process, struct traced_thread
                             path);
 }
 
-static void take_seccomp_notice(struct agent_recorder *recorder, struct agent_process *process,
-                                bool is_prctl, const uint64_t *registers)
+static void take_seccomp_notice(struct agent_process *process, bool is_prctl,
+                                const uint64_t *registers)
 {
+    struct agent_recorder *recorder = process->recorder;
     enum sandbox_verdict verdict =
         sandbox_judge_call(&process->agent, process->traced->pid, is_prctl, registers);
 
@@ -293,12 +294,12 @@ static bool takes_signal(void *context, struct traced_thread *thread, int signal
     process->live_tid = thread->pid == process->traced->pid ? thread->tid : process->live_tid;
     client->take_request(process, thread, &pending, kind);
     if (kind == HOOK_LOADER)
-        take_loader_notice(context, process, thread->tid, &pending.request.answer);
+        take_loader_notice(process, thread->tid, &pending.request.answer);
     else if (kind == HOOK_EXEC)
         take_exec_notice(process, thread,
                          pending.registers[process->agent.arch->hooking->arguments[0]]);
     else if (kind == HOOK_PRCTL || kind == HOOK_SYSCALL)
-        take_seccomp_notice(context, process, kind == HOOK_PRCTL, pending.registers);
+        take_seccomp_notice(process, kind == HOOK_PRCTL, pending.registers);
     agent_answer(&process->agent, &pending);
     return true;
 }

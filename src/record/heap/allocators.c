@@ -152,7 +152,6 @@ int allocators_init(struct allocators *allocators, const string_vec *description
         allocators_add(allocators, standard[i]);
     for (size_t i = 0; !status && i < descriptions->count; i++)
         status = add_custom(allocators, descriptions->items[i], (uint8_t)(i + 1), err);
-    allocators->has_custom = descriptions->count;
     return status;
 }
 

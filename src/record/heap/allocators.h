@@ -16,7 +16,6 @@ struct hooked_function {
 struct allocators {
     VEC(struct hooked_function) functions;
     struct map by_name_hash; /* an index in `functions` */
-    bool has_custom;         /* --allocator was given */
     bool misses_operators;   /* some form of new or delete is not hooked as a HOOK_OPERATOR */
     struct arena arena;
 };

@@ -49,9 +49,9 @@ struct heap_process {
     chain_vec addresses;      /* from EVENT_FRAMES, until their EVENT_STACK comes */
     bool has_news;            /* sites have changed since they were written */
 
-    struct map threads;       /* struct heap_thread, by tid */
-    struct map ended_threads; /* the same, by the start of the stack; 0 for main's */
-    word_vec last_registers;  /* roots for the leak scan, from threads that have ended */
+    struct map threads;         /* struct heap_thread, by tid */
+    struct map ended_threads;   /* the same, by the start of the stack; 0 for main's */
+    address_vec last_registers; /* roots for the leak scan, from threads that have ended */
 
     uint32_t index; /* its row in the capture; UINT32_MAX until it has begun */
     int64_t values[HEAP_FIELD_COUNT], written[HEAP_FIELD_COUNT];

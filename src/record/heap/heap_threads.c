@@ -69,7 +69,7 @@ void heap_thread_note_exit(struct heap_process *process, int tid, const uint64_t
     }
 }
 
-static void add_registers(word_vec *roots, const struct tracee_registers *registers)
+static void add_registers(address_vec *roots, const struct tracee_registers *registers)
 {
     for (size_t i = 0; i < registers->arch->hooking->register_count; i++)
         vec_push(roots, registers->values[i]);
@@ -138,6 +138,7 @@ static void scan_for_leaks(struct heap_process *process, bool is_drained, bool i
 {
     const struct heap_recorder *recorder = process->recorder;
     int64_t *flags = &process->values[PROCESS_FLAGS];
+    bool has_pools = vec_any(function, &recorder->allocators.functions, function->is_custom);
     uint64_t checker = agent_checker(&process->base.agent);
     struct leak_scan scan = {.tid = process->base.live_tid,
                              .memory = process->base.traced->memory,
@@ -145,8 +146,7 @@ static void scan_for_leaks(struct heap_process *process, bool is_drained, bool i
                              .main_arena = process->main_arena,
                              .is_cautious = !is_drained || agent_is_busy(&process->base.agent) ||
                                             *flags & (PROCESS_IS_ATTACHED | PROCESS_IS_FORKED) ||
-                                            recorder->base.settings.sample_interval ||
-                                            recorder->allocators.has_custom};
+                                            recorder->base.settings.sample_interval || has_pools};
 
     vec_each (traced, &process->base.traced->threads) {
         if ((*traced)->is_frozen)

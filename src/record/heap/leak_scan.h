@@ -4,13 +4,12 @@
  */
 #pragma once
 
+#include "arch/binaries.h"
 #include "record/heap/ledger.h"
 
 struct address_range {
     uint64_t start, end;
 };
-
-typedef VEC(uint64_t) word_vec;
 
 struct leak_scan {
     int tid;    /* any live thread, for /proc */
@@ -23,7 +22,7 @@ struct leak_scan {
      */
     bool is_cautious;
 
-    word_vec registers;                /* of all threads */
+    address_vec registers;             /* of all threads */
     VEC(struct address_range) ignored; /* the agent, and the dead parts of stacks */
     uint64_t main_arena;               /* the address of a static glibc's main_arena, or 0 */
 };

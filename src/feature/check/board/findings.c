@@ -376,7 +376,7 @@ static void process_began(struct heap_observer *self, struct heap_process *proce
     (void)parent;
     findings->writer = &process->recorder->base.writer;
     findings->list.capture = &findings->writer->source->capture;
-    if (process->values[PROCESS_FLAGS] & PROCESS_IS_ATTACHED)
+    if (process->base.is_attached)
         agent_writer_add_fact(
             findings->writer, FACT_CHECK_GAP,
             "perch attached to a running process, and did not see what came before.");

@@ -66,7 +66,7 @@ static void process_began(struct heap_observer *self, struct heap_process *proce
     settings->guards_start = check->options->guards_start;
     settings->guards_exactly = check->options->guards_exactly;
     settings->asks_for_sites = check->options->sites.count > 0;
-    settings->has_foreign_blocks |= !parent && process->values[PROCESS_FLAGS] & PROCESS_IS_ATTACHED;
+    settings->has_foreign_blocks |= process->base.is_attached;
     settings->is_watched = false;
     checked.watch.is_wanted = !parent && !process->base.is_attached && !settings->asks_for_sites &&
                               !settings->guards_start && !settings->guards_exactly;

@@ -66,7 +66,7 @@ static void process_began(struct heap_observer *self, struct heap_process *heap,
     heap->checked = process;
     if (parent)
         lock_process_add_thread(process, heap->base.traced->pid)->has_unseen_holds = true;
-    if (!(heap->values[PROCESS_FLAGS] & PROCESS_IS_ATTACHED))
+    if (!heap->base.is_attached)
         return;
     check->pause_ns = FIRST_PAUSE_NS;
     vec_each (traced, &heap->base.traced->threads) {
@@ -164,9 +164,8 @@ static void thread_ends(struct heap_observer *self, struct heap_process *heap,
         tracee_write(heap->base.agent.memory,
                      thread->slot_address + offsetof(struct agent_thread, lock_epoch), zeros,
                      sizeof(zeros));
-    thread->has_ended = true;
+    thread->has_ended = process->has_ended_threads = true;
     thread->has_ended_itself = has_called_exit(heap, traced->tid) && agent_is_on(&heap->base.agent);
-    process->ended_count++;
     lock_events_end_threads(process);
 }
 

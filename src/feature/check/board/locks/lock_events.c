@@ -247,9 +247,9 @@ void lock_events_end_threads(struct lock_process *process)
 {
     AUTO_FREE VEC(struct lock_thread *) ended = {0};
 
-    if (!process->ended_count || !heap_process_drain(process->heap, false))
+    if (!process->has_ended_threads || !heap_process_drain(process->heap, false))
         return;
-    process->ended_count = 0;
+    process->has_ended_threads = false;
     map_each (entry, &process->threads) {
         if (((struct lock_thread *)entry->pointer)->has_ended)
             vec_push(&ended, entry->pointer);

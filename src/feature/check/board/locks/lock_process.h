@@ -30,14 +30,13 @@ struct lock_process {
     struct findings *findings;
     struct heap_process *heap;
     struct lock_graph graph;
-    struct map threads; /* by tid */
-    size_t ended_count; /* add 1 on setting a thread's `has_ended` */
+    struct map threads;     /* by tid */
+    bool has_ended_threads; /* set it with a thread's `has_ended` */
     uint64_t call_count;
     struct map reported; /* hashes of the findings that have been worded */
 
     /* The main thread's frames that it has never been seen to leave, the outermost first. */
     VEC(struct lasting_frame) lasting;
-    bool has_first_frames;
     struct map creation_stacks; /* by stack_id: how often the main thread called pthread_create */
 
     struct map deadlocked; /* the tids in the deadlocks found so far */

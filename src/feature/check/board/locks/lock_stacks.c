@@ -63,10 +63,9 @@ void lock_stacks_note_main(struct lock_process *process, uint32_t stack_id)
     /* A loop has come round, and its variables are new. */
     if (creations->number++ && traced->threads.count == 1 && process->lasting.count)
         renew_locks_below(process, UINT64_MAX);
-    if (process->has_first_frames || !stack_id ||
+    if (process->lasting.count || !stack_id ||
         !heap_thread_stack(process->heap, traced->pid, *stacks->stack_pointers.items)->is_main)
         return;
-    process->has_first_frames = true;
     for (size_t i = stacks->frames.count; i--;)
         vec_push(&process->lasting, (struct lasting_frame){stacks->frames.items[i].address,
                                                            stacks->stack_pointers.items[i]});
