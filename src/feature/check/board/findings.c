@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "cli/board/recording_summary.h"
 #include "record/names.h"
@@ -49,7 +48,6 @@ struct findings {
     size_t kept_frames;
     struct names carried; /* keeps the frames' symbols, in case their module is unloaded */
     struct variables variables;
-    struct arena words; /* the results of findings_name_object and findings_site_id */
 };
 
 /* NULL for 0, and for a number that the process has not given out. */
@@ -89,8 +87,8 @@ static void site_added(struct heap_observer *self, struct heap_process *process,
     names_carry_new(&findings->carried, &sample);
 }
 
-const char *findings_name_object(struct findings *findings, struct heap_process *process,
-                                 uint64_t address, uint32_t *allocation)
+char *findings_name_object(struct findings *findings, struct heap_process *process,
+                           uint64_t address, uint32_t *allocation)
 {
     uint64_t place;
 
@@ -102,25 +100,26 @@ const char *findings_name_object(struct findings *findings, struct heap_process 
     const char *name = module ? variables_find_in(&findings->variables, module, place) : NULL;
 
     if (name)
-        return arena_string(&findings->words, name);
+        return string_copy(name);
     if (module)
-        return arena_format(&findings->words, UNNAMED_VARIABLE "%s+%#" PRIx64, module->name, place);
+        return string_format(UNNAMED_VARIABLE "%s+%#" PRIx64, module->name, place);
 
     const struct block *block = ledger_block_holding(&process->ledger, address, &place);
 
     if (!block)
-        return arena_format(&findings->words, "%#" PRIx64, address);
+        return string_format("%#" PRIx64, address);
     *allocation = block->site;
-    return arena_format(&findings->words, "byte %s of a block of %s",
-                        format_count(address - place).text,
-                        format_counted(block->size, "byte").text);
+    return string_format("byte %s of a block of %s", format_count(address - place).text,
+                         format_counted(block->size, "byte").text);
 }
 
 /* Only files are at the same offsets in every run. */
-static struct number_text format_id(const struct stack_table *stacks,
-                                    const struct ledger_site *site)
+struct number_text findings_site_id(const struct findings *findings,
+                                    const struct heap_process *process, uint32_t site)
 {
-    struct stack stack = site ? stack_table_get(stacks, site->stack) : (struct stack){0};
+    const struct stack_table *stacks = &findings->stacks;
+    const struct ledger_site *known = finding_site(process, site);
+    struct stack stack = known ? stack_table_get(stacks, known->stack) : (struct stack){0};
     uint64_t hash = 0;
 
     for (size_t i = 0; i < stack.depth; i++) {
@@ -133,13 +132,6 @@ static struct number_text format_id(const struct stack_table *stacks,
     return format_short("%08x", (uint32_t)hash);
 }
 
-const char *findings_site_id(struct findings *findings, const struct heap_process *process,
-                             uint32_t site)
-{
-    return arena_string(&findings->words,
-                        format_id(&findings->stacks, finding_site(process, site)).text);
-}
-
 bool findings_site_matches(struct findings *findings, const struct heap_process *process,
                            uint32_t site, const char *pattern)
 {
@@ -147,7 +139,7 @@ bool findings_site_matches(struct findings *findings, const struct heap_process 
     const struct ledger_site *known = finding_site(process, site);
 
     return known &&
-           (strcmp(format_id(stacks, known).text, pattern) == 0 ||
+           (strcmp(findings_site_id(findings, process, site).text, pattern) == 0 ||
             frame_pattern_matches((struct frame_pattern){false, pattern}, stacks, known->stack));
 }
 
@@ -295,7 +287,6 @@ void findings_add(struct findings *findings, struct heap_process *process,
         record_finding(findings, (size_t)number, rows);
         print_findings(findings, (size_t)number);
     }
-    arena_reset(&findings->words);
 }
 
 static void write_counts(struct findings *findings)
@@ -478,7 +469,6 @@ void findings_destroy(struct findings *findings)
     stack_table_free(&findings->stacks);
     names_free(&findings->carried);
     variables_free(&findings->variables);
-    arena_free(&findings->words);
     finding_list_free(&findings->list);
     vec_free(&findings->states);
     map_free(&findings->known);

@@ -1,6 +1,7 @@
 /* Collects what the checks find: merges equal findings, suppresses, prints and records them. */
 #pragma once
 
+#include "base/number.h"
 #include "cli/board/recording.h"
 #include "feature/check/check_gate.h"
 #include "record/heap/heap_process.h"
@@ -43,15 +44,15 @@ void findings_set_coverage(struct findings *findings, const char *key, uint64_t 
 
 /*
  * Describes the object at an address: a variable's name, "byte 8 of a block of 64 bytes", or the
- * address. The text lasts until the next findings_add. Sets *allocation, which is required, to the
- * site of the live heap block there, or to 0. It is slow: it may sort all live blocks.
+ * address. The caller frees the text. Sets *allocation to the site of the live heap block there,
+ * or to 0. It is slow: it may sort all live blocks.
  */
-const char *findings_name_object(struct findings *findings, struct heap_process *process,
-                                 uint64_t address, uint32_t *allocation);
+char *findings_name_object(struct findings *findings, struct heap_process *process,
+                           uint64_t address, uint32_t *allocation);
 
-/* Eight hex digits for --guard, the same in each run of a build. They last until findings_add. */
-const char *findings_site_id(struct findings *findings, const struct heap_process *process,
-                             uint32_t site);
+/* Eight hex digits for --guard, the same in each run of a build. */
+struct number_text findings_site_id(const struct findings *findings,
+                                    const struct heap_process *process, uint32_t site);
 
 /* Whether `pattern` is the site's id, or a glob for the name of a function in its stack. */
 bool findings_site_matches(struct findings *findings, const struct heap_process *process,

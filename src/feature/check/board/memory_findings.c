@@ -12,6 +12,12 @@ static struct number_text bytes(uint64_t count)
     return format_counted(count, "byte");
 }
 
+static struct number_text place_in(const struct checked_block *block, int64_t offset)
+{
+    return format_short("offset %" PRId64 " of a %sblock of %s", offset,
+                        block->is_freed ? "freed " : "", bytes(block->size).text);
+}
+
 /* 0 for a stack from before a fork or an attachment. */
 static uint32_t known_site(const struct checked_process *checked, uint64_t stack)
 {
@@ -49,7 +55,10 @@ static struct new_finding seen_at(enum finding_kind kind, const char *role, uint
     return (struct new_finding){kind, .stacks = {{role, site}}};
 }
 
-/* One error may show in a call's arguments, then at a guard page, and last in a fence. */
+/*
+ * One error may show in a call's arguments, then at a guard page, and last in a fence. True unless
+ * the address has one of the `earlier` bits in `reported`. Adds the bits of `now`.
+ */
 static bool is_news(struct checked_process *checked, uint64_t address, uint64_t earlier,
                     uint64_t now)
 {
@@ -71,9 +80,8 @@ static void add_access(struct checked_process *checked, const char *what, uint64
 
     if (is_news(checked, block->address, size ? 0 : by_call, 1ULL << kind | (size ? by_call : 0)))
         add(checked, seen_at(kind, "access", site), block,
-            string_format("%s%s at offset %" PRId64 " of a %sblock of %s", what,
-                          size ? bytes(size).text : "", (int64_t)(start - block->address),
-                          block->is_freed ? "freed " : "", bytes(block->size).text));
+            string_format("%s%s at %s", what, size ? bytes(size).text : "",
+                          place_in(block, (int64_t)(start - block->address)).text));
 }
 
 static void add_stray_write(struct checked_process *checked, enum finding_kind kind, int64_t offset,
@@ -84,19 +92,18 @@ static void add_stray_write(struct checked_process *checked, enum finding_kind k
     bool wants_start = kind == FINDING_UNDERRUN;
     bool is_padding = kind == FINDING_OVERRUN && (uint64_t)offset < ALIGN_UP(block->size ?: 1, 16);
     AUTO_FREE char *options =
-        allocation ? string_format("--guard %s%s",
-                                   findings_site_id(check->findings, checked->process, allocation),
-                                   wants_start  ? " --guard-start"
-                                   : is_padding ? " --guard-exactly"
-                                                : "")
-                   : NULL;
+        allocation
+            ? string_format("--guard %s%s",
+                            findings_site_id(check->findings, checked->process, allocation).text,
+                            wants_start  ? " --guard-start"
+                            : is_padding ? " --guard-exactly"
+                                         : "")
+            : NULL;
     struct new_finding finding = {
         kind, .advice = "No guard page was there, so it was found afterwards.", .options = options};
 
     if (is_news(checked, block->address, 1ULL << kind, 1ULL << kind))
-        add(checked, finding, block,
-            string_format("a write at offset %" PRId64 " of a %sblock of %s", offset,
-                          block->is_freed ? "freed " : "", bytes(block->size).text));
+        add(checked, finding, block, string_format("a write at %s", place_in(block, offset).text));
 }
 
 static void take_damage(struct checked_process *checked, struct checked_block block)
@@ -196,14 +203,14 @@ static void take_bad_free(struct checked_process *checked, const struct memory_r
             string_format("a block of %s is freed again", bytes(block->size).text));
     } else if (block->address) {
         add(checked, finding, block,
-            string_format("a free of offset %" PRId64 " of a %sblock of %s",
-                          (int64_t)(report->start - block->address),
-                          block->is_freed ? "freed " : "", bytes(block->size).text));
+            string_format("a free of %s",
+                          place_in(block, (int64_t)(report->start - block->address)).text));
     } else if (!memory_report_bad_pointer(checked, report->start, 0, site)) {
+        AUTO_FREE char *name = findings_name_object(checked->check->findings, checked->process,
+                                                    report->start, &unused);
+
         add(checked, finding, block,
-            string_format("a free of %s, which was never allocated, or was freed long ago",
-                          findings_name_object(checked->check->findings, checked->process,
-                                               report->start, &unused)));
+            string_format("a free of %s, which was never allocated, or was freed long ago", name));
     }
 }
 
@@ -245,7 +252,7 @@ void memory_take_report(struct checked_process *checked, const struct memory_rep
                           report->other));
         break;
     case PROBLEM_UNSET:
-        /* What fwrite has taken reaches write later. */
+        /* Bytes that fwrite has reported reach write later, from stdio's buffer. */
         if (block->address || is_news(checked, block->stack, 1, 0))
             add(checked, seen_at(FINDING_UNINITIALIZED, "use", site), block,
                 string_format("heap bytes that were never set are sent, at offset %" PRIu64

@@ -204,9 +204,9 @@ static void report_race(struct visit *visit)
         return;
 
     uint64_t sites = find_sites(visit, site);
-    AUTO_FREE char *summary = string_format(
-        "two threads write %s at once",
-        findings_name_object(findings, visit->process, visit->stepper.next.address, &allocation));
+    AUTO_FREE char *name =
+        findings_name_object(findings, visit->process, visit->stepper.next.address, &allocation);
+    AUTO_FREE char *summary = string_format("two threads write %s at once", name);
 
     findings_add(findings, visit->process,
                  &(struct new_finding){FINDING_RACE, summary,

@@ -11,7 +11,8 @@ enum {
 void lock_report_name(struct lock_process *process, uint64_t address, struct buffer *text)
 {
     uint32_t allocation;
-    const char *name = findings_name_object(process->findings, process->heap, address, &allocation);
+    AUTO_FREE char *name =
+        findings_name_object(process->findings, process->heap, address, &allocation);
 
     if (allocation)
         buffer_print(text, "%#" PRIx64 " (%s)", address, name);
