@@ -74,6 +74,13 @@ static size_t index_of(const struct allocators *allocators, const char *name)
     return entry ? (size_t)entry->number : allocators->functions.count;
 }
 
+static struct hooked_function *find_function(const struct allocators *allocators, const char *name)
+{
+    size_t index = index_of(allocators, name);
+
+    return index < allocators->functions.count ? &allocators->functions.items[index] : NULL;
+}
+
 void allocators_add(struct allocators *allocators, struct hooked_function function)
 {
     map_put(&allocators->by_name_hash, hash_bytes(function.name, strlen(function.name)))->number =
@@ -122,20 +129,28 @@ static int add_custom(struct allocators *allocators, const char *description, ui
     if (!values[ALLOC] || !values[FREE])
         return refuse(description, "it needs both alloc= and free=", err);
 
-    /* Allocators that share a function to free are one. */
-    const size_t same = index_of(allocators, values[FREE]);
-    const bool is_new = same == allocators->functions.count;
-    struct agent_hook hook = {
-        .kind = HOOK_ALLOCATE,
-        .allocator = is_new ? number : allocators->functions.items[same].hook.allocator,
-        .size_argument = (uint8_t)(arguments[SIZE] - 1),
-        .count_argument = (uint8_t)(arguments[COUNT] - 1),
-        .pointer_argument = (uint8_t)(arguments[POINTER] - 1)};
+    /* Pools that share a function are one. */
+    struct hooked_function *maker = find_function(allocators, values[ALLOC]);
+    const struct hooked_function *freer = find_function(allocators, values[FREE]);
+    const bool has_freer = freer;
+
+    if (maker && maker->is_custom && maker->hook.kind == HOOK_ALLOCATE) {
+        if (freer && freer->hook.allocator != maker->hook.allocator)
+            return refuse(description, "its functions are of two different pools already", err);
+        number = maker->hook.allocator;
+        maker->is_custom = false; /* it is replaced below, and so will never be found */
+    }
+
+    struct agent_hook hook = {.kind = HOOK_ALLOCATE,
+                              .allocator = freer ? freer->hook.allocator : number,
+                              .size_argument = (uint8_t)(arguments[SIZE] - 1),
+                              .count_argument = (uint8_t)(arguments[COUNT] - 1),
+                              .pointer_argument = (uint8_t)(arguments[POINTER] - 1)};
 
     allocators_add(allocators,
                    (struct hooked_function){values[ALLOC], .hook = hook, .is_custom = true});
     hook.kind = HOOK_FREE;
-    if (is_new)
+    if (!has_freer)
         allocators_add(allocators,
                        (struct hooked_function){values[FREE], .hook = hook, .is_custom = true});
     return 0;

@@ -83,6 +83,13 @@ def test_a_pool_is_followed(planted):
     assert of(report, "use_pool", "allocations", "allocated_bytes", "live_bytes") == (21, 1056, 96)
 
 
+def test_a_pool_may_have_two_functions_that_free(planted):
+    planted.place.put(planted.program, "named")
+    pool = "--allocator alloc=pool_get,size=2,free="
+    report = planted.record(f"{pool}pool_put {pool}spike ./named pool")  # spike never runs
+    assert of(report, "use_pool", "allocations", "live_bytes") == (21, 96)
+
+
 def test_sampling_estimates_the_total(planted):
     report = planted.record("--sample 4K ./planted churn 400000")
     # 6,250 samples: the standard error is 1.3%.
@@ -128,6 +135,8 @@ def test_what_cannot_be_hooked_is_refused(perch, workload, tmp_path):
                    workload("planted_heap"), status=1)
     assert "no function get" in result.stderr
     assert "alloc=FUNCTION" in perch("heap", "--allocator", "get", "true", status=2).stderr
+    crossed = [f"--allocator=alloc={get},free={put}" for get, put in ("ab", "cd", "ad")]
+    assert "two different pools" in perch("heap", *crossed, "true", status=2).stderr
 
 
 @pytest.mark.parametrize("command", [
