@@ -14,6 +14,16 @@ struct thread {
     uint32_t task; /* profile_task's cache: the task's number plus 1; 0 after a new name or pid */
 };
 
+/* The program's architecture: `kernel`, or its `compat` if all mappings are 32-bit. */
+static inline const struct arch_ops *thread_arch(const struct thread *thread,
+                                                 const struct arch_ops *kernel)
+{
+    const struct address_space *space = thread->space;
+    bool is_narrow = space->mappings.count && address_space_end(space) <= 1ULL << 32;
+
+    return is_narrow && kernel->compat ? kernel->compat : kernel;
+}
+
 enum {
     MACHINE_EXITED_KEPT = 512
 };

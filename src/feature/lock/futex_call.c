@@ -1,7 +1,7 @@
 #include "feature/lock/futex_call.h"
 
 #include "arch/hooking.h"
-#include "capture/thread_arch.h"
+#include "capture/machine.h"
 
 bool futex_call_decode(const struct trace_format *format, const struct record *sample,
                        const struct arch_ops *kernel, const struct thread *thread,

@@ -7,7 +7,7 @@
 
 #include "arch/blocking_calls.h"
 #include "base/number.h"
-#include "capture/thread_arch.h"
+#include "capture/machine.h"
 #include "profile/timing/futex_type.h"
 
 enum event_role {
