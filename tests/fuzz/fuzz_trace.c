@@ -7,7 +7,7 @@
 #include "feature/lock/contention.h"
 #include "feature/sched/sched_latency.h"
 #include "profile/timing/probed_calls.h"
-#include "profile/timing/schedule_reader.h"
+#include "profile/timing/schedule.h"
 #include "view/tracepoint/trace_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,7 +2,7 @@
 
 #include "feature/sched/sched_history.h"
 #include "feature/sched/sched_latency_view.h"
-#include "profile/timing/schedule_reader.h"
+#include "profile/timing/schedule.h"
 #include "view/next_command.h"
 
 struct settings {

@@ -3,7 +3,7 @@
 #include "base/io/output.h"
 #include "base/text.h"
 #include "profile/timing/caller.h"
-#include "profile/timing/schedule_reader.h"
+#include "profile/timing/schedule.h"
 #include "view/durations.h"
 #include "view/phrases.h"
 

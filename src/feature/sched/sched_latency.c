@@ -1,6 +1,6 @@
 #include "feature/sched/sched_latency.h"
 
-#include "profile/timing/schedule_reader.h"
+#include "profile/timing/schedule.h"
 
 enum {
     /* A wait through more switches than this is explained by its last ones. */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "profile/timing/schedule_reader.h"
+#include "profile/timing/schedule.h"
 
 /* A sample stands for all that its thread has run since the one before, waits aside. */
 struct unsampled_time {

@@ -1,4 +1,4 @@
-#include "profile/timing/schedule_reader.h"
+/* Passes each record to the state machine of schedule_state.h, and its spans to the caller. */
 
 #include "base/number.h"
 #include "profile/timing/switch_records.h"

@@ -2,7 +2,7 @@
 
 #include "profile/timing/caller.h"
 #include "profile/timing/probed_calls.h"
-#include "profile/timing/schedule_reader.h"
+#include "profile/timing/schedule.h"
 #include "view/phrases.h"
 #include "view/tracepoint/trace_text.h"
 

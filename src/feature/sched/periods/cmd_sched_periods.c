@@ -6,7 +6,7 @@
 
 #include "cli/input.h"
 #include "feature/sched/periods/periods_view.h"
-#include "profile/timing/schedule_reader.h"
+#include "profile/timing/schedule.h"
 #include "view/next_command.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "feature/sched/periods/thread_choice.h"
 #include "profile/timing/caller.h"
-#include "profile/timing/schedule_reader.h"
+#include "profile/timing/schedule.h"
 
 enum {
     PERIODS_KEPT = 512,
