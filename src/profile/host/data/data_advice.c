@@ -1,10 +1,11 @@
-#include "profile/host/data/data_advice.h"
+/* Says what a hot loop does with its cache lines, and what change would make it fetch fewer. */
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/number.h"
 #include "base/text.h"
+#include "profile/host/data/data_profile.h"
 
 enum {
     FIELDS_NAMED = 5,

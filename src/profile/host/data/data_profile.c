@@ -1,7 +1,6 @@
 #include "profile/host/data/data_profile.h"
 
 #include "base/text.h"
-#include "profile/host/data/data_advice.h"
 
 enum {
     MOST_WALKS_SHOWN = 3
