@@ -52,12 +52,6 @@ static void thread_set_space(struct machine *machine, struct thread *thread,
     }
 }
 
-static void thread_set_comm(struct thread *thread, const char *comm)
-{
-    snprintf(thread->comm, sizeof(thread->comm), "%s", comm);
-    thread->task = 0;
-}
-
 /* Finds it, or adds it with no address space. */
 static struct thread *thread_slot(struct machine *machine, int32_t tid)
 {
@@ -80,10 +74,8 @@ static struct thread *leader_of(struct machine *machine, int32_t pid)
 
     if (!leader->space)
         thread_set_space(machine, leader, space_create(machine, NULL));
-    if (leader->pid == -1) {
+    if (leader->pid == -1)
         leader->pid = pid;
-        leader->task = 0;
-    }
     return leader;
 }
 
@@ -94,7 +86,6 @@ struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
     if (pid != -1 && thread->pid != pid) {
         thread_set_space(machine, thread, leader_of(machine, pid)->space);
         thread->pid = pid;
-        thread->task = 0;
     } else if (!thread->space) {
         thread_set_space(machine, thread, space_create(machine, NULL));
     }
@@ -120,16 +111,15 @@ static void apply_fork(struct machine *machine, const struct record *record)
         thread_set_space(machine, child, space_create(machine, is_made_up ? NULL : parent->space));
     child->pid = record->pid;
     child->has_exited = false;
-    child->task = 0;
     if (parent->comm[0] != ':')
-        thread_set_comm(child, parent->comm);
+        memcpy(child->comm, parent->comm, sizeof(child->comm));
 }
 
 static void apply_comm(struct machine *machine, const struct record *record)
 {
     struct thread *thread = machine_thread(machine, record->pid, record->tid);
 
-    thread_set_comm(thread, record->comm);
+    snprintf(thread->comm, sizeof(thread->comm), "%s", record->comm);
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         thread_set_space(machine, thread, space_create(machine, NULL));
         thread->space->is_from_exec = true;

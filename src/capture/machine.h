@@ -10,8 +10,7 @@ struct thread {
     char comm[64];               /* not clean text; ":TID" while unknown */
     struct address_space *space; /* never NULL; an exec replaces it */
     bool has_exited;
-
-    uint32_t task; /* profile_task's cache: the task's number plus 1; 0 after a new name or pid */
+    uint32_t last_task; /* profile_task's cache, which it checks before use */
 };
 
 /* The program's architecture: `kernel`, or its `compat` if all mappings are 32-bit. */

@@ -78,17 +78,17 @@ uint32_t profile_add_task(struct profile *profile, struct task task)
 
 uint32_t profile_task(struct profile *profile, struct thread *thread)
 {
-    /* The thread may bring its number from an earlier profile, as in a live view. */
-    if (thread->task && thread->task <= profile->tasks.count) {
-        const struct task *cached = &profile->tasks.items[thread->task - 1];
+    /* The cache may be unset, or be from before a rename or from an earlier profile. */
+    if (thread->last_task < profile->tasks.count) {
+        const struct task *cached = &profile->tasks.items[thread->last_task];
 
-        if (cached->tid == thread->tid && strcmp(cached->comm, thread->comm) == 0)
-            return thread->task - 1;
+        if (cached->tid == thread->tid && cached->pid == thread->pid &&
+            strcmp(cached->comm, thread->comm) == 0)
+            return thread->last_task;
     }
-
-    thread->task =
-        profile_add_task(profile, (struct task){thread->pid, thread->tid, thread->comm}) + 1;
-    return thread->task - 1;
+    thread->last_task =
+        profile_add_task(profile, (struct task){thread->pid, thread->tid, thread->comm});
+    return thread->last_task;
 }
 
 uint32_t profile_add_row(struct profile *profile, struct profile_row more)

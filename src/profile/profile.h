@@ -78,7 +78,8 @@ struct profile {
 /* Finds the series of that name, or adds it with this unit. */
 uint32_t profile_series_named(struct profile *profile, const char *name, enum weight_unit_id unit);
 
-/* Finds or adds the thread's task, and caches the index in `thread`. */
+/* These find or add a task, and return its index. The second is faster: it caches in `thread`. */
+uint32_t profile_add_task(struct profile *profile, struct task task);
 uint32_t profile_task(struct profile *profile, struct thread *thread);
 
 /* Adds one sample, and returns its row. */
@@ -103,8 +104,7 @@ void profile_add_paused(struct profile *profile, uint32_t row, struct paused_wei
 /* Whether the series was throttled for over a tenth of the time, so that its total is too low. */
 bool profile_series_is_throttled(const struct profile *profile, const struct series *series);
 
-/* For merging profiles that share a stack table. Each returns the item's index in `profile`. */
-uint32_t profile_add_task(struct profile *profile, struct task task);
+/* Adds several samples at once, but not to the timeline. Returns their row. */
 uint32_t profile_add_row(struct profile *profile, struct profile_row more);
 
 /* Adds a series for each event except dummies, in the capture's order, even without samples. */

@@ -1,7 +1,5 @@
 #include "profile/timing/off_cpu.h"
 
-#include <stdio.h>
-
 #include "profile/timing/schedule.h"
 
 /* A sample stands for all that its thread has run since the one before, waits aside. */
@@ -48,11 +46,8 @@ static uint32_t with_labels(struct off_cpu *off_cpu, const struct span *span, ui
 static void add_time(struct off_cpu *off_cpu, const struct span *span, uint32_t stack,
                      struct interval time)
 {
-    struct thread thread = {.pid = span->thread->pid, .tid = span->thread->tid};
-
-    snprintf(thread.comm, sizeof(thread.comm), "%s", span->comm);
-
-    struct profile_key key = {off_cpu->series, profile_task(off_cpu->profile, &thread), span->cpu,
+    struct task task = {span->thread->pid, span->thread->tid, span->comm};
+    struct profile_key key = {off_cpu->series, profile_add_task(off_cpu->profile, task), span->cpu,
                               stack};
 
     if (interval_length(time))
