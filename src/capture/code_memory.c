@@ -23,9 +23,3 @@ const struct module *code_memory_replaced_file(const struct address_space *space
     }
     return NULL;
 }
-
-bool code_memory_is_program(const struct address_space *space, const struct record_mapping *mapping)
-{
-    return space->program && code_memory_replaced_file(space, mapping) == space->program &&
-           module_is_program(space->program);
-}

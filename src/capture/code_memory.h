@@ -10,7 +10,3 @@ bool code_memory_is_heap(const struct record_mapping *mapping);
 /* The file whose code in `space` this anonymous or memory-file mapping covers, or NULL. */
 const struct module *code_memory_replaced_file(const struct address_space *space,
                                                const struct record_mapping *mapping);
-
-/* Whether code_memory_replaced_file gives the main program, whose code was then copied there. */
-bool code_memory_is_program(const struct address_space *space,
-                            const struct record_mapping *mapping);

@@ -218,9 +218,13 @@ static void map_in_process(struct machine *machine, const struct record *record,
     /* The kernel reports an exit when a task executes a set-user-ID program, too. */
     thread->has_exited = false;
     mapping.is_code = maps_code(record);
-    if (mapping.is_code && code_memory_is_program(space, &record->mapping))
+    /* A program that copies its code to huge pages keeps the names of its file. */
+    if (mapping.is_code && space->program &&
+        code_memory_replaced_file(space, &record->mapping) == space->program &&
+        module_is_program(space->program))
         return;
-    if (module_is_jitdump(module))
+    /* A runtime maps its jit-PID.dump only to announce it. */
+    if (text_starts_with(module->name, "jit-") && text_ends_with(module->name, ".dump"))
         jit_module_of(machine, record->pid)->jitdump = module->path;
     module->is_mapped_as_code |= mapping.is_code;
     if (module->kind == MODULE_JIT && machine->modules->defers_jit)

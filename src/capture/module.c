@@ -59,11 +59,6 @@ bool module_path_is_memory(const char *path)
            text_starts_with(path, "/dev/shm/");
 }
 
-bool module_is_jitdump(const struct module *module)
-{
-    return text_starts_with(module->name, "jit-") && text_ends_with(module->name, ".dump");
-}
-
 static const char *short_name(struct arena *arena, enum module_kind kind, const char *path)
 {
     const char *name = path[0] == '[' ? path : path_name(path);

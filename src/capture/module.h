@@ -112,9 +112,6 @@ enum module_kind module_kind_of(const char *path, bool in_kernel);
 /* Whether a mapping is of a file that serves as memory: a memfd, shared memory, a deleted file. */
 bool module_path_is_memory(const char *path);
 
-/* Whether the module is a jit-PID.dump, which a runtime maps as code only to announce it. */
-bool module_is_jitdump(const struct module *module);
-
 /* Whether the module is a file and, going by its name, not a shared library. */
 bool module_is_program(const struct module *module);
 
