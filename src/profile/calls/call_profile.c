@@ -261,18 +261,6 @@ static void list_gaps(struct call_profile *calls)
     calls->unpatched_remark = vec_last(&capture->facts)->value;
 }
 
-static int finish(void *context, struct error *err)
-{
-    struct call_profile *calls = context;
-
-    (void)err;
-    find_callers(calls);
-    group_slow_calls(calls);
-    name_functions(calls);
-    list_gaps(calls);
-    return 0;
-}
-
 int call_profile_read(struct call_profile *calls, struct error *err)
 {
     struct profile *profile = calls->profile;
@@ -290,8 +278,17 @@ int call_profile_read(struct call_profile *calls, struct error *err)
         profile_series_named(profile, "self_time", UNIT_NANOSECONDS);
     vec_each (series, &profile->series)
         series->has_stacks = series->has_only_callers = true;
-    replay_attach(calls->replay, (struct replay_consumer){take_record, finish, calls});
-    return replay_run(calls->replay, err);
+    replay_attach(calls->replay, (struct replay_consumer){take_record, NULL, calls});
+
+    int status = replay_run(calls->replay, err);
+
+    if (status)
+        return status;
+    find_callers(calls);
+    group_slow_calls(calls);
+    name_functions(calls);
+    list_gaps(calls);
+    return 0;
 }
 
 void call_profile_free(struct call_profile *calls)

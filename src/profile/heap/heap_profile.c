@@ -114,12 +114,13 @@ static void take_row(struct heap_profile *heap, const struct heap_row *row)
     }
 }
 
-static bool is_in_time(const struct heap_profile *heap, uint64_t *time)
+/* `time`, or the END of --time if that is earlier. */
+static uint64_t cut_time(const struct heap_profile *heap, uint64_t time)
 {
-    uint64_t start = 0, wanted = *time;
+    uint64_t start = 0;
 
-    filter_cut_time(heap->filter, heap->first_time, &start, time);
-    return *time == wanted;
+    filter_cut_time(heap->filter, heap->first_time, &start, &time);
+    return time;
 }
 
 static int take_record(void *context, struct error *err)
@@ -133,7 +134,7 @@ static int take_record(void *context, struct error *err)
     if (record->type != PERF_RECORD_SAMPLE)
         return 0;
     heap->first_time = heap->first_time ?: time;
-    if (!is_in_time(heap, &time))
+    if (cut_time(heap, time) != time)
         return 0;
     advance(heap, time);
     if (strcmp(record->event->name, HEAP_SITE_EVENT) == 0) {
@@ -265,8 +266,7 @@ static int finish(void *context, struct error *err)
     size_t kept = 0;
 
     (void)err;
-    is_in_time(heap, &stop);
-    advance(heap, stop);
+    advance(heap, cut_time(heap, stop));
     choose_processes(heap);
     vec_each (site, &heap->sites) {
         if (!takes_task(heap, site->task) ||
