@@ -324,8 +324,10 @@ const struct task *entry_busiest_thread(const struct histogram *histogram,
 
         uint64_t weight = map_put(&weights, (uint32_t)task->tid)->number += row->weight;
 
-        busiest = weight > most ? task : busiest;
-        most = weight > most ? weight : most;
+        if (weight > most) {
+            busiest = task;
+            most = weight;
+        }
     }
     return busiest;
 }

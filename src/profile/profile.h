@@ -26,6 +26,10 @@ struct series {
     uint64_t paused_ns; /* time spent throttled, summed over the CPUs */
 };
 
+enum {
+    ANY_SERIES = UINT32_MAX
+};
+
 /* A thread and its name. A thread that is renamed becomes a second task. */
 struct task {
     int32_t pid;

@@ -1,6 +1,5 @@
 #include "profile/sort_order.h"
 
-#include <string.h>
 #include <strings.h>
 
 #include "base/io/file.h"

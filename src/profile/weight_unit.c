@@ -1,8 +1,5 @@
 #include "profile/weight_unit.h"
 
-#include <string.h>
-
-#include "base/macros.h"
 #include "base/vec.h"
 
 #define PLAIN_COUNT(plural, heading, singular, suffix)                                      \

@@ -173,7 +173,7 @@ uint32_t *flame_tree_add_rows(struct flame_tree *tree, const struct profile *pro
     struct row_cache cache = {0};
 
     vec_each (row, &profile->rows) {
-        if (series != EVERY_SERIES && row->key.series != series)
+        if (series != ANY_SERIES && row->key.series != series)
             continue;
 
         struct flame_label name = {

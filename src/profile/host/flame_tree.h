@@ -89,12 +89,8 @@ uint32_t flame_tree_label(struct flame_tree *tree, struct flame_label label);
 void flame_tree_push(struct flame_tree *tree, uint32_t label, unsigned marks);
 uint32_t flame_tree_end_path(struct flame_tree *tree);
 
-enum {
-    EVERY_SERIES = UINT32_MAX
-};
-
 /*
- * Adds the paths of the rows of `series`, which may be EVERY_SERIES, but no amounts. Returns a node
+ * Adds the paths of the rows of `series`, which may be ANY_SERIES, but no amounts. Returns a node
  * for each of the profile's rows, or 0 for a row of another series. Free the result.
  */
 uint32_t *flame_tree_add_rows(struct flame_tree *tree, const struct profile *profile,

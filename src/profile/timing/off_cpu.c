@@ -149,8 +149,7 @@ int off_cpu_read(struct profile *profile, struct replay *replay, struct filter *
         .profile = profile,
         .replay = replay,
         .filter = filter,
-        .series =
-            profile_series_named(profile, is_wall ? SERIES_WALL : SERIES_OFF_CPU, UNIT_NANOSECONDS),
+        .series = profile_series_named(profile, is_wall ? "wall" : "off-cpu", UNIT_NANOSECONDS),
         .is_wall = is_wall,
     };
     struct schedule schedule = {.replay = replay,

@@ -6,9 +6,6 @@
 
 #include "profile/profile.h"
 
-#define SERIES_OFF_CPU "off-cpu"
-#define SERIES_WALL "wall"
-
 #define LABEL_BLOCKED "[blocked]"
 #define LABEL_UNINTERRUPTIBLE "[uninterruptible]"
 #define LABEL_RUNNABLE "[runnable]"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "profile/distribution.h"
-#include "profile/filter.h"
 #include "profile/replay.h"
 #include "profile/timing/pairer.h"
 

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "profile/filter.h"
 #include "profile/timing/gap_guard.h"
 #include "profile/timing/sched_event.h"
 

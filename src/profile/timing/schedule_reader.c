@@ -31,11 +31,6 @@ static void judge_span(void *context, void *item, bool is_sound)
     schedule->take(schedule->context, span);
 }
 
-static bool stands_for_time(const struct capture_event *event)
-{
-    return capture_event_is_clock(event) || capture_event_is_cycles(event);
-}
-
 static bool is_older_than(const char *release, unsigned long major, unsigned long minor)
 {
     char *rest;
@@ -60,7 +55,8 @@ static void begin(struct schedule *schedule)
     schedule->totals.time.start =
         capture_fact_number(capture, FACT_START_NS) ?: schedule->replay->record.time;
     vec_each (event, &capture->events) {
-        if (!state->clock_name && stands_for_time(*event))
+        if (!state->clock_name &&
+            (capture_event_is_clock(*event) || capture_event_is_cycles(*event)))
             state->clock_name = (*event)->name;
     }
     vec_each (fact, &capture->facts) {

@@ -117,7 +117,7 @@ void page_write_samples(const struct page *page, struct json *json, struct buffe
 
     flame_tree_init(&tree, (struct flame_options){0});
 
-    AUTO_FREE uint32_t *node_of_row = flame_tree_add_rows(&tree, profile, EVERY_SERIES);
+    AUTO_FREE uint32_t *node_of_row = flame_tree_add_rows(&tree, profile, ANY_SERIES);
     AUTO_FREE uint32_t *thread_of_task = write_threads(profile, json);
 
     flame_tree_shorten(&tree, profile->stacks->labels.wants_full);

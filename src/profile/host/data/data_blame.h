@@ -45,10 +45,6 @@ void blamed_functions_each(const struct profile *profile, uint32_t series,
                            void (*visit)(void *context, const struct blamed_function *function),
                            void *context);
 
-enum {
-    ANY_SERIES = UINT32_MAX
-};
-
 /* The line of `code` that the samples of function->rows[row] fell on, or NO_INDEX. */
 uint32_t blamed_function_line(const struct blamed_function *function, size_t row);
 
