@@ -107,7 +107,7 @@ const struct trace_format *trace_format_of(struct trace_formats *formats,
         (*format)->owner = formats;
         (*format)->system = event->trace_system ?: "";
         (*format)->text = event->trace_format;
-        parse_layout(*format, formats->are_this_kernels, &formats->arena);
+        parse_layout(*format, formats->are_trusted, &formats->arena);
     }
     return (*format)->name ? *format : NULL;
 }

@@ -41,7 +41,7 @@ struct trace_format {
 
 /* Each event's format, parsed when first asked for. Set the first two fields; zero the rest. */
 struct trace_formats {
-    bool are_this_kernels;         /* trusted; otherwise each is first tried in a forked child */
+    bool are_trusted; /* from the running kernel; else each is first tried in a child */
     const struct capture *capture; /* for trace_format_constant; may be NULL */
     VEC(struct trace_format *) by_event;
     struct map constants; /* by address */

@@ -184,7 +184,7 @@ int input_load(struct input *input, const struct program *program,
         status = read_calls(input, needs, err);
     else
         status = profile_read(&input->profile, &input->replay, &input->filter, err);
-    replay_finish(&input->replay);
+    replay_end_unwinding(&input->replay);
     if (!status)
         replay_warn_if_cut(&input->replay);
     return status;

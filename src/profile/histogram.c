@@ -20,7 +20,7 @@ static struct sort_input input_of(const struct histogram *histogram, struct cont
                                   const struct frame *frame)
 {
     return (struct sort_input){&histogram->profile->tasks.items[context.task], context.cpu, frame,
-                               histogram->profile->stacks, &histogram->thread_names};
+                               histogram->profile->stacks, &histogram->last_tasks};
 }
 
 /* Without a frame, only the keys of the thread and the CPU count. */
@@ -232,7 +232,7 @@ void histogram_build(struct histogram *histogram, struct profile *profile,
         arena_alloc(&histogram->arena, profile->series.count * sizeof(struct tally));
     histogram->paused_totals = make_paused_weights(histogram);
     vec_each (task, &profile->tasks)
-        map_put(&histogram->thread_names, (uint32_t)task->tid)->pointer = task;
+        map_put(&histogram->last_tasks, (uint32_t)task->tid)->pointer = task;
     if (options->follows_stacks) /* a stack adds several nodes, and growing would copy them all */
         vec_reserve(&histogram->tree.nodes, MIN(8 * profile->rows.count, 128 * KIB));
 
@@ -352,7 +352,7 @@ void histogram_free(struct histogram *histogram)
     call_tree_free(&histogram->tree);
     free(histogram->links);
     intern_free(&histogram->keys);
-    map_free(&histogram->thread_names);
+    map_free(&histogram->last_tasks);
     arena_free(&histogram->arena);
     *histogram = (struct histogram){0};
 }

@@ -61,7 +61,7 @@ struct histogram {
     struct node_links *links; /* by node */
 
     struct intern keys;
-    struct map thread_names;
+    struct map last_tasks; /* as in struct sort_input */
     struct arena arena;
 };
 

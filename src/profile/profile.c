@@ -126,7 +126,7 @@ void profile_see_time(struct profile *profile, uint64_t time)
     profile->last_time = MAX(profile->last_time, time);
 }
 
-void profile_see_pause(struct profile *profile, const struct record *record)
+void profile_see_throttling(struct profile *profile, const struct record *record)
 {
     uint32_t index = series_for(profile, record->event);
     struct series *series = &profile->series.items[index];
@@ -203,7 +203,7 @@ static int take_record(void *context, struct error *err)
     if (replay->record.type == PERF_RECORD_SAMPLE)
         add_sample(reader->profile, replay, reader->filter);
     else if (record_is_throttling(&replay->record))
-        profile_see_pause(reader->profile, &replay->record);
+        profile_see_throttling(reader->profile, &replay->record);
     return 0;
 }
 

@@ -90,8 +90,8 @@ uint32_t profile_task(struct profile *profile, struct thread *thread);
 uint32_t profile_add(struct profile *profile, struct profile_key key, uint64_t time,
                      uint64_t weight);
 
-/* Call it for every throttle record. */
-void profile_see_pause(struct profile *profile, const struct record *record);
+/* Call it for every record that passes record_is_throttling. */
+void profile_see_throttling(struct profile *profile, const struct record *record);
 
 /*
  * Call it for every sample of an event. Adds the sample, weighed by its period, if it `passes` the

@@ -134,7 +134,7 @@ uint32_t replay_stack(struct replay *replay)
     return stack_table_add(&replay->stacks, replay->thread, &stack);
 }
 
-void replay_finish(struct replay *replay)
+void replay_end_unwinding(struct replay *replay)
 {
     unwinder_destroy(replay->unwinder);
     replay->unwinder = NULL;

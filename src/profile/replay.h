@@ -85,8 +85,8 @@ struct call_stack replay_unwind(struct replay *replay);
 /* Adds the current sample's stack to `stacks`, and returns its id. It may call replay_unwind. */
 uint32_t replay_stack(struct replay *replay);
 
-/* Optional, after replay_run. It frees the unwinder, so no more stacks can be unwound. */
-void replay_finish(struct replay *replay);
+/* Optional, after replay_run: frees the unwinder, and the pages of files that it has read. */
+void replay_end_unwinding(struct replay *replay);
 
 static inline const struct capture_totals *replay_totals(const struct replay *replay)
 {

@@ -13,8 +13,8 @@ static uint32_t add_site(struct stack_table *table, struct site site)
     uint32_t id = (uint32_t)table->sites.count;
 
     vec_push(&table->sites, site);
-    vec_extend(&table->unsought, (size_t)site.module->id + 1);
-    vec_push(&table->unsought.items[site.module->id].entries,
+    vec_extend(&table->pending_sites, (size_t)site.module->id + 1);
+    vec_push(&table->pending_sites.items[site.module->id].entries,
              (struct symbol_entry){site.offset, .name = id});
     return id;
 }
@@ -203,20 +203,20 @@ const char *intern_clean(struct intern *table, const char *text)
 /* Looks up all the module's new sites at once: in address order, each costs a third as much. */
 static const struct symbol *symbol_of(struct stack_table *table, const struct site *site)
 {
-    struct symbol_table *unsought = &table->unsought.items[site->module->id];
+    struct symbol_table *pending_sites = &table->pending_sites.items[site->module->id];
     const struct symbol *last = NULL;
 
     if (site->symbol)
         return site->symbol;
-    symbol_table_sort(unsought);
-    vec_each (entry, &unsought->entries) {
+    symbol_table_sort(pending_sites);
+    vec_each (entry, &pending_sites->entries) {
         struct symbol found = symbolizer_find(table->symbolizer, site->module, entry->start);
 
         if (!last || last->name != found.name)
             last = arena_copy(&table->arena, &found, sizeof(found));
         table->sites.items[entry->name].symbol = last;
     }
-    symbol_table_free(unsought);
+    symbol_table_free(pending_sites);
     return site->symbol;
 }
 
@@ -331,9 +331,9 @@ void stack_table_free(struct stack_table *table)
     vec_each (map, &table->sites_by_offset)
         map_free(map);
     vec_free(&table->sites_by_offset);
-    vec_each (sites, &table->unsought)
+    vec_each (sites, &table->pending_sites)
         symbol_table_free(sites);
-    vec_free(&table->unsought);
+    vec_free(&table->pending_sites);
     vec_free(&table->sites);
     vec_free(&table->functions);
     vec_free(&table->scratch);

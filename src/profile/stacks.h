@@ -75,7 +75,7 @@ struct stack_table {
     struct intern stacks;
 
     VEC(struct map) sites_by_offset;
-    VEC(struct symbol_table) unsought; /* by module id: the sites that have no `symbol` yet */
+    VEC(struct symbol_table) pending_sites; /* by module id: the sites that have no `symbol` yet */
     struct intern function_keys;
     struct map function_of_symbol; /* the id plus one, by the address of the symbol's name */
     struct intern strings;

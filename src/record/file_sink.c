@@ -141,7 +141,7 @@ int file_sink_open(const struct writer_options *options, struct source *source,
 
     file->names.symbolizer = source->symbolizer;
     file->names.writer = file->writer;
-    file->names.formats.are_this_kernels = true;
+    file->names.formats.are_trusted = true;
     if (!status)
         status =
             capture_writer_put_machine(file->writer, machine, source->capture.events.items[0], err);

@@ -202,7 +202,7 @@ int source_open_bare(struct source *source, const struct source_options *options
     if (options->symbols)
         parts->symbols = *options->symbols;
     parts->symbols.is_live = true;
-    parts->formats.are_this_kernels = true;
+    parts->formats.are_trusted = true;
     facts_add_board(&source->capture, options->events->topology, options->command_line);
     memory_volunteer_for_oom();
 

@@ -263,7 +263,7 @@ int capture_writer_open(const struct writer_options *options, const struct captu
     if (status && !err->is_usage && !writer->file.is_stream)
         error_remedy(err, ELSEWHERE);
     writer->max_size = options->max_size;
-    writer->withholds = options->may_not_start && writer->file.is_stream;
+    writer->withholds = options->awaits_commit && writer->file.is_stream;
     if (!status && !options->no_compress)
         writer->compressor = compressor_create(options->saves_memory);
     status = status ?: write_start(writer, capture, err);

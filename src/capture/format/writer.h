@@ -7,7 +7,7 @@ struct writer_options {
     const char *path; /* "-" is standard output. Streams, such as FIFOs, get the pipe layout. */
     bool no_compress;
     bool saves_memory;  /* compress with a window of 512 KiB, and not 2 MiB */
-    bool may_not_start; /* the run may fail to start: hold a stream's bytes until the commit */
+    bool awaits_commit; /* a stream gets no bytes before the commit */
     uint64_t max_size;  /* in bytes, of the finished file; 0 for no limit */
 };
 

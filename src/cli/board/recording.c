@@ -329,7 +329,7 @@ int recording_run(const struct recording_request *request, const struct recordin
 
     if (!recording.output.path)
         recording.output.path = CAPTURE_DEFAULT_PATH;
-    recording.output.may_not_start = true;
+    recording.output.awaits_commit = true;
 
     int status = open_recording(&recording, call, err) ?: record(&recording, err);
 

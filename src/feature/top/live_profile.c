@@ -16,7 +16,7 @@ static int take(struct sink *sink, const struct delivery *delivery, struct error
 
     (void)err;
     if (record_is_throttling(record))
-        profile_see_pause(profile, record);
+        profile_see_throttling(profile, record);
     if (record->type != PERF_RECORD_SAMPLE)
         return 0;
     stack_quality_add(&live->quality, delivery->machine, delivery->thread, &delivery->stack);

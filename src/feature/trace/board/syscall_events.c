@@ -112,7 +112,7 @@ static const char *make_filter(struct event_list *events, size_t event,
 
 uint32_t syscall_event_offset(const struct event *event, const char *field_name)
 {
-    AUTO_FREE_WITH(trace_formats_free) struct trace_formats formats = {.are_this_kernels = true};
+    AUTO_FREE_WITH(trace_formats_free) struct trace_formats formats = {.are_trusted = true};
     const struct capture_event described = {.attr.sample_type = PERF_SAMPLE_RAW,
                                             .trace_system = event->tracepoint.system,
                                             .trace_format = event->tracepoint.format};

@@ -554,7 +554,7 @@ void syscall_writer_open(struct syscall_writer *writer, struct source *source, s
     writer->next = next;
     writer->own_pid = getpid();
     writer->poll.sightings = &writer->sightings;
-    writer->formats.are_this_kernels = true;
+    writer->formats.are_trusted = true;
     if (writer->target->kind != TARGET_COMMAND)
         return;
     writer->has_begun = writer->awaits_exec = writer->poll.is_stale = true;
