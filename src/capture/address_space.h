@@ -9,7 +9,7 @@ struct mapping {
     uint64_t offset; /* the module offset of `start` */
     struct module *module;
     bool is_code;
-    int32_t deferred_pid; /* if not 0, `module` is a stand-in: machine_locate gives the real one */
+    int32_t deferred_pid; /* if not 0, this process's JIT module is meant: use machine_locate */
 };
 
 /* Shared by a process's threads. A zeroed one is empty. */
@@ -27,8 +27,8 @@ struct address_space {
 };
 
 /*
- * The next three functions keep `*room_taken` up to date: the memory in use, counted in mappings.
- * The counter must outlive every space that shares these mappings.
+ * The next three functions add what they allocate to `*room_taken`, in units of one mapping, and
+ * subtract what they free. The counter must outlive every space that shares these mappings.
  */
 
 /* As with mmap, `added` replaces whatever it overlaps. Its length must not be 0. */

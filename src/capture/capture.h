@@ -36,8 +36,8 @@
 #define FACT_FOLLOWED_THREAD "followed_thread" /* repeated: "TID STATE" at the start */
 /* Set by `export --format perf` if its input was truncated. */
 #define FACT_ENDED_EARLY "ended_early"
-#define FACT_SHOWN_PID "shown_pid" /* repeated, as is the next: `sched record -p` and -t */
-#define FACT_SHOWN_TID "shown_tid"
+#define FACT_SHOWN_PID "shown_pid"       /* repeated: from `sched record -p` */
+#define FACT_SHOWN_TID "shown_tid"       /* repeated: from `sched record -t` */
 #define FACT_RECORDER_PID "recorder_pid" /* lets `lock` and `sched` leave the recorder out */
 #define FACT_VARIABLE "variable"         /* repeated: "PID ADDRESS PROGRAM/NAME" of a lock */
 
@@ -95,11 +95,13 @@ const struct arch_ops *capture_arch(const struct capture *capture);
 
 /* Adds an event, named after its type and config. `attr` is a perf_event_attr of `size` bytes. */
 struct capture_event *capture_add_event(struct capture *capture, const void *attr, size_t size);
+
+/* Does nothing if an event already has that id. */
 void capture_add_event_id(struct capture *capture, struct capture_event *event, uint64_t id);
 
 /*
  * Adds an event whose samples perch makes itself. They have IP, TID, TIME and ID, and the fields in
- * `attr.sample_type`. `name` is not copied. The first event also carries threads and mappings.
+ * `attr.sample_type`. `name` is not copied. COMM and MMAP2 records belong to the first event.
  */
 void capture_add_own_event(struct capture *capture, const char *name, struct perf_event_attr attr);
 

@@ -13,7 +13,7 @@ const struct module *code_memory_replaced_file(const struct address_space *space
 {
     if (module_kind_of(mapping->path, false) != MODULE_JIT && !module_path_is_memory(mapping->path))
         return NULL;
-    /* Rounded to huge pages, it may reach past the code at either end. */
+    /* Huge pages may reach past the code at either end, so try the start, middle and end. */
     for (uint64_t half = 0; half <= 2; half++) {
         const struct mapping *old =
             address_space_find(space, mapping->start + (mapping->length - 1) / 2 * half);

@@ -10,7 +10,7 @@
 #define LIMIT_MODULES (1024 * 1024)
 #define LIMIT_FACTS 65536
 #define LIMIT_SECTION_SIZE (512 * MIB)
-#define LIMIT_CARRIED_SIZE (512 * MIB) /* names, images and descriptions, all told */
+#define LIMIT_CARRIED_SIZE (512 * MIB) /* the sum of names, images and descriptions */
 
 /* One compressed record may inflate to SIZE; the file, to SIZE plus RATIO times its own size. */
 #define LIMIT_INFLATED_SIZE (256 * MIB)

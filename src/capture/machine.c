@@ -26,7 +26,7 @@ void machine_copy_space(struct machine *machine, struct address_space *space,
     space->generation = ++machine->generations;
 }
 
-/* With no user yet. `model` may be NULL. */
+/* The new space has no user yet, and has the mappings of `model` unless that is NULL. */
 static struct address_space *space_create(struct machine *machine,
                                           const struct address_space *model)
 {
@@ -52,7 +52,7 @@ static void thread_set_space(struct machine *machine, struct thread *thread,
     }
 }
 
-/* Finds it, or adds it with no address space. */
+/* Finds the thread, or adds it with no address space. */
 static struct thread *thread_slot(struct machine *machine, int32_t tid)
 {
     struct map_entry *entry = map_put(&machine->threads, (uint32_t)tid);
@@ -168,7 +168,7 @@ struct module *machine_module_of(struct machine *machine, const struct record *r
     const struct record_mapping *mapping = &record->mapping;
     enum module_kind kind = module_kind_of(mapping->path, record_in_kernel(record));
 
-    /* perch's own recorder has looked at the file, and renamed such a mapping. */
+    /* Only for other recorders: perch looks at the file, and records a code heap as anonymous. */
     if (kind == MODULE_FILE && machine->modules->ignores_file_ids && code_memory_is_heap(mapping))
         kind = MODULE_JIT;
     if (kind != MODULE_JIT)

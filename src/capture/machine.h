@@ -36,8 +36,8 @@ struct machine {
     struct map threads; /* by tid */
     struct address_space kernel;
     struct module *unknown;
-    uint64_t generations;
-    size_t mapping_room; /* memory used by all address spaces, counted in mappings */
+    uint64_t generations; /* counts the changes to all address spaces */
+    size_t mapping_room;  /* memory used by all address spaces, counted in mappings */
 
     /* Tids of the latest exits. These threads stay, since samples follow an exit record. */
     int32_t exited[MACHINE_EXITED_KEPT];

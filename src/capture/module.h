@@ -68,9 +68,9 @@ struct module {
     const char *jitdump;    /* for MODULE_JIT: the path of the process's jit-PID.dump, or NULL */
 
     VEC(struct carried_symbol) symbols;
-    size_t sorted_symbols;
-    uint64_t symbol_bias;     /* a symbol's start minus its offset */
-    bool bias_awaits_mapping; /* the first code mapping's offset is yet to be subtracted */
+    size_t sorted_symbols;    /* how many at the start of `symbols` are in order */
+    uint64_t symbol_bias;     /* a stored symbol's start minus its module offset */
+    bool bias_awaits_mapping; /* the first code mapping will subtract its offset from the bias */
 };
 
 /* What module_table_list_build_id knows about one path. */
@@ -82,8 +82,8 @@ struct listed_path {
 /* A zeroed table is empty. Modules never move. */
 struct module_table {
     VEC(struct module *) modules; /* by id */
-    bool ignores_file_ids;        /* for other recorders, which know files by path alone */
-    bool defers_jit; /* a process's JIT module is added only once an address is in it */
+    bool ignores_file_ids;        /* set for another recorder's capture: a path is one file */
+    bool defers_jit; /* machine_locate, not machine_apply, adds a process's JIT module */
 
     struct intern identities;
     struct intern paths;

@@ -47,7 +47,7 @@ static bool is_before(const struct order_entry *left, const struct order_entry *
     return left->time != right->time ? left->time < right->time : left->sequence < right->sequence;
 }
 
-/* Each record is preceded by the entry of the next in its run, with NULL `bytes` for none. */
+/* Before each record lies the entry of the next record in its run. NULL `bytes` ends the run. */
 static struct order_entry *link_of(const struct order_entry *entry)
 {
     return (struct order_entry *)entry->bytes - 1;

@@ -16,7 +16,7 @@ struct order_entry {
 struct order {
     /* A min-heap of each run's oldest record. A run is consecutive pushes in time order. */
     VEC(struct order_entry) heap;
-    struct order_entry *run_end; /* the empty link of the newest record, while that is queued */
+    struct order_entry *run_end; /* where the newest record's successor goes; NULL once popped */
     uint64_t run_end_time;
     uint64_t next_sequence;
     size_t held_size; /* bytes that queued records keep in use; the caller must bound it */

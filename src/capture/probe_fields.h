@@ -55,5 +55,5 @@ uint64_t probe_format_function(const struct trace_format *format, bool *is_exit)
 bool probe_hit_read(const struct trace_format *format, const struct record *sample,
                     struct probe_hit *hit);
 
-/* Whether perch, not the user, added `field`. `format` is required, and must hold that field. */
+/* Whether perch, not the user, added `field`, which is one of `format->fields`. */
 bool probe_field_is_ours(const struct trace_format *format, const struct trace_field *field);

@@ -34,7 +34,7 @@ struct trace_format {
     const char *name;
     const char *text; /* the whole format file; it belongs to the event */
     VEC(struct trace_field) fields;
-    size_t least_size;                     /* of raw data that has every field */
+    size_t least_size;                     /* a sample with less raw data lacks some fields */
     bool prints_functions;                 /* with %ps or the like */
     const struct trace_field *probe_stack; /* the PROBE_FIELD_STACK field, or NULL */
 };
@@ -57,7 +57,7 @@ void trace_formats_free(struct trace_formats *formats);
 /* `name` is SYSTEM:NAME. False for a NULL format. */
 bool trace_format_is(const struct trace_format *format, const char *name);
 
-/* `format` is required. NULL if it has no such field; trace_field_* read that as 0 or "". */
+/* NULL if there is no such field. The functions below read a NULL field as empty, 0 or "". */
 const struct trace_field *trace_format_field(const struct trace_format *format, const char *name);
 
 /* The field's bytes. Empty if the sample is too short. */

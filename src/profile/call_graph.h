@@ -29,7 +29,7 @@ struct call_graph {
 
     uint64_t lines_printed; /* the caller must count its output here, over all entries */
     uint64_t line_limit;    /* computed on demand; zero it when `histogram` changes */
-    bool was_cut;           /* call_graph_cuts has returned true */
+    bool was_cut;           /* some branch's children were skipped */
 
     VEC(struct strand) scratch;
     VEC(uint32_t) child_of_label;
@@ -54,7 +54,7 @@ bool call_graph_is_too_long(struct call_graph *graph, uint64_t lines);
 
 /*
  * Whether a printer should skip the branch's children. Once `lines_printed` reaches the limit, only
- * an entry's direct callers or callees are shown.
+ * an entry's direct callers or callees are shown. Sets `was_cut` if so.
  */
 bool call_graph_cuts(struct call_graph *graph, const struct branch *branch);
 

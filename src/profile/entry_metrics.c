@@ -60,7 +60,7 @@ static struct operand operand_of(const struct core *core, const struct series *s
                             capture_event_is_cycles(source)};
 }
 
-/* An event that was left off a kind of core on which the program ran would give too low a ratio. */
+/* Drops an event that did not count on every kind of core that ran: its count is too low. */
 static struct operand *list_operands(const struct core *core, const struct profile *profile,
                                      const struct capture *capture)
 {

@@ -15,7 +15,7 @@ struct sampled_metric {
     const char *formula;
     VEC(uint32_t) series;       /* the profile's series for each event of the formula */
     struct named_count *counts; /* parallel to `series`; entry_metrics_value overwrites them */
-    bool needs_cycles;
+    bool needs_cycles;          /* one of the series counts cycles */
 };
 
 struct entry_metrics {

@@ -39,7 +39,7 @@ bool filter_takes_record(const struct filter *filter, const struct thread *threa
 bool filter_takes_task(const struct filter *filter, int32_t pid, int32_t tid, const char *comm,
                        int32_t cpu);
 
-/* Narrows *start and *end to --time. Returns false if they lie outside it. */
+/* Narrows the interval from *start to *end to --time. False if no part of it is left. */
 bool filter_cut_time(const struct filter *filter, uint64_t first_time, uint64_t *start,
                      uint64_t *end);
 

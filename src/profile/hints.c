@@ -10,7 +10,7 @@
 static const struct hint_rule {
     struct hint hint;
     const char *routines;
-    bool is_blamed_on_program; /* callers in the kernel say nothing */
+    bool is_blamed_on_program; /* skip callers in the kernel */
     bool must_be_leaf;
 } rules[] = {
     {{.kind = "memcpy",
@@ -65,7 +65,7 @@ static char *plain_name(const char *name)
 
 #define SYSTEM_ROUTINES "^pthread_ ^syscall$ ^syscall_cp ^timedwait"
 
-/* The flag for a name's first three letters. It spares most names a walk through the words. */
+/* A flag by a hash of three letters: whether any routine starts so. It rules out most names. */
 static uint8_t *start_of(uint8_t *starts, const char *name)
 {
     return &starts[strnlen(name, 3) < 3

@@ -129,7 +129,7 @@ static struct entry *leaf_owner(const struct histogram *histogram, uint32_t id)
     return histogram->links[id].entry;
 }
 
-/* Nodes of one key under one root have one entry, so the last of each key is worth remembering. */
+/* Nodes with the same key and root share an entry, so `last_of_key` saves most look-ups. */
 static struct entry *entry_of_node(struct histogram *histogram, const context_vec *contexts,
                                    node_vec *last_of_key, uint32_t id)
 {

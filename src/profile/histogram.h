@@ -40,6 +40,7 @@ struct entry {
     uint32_t first_call, first_leaf; /* lists of nodes, through struct node_links */
 };
 
+/* What a histogram adds to a node of its call tree. 0 ends a list. */
 struct node_links {
     struct entry *entry; /* NULL for a node that the options leave out */
     uint32_t next_call;  /* the entry's next node, leaving out recursive calls */

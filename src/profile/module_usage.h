@@ -8,7 +8,7 @@ struct module_usage {
     const struct module_files *files;
     uint64_t samples;       /* samples of any event whose leaf is in the module */
     uint64_t named_samples; /* the part of `samples` with a function name */
-    bool is_in_stacks;      /* unlike `samples`, this counts those that the filter left out */
+    bool is_in_stacks;      /* in any stack, even one that the filter left out */
     bool lacks_names;       /* at least one of its frames in those stacks has no name */
 };
 

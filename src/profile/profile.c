@@ -30,7 +30,7 @@ static uint32_t series_for(struct profile *profile, const struct capture_event *
     return index;
 }
 
-/* Call it only for an actual sample. */
+/* As series_for, but also notes that the event has samples, and on which kind of core. */
 static uint32_t series_of_sample(struct profile *profile, const struct capture_event *event)
 {
     vec_extend(&profile->series_of_event, (size_t)event->index + 1);

@@ -76,7 +76,7 @@ struct profile {
     VEC(uint32_t) task_of_key; /* a task that was unnamed at first has two keys */
     struct intern names;
     struct map unnamed_tasks;      /* by tid */
-    VEC(uint32_t) series_of_event; /* by event index: the series plus one, or 0 */
+    VEC(uint32_t) series_of_event; /* by event index: the series plus one; 0 without samples */
 };
 
 /* Finds the series of that name, or adds it with this unit. */
@@ -125,7 +125,7 @@ int profile_read(struct profile *profile, struct replay *replay, struct filter *
 int profile_choose_series(const struct profile *profile, const char *name, uint32_t *series,
                           struct error *err);
 
-/* Like profile_choose_series, but also fails if the named series has no samples. */
+/* Like profile_choose_series, but also fails if the series has no weight. */
 int profile_choose_sampled_series(const struct profile *profile, const char *name, uint32_t *series,
                                   struct error *err);
 

@@ -57,13 +57,13 @@ struct sort_order {
 int sort_order_parse(const char *text, struct sort_order *order, struct error *err);
 bool sort_order_has(const struct sort_order *order, enum sort_key key);
 
-/* Whether it has a key that crashes without data_sort_prepare, which only perch-host has. */
+/* Whether the profile must first go through data_sort_prepare, which only perch-host has. */
 static inline bool sort_order_has_data(const struct sort_order *order)
 {
     return sort_order_has(order, SORT_TYPE) || sort_order_has(order, SORT_FIELD);
 }
 
-/* Whether each row is one function or one source line, and so can be taken for one function. */
+/* Whether each row is one function or one source line. */
 static inline bool sort_order_splits_functions(const struct sort_order *order)
 {
     return sort_order_has(order, SORT_SYMBOL) || sort_order_has(order, SORT_SRCLINE);

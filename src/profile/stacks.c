@@ -269,7 +269,7 @@ uint32_t stack_table_outer_function(struct stack_table *table, uint32_t site)
     return frames[count - 1].function;
 }
 
-/* Some views name only the sites that they show, but a label must not fit the others either. */
+/* Some views name only the sites that they show, but a label must differ from all the names. */
 static void add_unnamed_sites(struct stack_table *table, struct module *module)
 {
     uint64_t *searched = &map_put(&table->labelled_sites, module->id)->number;

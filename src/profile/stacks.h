@@ -16,7 +16,7 @@ struct function {
 
     const char *parameters; /* as in struct symbol; "" if overloads are merged */
     const char *label;      /* read it with stack_function_label */
-    uint32_t label_clashes; /* the count in `labels` when `label` was made */
+    uint32_t label_clashes; /* `labels.clashes` of the table when `label` was made */
 };
 
 /* A site is one frame, or more where calls were inlined. */

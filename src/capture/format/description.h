@@ -1,4 +1,4 @@
-/* Reads the records that a recorder adds to the kernel's: attributes, features and notes. */
+/* Reads the records that a recorder adds to the kernel's: attributes, features, notes and so on. */
 #pragma once
 
 #include "capture/format/note.h"

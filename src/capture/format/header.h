@@ -7,7 +7,7 @@
 struct header_summary {
     bool is_pipe_layout;
     bool is_unfinished;  /* the recorder never completed the header, or the features are cut off */
-    bool lacks_features; /* the features follow the data, and the input cannot seek */
+    bool lacks_features; /* the file layout came through a pipe, so the features are unread */
 };
 
 /*

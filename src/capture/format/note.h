@@ -24,12 +24,12 @@ void note_encode_module(const struct module *module, struct buffer *out);
 void note_encode_symbol(const struct module *module, const struct carried_symbol *symbol,
                         struct buffer *out);
 
-/* The size of the notes of modules and symbols with which the 8-byte aligned `records` begin. */
+/* How many bytes at the start of `records` (aligned to 8) are notes of modules and symbols. */
 size_t note_names_size(const void *records, size_t size);
 
 /*
- * Appends such `notes` to `out`, with the symbols last, sorted and packed. Returns the place in
- * `out` where text gives way to numbers, or 0: the two compress better apart.
+ * Appends notes of modules and symbols to `out`, with the symbols last, sorted and packed. Returns
+ * the offset in `out` where the last names end, or 0. Text and numbers compress better apart.
  */
 size_t note_pack_names(const struct buffer *notes, struct buffer *out);
 

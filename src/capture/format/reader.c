@@ -32,7 +32,7 @@ struct capture_reader {
     struct capture_totals totals;
     bool has_ended;
 
-    /* A round is one pass over all the rings, so nothing is older than the round before it. */
+    /* A round is one pass over all the rings. Later records are newer than the round before it. */
     struct order order;
     struct stream_block *popped_block;
     uint64_t newest_time;

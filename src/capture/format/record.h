@@ -94,7 +94,7 @@ void record_encode(const struct record *record, struct buffer *out);
 size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc);
 void record_finish(struct buffer *out, size_t start);
 
-/* Appends a name or path, cut to PATH_MAX bytes with its NUL so that the record fits, and pads. */
+/* Appends a name or path and its NUL, cut to PATH_MAX bytes, and pads the record from `start`. */
 void record_put_name(struct buffer *out, size_t start, const char *name);
 
 /* The bytes of a decoded sample's field, from SAMPLE_READ on. Empty if the sample lacks it. */

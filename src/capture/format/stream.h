@@ -14,7 +14,7 @@ struct stream_window {
     size_t end;
 };
 
-/* The memory of the raw window. While stream_hold holds a block, reading goes on in a new one. */
+/* The memory of the raw window. If a full block is still held, reading goes on in a new one. */
 struct stream_block {
     size_t holders;
     uint64_t bytes[];

@@ -87,7 +87,7 @@ static int write_slice(struct capture_writer *writer, const uint8_t *bytes, size
     return write_bytes(writer, writer->compressed, output.pos, err);
 }
 
-/* Writes and empties `records`. A slice ends at `cut`, wherever the others do. */
+/* Writes and empties `records`. No compressed slice spans the offset `cut`. */
 static int write_records(struct capture_writer *writer, struct buffer *records, size_t cut,
                          struct error *err)
 {

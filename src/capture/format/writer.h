@@ -13,7 +13,7 @@ struct writer_options {
 
 struct capture_writer;
 
-/* capture_writer_put returns it at `max_size`, and from then until capture_writer_begin_closing. */
+/* Once records do not fit `max_size`, each put returns this until capture_writer_begin_closing. */
 enum {
     WRITER_FULL = 1
 };

@@ -66,7 +66,7 @@ static void put_kernel(struct state_writer *state, const struct address_space *k
     }
 }
 
-/* Readers take the first file for the program. */
+/* The program goes first, since readers take the first mapped file to be the program. */
 static void put_space(struct state_writer *state, const struct address_space *space, int32_t pid)
 {
     for (int is_library = 0; is_library <= 1; is_library++) {

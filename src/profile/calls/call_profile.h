@@ -74,7 +74,7 @@ struct call_profile {
 int call_profile_read(struct call_profile *calls, struct error *err);
 void call_profile_free(struct call_profile *calls);
 
-/* Whether `self` and `times` hold figures. They do not if the end of a call was not seen. */
+/* Whether `self` and `times` are valid. Zeros are valid for a timed function with no calls. */
 static inline bool call_profile_has_times(const struct call_profile *calls,
                                           const struct called_function *function)
 {

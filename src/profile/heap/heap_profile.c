@@ -99,7 +99,7 @@ static void take_process_row(struct heap_profile *heap, struct heap_history *pro
             values[PROCESS_MAPPED_BYTES], values[PROCESS_RSS_BYTES]});
 }
 
-/* Rows are numbered as they first appear, so one that is further on is damage. */
+/* Rows are numbered as they first appear, so an index that skips a number is damage. */
 static void take_row(struct heap_profile *heap, const struct heap_row *row)
 {
     if (row->table == HEAP_SITES && row->index < heap->sites.count) {

@@ -46,7 +46,7 @@ struct heap_profile {
     struct filter *filter;
     struct profile *profile;
 
-    /* `sites` and `threads` have only what passes the filter. Sites with one stack are merged. */
+    /* `sites` and `threads` have only what passes the filter. Sites that share a stack merge. */
     VEC(struct heap_site) sites;
     VEC(struct heap_history) processes;
     VEC(struct heap_stack_use) threads;
@@ -80,6 +80,7 @@ extern const struct heap_measure heap_measures[HEAP_MEASURE_COUNT];
  */
 int heap_profile_read(struct heap_profile *heap, struct error *err);
 
+/* Whether the field was measured: sampling hides temporary blocks, and leaks need a scan. */
 static inline bool heap_profile_knows(const struct heap_profile *heap, enum heap_site_field field)
 {
     if (field == SITE_TEMPORARY)

@@ -99,7 +99,7 @@ uint32_t *flame_tree_add_rows(struct flame_tree *tree, const struct profile *pro
 /* Call it once, after the last path. It replaces each label's name with the one to show. */
 void flame_tree_shorten(struct flame_tree *tree, bool wants_full_names);
 
-/* The nearest node at or above `node` that is not inlined. As in `report`, it gets the Self. */
+/* The node whose Self includes `node`'s: the nearest at or above it that is not inlined. */
 uint32_t flame_tree_holder(const struct flame_tree *tree, uint32_t node);
 
 /* Returns the node ids in preorder, with siblings sorted by name. Free the result. */

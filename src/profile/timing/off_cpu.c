@@ -2,11 +2,11 @@
 
 #include "profile/timing/schedule.h"
 
-/* A sample stands for all that its thread has run since the one before, waits aside. */
+/* A thread's time on a CPU since its last sample. It goes to the stack of the next sample. */
 struct unsampled_time {
     struct span last_run;
     uint64_t sampled_until;
-    VEC(struct interval) owed; /* just one, of their whole length, unless the timeline is kept */
+    VEC(struct interval) owed; /* the runs; summed into one unless the timeline is kept */
 };
 
 struct off_cpu {

@@ -27,7 +27,7 @@ struct pairer {
 /* Call it for every record, before the other calls that the record causes. */
 void pairer_see(struct pairer *pairer, const struct record *record);
 
-/* Opens a copy of `item`, whose start must be set. At `depth_limit`, drops the outermost item. */
+/* Opens a copy of `item`, whose start must be set. Past `depth_limit`, drops the outermost one. */
 void pairer_enter(struct pairer *pairer, uint64_t key, const void *item, size_t depth_limit);
 
 /* The open items under a key, outermost first; sets *count. Good until the pairer next changes. */

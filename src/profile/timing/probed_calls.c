@@ -7,7 +7,7 @@
 #define RETURN_FIELD "__probe_func"
 
 enum {
-    /* Deeper than this, it is an entry whose return is not probed. */
+    /* Entries that nest deeper are taken to have no probe on their return. */
     RECURSION_LIMIT = 256
 };
 

@@ -32,7 +32,7 @@ struct function_latency {
 struct probed_calls {
     struct replay *replay;
     const struct filter *filter;
-    void (*take)(void *context, const struct probed_call *call); /* gets each call in `durations` */
+    void (*take)(void *context, const struct probed_call *call); /* gets each call that returned */
     void *context;
 
     VEC(struct function_latency) by_entry_event; /* may be shorter than the list of events */

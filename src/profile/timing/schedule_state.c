@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-/* How long before a thread leaves the CPU a wake-up may be the one that ends that very sleep. */
+/* A wake-up that comes this shortly before a thread leaves the CPU may end the coming sleep. */
 #define EARLY_WAKE_WINDOW_NS NS_PER_MS
 
 int16_t schedule_cpu(int32_t cpu)

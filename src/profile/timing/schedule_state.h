@@ -107,6 +107,7 @@ void thread_state_leave(struct thread_state *state, uint64_t time);
 void thread_state_wake(struct schedule *schedule, struct thread_state *state,
                        const struct thread_state *waker);
 
+/* Moves a waiting thread to another CPU's run queue. Does nothing to a running one. */
 void thread_state_migrate(struct thread_state *state, int cpu, uint64_t time);
 
 /* At the end of the capture: emits the thread's current wait, if any, with `is_open` set. */

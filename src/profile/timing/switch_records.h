@@ -12,11 +12,12 @@ void switch_records_assume(struct schedule *schedule, const char *fact);
  */
 bool switch_records_confirm_running(struct schedule *schedule, struct thread_state *state);
 
-/* The first is for a switch record, and the second for a FORK, EXIT or COMM record. */
 void switch_records_add(struct schedule *schedule, const struct record *record);
+
+/* For a FORK, EXIT or COMM record. */
 void switch_records_add_task(struct schedule *schedule, const struct record *record);
 
-/* Returns the thread, or NULL if it is not tracked or has exited. */
+/* The thread that a tracepoint names, or NULL if it is not tracked or has exited. */
 struct thread_state *switch_records_thread(struct schedule *schedule, int32_t kernel_tid);
 
 /* Saves the stack and state from the sample that comes just before a switch-out record. */

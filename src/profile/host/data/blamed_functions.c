@@ -4,11 +4,11 @@
 #include "profile/host/data/footprint.h"
 
 enum {
-    LARGEST_BATCH = 512 * KIB,   /* of code, whose lines take fifty times that */
+    LARGEST_BATCH = 512 * KIB,   /* of code; its disassembly takes fifty times that */
     SMALL_OBJECT_SIZE = 16 * KIB /* it stays in L1 */
 };
 
-/* The chance of a miss, beside 1 for a line that is new. */
+/* The chance of a miss, where an access to a new cache line has 1. */
 #define STACK_MISS_RATE 0.002
 #define CACHED_MISS_RATE 0.01
 

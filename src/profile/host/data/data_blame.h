@@ -32,7 +32,7 @@ struct blamed_function {
     bool is_known; /* it was analysed; if not, ignore `symbol` and the fields below */
     struct disassembly code;
     struct function_data data;
-    bool *wanted_lines; /* by line: see function_data_read */
+    bool *wanted_lines; /* by line of `code`: the instructions that need a type */
     double *miss_rates; /* by access: a guess at the cache lines that it fetches each time */
 };
 

@@ -47,7 +47,7 @@ struct type_use {
     double weight;
     uint64_t touched_bytes;
     const data_field_vec *fields;
-    struct field_use *field_uses; /* as `fields` */
+    struct field_use *field_uses; /* one for each of `fields` */
 
     VEC(struct data_walk) walks; /* the heaviest first */
     size_t shown_walks;          /* the first so many are worth showing */
@@ -83,7 +83,7 @@ void data_profile_build(struct data_profile *data, const struct profile *profile
                         struct data_reader *reader);
 void data_profile_free(struct data_profile *data);
 
-/* The data-cache miss series with the least weight, so of the outermost cache; or `fallback`. */
+/* The series of the outermost data cache's misses, taken to be the lightest; or `fallback`. */
 uint32_t data_profile_best_series(const struct profile *profile, uint32_t fallback);
 
 /*
