@@ -87,10 +87,11 @@ static const char *core_named_by(const char *pmu_name, struct arena *arena)
     return id;
 }
 
-/* Of several that claim the CPU, the one that is named after its core. */
+/* The CPU's PMU; one with a NULL name if it has none. Of several, the one named after its core. */
 static const struct core_pmu *pmu_of(const core_pmu_vec *pmus, int cpu, const char *identity,
                                      struct arena *arena)
 {
+    static const struct core_pmu none;
     const struct core_pmu *found = NULL;
 
     vec_each (pmu, pmus) {
@@ -99,7 +100,7 @@ static const struct core_pmu *pmu_of(const core_pmu_vec *pmus, int cpu, const ch
                               core_identify(identity, pmu->name, arena)) == 0))
             found = pmu;
     }
-    return found;
+    return found ?: &none;
 }
 
 /* The CPUs come in order, so `*cpuinfo` moves on from one to the next. */
@@ -122,25 +123,33 @@ static bool is_same_pmu(const char *name, const char *other)
     return name && other ? strcmp(name, other) == 0 : name == other;
 }
 
+static struct cluster *add_cluster(struct topology *topology, const struct core_pmu *pmu,
+                                   const char *identity)
+{
+    struct cluster *cluster = &topology->clusters[topology->cluster_count++];
+
+    cluster->pmu_name = pmu->name;
+    cluster->pmu_type = pmu->type;
+    cluster->identity = identity;
+    for (struct cluster *other = topology->clusters; other < cluster; other++) {
+        if (is_same_pmu(other->pmu_name, pmu->name))
+            other->shares_pmu = cluster->shares_pmu = true;
+    }
+    topology->pmu_count += pmu->name && !cluster->shares_pmu;
+    return cluster;
+}
+
 static void place_cpu(struct topology *topology, int cpu, const struct core_pmu *pmu,
                       const char *identity)
 {
-    const char *pmu_name = pmu ? pmu->name : NULL;
-    struct cluster *cluster = topology->clusters;
-    const struct cluster *end = cluster + topology->cluster_count;
+    struct cluster *cluster = items_find(known, topology->clusters, topology->cluster_count,
+                                         is_same_pmu(known->pmu_name, pmu->name) &&
+                                             strcmp(known->identity, identity) == 0);
 
-    while (cluster < end &&
-           (!is_same_pmu(cluster->pmu_name, pmu_name) || strcmp(cluster->identity, identity) != 0))
-        cluster++;
-    if (cluster == topology->clusters + CLUSTER_LIMIT)
-        return;
-    if (cluster == end) {
-        topology->cluster_count++;
-        cluster->pmu_name = pmu_name;
-        cluster->pmu_type = pmu ? pmu->type : 0;
-        cluster->identity = identity;
-    }
-    cpu_list_add(&cluster->cpus, cpu);
+    if (!cluster && topology->cluster_count < CLUSTER_LIMIT)
+        cluster = add_cluster(topology, pmu, identity);
+    if (cluster)
+        cpu_list_add(&cluster->cpus, cpu);
 }
 
 static void describe_cluster(struct topology *topology, struct cluster *cluster,
@@ -148,15 +157,7 @@ static void describe_cluster(struct topology *topology, struct cluster *cluster,
 {
     const char *pmu_name = cluster->pmu_name;
     AUTO_FREE struct buffer cpus = {0};
-    bool is_first_of_pmu = pmu_name != NULL;
 
-    topology_each (other, topology) {
-        if (other != cluster && is_same_pmu(other->pmu_name, pmu_name)) {
-            cluster->shares_pmu = true;
-            is_first_of_pmu &= other > cluster;
-        }
-    }
-    topology->pmu_count += is_first_of_pmu;
     cpu_list_append_text(&cluster->cpus, &cpus);
     cluster->cpus_text = arena_string(&topology->arena, buffer_text(&cpus));
     cluster->label =
@@ -257,7 +258,7 @@ static void place_offline_cpu(struct topology *topology, int cpu, const struct c
         struct cluster *cluster = &topology->clusters[i];
         int other = cpu_list_next(&cluster->cpus, -1);
 
-        if (is_same_pmu(cluster->pmu_name, pmu ? pmu->name : NULL) &&
+        if (is_same_pmu(cluster->pmu_name, pmu->name) &&
             strcmp(read_compatible(topology, other), compatible) == 0) {
             cpu_list_add(&cluster->cpus, cpu);
             return;
@@ -302,9 +303,6 @@ void topology_add_offline(struct topology *wider, const struct topology *topolog
 
         cluster->is_offline = true;
         describe_cluster(wider, cluster, guess_core(cluster, &wider->arena));
-        for (size_t other = 0; other < i; other++)
-            wider->clusters[other].shares_pmu |=
-                is_same_pmu(wider->clusters[other].pmu_name, cluster->pmu_name);
     }
 }
 
