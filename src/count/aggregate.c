@@ -31,11 +31,8 @@ static double uncovered_time(const struct value_table *table)
 
 static void set_value(struct figure *figure, double value, double running, double eligible)
 {
-    figure->value = value;
-    figure->reason = NULL;
+    figure_set_value(figure, value, eligible > 0 ? MIN(1, running / eligible) : 1);
     figure->running_ns = running;
-    figure->share = eligible > 0 ? MIN(1, running / eligible) : 1;
-    figure->status = figure->share < 1 ? FIGURE_ESTIMATED : FIGURE_COUNTED;
 }
 
 /* Why an encoding has no count, or NULL. */

@@ -1,7 +1,6 @@
 #include "count/figure.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 struct figure figure_missing(const char *name, const char *unit, enum figure_status status,
                              const char *reason)
@@ -15,6 +14,14 @@ void figure_set_missing(struct figure *figure, enum figure_status status, const 
     figure->status = status;
     figure->reason = reason;
     figure->value = NAN;
+}
+
+void figure_set_value(struct figure *figure, double value, double share)
+{
+    figure->status = share < 1 ? FIGURE_ESTIMATED : FIGURE_COUNTED;
+    figure->reason = NULL;
+    figure->value = value;
+    figure->share = share;
 }
 
 bool figure_is_count(const struct figure *event)

@@ -1,8 +1,6 @@
 /* A counted event or a derived metric, ready to show. It owns `repeats`, but not its strings. */
 #pragma once
 
-#include <stdint.h>
-
 #include "hardware/metric.h"
 
 /* From best to worst. */
@@ -61,6 +59,9 @@ static inline const figure_vec *figures_set(const struct figures *figures, bool 
 struct figure figure_missing(const char *name, const char *unit, enum figure_status status,
                              const char *reason);
 void figure_set_missing(struct figure *figure, enum figure_status status, const char *reason);
+
+/* Sets the value and `share`, and the status that follows from `share`. Clears `reason`. */
+void figure_set_value(struct figure *figure, double value, double share);
 
 /* Whether an event's value is a whole number of things, rather than a scaled amount. */
 bool figure_is_count(const struct figure *event);

@@ -143,11 +143,12 @@ static size_t find_slot(struct stat_result *result, const char *name)
 
 static void scale_down(struct figure *figure, double time_share)
 {
-    figure->value = round(figure->value * time_share);
+    bool is_whole = figure->share > time_share * (1 - SHARE_SLACK);
+
+    figure_set_value(figure, round(figure->value * time_share),
+                     is_whole ? 1 : figure->share / time_share);
     vec_each (value, &figure->repeats)
         *value = round(*value * time_share);
-    figure->share = figure->share > time_share * (1 - SHARE_SLACK) ? 1 : figure->share / time_share;
-    figure->status = figure->share < 1 ? FIGURE_ESTIMATED : FIGURE_COUNTED;
 }
 
 static void add_up(struct stat_result *result, size_t slot, const double *shares)

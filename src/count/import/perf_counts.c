@@ -137,10 +137,9 @@ static void add_to_sum(struct row_sum *sum, const struct perf_row *row, double v
 {
     struct figure *figure = &sum->figure;
 
-    figure->value = value + (sum->count ? figure->value : 0);
-    figure->share += (row->share - figure->share) / (double)++sum->count;
-    figure->status = figure->share < 1 ? FIGURE_ESTIMATED : FIGURE_COUNTED;
-    figure->reason = NULL;
+    sum->count++;
+    figure_set_value(figure, value + (sum->count > 1 ? figure->value : 0),
+                     figure->share + (row->share - figure->share) / (double)sum->count);
     figure->stated_spread = row->spread;
     figure->has_stated_spread = sum->count == 1 && isfinite(row->spread);
 }
@@ -338,10 +337,7 @@ static int finish(struct collector *collector, struct error *err)
     else if (collector->repeats)
         result->runs = collector->repeats;
     if (!figure_has_value(&result->elapsed) && collector->interval_span_s > 0)
-        result->elapsed = (struct figure){.name = result->elapsed.name,
-                                          .unit = "s",
-                                          .value = collector->interval_span_s,
-                                          .share = 1};
+        figure_set_value(&result->elapsed, collector->interval_span_s, 1);
     if (!*result->target &&
         (collector->is_system_wide || (figure_find(&result->total.events, "cpu-clock") &&
                                        !figure_find(&result->total.events, "task-clock"))))

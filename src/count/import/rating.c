@@ -89,22 +89,19 @@ static bool try_formula(const struct rater *rater, const char *formula, const st
         is_user_only |= operand->is_user_only;
     }
     if (missing) {
-        figure->status = missing->status;
-        figure->reason =
-            arena_format(&rater->result->arena, "needs %s: %s", missing->name, missing->reason);
+        figure_set_missing(
+            figure, missing->status,
+            arena_format(&rater->result->arena, "needs %s: %s", missing->name, missing->reason));
         return true;
     }
     if (!metric_formula_evaluate(rater->core, formula, counts, names->count + 2, &result))
         return false;
-    figure->status = FIGURE_NOT_COUNTED;
-    figure->reason = "its counts contradict each other";
-    if (!metric_fit(figure->metric, &result.value))
-        return true;
-    figure->status = share < 1 ? FIGURE_ESTIMATED : FIGURE_COUNTED;
-    figure->reason = NULL;
-    figure->value = result.value;
-    figure->share = share;
-    figure->is_user_only = is_user_only;
+    if (metric_fit(figure->metric, &result.value)) {
+        figure_set_value(figure, result.value, share);
+        figure->is_user_only = is_user_only;
+    } else {
+        figure_set_missing(figure, FIGURE_NOT_COUNTED, "its counts contradict each other");
+    }
     return true;
 }
 
@@ -159,8 +156,7 @@ static void add_to_total(struct rater *rater, double cpus_utilized)
 
         if (strcmp(metric->name, "cpus_utilized") == 0 && !figure_has_value(&figure) &&
             cpus_utilized >= 0)
-            figure = (struct figure){
-                .name = figure.name, .unit = "", .value = cpus_utilized, .share = 1};
+            figure_set_value(&figure, cpus_utilized, 1);
         if (figure_has_value(&figure) ||
             (!rater->result->verdict.summary && (is_listed || metric_matches(metric, "default"))))
             vec_push(&rater->figures->metrics, figure);
