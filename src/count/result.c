@@ -13,7 +13,7 @@ static struct figure unmeasured_time(const char *name)
     return figure_missing(name, "s", FIGURE_NOT_COUNTED, "it was not measured");
 }
 
-void stat_result_start(struct stat_result *result)
+void stat_result_init(struct stat_result *result)
 {
     *result = (struct stat_result){.target = "",
                                    .command = "",

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
 #include "count/figure.h"
 #include "hardware/board.h"
 
@@ -87,8 +86,8 @@ extern const char *const result_part_words[PART_KIND_COUNT];
 extern const char *const result_part_keys[PART_KIND_COUNT];
 extern const char *const result_cache_keys[BOARD_CACHE_COUNT];
 
-/* Starts a result of no runs, on a board of which nothing is known. */
-void stat_result_start(struct stat_result *result);
+/* Makes an empty result: no runs, no board, and times without a value. */
+void stat_result_init(struct stat_result *result);
 
 void result_add_note(struct stat_result *result, const char *format, ...) PRINTF_LIKE(2);
 

@@ -53,7 +53,7 @@ void result_start(struct stat_result *result, const struct topology *topology)
     struct utsname system = {0};
 
     uname(&system);
-    stat_result_start(result);
+    stat_result_init(result);
     result->model = topology->model;
     result->cpu_count = cpu_list_count(&topology->online);
     result->kernel = arena_string(&result->arena, system.release);

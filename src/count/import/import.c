@@ -86,9 +86,6 @@ static int parse_perf(struct stat_result *result, char *text, const char *core, 
 {
     struct perf_paste paste;
     double cpus_utilized;
-
-    stat_result_start(result);
-
     int status = perf_paste_read(&paste, text, err)
                      ?: perf_counts_collect(result, &paste, core, &cpus_utilized, err);
 
@@ -152,7 +149,7 @@ int stat_result_parse(struct stat_result *result, const char *origin, const char
     AUTO_FREE_WITH(core_free) struct core core = {0};
     int status = 0;
 
-    *result = (struct stat_result){0};
+    stat_result_init(result);
     if (rating->core && !core_load(&core, rating->core))
         return refuse_core(rating->core, err);
     if (text_starts_with(copy, "PERFILE")) {
@@ -185,7 +182,7 @@ int stat_result_import(struct stat_result *result, const char *path,
 {
     AUTO_FREE struct buffer text = {0};
 
-    *result = (struct stat_result){0};
+    stat_result_init(result);
     return file_read(path, RESULT_SIZE_LIMIT, &text, err)
                ?: stat_result_parse(result, path, buffer_text(&text), text.size, rating, err);
 }

@@ -1,17 +1,18 @@
 /* Reads counts from a file: perch's JSON, or what `perf stat` printed. */
 #pragma once
 
+#include "base/error.h"
 #include "count/result.h"
 
 /* How to rate what is read. perf's counts are always rated. */
 struct result_rating {
     const char *core; /* the value of --core, or NULL to use the cores that the file names */
-    bool is_renewed;  /* rate perch's JSON again; a `core` implies this */
+    bool is_renewed;  /* replace the ratings and verdict of perch's JSON; a `core` implies this */
 };
 
 /*
  * Reads perch's JSON, by default with its ratings and verdict, or perf's output; "-" is standard
- * input. Overwrites `result` without freeing it. Both need stat_result_free even if they fail.
+ * input. It initialises `result`. Call stat_result_free even if this fails.
  */
 int stat_result_import(struct stat_result *result, const char *path,
                        const struct result_rating *rating, struct error *err);

@@ -155,17 +155,17 @@ static void read_parts(struct result_reader *reader, const cJSON *object, enum p
     }
 }
 
-static void read_time(struct result_reader *reader, const cJSON *root, const char *key,
-                      struct figure *figure)
+static void read_time(struct result_reader *reader, const cJSON *root, struct figure *time)
 {
-    *figure =
-        (struct figure){.name = key, .unit = "s", .value = number_at(root, key, NAN), .share = 1};
-    if (isnan(figure->value) && member(root, key) && !cJSON_IsNull(member(root, key)))
-        reader->status = error_set(reader->err, EINVAL, "%s is not a number or null", key);
-    if (isnan(figure->value))
-        figure_set_missing(figure, FIGURE_NOT_COUNTED, "it was not measured");
-    else
-        read_repeats(reader, member(member(root, "repeats"), key), figure);
+    const cJSON *item = member(root, time->name);
+    double seconds = number_of(item, NAN);
+
+    if (!isnan(seconds)) {
+        figure_set_value(time, seconds, 1);
+        read_repeats(reader, member(member(root, "repeats"), time->name), time);
+    } else if (item && !cJSON_IsNull(item)) {
+        reader->status = error_set(reader->err, EINVAL, "%s is not a number or null", time->name);
+    }
 }
 
 static void read_board(struct result_reader *reader, const cJSON *board)
@@ -223,9 +223,9 @@ static int read_document(struct stat_result *result, const cJSON *root, struct e
     result->exit_status = (int)(count_at(root, "exit_status", 0) & 0xff);
     result->runs = count_at(root, "runs", 1);
     read_board(&reader, member(root, "board"));
-    read_time(&reader, root, "elapsed_s", &result->elapsed);
-    read_time(&reader, root, "user_s", &result->user);
-    read_time(&reader, root, "system_s", &result->system);
+    read_time(&reader, root, &result->elapsed);
+    read_time(&reader, root, &result->user);
+    read_time(&reader, root, &result->system);
     result->kernel_share = number_at(root, "kernel_share", 0);
     read_figures(&reader, root, &result->total);
     for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)

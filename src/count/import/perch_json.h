@@ -4,8 +4,8 @@
 #include "count/result.h"
 
 /*
- * Fills a zeroed `result`. `document` points to where the JSON starts in `text`. `text` is the
- * whole input, and serves only for the line numbers in messages.
+ * Fills a `result` from stat_result_init. `document` is where the JSON starts in `text`, the whole
+ * input, which serves only for the line numbers in messages.
  */
 int stat_result_from_json(struct stat_result *result, const char *text, const char *document,
                           struct error *err);

@@ -5,7 +5,7 @@
 #include "count/result.h"
 
 /*
- * Fills a `result` from stat_result_start: adds up intervals, CPUs and threads, and averages runs.
+ * Fills a `result` from stat_result_init: adds up intervals, CPUs and threads, and averages runs.
  * Fails if runs differ in command, or by over 10% in cycles, instructions or time. Unknown events
  * are left out, with a warning. `core` is the value of --core, or NULL to go by the PMU names. Sets
  * `*cpus_utilized` to perf's own figure, or NAN: -x and -j give no elapsed time to derive it from.

@@ -66,7 +66,7 @@ void stat_data_print_csv(const struct stat_result *result, double time_s, FILE *
 
     print_rows(&total, &result->total, out);
     for (size_t i = 0; i < COUNT_OF(times); i++) {
-        if (times[i]->name && figure_has_value(times[i]))
+        if (figure_has_value(times[i]))
             print_row(&total, "time", times[i], out);
     }
     vec_each (part, &result->parts)
@@ -140,12 +140,10 @@ void stat_data_print_prometheus(const struct stat_result *result, FILE *out)
     prometheus_sample(out, "perch_stat_info", labels, COUNT_OF(labels), 1);
     print_gauge(out, "perch_stat_elapsed_seconds", "For how long it was measured.",
                 result->elapsed.value);
-    if (result->user.name) {
-        print_gauge(out, "perch_stat_user_seconds", "The command's CPU time in user mode.",
-                    result->user.value);
-        print_gauge(out, "perch_stat_system_seconds", "The command's CPU time in the kernel.",
-                    result->system.value);
-    }
+    print_gauge(out, "perch_stat_user_seconds", "The command's CPU time in user mode.",
+                result->user.value);
+    print_gauge(out, "perch_stat_system_seconds", "The command's CPU time in the kernel.",
+                result->system.value);
     for (size_t i = 0; i < COUNT_OF(families); i++)
         print_family(&families[i], result, out);
 }

@@ -122,10 +122,10 @@ static void add_run(struct counting *counting, struct stat_result *result, doubl
 static int show_interval(struct counting *counting, uint64_t end_ns, struct error *err)
 {
     double time_s = (double)(end_ns - counting->counters.start_ns) / NS_PER_S;
-    AUTO_FREE_WITH(stat_result_free)
-    struct stat_result interval = {.target = counting->result.target,
-                                   .elapsed = {.name = counting->result.elapsed.name}};
+    AUTO_FREE_WITH(stat_result_free) struct stat_result interval;
 
+    stat_result_init(&interval);
+    interval.target = counting->result.target;
     counters_interval(&counting->counters, &counting->values);
     add_run(counting, &interval, (double)(end_ns - counting->interval_start_ns) / NS_PER_S,
             missed_work_spoils_interval(&counting->missed));
