@@ -27,7 +27,9 @@ static size_t index_of(const perf_cluster_vec *clusters, const char *pmu)
 
 const struct core *perf_clusters_core(const perf_cluster_vec *clusters, const char *pmu)
 {
-    return &clusters->items[index_of(clusters, pmu) % clusters->count].core;
+    size_t index = index_of(clusters, pmu);
+
+    return &clusters->items[index < clusters->count ? index : 0].core;
 }
 
 /* Returns whether a PMU or an event has one of Arm's names. */

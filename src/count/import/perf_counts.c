@@ -54,12 +54,12 @@ static struct event_identity interpret(struct collector *collector, const char *
     struct perf_event_name name = perf_event_name_split(text, &result->arena);
     const struct core_event *event =
         perf_event_name_find(&name, perf_clusters_core(&collector->clusters, name.pmu));
-    struct event_identity identity = {
-        .is_clock = name.is_software && text_ends_with(name.event, "-clock"),
-        .time = strcmp(name.event, PERF_ELAPSED) == 0  ? &result->elapsed
-                : strcmp(name.event, PERF_USER) == 0   ? &result->user
-                : strcmp(name.event, PERF_SYSTEM) == 0 ? &result->system
-                                                       : NULL};
+    struct event_identity identity = {.is_clock = name.is_clock,
+                                      .time =
+                                          strcmp(name.event, PERF_ELAPSED) == 0  ? &result->elapsed
+                                          : strcmp(name.event, PERF_USER) == 0   ? &result->user
+                                          : strcmp(name.event, PERF_SYSTEM) == 0 ? &result->system
+                                                                                 : NULL};
 
     if (identity.time || identity.is_clock)
         identity.name = name.event;

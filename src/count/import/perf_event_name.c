@@ -42,6 +42,7 @@ struct perf_event_name perf_event_name_split(const char *text, struct arena *are
     if (generic_event_find(event, arena, &generic)) {
         name.event = generic.name;
         name.is_software = generic.type == PERF_TYPE_SOFTWARE;
+        name.is_clock = text_ends_with(generic.name, "-clock");
     }
 
     bool has_user = strchr(name.modifiers, 'u'), has_kernel = strchr(name.modifiers, 'k');

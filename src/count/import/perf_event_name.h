@@ -16,6 +16,7 @@ struct perf_event_name {
     const char *modifiers; /* or "" */
     enum counted_mode mode;
     bool is_software;
+    bool is_clock;   /* task-clock or cpu-clock */
     bool is_on_core; /* neither software nor another device's, such as a memory controller's */
 };
 

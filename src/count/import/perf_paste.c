@@ -25,7 +25,7 @@ struct scanner {
 /* Leaves plain spaces, quotes and newlines, and no colour codes. */
 static void make_plain(char *text)
 {
-    static const struct {
+    static const struct change {
         const char *from, *to;
     } changes[] = {{"\r\n", "\n"},  {"\r", "\n"},    {"\u00a0", " "},
                    {"\u202f", " "}, {"\u2009", " "}, {"\u2018", "'"},
@@ -33,16 +33,16 @@ static void make_plain(char *text)
     char *end = text;
 
     while (*text) {
-        size_t i = isalnum((unsigned char)*text) || *text == ' ' ? COUNT_OF(changes) : 0;
+        bool is_plain = isalnum((unsigned char)*text) || *text == ' ';
+        const struct change *change =
+            is_plain ? NULL : array_find(each, changes, text_starts_with(text, each->from));
 
-        while (i < COUNT_OF(changes) && !text_starts_with(text, changes[i].from))
-            i++;
         if (text_starts_with(text, "\033[")) {
             text += 2 + strspn(text + 2, "0123456789;?");
             text += *text != '\0';
-        } else if (i < COUNT_OF(changes)) {
-            text += strlen(changes[i].from);
-            end = mempcpy(end, changes[i].to, strlen(changes[i].to));
+        } else if (change) {
+            text += strlen(change->from);
+            end = mempcpy(end, change->to, strlen(change->to));
         } else {
             *end++ = *text++;
         }
@@ -148,20 +148,18 @@ static int read_objects(struct scanner *scanner, const char *text, struct error 
 /* Among perf's separated columns, a line that looks like its text is the program's own output. */
 static void keep_one_form(struct perf_paste *paste)
 {
-    size_t forms[PERF_FORM_COUNT] = {0}, kept_runs = 0;
+    bool has_text = false, has_columns = false;
+    size_t kept_runs = 0;
 
     vec_each (run, &paste->runs) {
-        vec_each (row, &run->rows)
-            forms[row->form] += row->form == PERF_FORM_TEXT || row->has_running_time;
+        has_text |= vec_any(row, &run->rows, row->form == PERF_FORM_TEXT);
+        has_columns |= vec_any(row, &run->rows, row->has_running_time);
     }
-
-    bool is_text = forms[PERF_FORM_TEXT] && !forms[PERF_FORM_SEPARATED] && !forms[PERF_FORM_JSON];
-
     vec_each (run, &paste->runs) {
         size_t kept = 0;
 
         vec_each (row, &run->rows) {
-            if ((row->form == PERF_FORM_TEXT) == is_text)
+            if ((row->form == PERF_FORM_TEXT) == (has_text && !has_columns))
                 run->rows.items[kept++] = *row;
         }
         run->rows.count = kept;

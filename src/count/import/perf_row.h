@@ -13,9 +13,8 @@
 
 enum perf_form {
     PERF_FORM_TEXT,
-    PERF_FORM_SEPARATED,
-    PERF_FORM_JSON,
-    PERF_FORM_COUNT
+    PERF_FORM_SEPARATED, /* -x */
+    PERF_FORM_JSON
 };
 
 struct perf_row {

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/text.h"
 #include "count/import/perf_event_name.h"
 #include "hardware/formula.h"
 
@@ -32,16 +31,14 @@ static const char *keep(const struct rater *rater, const char *text)
 
 static void list_operands(struct rater *rater, bool is_system_wide)
 {
-    rater->cpu_s = NAN;
     vec_each (event, &rater->figures->events) {
         struct perf_event_name name = perf_event_name_split(event->name, &rater->result->arena);
         const struct core_event *row = perf_event_name_find(&name, rater->core);
-        bool is_clock = name.is_software && text_ends_with(name.event, "-clock");
 
-        if (is_clock && figure_has_value(event))
+        if (name.is_clock && figure_has_value(event))
             rater->cpu_s = event->value / 1000;
         /* On a whole CPU the clock runs when it is idle, too. */
-        if (row || (is_clock && !is_system_wide))
+        if (row || (name.is_clock && !is_system_wide))
             vec_push(&rater->operands, (struct operand){row ? row->name : TASK_CLOCK,
                                                         row ? name.mode : MODE_ALL, event});
     }
@@ -205,9 +202,11 @@ static void find_kernel_share(const struct rater *rater)
     const char *name = core_find_event(rater->core, "cycles")->name;
     double cycles[MODE_COUNT];
 
-    for (enum counted_mode mode = 0; mode < MODE_COUNT; mode++)
-        cycles[mode] =
-            find_operand(rater, name, mode) ? find_operand(rater, name, mode)->value : NAN;
+    for (enum counted_mode mode = 0; mode < MODE_COUNT; mode++) {
+        const struct figure *operand = find_operand(rater, name, mode);
+
+        cycles[mode] = operand ? operand->value : NAN;
+    }
 
     double all =
         isnan(cycles[MODE_ALL]) ? cycles[MODE_USER] + cycles[MODE_KERNEL] : cycles[MODE_ALL];
@@ -217,17 +216,20 @@ static void find_kernel_share(const struct rater *rater)
         rater->result->kernel_share = fmin(kernel / all, 1);
 }
 
-static void rate_figures(struct rater *rater, bool is_system_wide, double cpus_utilized)
+static void rate_figures(struct stat_result *result, struct figures *figures,
+                         const struct core *core, bool is_system_wide, double cpus_utilized)
 {
-    list_operands(rater, is_system_wide);
-    if (rater->figures == &rater->result->total) {
-        add_to_total(rater, is_system_wide ? NAN : cpus_utilized);
-        find_kernel_share(rater);
+    struct rater rater = {result, figures, core, .cpu_s = NAN};
+
+    list_operands(&rater, is_system_wide);
+    if (figures == &result->total) {
+        add_to_total(&rater, is_system_wide ? NAN : cpus_utilized);
+        find_kernel_share(&rater);
     } else {
-        add_to_part(rater);
+        add_to_part(&rater);
     }
-    rate(rater);
-    vec_free(&rater->operands);
+    rate(&rater);
+    vec_free(&rater.operands);
 }
 
 void rating_apply(struct stat_result *result, const struct verdict_context *context,
@@ -237,17 +239,15 @@ void rating_apply(struct stat_result *result, const struct verdict_context *cont
     AUTO_FREE_WITH(core_free) struct core main_core = {0};
 
     core_load(&main_core, busiest ? busiest->core : "");
-    rate_figures(&(struct rater){result, &result->total, &main_core, {0}, 0},
-                 context->is_system_wide, cpus_utilized);
+    rate_figures(result, &result->total, &main_core, context->is_system_wide, cpus_utilized);
     vec_each (part, &result->parts) {
         const struct result_cluster *cluster = stat_result_cluster_of(result, part);
         AUTO_FREE_WITH(core_free) struct core own_core = {0};
 
         if (cluster)
             core_load(&own_core, cluster->core);
-        rate_figures(
-            &(struct rater){result, &part->figures, cluster ? &own_core : &main_core, {0}, 0},
-            context->is_system_wide, NAN);
+        rate_figures(result, &part->figures, cluster ? &own_core : &main_core,
+                     context->is_system_wide, NAN);
     }
     verdict_decide(result, context);
 }
