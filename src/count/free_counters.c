@@ -5,6 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "event/event.h"
+
 enum {
     GROUP_LIMIT = 40,
     /* On further CPUs of a cluster, other users show only once counting has begun. */

@@ -1,7 +1,7 @@
 /* How many of a cluster's counters other users of the PMU leave free, found by counting on them. */
 #pragma once
 
-#include "event/event.h"
+#include "hardware/topology.h"
 
 struct counter_room {
     size_t general; /* the counters other than the cycle counter */

@@ -110,8 +110,7 @@ static bool use_name(struct event_list *list, struct event_encoding *encoding, c
         encoding->canonical = generic.name;
         use_generic(list, encoding, generic.type, generic.config);
         if (core->is_arm)
-            encoding->unsupported =
-                arena_format(&list->arena, "the %s has no such event", core->name);
+            encoding->unsupported = core->lacking;
     } else if (parse_raw(name, &code)) {
         encoding->attr.config = code;
         use_code(list, encoding);
@@ -121,7 +120,8 @@ static bool use_name(struct event_list *list, struct event_encoding *encoding, c
     return true;
 }
 
-static bool is_only_label(const char *term)
+/* These terms suit any event, and do not change what it counts. */
+static bool is_generic_term(const char *term)
 {
     return text_starts_with(term, "name=") || text_starts_with(term, "period=") ||
            text_starts_with(term, "freq=");
@@ -153,7 +153,7 @@ static int use_terms(struct event_list *list, struct event *event, struct event_
 
         if (status < 0)
             return status;
-        by_code |= !is_only_label(term);
+        by_code |= !is_generic_term(term);
     }
     if (by_code && encoding->attr.type == cluster_of(list, encoding)->pmu_type) {
         encoding->canonical = typed;
@@ -170,7 +170,7 @@ static bool means_every_core(const struct topology *topology, const char *name)
             (strcmp(name, "cpu") == 0 || strcmp(name, "armv8_pmuv3_0") == 0));
 }
 
-static void mark_foreign(struct event_list *list, struct event_encoding *encoding)
+static void mark_unknown_name(struct event_list *list, struct event_encoding *encoding)
 {
     encoding->unsupported = arena_format(&list->arena, "the %s has no event of this name",
                                          cluster_of(list, encoding)->core.name);
@@ -246,7 +246,7 @@ int encode_name(struct event_list *list, const char *name, struct error *err)
              use_terms(list, event, encoding, name, err) == 0))
             is_known = true;
         else
-            mark_foreign(list, encoding);
+            mark_unknown_name(list, encoding);
     }
     if (is_known)
         return 0;
@@ -258,7 +258,7 @@ int encode_name(struct event_list *list, const char *name, struct error *err)
         return status;
     event = add_core_event(list, name);
     vec_each (encoding, &event->encodings)
-        mark_foreign(list, encoding);
+        mark_unknown_name(list, encoding);
     return check_unknown_name(list, name, err);
 }
 
@@ -286,7 +286,7 @@ static int add_core_terms(struct event_list *list, const char *name, const char 
         int status = use_terms(list, event, encoding, text, err);
 
         if (status == -ENOENT)
-            mark_foreign(list, encoding);
+            mark_unknown_name(list, encoding);
         else if (status < 0)
             return status;
         is_known |= status == 0;
@@ -309,8 +309,8 @@ static bool is_event_name(struct event_list *list, const char *name)
 }
 
 /* cycles/period=100000/ */
-static int add_labelled(struct event_list *list, const char *name, const char *event_name,
-                        const char *text, struct error *err)
+static int add_name_with_terms(struct event_list *list, const char *name, const char *event_name,
+                               const char *text, struct error *err)
 {
     int status = encode_name(list, event_name, err);
 
@@ -326,7 +326,7 @@ static int add_labelled(struct event_list *list, const char *name, const char *e
         for (char *rest = arena_string(&list->arena, text); rest && !status;) {
             const char *term = text_trim(strsep(&rest, ","));
 
-            status = is_only_label(term)
+            status = is_generic_term(term)
                          ? terms_apply(&terms, term, err)
                          : error_usage(err, "%s takes the terms period=, freq= and name=, not '%s'",
                                        event_name, term);
@@ -344,7 +344,7 @@ int encode_pmu_terms(struct event_list *list, const char *text, struct error *er
     if (!*pmu_name || !rest || *rest || !terms[strspn(terms, " ,")])
         return error_usage(err, "'%s' is not of the form PMU/EVENT/ or PMU/TERM=VALUE,.../", text);
     if (is_event_name(list, pmu_name))
-        return add_labelled(list, text, pmu_name, terms, err);
+        return add_name_with_terms(list, text, pmu_name, terms, err);
     if (topology_has_core_pmu(list->topology, pmu_name) || pmu_has_core_name(pmu_name))
         return add_core_terms(list, text, pmu_name, terms, err);
     return uncore_add_terms(list, text, pmu_name, terms, err);

@@ -24,8 +24,8 @@ void event_list_drop_last(struct event_list *list)
 
 void event_list_free(struct event_list *list)
 {
-    vec_each (event, &list->events)
-        vec_free(&event->encodings);
+    while (list->events.count)
+        event_list_drop_last(list);
     vec_free(&list->events);
     probe_group_close(&list->probes);
     arena_free(&list->arena);

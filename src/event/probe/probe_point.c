@@ -77,11 +77,12 @@ static void binary_close(struct binary *binary)
     file_close_at(&binary->fd);
 }
 
-static const char *plain_name(const struct elf_symbol *symbol, struct buffer *name)
+static const char *demangled_name(const struct elf_symbol *symbol, struct arena *arena)
 {
-    name->size = 0;
-    demangle_append(name, symbol->name);
-    return buffer_text(name);
+    AUTO_FREE struct buffer name = {0};
+
+    demangle_append(&name, symbol->name);
+    return arena_string(arena, buffer_text(&name));
 }
 
 static int refuse_function(const struct binary *binary, const char *function, struct error *err)
@@ -438,7 +439,6 @@ const char *probe_point_function(const struct probe *probe, struct arena *arena)
     char *path = arena_string(arena, probe->place);
     char *colon = strrchr(path, ':');
     bool is_on_function = strstr(probe->arguments, PROBE_FIELD_STACK);
-    AUTO_FREE struct buffer name = {0};
     AUTO_FREE_WITH(binary_close) struct binary binary = {.fd = -1};
     struct error ignored;
     uint64_t address;
@@ -455,17 +455,16 @@ const char *probe_point_function(const struct probe *probe, struct arena *arena)
         vec_find(symbol, &binary.functions,
                  symbol->address == address ||
                      (is_on_function && address - symbol->address < symbol->entry.st_size));
-    return found ? arena_string(arena, plain_name(found, &name)) : NULL;
+    return found ? demangled_name(found, arena) : NULL;
 }
 
 int probe_point_functions(const char *path, struct arena *arena, string_vec *names,
                           struct error *err)
 {
-    AUTO_FREE struct buffer name = {0};
     AUTO_FREE_WITH(binary_close) struct binary binary = {.fd = -1};
     int status = binary_open(&binary, path, err);
 
     vec_each (symbol, &binary.functions)
-        vec_push(names, arena_string(arena, plain_name(symbol, &name)));
+        vec_push(names, demangled_name(symbol, arena));
     return status;
 }
