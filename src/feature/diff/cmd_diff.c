@@ -6,9 +6,9 @@
 #include "cli/destination.h"
 #include "cli/input.h"
 #include "count/import/import.h"
-#include "feature/diff/diff_profiles.h"
-#include "feature/diff/diff_results.h"
 #include "feature/diff/profile_diff.h"
+#include "feature/diff/profile_diff_view.h"
+#include "feature/diff/stat_diff_view.h"
 
 #define TEXT_PERCENT_LIMIT 0.5
 

@@ -1,9 +1,9 @@
-#include "feature/diff/diff_profiles.h"
+#include "feature/diff/profile_diff_view.h"
 
 #include <math.h>
 
 #include "base/io/table.h"
-#include "feature/diff/diff_parts.h"
+#include "feature/diff/diff_output.h"
 #include "view/next_command.h"
 
 enum trend {

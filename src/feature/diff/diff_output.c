@@ -1,4 +1,4 @@
-#include "feature/diff/diff_parts.h"
+#include "feature/diff/diff_output.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
-#include "feature/diff/diff_results.h"
+#include "feature/diff/stat_diff_view.h"
 
 #include <math.h>
 
 #include "base/io/table.h"
-#include "feature/diff/diff_parts.h"
+#include "feature/diff/diff_output.h"
 
 static const char *const group_keys[GROUP_COUNT] = {"times", "events", "metrics"};
 
