@@ -1,7 +1,5 @@
 #include "feature/diff/caveats.h"
 
-const char *const side_names[SIDE_COUNT] = {"old", "new"};
-
 bool caveats_compare(struct caveats *caveats, const char *what, const char *old, const char *new)
 {
     if (!old || !new || !*old || !*new || strcmp(old, new) == 0)

@@ -1,16 +1,15 @@
-/* Warnings that two inputs may not be comparable. The caller prints them: no text view does. */
+/* Warnings that two inputs may not be comparable. The command prints them on standard error. */
 #pragma once
+
+#include <stdbool.h>
 
 #include "base/arena.h"
 #include "base/vec.h"
-#include "feature/diff/change.h"
 
 struct caveats {
     string_vec texts;
     struct arena arena; /* also holds the reasons and doubts of the diff's changes */
 };
-
-extern const char *const side_names[SIDE_COUNT]; /* "old" and "new" */
 
 #define caveats_add(caveats, ...) \
     ((void)vec_push(&(caveats)->texts, arena_format(&(caveats)->arena, __VA_ARGS__)))

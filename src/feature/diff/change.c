@@ -7,6 +7,8 @@ enum {
     NEWTON_STEPS = 12
 };
 
+const char *const side_names[SIDE_COUNT] = {"old", "new"};
+
 double change_difference(const struct change *change)
 {
     return change->reason ? NAN : change->values[SIDE_NEW] - change->values[SIDE_OLD];

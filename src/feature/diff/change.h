@@ -1,7 +1,6 @@
 /* One quantity before and after, and how much of the difference chance could explain. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define CHANGE_CONFIDENCE 0.95
@@ -11,6 +10,8 @@ enum side {
     SIDE_NEW,
     SIDE_COUNT
 };
+
+extern const char *const side_names[SIDE_COUNT]; /* "old" and "new" */
 
 #define side_each(side) for (enum side side = 0; (side) < SIDE_COUNT; (side)++)
 

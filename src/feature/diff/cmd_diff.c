@@ -4,9 +4,7 @@
 
 #include "base/io/output.h"
 #include "cli/destination.h"
-#include "cli/input.h"
 #include "count/import/import.h"
-#include "feature/diff/profile_diff.h"
 #include "feature/diff/profile_diff_view.h"
 #include "feature/diff/stat_diff_view.h"
 
@@ -75,30 +73,27 @@ static bool has_capture_options(const struct diff_settings *settings)
 
 static int compare_results(struct comparison *comparison, struct error *err)
 {
-    struct stat_result results[SIDE_COUNT] = {0};
+    const struct diff_settings *settings = comparison->settings;
     AUTO_FREE_WITH(stat_diff_free) struct stat_diff diff = {0};
     int status = 0;
 
-    side_each (side)
+    side_each (side) {
+        diff.paths[side] = comparison->paths[side];
         status = status
-                     ?: stat_result_import(&results[side], comparison->paths[side],
-                                           &comparison->settings->rating, err);
-    if (!status) {
-        stat_diff_build(&diff, results);
-        for (size_t group = 0; group < GROUP_COUNT; group++) {
-            vec_each (pair, &diff.groups[group])
-                gates_offer(&comparison->gates, &pair->change);
-        }
-        status = begin_output(comparison, &diff.caveats, err);
+                     ?: stat_result_import(&diff.results[side], diff.paths[side], &settings->rating,
+                                           err);
     }
-    if (!status) {
-        (comparison->settings->format == FORMAT_JSON ? stat_diff_write_json : stat_diff_print)(
-            &diff, comparison->paths, &comparison->gates, comparison->out);
-        status = end_output(comparison, err);
-    }
-    side_each (side)
-        stat_result_free(&results[side]);
-    return status;
+    if (status)
+        return status;
+    stat_diff_build(&diff);
+    vec_each (pair, &diff.pairs)
+        gates_offer(&comparison->gates, &pair->change);
+    status = begin_output(comparison, &diff.caveats, err);
+    if (status)
+        return status;
+    (settings->format == FORMAT_JSON ? stat_diff_write_json
+                                     : stat_diff_print)(&diff, &comparison->gates, comparison->out);
+    return end_output(comparison, err);
 }
 
 static int parse_order(const char *text, struct sort_order *order, struct error *err)
@@ -192,6 +187,7 @@ static int run(const struct invocation *call, struct error *err)
                   count ? call->operands[count - 1] : CAPTURE_DEFAULT_PATH},
         .gates.excuses_noise = settings->excuses_noise,
     };
+    int status = 0;
 
     if (count > SIDE_COUNT)
         return error_usage(err, "diff compares two files, not %d", count);
@@ -200,11 +196,11 @@ static int run(const struct invocation *call, struct error *err)
         return error_usage(err, "only one of the two can be standard input");
     if (settings->percent_limit < 0 || settings->percent_limit > 100)
         return error_usage(err, "--percent-limit takes a number from 0 to 100");
-
-    int status = destination_check_apart(settings->input.output, comparison.paths[SIDE_OLD], err)
- ?: destination_check_apart(settings->input.output, comparison.paths[SIDE_NEW], err) ?: gates_parse(&comparison.gates, &settings->gates, err)
-                     ?: compare(&comparison, call->program, err);
-
+    side_each (side)
+        status =
+            status ?: destination_check_apart(settings->input.output, comparison.paths[side], err);
+    status = status ?: gates_parse(&comparison.gates, &settings->gates, err);
+    status = status ?: compare(&comparison, call->program, err);
     gates_free(&comparison.gates);
     return status;
 }

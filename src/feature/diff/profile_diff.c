@@ -287,9 +287,11 @@ static void measure_entry(const struct profile_diff *diff, enum diff_measure mea
 static int compare_entries(const void *left_entry, const void *right_entry)
 {
     const struct change *left = left_entry, *right = right_entry;
+    int order = COMPARE(!right->reason, !left->reason)
+                    ?: COMPARE(fabs(change_difference(right)), fabs(change_difference(left)));
 
-    return COMPARE(!right->reason, !left->reason) ?: COMPARE(fabs(change_difference(right)), fabs(change_difference(left)))
-               ?: strcmp(left->name, right->name) ?: strcmp(left->parameters ?: "", right->parameters ?: "");
+    order = order ?: strcmp(left->name, right->name);
+    return order ?: strcmp(left->parameters ?: "", right->parameters ?: "");
 }
 
 /* Chooses each side's series. Without -e, it prefers an event that both sides have. */
@@ -298,10 +300,10 @@ static int choose_series(struct profile_diff *diff, struct error *err)
     const char *name = diff->options.event;
 
     vec_each (old, &diff->sides[SIDE_OLD].input.profile.series) {
-        vec_each (new, &diff->sides[SIDE_NEW].input.profile.series) {
-            if (!name && old->samples && new->samples &&strcmp(old->name, new->name) == 0)
-                name = old->name;
-        }
+        if (!name && old->samples &&
+            vec_any(other, &diff->sides[SIDE_NEW].input.profile.series,
+                    other->samples && strcmp(old->name, other->name) == 0))
+            name = old->name;
     }
     side_each (side) {
         struct diff_side *own = &diff->sides[side];

@@ -3,6 +3,7 @@
 
 #include "cli/input.h"
 #include "feature/diff/caveats.h"
+#include "feature/diff/change.h"
 #include "profile/call_tree.h"
 #include "profile/sort_order.h"
 

@@ -59,8 +59,8 @@ static void add_pair(struct stat_diff *diff, enum figure_group group, const stru
                      const struct figure *new)
 {
     const struct figure *either = figure_has_value(old) || !new ? old : new;
-    struct figure_change pair = {{.name = either->name, .unit = either->unit, .margin = NAN},
-                                 {old, new}};
+    struct figure_change pair = {
+        {.name = either->name, .unit = either->unit, .margin = NAN}, group, {old, new}};
 
     side_each (side) {
         pair.change.values[side] = pair.figures[side] ? pair.figures[side]->value : NAN;
@@ -70,7 +70,7 @@ static void add_pair(struct stat_diff *diff, enum figure_group group, const stru
     if (old && new && !pair.change.reason)
         pair.change.margin = runs_margin(runs_of(old, &diff->results[SIDE_OLD]),
                                          runs_of(new, &diff->results[SIDE_NEW]));
-    vec_push(&diff->groups[group], pair);
+    vec_push(&diff->pairs, pair);
 }
 
 static void add_group(struct stat_diff *diff, enum figure_group group, const figure_vec *old,
@@ -140,11 +140,10 @@ static void find_caveats(struct stat_diff *diff)
     }
 }
 
-void stat_diff_build(struct stat_diff *diff, const struct stat_result results[SIDE_COUNT])
+void stat_diff_build(struct stat_diff *diff)
 {
-    const struct stat_result *old = &results[SIDE_OLD], *new = &results[SIDE_NEW];
+    const struct stat_result *old = &diff->results[SIDE_OLD], *new = &diff->results[SIDE_NEW];
 
-    *diff = (struct stat_diff){.results = results};
     add_pair(diff, GROUP_TIMES, &old->elapsed, &new->elapsed);
     add_pair(diff, GROUP_TIMES, &old->user, &new->user);
     add_pair(diff, GROUP_TIMES, &old->system, &new->system);
@@ -155,7 +154,8 @@ void stat_diff_build(struct stat_diff *diff, const struct stat_result results[SI
 
 void stat_diff_free(struct stat_diff *diff)
 {
-    for (size_t i = 0; i < GROUP_COUNT; i++)
-        vec_free(&diff->groups[i]);
+    side_each (side)
+        stat_result_free(&diff->results[side]);
+    vec_free(&diff->pairs);
     caveats_free(&diff->caveats);
 }

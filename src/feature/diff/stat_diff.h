@@ -3,6 +3,7 @@
 
 #include "count/result.h"
 #include "feature/diff/caveats.h"
+#include "feature/diff/change.h"
 
 enum figure_group {
     GROUP_TIMES,
@@ -13,15 +14,20 @@ enum figure_group {
 
 struct figure_change {
     struct change change;
+    enum figure_group group;
     const struct figure *figures[SIDE_COUNT]; /* NULL where that result lacks it */
 };
 
+/* Zero it, and set each side's path and result. */
 struct stat_diff {
-    const struct stat_result *results; /* by side */
-    VEC(struct figure_change) groups[GROUP_COUNT];
+    const char *paths[SIDE_COUNT];
+    struct stat_result results[SIDE_COUNT];
+
+    VEC(struct figure_change) pairs; /* in the order of their groups */
     struct caveats caveats;
 };
 
-/* `results` must outlive `diff`. */
-void stat_diff_build(struct stat_diff *diff, const struct stat_result results[SIDE_COUNT]);
+void stat_diff_build(struct stat_diff *diff);
+
+/* Frees the results too. */
 void stat_diff_free(struct stat_diff *diff);

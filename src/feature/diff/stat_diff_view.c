@@ -77,13 +77,14 @@ static void add_row(struct table *table, const struct figure_change *pair, struc
     summary->by_significance[change_significance(change)]++;
 }
 
-static void print_inputs(const struct stat_diff *diff, const char *const *paths, FILE *out)
+static void print_inputs(const struct stat_diff *diff, FILE *out)
 {
     side_each (side) {
         const struct stat_result *result = &diff->results[side];
 
-        text_print_line(out, "%s: %s, %zu run%s%s%s", side_names[side], paths[side], result->runs,
-                        plural(result->runs), *result->target ? " of " : "", result->target);
+        text_print_line(out, "%s: %s, %zu run%s%s%s", side_names[side], diff->paths[side],
+                        result->runs, plural(result->runs), *result->target ? " of " : "",
+                        result->target);
     }
     fputc('\n', out);
 }
@@ -125,8 +126,7 @@ static void print_summary(const struct stat_diff *diff, const struct summary *su
         fputs("To see which functions changed, `perch record` both and diff the captures.\n", out);
 }
 
-void stat_diff_print(const struct stat_diff *diff, const char *const *paths,
-                     const struct gates *gates, FILE *out)
+void stat_diff_print(const struct stat_diff *diff, const struct gates *gates, FILE *out)
 {
     AUTO_FREE_WITH(table_free) struct table table = {0};
     struct summary summary = {0};
@@ -134,34 +134,33 @@ void stat_diff_print(const struct stat_diff *diff, const char *const *paths,
 
     table_columns(&table,
                   has_repeats ? "<|>old|>new|>change|>95% interval|<" : "<|>old|>new|>change|>|<");
-    for (size_t group = 0; group < GROUP_COUNT; group++) {
-        vec_each (pair, &diff->groups[group])
-            add_row(&table, pair, &summary);
-    }
-    print_inputs(diff, paths, out);
+    vec_each (pair, &diff->pairs)
+        add_row(&table, pair, &summary);
+    print_inputs(diff, out);
     table_print(&table, out);
     print_summary(diff, &summary, out);
     diff_print_gates(gates, out);
 }
 
-void stat_diff_write_json(const struct stat_diff *diff, const char *const *paths,
-                          const struct gates *gates, FILE *out)
+void stat_diff_write_json(const struct stat_diff *diff, const struct gates *gates, FILE *out)
 {
     struct json json;
 
     diff_begin_json(&json, out, "stat");
     side_each (side) {
         json_object(&json, side_names[side]);
-        json_string(&json, "path", paths[side]);
+        json_string(&json, "path", diff->paths[side]);
         json_string(&json, "target", diff->results[side].target);
         json_u64(&json, "runs", diff->results[side].runs);
         json_string(&json, "bound", diff->results[side].verdict.bound);
         json_end(&json);
     }
     json_double(&json, "confidence", CHANGE_CONFIDENCE);
-    for (size_t group = 0; group < GROUP_COUNT; group++) {
+    for (enum figure_group group = 0; group < GROUP_COUNT; group++) {
         json_object(&json, group_keys[group]);
-        vec_each (pair, &diff->groups[group]) {
+        vec_each (pair, &diff->pairs) {
+            if (pair->group != group)
+                continue;
             json_object(&json, pair->change.name);
             diff_write_change(&json, &pair->change);
             json_end(&json);
