@@ -15,12 +15,8 @@ struct meter {
 int meter_open(const struct topology *topology, const struct target *target, const char *metrics,
                struct meter **meter, struct error *err)
 {
-    struct cpu_list cpus = target_likely_cpus(target);
-    struct plan_request request = {.metrics = {&metrics, 1, 1},
-                                   .is_system_wide = target->kind == TARGET_CPUS,
-                                   .cpus = &cpus,
-                                   .waits_for_counters = true,
-                                   .spares_cycle_counter = true};
+    struct plan_request request = {
+        .metrics = {&metrics, 1, 1}, .target = target, .is_beside_sampler = true};
     struct meter *fresh = memory_alloc(1, sizeof(*fresh));
 
     topology_add_offline(&fresh->topology, topology);

@@ -10,7 +10,7 @@ typedef VEC(struct perf_event_attr) attr_vec;
 
 struct packer {
     struct plan *plan;
-    bool waits_for_counters;
+    bool waits_for_counters; /* keep groups that fit only once other users of the PMU have left */
     bool ignores_others;     /* as if no other user held a counter */
     bool refuses_new_groups; /* so a bundle must fit in a group that exists */
     size_t first_main;       /* these bundles go into each new group that has room for them */
@@ -385,9 +385,11 @@ static void spread_cycles(struct plan *plan, int index, bool spares_cycle_counte
     }
 }
 
-static void probe_pmus(struct plan *plan, const struct plan_request *request)
+static void probe_pmus(const struct packer *packer, const struct plan_request *request)
 {
+    struct plan *plan = packer->plan;
     const struct topology *topology = plan->list.topology;
+    struct cpu_list cpus = request->target ? target_likely_cpus(request->target) : topology->online;
     bool needs_counters = false;
 
     vec_each (event, &plan->list.events) {
@@ -398,12 +400,12 @@ static void probe_pmus(struct plan *plan, const struct plan_request *request)
         }
     }
     if (needs_counters)
-        free_counters_find(topology, request->cpus ?: &topology->online, plan->counters);
+        free_counters_find(topology, &cpus, plan->counters);
     for (size_t i = 0; i < topology->cluster_count; i++) {
         plan->has_other_users |= free_counters_held(&plan->counters[i]) > 0;
-        spread_cycles(plan, (int)i, request->spares_cycle_counter);
+        spread_cycles(plan, (int)i, request->is_beside_sampler);
         /* Users that fill the PMU may be multiplexed, and then full-sized groups get turns too. */
-        if (request->waits_for_counters && !plan->counters[i].free.general)
+        if (packer->waits_for_counters && !plan->counters[i].free.general)
             plan->counters[i].free = plan->counters[i].all;
     }
 }
@@ -434,10 +436,14 @@ static void place_metrics(struct packer *packer)
 
 int packing_arrange(struct plan *plan, const struct plan_request *request, struct error *err)
 {
-    struct packer packer = {.plan = plan, .waits_for_counters = request->waits_for_counters};
+    enum target_kind kind = request->target ? request->target->kind : TARGET_COMMAND;
+    /* Per-CPU events are multiplexed with other users' events; per-thread ones would only wait. */
+    bool is_per_cpu = kind == TARGET_CPUS || kind == TARGET_CGROUP;
+    struct packer packer = {.plan = plan,
+                            .waits_for_counters = is_per_cpu || request->is_beside_sampler};
 
     follow_leaders(&plan->list);
-    probe_pmus(plan, request);
+    probe_pmus(&packer, request);
 
     int status = place_fixed(&packer, true, err) ?: place_fixed(&packer, false, err);
 

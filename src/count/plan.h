@@ -5,6 +5,7 @@
 #include "count/figure.h"
 #include "count/free_counters.h"
 #include "event/event.h"
+#include "kernel/target.h"
 
 /* The privilege levels to count. --all-user and --all-kernel override each event's modifiers. */
 enum plan_modes {
@@ -15,17 +16,15 @@ enum plan_modes {
 
 struct plan_request {
     enum plan_modes modes;
-    string_vec events;   /* each the text of an -e */
-    string_vec filters;  /* as for event_list_parse_all */
-    string_vec metrics;  /* each the text of an -M */
-    int detail;          /* how many times -d was given */
-    bool no_default;     /* leave out the default events, even without -e or -M */
-    bool is_system_wide; /* the target is whole CPUs */
-    bool is_dry_run;     /* only choose: try nothing on the PMUs, and make no groups */
+    string_vec events;  /* each the text of an -e */
+    string_vec filters; /* as for event_list_parse_all */
+    string_vec metrics; /* each the text of an -M */
+    int detail;         /* how many times -d was given */
+    bool no_default;    /* leave out the default events, even without -e or -M */
+    bool is_dry_run;    /* only choose: try nothing on the PMUs, and make no groups */
 
-    const struct cpu_list *cpus; /* where the work is likely to run; NULL for anywhere */
-    bool waits_for_counters;     /* keep groups that fit only once other PMU users have left */
-    bool spares_cycle_counter;   /* ARMv7: leave the cycle counter to a sampler, if there is room */
+    const struct target *target; /* what will be counted; NULL stands for a thread on any CPU */
+    bool is_beside_sampler;      /* perch samples too: spare it ARMv7's cycle counter */
 };
 
 /* A core event on one cluster. Events are indexes into plan.list.events, here and below. */

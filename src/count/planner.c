@@ -20,6 +20,7 @@ struct planner {
     struct plan *plan;
     const struct plan_request *request;
     const struct topology *topology;
+    bool is_system_wide;
     string_vec words; /* of -M */
     const char *no_dram;
 };
@@ -101,7 +102,7 @@ static void add_input(struct planner *planner, int cluster, const char *name)
     if (strcmp(name, DRAM_READ) == 0 || strcmp(name, DRAM_WRITE) == 0 ||
         strcmp(name, DRAM_TOTAL) == 0)
         add_dram(planner, name);
-    else if (strcmp(name, "task-clock") == 0 && planner->request->is_system_wide)
+    else if (strcmp(name, "task-clock") == 0 && planner->is_system_wide)
         add_busy_time(plan);
     else if (strcmp(name, core_find_event(core, "cycles")->name) == 0)
         add_known(plan, "cycles");
@@ -312,15 +313,17 @@ static int read_metric_words(struct planner *planner, struct error *err)
     return 0;
 }
 
-static int add_events(struct plan *plan, const struct plan_request *request, struct error *err)
+static int add_events(const struct planner *planner, struct error *err)
 {
+    const struct plan_request *request = planner->request;
+    struct plan *plan = planner->plan;
     int status = event_list_parse_all(&plan->list, &request->events, &request->filters, err);
 
     if (status < 0)
         return status;
     if (plan->is_default) {
-        add_known(plan, request->is_system_wide ? "cpu-clock" : "task-clock");
-        if (request->is_system_wide)
+        add_known(plan, planner->is_system_wide ? "cpu-clock" : "task-clock");
+        if (planner->is_system_wide)
             add_busy_time(plan);
         add_known(plan, "context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"
                         "branch-misses");
@@ -332,7 +335,7 @@ static int add_events(struct plan *plan, const struct plan_request *request, str
     }
     /* On a whole CPU this clock runs when it is idle, too. */
     vec_each (event, &plan->list.events) {
-        if (request->is_system_wide && strcmp(event->canonical, "task-clock") == 0)
+        if (planner->is_system_wide && strcmp(event->canonical, "task-clock") == 0)
             event->encodings.items[0].canonical = "cpu-clock";
     }
     return 0;
@@ -368,14 +371,16 @@ static void number_duplicates(struct event_list *list)
 int plan_build(struct plan *plan, const struct topology *topology,
                const struct plan_request *request, struct error *err)
 {
-    struct planner planner = {.plan = plan, .request = request, .topology = topology};
+    struct planner planner = {plan, request, topology,
+                              .is_system_wide =
+                                  request->target && request->target->kind == TARGET_CPUS};
 
     *plan = (struct plan){.list = {.topology = topology},
                           .modes = request->modes,
                           .is_default = !request->no_default && !request->events.count &&
                                         !request->metrics.count};
 
-    int status = add_events(plan, request, err);
+    int status = add_events(&planner, err);
 
     plan->own_events = plan->list.events.count;
     /* Clear the modes for now, so that metrics reuse these events and add no duplicates. */

@@ -69,14 +69,8 @@ int counting_open(struct counting *counting, const struct counting_request *requ
 
     if (status < 0)
         return status;
-
-    struct cpu_list cpus = target_likely_cpus(&counting->target);
-
     topology_add_offline(&counting->topology, &counting->online);
-    wanted.cpus = &cpus;
-    wanted.is_system_wide = counting->target.kind == TARGET_CPUS;
-    /* Per-CPU events are multiplexed with other users' events; per-thread ones would only wait. */
-    wanted.waits_for_counters = wanted.is_system_wide || counting->target.kind == TARGET_CGROUP;
+    wanted.target = &counting->target;
     status = plan_build(&counting->plan, &counting->topology, &wanted, err);
     if (status < 0)
         return status;

@@ -10,7 +10,7 @@
 
 /* Times are in nanoseconds, and 0 for none. */
 struct counting_request {
-    struct plan_request plan; /* `cpus`, `is_system_wide` and `waits_for_counters` are ignored */
+    struct plan_request plan; /* without its `target` */
     struct target_request target;
     struct result_split split;
     bool by_core;      /* --per-core. `split.cores` is ignored. */
