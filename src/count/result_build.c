@@ -129,7 +129,7 @@ static size_t find_used(const struct counters *counters, const counter_value_vec
 }
 
 void result_add_run(struct stat_result *result, const struct counters *counters,
-                    const counter_value_vec *values, struct result_split split, double elapsed_s)
+                    const counter_value_vec *values, struct result_split *split, double elapsed_s)
 {
     const struct topology *topology = counters->plan->list.topology;
     struct cpu_list cpus;
@@ -149,21 +149,22 @@ void result_add_run(struct stat_result *result, const struct counters *counters,
         struct cpu_list one = {0};
 
         cpu_list_add(&one, cpu);
-        if (split.by_cpu)
+        if (split->by_cpu)
             add_figures(
                 counters, values, (struct value_filter){-1, &one, -1}, result->runs,
                 &next_part(result, &index, PART_CPU, format_short("%d", cpu).text)->figures);
     }
     vec_each (thread, &counters->target->threads) {
         AUTO_FREE char *name = string_format("%s-%d", thread->comm, thread->tid);
-        if (split.by_thread)
+
+        if (split->by_thread)
             add_figures(counters, values, (struct value_filter){-1, NULL, thread->tid},
                         result->runs, &next_part(result, &index, PART_THREAD, name)->figures);
     }
-    if (!split.cores)
+    if (!split->by_core)
         return;
-    physical_cores_add(split.cores, topology->root, &cpus);
-    vec_each (core, split.cores) {
+    physical_cores_add(&split->cores, topology->root, &cpus);
+    vec_each (core, &split->cores) {
         struct result_part *part = next_part(result, &index, PART_CORE, core->name);
 
         part->cpu_count = cpu_list_count(&core->cpus);

@@ -9,7 +9,9 @@
 struct result_split {
     bool by_cpu;
     bool by_thread;
-    physical_core_vec *cores; /* NULL for no cores; result_add_run adds the cores of its CPUs */
+    bool by_core;
+    physical_core_vec
+        cores; /* those seen so far, so that each keeps its name; the caller frees it */
 };
 
 /* Starts a result of no runs, with the board's model, kernel and clusters. */
@@ -20,10 +22,10 @@ void result_add_caches(struct stat_result *result, const struct topology *topolo
 
 /*
  * Merges one run's `values` into the means, and adds the elapsed time. Call it before
- * counters_close. `split.by_cpu` and `split.cores` need counters that were opened with `per_cpu`.
+ * counters_close. `by_cpu` and `by_core` need counters that were opened with `per_cpu`.
  */
 void result_add_run(struct stat_result *result, const struct counters *counters,
-                    const counter_value_vec *values, struct result_split split, double elapsed_s);
+                    const counter_value_vec *values, struct result_split *split, double elapsed_s);
 
 /* Adds one run's value to result->elapsed, ->user or ->system. */
 void result_add_time(struct figure *time, double seconds);

@@ -81,7 +81,7 @@ static void bench_sum(struct bench *bench)
     struct target target = {.kind = TARGET_COMMAND};
 
     result_add_run(&bench->result, &(struct counters){.plan = &bench->plan, .target = &target},
-                   &bench->values, (struct result_split){0}, 1);
+                   &bench->values, &(struct result_split){0}, 1);
     verdict_decide(&bench->result,
                    &(struct verdict_context){.arguments = "-- app", .has_pmu = true});
 }

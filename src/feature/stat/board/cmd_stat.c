@@ -40,7 +40,7 @@ static const struct option_spec event_options[] = {
 
 static const struct option_spec run_options[] = {
     {'A', "no-aggr", OPTION_FLAG, FIELD(request.split.by_cpu), NULL, "show each CPU"},
-    {0, "per-core", OPTION_FLAG, FIELD(request.by_core), NULL,
+    {0, "per-core", OPTION_FLAG, FIELD(request.split.by_core), NULL,
      "show each core, with its hardware threads added up"},
     {0, "per-thread", OPTION_FLAG, FIELD(request.split.by_thread), NULL,
      "show each thread of -p or -t"},
@@ -107,7 +107,7 @@ static int check_runs(const struct counting_request *request, struct error *err)
         return error_usage(err, "--interval-count needs -I");
     if (request->split.by_thread && request->split.by_cpu)
         return error_usage(err, "--per-thread cannot be combined with -A");
-    if (request->by_core && (request->split.by_thread || request->split.by_cpu))
+    if (request->split.by_core && (request->split.by_thread || request->split.by_cpu))
         return error_usage(err, "--per-core cannot be combined with -A or --per-thread");
     if (request->split.by_thread && !target->processes.count && !target->threads.count) {
         error_usage(err, "--per-thread needs running threads: -p or -t");

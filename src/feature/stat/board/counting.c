@@ -61,7 +61,7 @@ int counting_open(struct counting *counting, const struct counting_request *requ
 {
     struct plan_request wanted = request->plan;
 
-    *counting = (struct counting){.request = request};
+    *counting = (struct counting){.request = request, .split = request->split};
     set_deadline(request);
 
     int status = target_open(&counting->target, &request->target, request->command, err)
@@ -74,11 +74,12 @@ int counting_open(struct counting *counting, const struct counting_request *requ
     status = plan_build(&counting->plan, &counting->topology, &wanted, err);
     if (status < 0)
         return status;
-    counting->counters = (struct counters){.plan = &counting->plan,
-                                           .target = &counting->target,
-                                           .per_cpu = request->split.by_cpu || request->by_core};
-    if (request->by_core)
-        physical_cores_add(&counting->cores, counting->online.root, &counting->target.cpus);
+    counting->counters =
+        (struct counters){.plan = &counting->plan,
+                          .target = &counting->target,
+                          .per_cpu = request->split.by_cpu || request->split.by_core};
+    if (request->split.by_core)
+        physical_cores_add(&counting->split.cores, counting->online.root, &counting->target.cpus);
     conditions_open(&counting->conditions, &counting->online);
     result_start(&counting->result, &counting->online);
     describe_target(counting);
@@ -95,7 +96,7 @@ void counting_close(struct counting *counting)
     conditions_close(&counting->conditions);
     exec_watch_close(&counting->missed.watch);
     cpu_time_free(&counting->cpu_time);
-    vec_free(&counting->cores);
+    vec_free(&counting->split.cores);
     topology_free_offline(&counting->topology);
     topology_free(&counting->online);
     target_close(&counting->target);
@@ -105,11 +106,8 @@ void counting_close(struct counting *counting)
 static void add_run(struct counting *counting, struct stat_result *result, double elapsed_s,
                     bool has_missed_work)
 {
-    struct result_split split = counting->request->split;
-
-    split.cores = counting->request->by_core ? &counting->cores : NULL;
     counting->plan.missed_work = has_missed_work ? missed_work_reason : NULL;
-    result_add_run(result, &counting->counters, &counting->values, split, elapsed_s);
+    result_add_run(result, &counting->counters, &counting->values, &counting->split, elapsed_s);
 }
 
 /* Writes the interval that ends with the last reading, taken at `end_ns`. */

@@ -13,7 +13,6 @@ struct counting_request {
     struct plan_request plan; /* without its `target` */
     struct target_request target;
     struct result_split split;
-    bool by_core;      /* --per-core. `split.cores` is ignored. */
     const char *board; /* --board, or NULL to detect it */
 
     char *const *command; /* or NULL */
@@ -43,7 +42,7 @@ struct counting {
     struct missed_work missed;
     struct cpu_time_tracker cpu_time; /* of the current execution */
     struct cpu_time all_cpu_time;
-    physical_core_vec cores;
+    struct result_split split;
     counter_value_vec values;
 
     uint64_t interval_start_ns;
