@@ -173,9 +173,9 @@ static void evaluate(const struct core *core, const struct plan_formula *formula
 }
 
 /*
- * A ratio comes from the turns in which all its events were counted together. But cycles and misses
- * follow the time more closely than they follow the instructions. So where one event of a main
- * metric is known exactly, the other is scaled by time.
+ * A ratio normally uses only the time in which all its events were counted together. But if one
+ * event of a main metric was counted throughout, scaling the other by time is more accurate: cycles
+ * and misses follow the time more closely than they follow the instructions.
  */
 static bool scales_events_apart(const struct value_table *table, const struct plan_metric *metric,
                                 int cluster)

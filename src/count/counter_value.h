@@ -23,8 +23,9 @@ struct counter_value {
     double eligible; /* its time_enabled, less the thread's time on CPUs where it cannot count */
     double wall;
 
-    uint64_t shed;  /* the members of its group that were switched off, by plan_member_bit */
-    bool continues; /* from the same counter as the previous value, with a different `shed` */
+    /* A counter gives one value for each shape that its group had: see counters/shedding.h. */
+    uint64_t shed;  /* the members that were switched off, by plan_member_bit */
+    bool continues; /* it is from the same counter as the previous value */
 };
 
 typedef VEC(struct counter_value) counter_value_vec;

@@ -25,11 +25,11 @@ struct cycle_loss {
 struct cycle_account {
     double busy; /* share of cycles that the instructions need at full width; NAN without an IPC */
     struct cycle_loss losses[CAUSE_COUNT];
-    double unassigned;      /* share that is not busy, a known loss or a back-end stall */
-    double unexplained;     /* the same, less ordinary code's usual stalls; may be negative */
+    double unassigned;      /* share left after `busy`, the known losses and back-end stalls */
+    double unexplained;     /* the same, less the stalls of ordinary code; may be negative */
     double last_cache_mpki; /* misses of the last cache level, or NAN */
     enum stall_cause worst; /* the costliest bottleneck, or CAUSE_COUNT */
-    bool has_cycles;        /* if false, cycles were estimated, as ordinary code plus misses */
+    bool has_cycles;        /* cycles were counted, and not estimated from the misses */
     bool is_inconclusive;   /* something that was not counted may cost more than all that was */
 };
 

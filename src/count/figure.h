@@ -29,9 +29,9 @@ struct figure {
     bool is_implied;        /* an event that nobody asked for, but a metric needs */
     bool is_from_wildcard;  /* one of several tracepoints that a pattern gave */
     bool was_restricted;    /* an event that could be opened only for user mode */
-    bool is_user_only;      /* counted in user mode only; not set by perch's own -e EVENT:u */
+    bool is_user_only;      /* the kernel was left out; false for :u in perch's own -e */
     bool ran_elsewhere;     /* an event that has no value, as nothing ran on its CPUs */
-    size_t runs_elsewhere;  /* `ran_elsewhere` runs before its first value; added as zeros */
+    size_t runs_elsewhere;  /* `ran_elsewhere` runs that are yet to be added, as zeros */
     const char *lead_event; /* the first event in a metric's formula, or NULL */
     struct rating rating;
     const struct metric *metric; /* gives the rating; NULL for events, and when read from a file */

@@ -21,7 +21,7 @@ struct plan_request {
     string_vec metrics; /* each the text of an -M */
     int detail;         /* how many times -d was given */
     bool no_default;    /* leave out the default events, even without -e or -M */
-    bool is_dry_run;    /* only choose: try nothing on the PMUs, and make no groups */
+    bool is_dry_run;    /* open nothing on the PMUs, and make no groups */
 
     const struct target *target; /* what will be counted; NULL stands for a thread on any CPU */
     bool is_beside_sampler;      /* perch samples too: spare it ARMv7's cycle counter */
@@ -60,12 +60,13 @@ struct plan {
     size_t own_events; /* events from this index on were added only as inputs of metrics */
     VEC(struct plan_metric) metrics;
     VEC(plan_group) groups;
-    VEC(plan_group) bundles; /* the events of each {group}, metric or lone event, by priority */
+    /* A bundle is the events of one {group}, metric or lone event. The most important is first. */
+    VEC(plan_group) bundles;
     struct free_counters counters[CLUSTER_LIMIT]; /* by cluster; all zero in a dry run */
     bool has_other_users; /* other users held counters, at the start or later */
     struct intern texts;
     enum plan_modes modes;
-    const char *missed_work; /* set by the caller: why task counts are void; or NULL */
+    const char *missed_work; /* the caller's reason to discard the counts of tasks, or NULL */
     unsigned changes;        /* enum perf_change: the fallbacks that any event needed to open */
 };
 

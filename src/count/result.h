@@ -68,7 +68,7 @@ struct stat_result {
     double celsius;         /* the hottest reading, or NAN */
 
     size_t runs;           /* figures are means over these */
-    struct figure elapsed; /* in seconds; the next two have a value only for a command without -D */
+    struct figure elapsed; /* seconds, like the next two, which only a command without -D has */
     struct figure user;
     struct figure system;
     double kernel_share; /* of CPU time, 0 to 1; set only if `system` has no value; 0 if unknown */
@@ -91,7 +91,7 @@ void stat_result_init(struct stat_result *result);
 
 void result_add_note(struct stat_result *result, const char *format, ...) PRINTF_LIKE(2);
 
-/* Adds a note without which a count would be misread, to both `notes` and `warnings`. */
+/* Adds the text to both `notes` and `warnings`. */
 void result_add_warning(struct stat_result *result, const char *format, ...) PRINTF_LIKE(2);
 
 /* The cluster that a PART_CLUSTER stands for. NULL for other parts, or if none has its name. */

@@ -10,8 +10,7 @@ struct result_split {
     bool by_cpu;
     bool by_thread;
     bool by_core;
-    physical_core_vec
-        cores; /* those seen so far, so that each keeps its name; the caller frees it */
+    physical_core_vec cores; /* those seen so far; the caller frees it */
 };
 
 /* Starts a result of no runs, with the board's model, kernel and clusters. */

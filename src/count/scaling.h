@@ -4,7 +4,7 @@
 #include "count/counter_value.h"
 #include "count/plan.h"
 
-/* Which values to add up. Start from ALL_VALUES: a zeroed one selects cluster 0 and thread 0. */
+/* Which values to add up. -1 or NULL in a field selects all. */
 struct value_filter {
     int cluster;
     const struct cpu_list *cpus; /* all in one cluster; values for "any CPU" then do not pass */
@@ -28,7 +28,7 @@ struct value_table {
 
 /* One event on one cluster. The times are sums of those in struct counter_value. */
 struct scaled_count {
-    double count;   /* scaled only up to `covered`: see scaled_count_total */
+    double count;   /* the estimate for `covered`; scaled_count_total is for `eligible` */
     double covered; /* the eligible time of the counters that ran at all */
     double raw;     /* not scaled */
     double eligible;

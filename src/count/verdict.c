@@ -461,7 +461,7 @@ void verdict_decide(struct stat_result *result, const struct verdict_context *co
     vec_free(&result->verdict.evidence);
     result->verdict = (struct verdict){0};
 
-    /* A short program waits for its own start. */
+    /* A very short run seems to wait only because it is starting up. */
     double elapsed_s =
         isnan(result->elapsed.value) ? busy_s / cpus_kept_busy(&judge) : result->elapsed.value;
 

@@ -37,7 +37,7 @@ struct event_encoding {
 
 struct event {
     const char *name;      /* as typed, or from name= */
-    const char *canonical; /* parsing sets it, from the first usable encoding or else the first */
+    const char *canonical; /* that of the first usable encoding, or else of the first */
     const char *modifiers; /* the letters, or "" */
     enum event_kind kind;
     unsigned group; /* events in the same {braces} share a number above 0 */
@@ -58,7 +58,7 @@ struct event_list {
     const struct topology *topology;
     VEC(struct event) events;
     unsigned group_count;
-    bool is_default;           /* the user named no event */
+    bool is_default;           /* set by the caller: the user named no event */
     struct probe_group probes; /* deleted with the list, so close their events first */
     struct arena arena;
 };

@@ -93,7 +93,7 @@ static int add_companions(struct event_list *list, size_t index, enum probe_comp
     return status;
 }
 
-/* Another tool may have defined one. It does no harm until it is switched on. */
+/* Another tool may have defined a uretprobe. It does no harm until it is switched on. */
 static int refuse_kernels_return_probe(const struct tracepoint *tracepoint, struct arena *arena,
                                        struct error *err)
 {
@@ -138,7 +138,7 @@ int trace_events_add_tail_returns(struct event_list *list, struct error *err)
         for (size_t added = first; added < list->events.count; added++)
             list->events.items[added].filter = list->events.items[i].filter;
 
-        /* A filter on the result must not hide the tail call, where there is none yet. */
+        /* There is no result yet at a tail call, so a filter on the result must let it through. */
         if (probes_share_events())
             list->events.items[i].filter =
                 arena_format(&list->arena, "(%s) || " PROBE_FIELD_EXIT " == %u",

@@ -7,8 +7,8 @@
 bool trace_event_claims(const char *text);
 
 /*
- * Whether `text` is a probe whose first `length` bytes end before its function, as "kprobe" does in
- * "kprobe:up". The next word is then the function, even if it looks like modifiers.
+ * Whether `text` is a probe and its function starts after `length` bytes. So in "kprobe:up", the
+ * word "up" is the function, although it looks like modifiers.
  */
 bool trace_event_is_unfinished(const char *text, size_t length);
 

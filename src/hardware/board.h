@@ -23,7 +23,7 @@ struct board {
     string_vec quirks;         /* sentences for the user */
     const char *no_pmu_remedy; /* or NULL */
 
-    /* Sizes in bytes, for the first two kinds of core in CPU order. 0 if unknown or absent. */
+    /* In bytes: [0] for the first CPU's kind of core, [1] for others. 0 if unknown or absent. */
     uint64_t caches[BOARD_CACHE_COUNT][2];
     uint64_t line_size;
 

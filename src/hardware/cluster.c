@@ -10,14 +10,14 @@
 
 #define EMULATED "this PMU does not implement it, as is usual in an emulator or a virtual machine"
 
-/* Kernels before 5.0 have no names past this event, and later ones gained the rest by steps. */
+/* Before Linux 5.0, sysfs lists no event past this one. Later kernels list only some. */
 #define LAST_OLD_NAME 0x30
 
 const char cluster_blocked_reason[] =
     "the PMU is blocked: its counters open but stay at zero. The boot loader, secure firmware or "
     "hypervisor must allow non-invasive debug";
 
-/* The list of a PMUv3 driver comes from the PMCEID registers, which know best. */
+/* A PMUv3 driver's list comes from the PMCEID registers, so it overrides the core's table. */
 static void apply_list(struct core *core, const string_vec *listed)
 {
     /* Every real core has this one. */
@@ -109,7 +109,8 @@ void cluster_detect_events(struct cluster *cluster, const char *root)
 
     /*
      * The ARMv7 driver's list is fixed, and so is that of some vendors' PMUv3 drivers, which then
-     * name events that no core has together. A PMU that spans two kinds of core lists one's.
+     * name events that no core has together. A PMU that spans two kinds of core lists the
+     * events of only one.
      */
     bool is_fixed = cluster->has_armv7_driver || (string_vec_has(&listed, "l3d_cache_wb") &&
                                                   string_vec_has(&listed, "l2i_tlb_refill"));

@@ -24,10 +24,10 @@ struct cluster {
     const char *label;    /* unique: the PMU's name, and the CPUs if that is not enough */
     const char *pmu_name; /* NULL if no PMU covers these CPUs */
     uint32_t pmu_type;
-    bool shares_pmu;      /* with another cluster */
-    struct cpu_list cpus; /* online ones, and offline ones too after topology_add_offline */
-    const char *cpus_text;
-    const char *identity; /* from the MIDR or CPUID: see arch/pmu.h */
+    bool shares_pmu;       /* with another cluster */
+    struct cpu_list cpus;  /* online ones, and offline ones too after topology_add_offline */
+    const char *cpus_text; /* leaves out the CPUs that topology_add_offline adds to the cluster */
+    const char *identity;  /* as in arch/pmu.h; if `is_offline`, the device tree's `compatible` */
 
     struct core core;    /* with the events that this PMU lacks marked absent */
     uint64_t code_limit; /* ARM: the kernel silently truncates a larger event number */
@@ -40,8 +40,8 @@ struct cluster {
 extern const char cluster_blocked_reason[];
 
 /*
- * Marks an ARM cluster's events absent or doubtful, and sets its limits and flags. First set `core`
- * and the three PMU fields. Reads sysfs under `root`; if that is "", may also run trial counts.
+ * Marks an ARM cluster's events absent or doubtful, and sets its limits and flags. First set
+ * `core`, `pmu_name`, `pmu_type` and `shares_pmu`. If `root` is "", it may run trial counts.
  */
 void cluster_detect_events(struct cluster *cluster, const char *root);
 

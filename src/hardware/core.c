@@ -27,7 +27,7 @@ struct layer {
     size_t own_events;        /* how many of the core's last events this file has added */
 };
 
-/* The same in any letter case. Every run looks up hundreds of names among hundreds of events. */
+/* Ignores letter case. Every run looks up hundreds of names among hundreds of events. */
 static uint32_t hash_name(const char *name)
 {
     uint32_t hash = 0;
@@ -276,7 +276,7 @@ static void load_layer(struct core *core, const struct embedded_file *file, bool
         ini_parse_string(embedded_text(file, &core->arena), read_line, &layer);
 }
 
-/* The last step of the IPC's ratings says that the core can do little more. */
+/* The best rating of IPC means that the core is near its limit, which depends on its width. */
 static void rate_ipc_by_width(const struct core *core)
 {
     struct metric *ipc = core_find_metric(core, "ipc");

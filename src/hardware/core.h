@@ -33,7 +33,7 @@ struct core {
     const char *id;           /* its file's name: "cortex-a53" */
     const char *name;         /* "Cortex-A53" */
     const char *lacking;      /* the `absent` reason for events that the core's file rules out */
-    bool is_known;            /* false if only its architecture says which events it may have */
+    bool is_known;            /* perch has a list of the events of this very core */
     bool is_arm;              /* codes are Arm's event numbers, and no event is `by_kernel` */
     double slots;             /* operations that it can issue in a cycle, or 0 */
     double width;             /* instructions that it can sustain in a cycle, or 0 */
@@ -63,5 +63,5 @@ const struct core_event *core_find_spelling(const struct core *core, const char 
 
 struct metric *core_find_metric(const struct core *core, const char *name);
 
-/* The caveat to print beside the metric: its `note_without` if that applies, or `note`, or NULL. */
+/* The metric's `note`, or NULL. `note_without` wins if the core has l2d_cache but not its EVENT. */
 const char *core_metric_note(const struct core *core, const struct metric *metric);

@@ -81,7 +81,7 @@ static const char *find_value(const struct embedded_file *file, const char *star
     return NULL;
 }
 
-/* Every run looks through all the files, so they are not parsed. */
+/* Every run searches all the files, so this reads one line of each instead of parsing it. */
 static const struct embedded_file *search_files(const char *start,
                                                 bool (*matches)(char *value, const char *wanted),
                                                 const char *wanted)

@@ -13,7 +13,7 @@ struct metric_value {
     double weight; /* the formula's last divisor, or 1: its weight in a mean over clusters */
 };
 
-/* Appends the formula's events that `events` lacks, resolving aliases. Names may be in `arena`. */
+/* Appends the formula's events, without repeats or aliases. A name is in the core or in `arena`. */
 void metric_formula_events(const struct core *core, const char *formula, struct arena *arena,
                            string_vec *events);
 

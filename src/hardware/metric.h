@@ -35,7 +35,7 @@ struct metric {
     string_vec formulas;           /* alternatives, the best first */
     VEC(struct rating_step) steps; /* by rising limit; empty if it is not rated */
 
-    const char *note_without; /* "EVENT: NOTE", for a core with l2d_cache but without EVENT */
+    const char *note_without; /* "EVENT: NOTE": see core_metric_note */
     string_vec confirmed_by;  /* it is rated good only if one of these metrics is too */
     const char *excused_by;   /* NULL, or a metric that, if good, excuses a bad rating here */
     uint32_t name_hash;

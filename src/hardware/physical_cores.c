@@ -29,7 +29,7 @@ static void add_core(physical_core_vec *cores, const char *root, int cpu)
     vec_push(cores, core);
 }
 
-/* The index of the first that has any of `cpus`, or else the count. */
+/* The index of the first core that has any of `cpus`, or else the number of cores. */
 static size_t find_core(const physical_core_vec *cores, const struct cpu_list *cpus)
 {
     for (size_t i = 0; i < cores->count; i++) {

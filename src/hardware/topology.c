@@ -34,7 +34,7 @@ static bool try_cpus(struct core_pmu *pmu, const struct cpu_list *cpus)
     return true;
 }
 
-/* Without a trial that tells them apart, pmu_of goes by their names. */
+/* Finds the CPUs of PMUs that list none. If trials cannot tell, each claims all: see pmu_of. */
 static void find_unlisted_cpus(core_pmu_vec *pmus, const struct cpu_list *cpus)
 {
     size_t found = 0;

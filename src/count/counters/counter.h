@@ -18,7 +18,7 @@ struct partial_count {
 
 /* How far a group has been cut down to fit beside other users of the PMU: see shedding.h. */
 struct shedding {
-    unsigned level;     /* 0 is whole; level / 2 members are shed; odd gives up the cycle counter */
+    unsigned level;     /* twice the members to shed, plus 1 to give up the cycle counter */
     uint64_t shed;      /* the members that are switched off, by plan_member_bit */
     size_t round;       /* selects the bundle that is kept first, so that bundles take turns */
     uint64_t regrow_at; /* the eligible time at which to try a larger group */
@@ -51,8 +51,9 @@ struct counter {
 
     /*
      * A thread's event is "enabled" wherever the thread runs, so time on another cluster would look
-     * like multiplexing. A cpu-clock event on each CPU where it can count gives the true eligible
-     * time. Counters of one cluster and place are adjacent in counters.items, from `first_clock`.
+     * like multiplexing. The true eligible time is the sum of `clock_count` cpu-clock events, one
+     * for each CPU where it can count. They are at `first_clock` in counters.items, and all the
+     * counters of that cluster and place follow them.
      */
     size_t first_clock;
     size_t clock_count;

@@ -6,6 +6,7 @@
 #include "kernel/hotplug.h"
 #include "kernel/target.h"
 
+/* In place of a group's index. --no-multiplex opens one group at a time instead, each in a pass. */
 #define ALL_GROUPS SIZE_MAX
 
 /*

@@ -112,9 +112,7 @@ static void reshape(const struct kernel_group *group)
     shedding->shed = shed;
 }
 
-/*
- * Each size that does not fit loses counts, so a large group sheds a third. False if none can go.
- */
+/* Each failed try loses counts, so a large group sheds a third at once. False if none can go. */
 static bool shrink(const struct kernel_group *group)
 {
     struct shedding *shedding = &group->leader->shedding;

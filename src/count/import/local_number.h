@@ -18,7 +18,7 @@ enum number_kind {
 enum number_fault {
     NUMBER_FINE,
     NUMBER_MALFORMED,
-    NUMBER_AMBIGUOUS /* such as 1.234 while `style` allows both roles; or a fractional count */
+    NUMBER_AMBIGUOUS /* 1.234 before `style` has settled what '.' means; or a fractional count */
 };
 
 /*

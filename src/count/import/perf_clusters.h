@@ -1,4 +1,4 @@
-/* The kinds of core behind perf's counts. On big.LITTLE, perf gives a row for each one's PMU. */
+/* The clusters that perf's counts are from. On big.LITTLE, perf gives a row for each PMU. */
 #pragma once
 
 #include "count/import/perf_paste.h"

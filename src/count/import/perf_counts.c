@@ -10,7 +10,7 @@
 #include "count/import/perf_clusters.h"
 #include "count/import/perf_event_name.h"
 
-/* Counts of the same work that differ by more than this are of different work. */
+/* Runs whose counts differ by more than this did different work. */
 #define SAME_WORK_TOLERANCE 0.1
 
 enum {
@@ -162,7 +162,7 @@ static double interval_span(const struct perf_run *run)
 
 typedef VEC(struct row_sum) sum_vec;
 
-/* Rows of one name add up, but a second for the same place and interval is an event of its own. */
+/* Adds up rows of one name. A name that repeats in one place and interval is another event. */
 static int sum_rows(struct collector *collector, const struct perf_run *run, sum_vec *sums,
                     struct error *err)
 {

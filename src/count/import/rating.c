@@ -44,7 +44,7 @@ static void list_operands(struct rater *rater, bool is_system_wide)
     }
 }
 
-/* One that has a value, if there is such; else one that says why not; else NULL. */
+/* Finds the event in that mode, preferring one with a value. NULL if it is not listed. */
 static const struct figure *find_operand(const struct rater *rater, const char *name,
                                          enum counted_mode mode)
 {
@@ -102,7 +102,7 @@ static bool try_formula(const struct rater *rater, const char *formula, const st
     return true;
 }
 
-/* False if the input has none of the sets of events that would give it. */
+/* Sets *figure. False if the input lists the events of none of the metric's formulas. */
 static bool derive(const struct rater *rater, const struct metric *metric, struct figure *figure)
 {
     AUTO_FREE string_vec names = {0};

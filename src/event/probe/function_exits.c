@@ -32,7 +32,7 @@ static bool body_holds(const struct body *body, uint64_t address)
     return vec_any(part, &body->parts, address >= part->start && address < part->end);
 }
 
-/* The instruction so many before this one, if nothing but falling through lies between them. */
+/* The instruction `distance` before `last`. NULL if it may branch, or is too far back. */
 static const struct probed_instruction *
 leading_up_to(const struct body *body, const struct placed_instruction *last, size_t distance)
 {
@@ -42,7 +42,7 @@ leading_up_to(const struct body *body, const struct placed_instruction *last, si
     return last->is.flow == FLOW_NEXT ? &last->is : NULL;
 }
 
-/* Some compilers leave epilogues out of the unwind tables, so the instructions have a say too. */
+/* Some compilers leave epilogues out of the unwind tables, so this looks for a pop too. */
 static bool is_within_frame(const struct body *body, const struct placed_instruction *jump)
 {
     const struct probed_instruction *before;
@@ -228,7 +228,7 @@ static void note_callee(struct callees *callees, const struct body *body,
     uint64_t start = instruction_target(jump);
     const char *stub = jump->is.flow == FLOW_JUMP ? function_stub_name(body->file, start) : NULL;
 
-    /* Another file may take the place of this one's function, so that is unknown too. */
+    /* The loader may bind a stub to another file's function, so its callee is never certain. */
     if (stub) {
         callees->has_unknown = true;
         if (!(start = function_exported_as(body->file, stub))) {
@@ -318,8 +318,8 @@ const char *function_exits_find(struct function_parts *parts, uint64_t start,
         follow_callee(parts, callees.starts.items[i], &callees, &exits->auxiliary);
 
     /*
-     * Where the callee is not in this file, the way back to the caller is. That also spares a busy
-     * function such as malloc a probe, unless other files call this one.
+     * If a tail callee is unknown, probe the places that the function returns to instead. Then an
+     * import such as malloc needs no probe, unless other files may call this function too.
      */
     if (!obstacle && callees.has_unknown && add_return_sites(parts, start, &exits->auxiliary) &&
         !function_exported_as(parts, body.parts.items->name ?: ""))

@@ -18,9 +18,9 @@ struct function_exit {
 typedef VEC(struct function_exit) exit_vec;
 
 struct function_exits {
-    exit_vec own;       /* a call passes exactly one, except if it is unwound or `misses_some` */
-    exit_vec auxiliary; /* only for timing calls: a hit here need not end a call */
-    bool misses_some;   /* a conditional tail call is only in `auxiliary`, so `own` misses it */
+    exit_vec own;       /* the function's returns and tail calls: each hit is one call's exit */
+    exit_vec auxiliary; /* places that may end a call, such as the returns of a tail callee */
+    bool misses_some;   /* `own` lacks a conditional tail call, whose probe fires even if untaken */
     string_vec imports; /* tail-called in other files: use function_callee_returns on each */
 };
 
@@ -30,6 +30,7 @@ uint64_t function_entry(struct function_parts *parts, uint64_t start);
 /* Fills `exits`. Returns NULL, or why the exits cannot be found safely. Free `exits` either way. */
 const char *function_exits_find(struct function_parts *parts, uint64_t start,
                                 struct function_exits *exits);
+
 /* Appends the returns of the function at `start`, and of those that it tail-calls in this file. */
 void function_callee_returns(struct function_parts *parts, uint64_t start, exit_vec *exits);
 

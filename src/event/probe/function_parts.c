@@ -66,7 +66,7 @@ static bool next_call(const struct function_parts *parts, const struct code *cod
     return false;
 }
 
-/* Whatever is called is a function of its own. */
+/* The lowest target of a call above `address`. Another function must start there. */
 static uint64_t next_called_address(const struct function_parts *parts, uint64_t address)
 {
     uint64_t base;
@@ -142,7 +142,7 @@ static size_t sweep(const struct function_parts *parts, const struct function_pa
         size_t literal = offset + (size_t)next.literal_distance;
         size_t target = offset + (size_t)next.distance;
 
-        /* Past every jump, what follows a return or has a second prologue is the next function. */
+        /* Beyond all jump targets, code after a return or a second prologue is another function. */
         if (!part->is_end_exact && offset > furthest_jump &&
             ((!is_data[offset] && next.saves_link && has_prologue) ||
              (!is_reached && !part->has_landing_pads && !has_switch)))

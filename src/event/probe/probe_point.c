@@ -105,7 +105,7 @@ static int refuse_function(const struct binary *binary, const char *function, st
         buffer_text(&path));
 }
 
-/* The address has its mode bits. */
+/* Sets *address, which includes the Thumb bit. */
 static int find_function(const struct binary *binary, const char *function, uint64_t *address,
                          struct error *err)
 {
@@ -142,7 +142,7 @@ static int find_function(const struct binary *binary, const char *function, uint
     return 0;
 }
 
-/* The kernel takes such probes, and then never fires them or breaks the program. */
+/* The kernel accepts probes in Thumb or foreign code, but they never fire or they break it. */
 static int check_code(const struct binary *binary, const char *function, uint64_t address,
                       struct error *err)
 {

@@ -5,15 +5,16 @@
 
 /*
  * Creates the probe that `text` gives, [NAME=]FUNCTION[+OFFSET][%return] [ARGUMENT...], in the file
- * `path`, or in the kernel if `path` is NULL. Pass `probe` zeroed, or with `is_return` set to force
- * a return probe. It comes back filled, with strings in `arena`. With a `group`, which this opens
- * and the caller closes, a name that is in use gets a number. With a NULL `group`, the probe
- * outlives perch, in the group "probe" or "probe_BINARY".
+ * `path`, or in the kernel if `path` is NULL. Fills `probe`, with strings in `arena`. Pass it
+ * zeroed, or with `is_return` set to force a return probe.
+ *
+ * A `group` makes the probe temporary, and a name that is in use then gets a number. This opens the
+ * group, and the caller closes it. With NULL, the probe stays, in "probe" or "probe_BINARY".
  */
 int probe_point_add(struct probe_group *group, const char *path, const char *text,
                     struct arena *arena, struct probe *probe, struct error *err);
 
-/* Appends each existing probe once, however many places it has, and none of its companions. */
+/* Appends each existing probe once, leaving out the further exits of a return probe. */
 int probe_point_list(struct arena *arena, probe_vec *probes, struct error *err);
 
 /* The probe's arguments as the user gave them, without those that perch added. */

@@ -134,6 +134,7 @@ int probed_function_place(struct probed_function *function, struct arena *arena,
     return status;
 }
 
+/* Probes the `own` exits after the first, or all the `auxiliary` ones. */
 static int add_list(const struct probed_function *function, enum probe_companion kind,
                     const struct probe *first, struct arena *arena, struct error *err)
 {

@@ -4,7 +4,7 @@
 #include "event/probe/function_exits.h"
 #include "kernel/tracing/probes.h"
 
-/* The caller opens and closes `parts`, zeroes `exits`, and sets the other fields. */
+/* The caller opens and closes `parts`, and sets the other fields except `exits`. */
 struct probed_function {
     struct function_parts parts;
     const char *name;            /* as the user gave it */

@@ -6,7 +6,7 @@
 #include "base/vec.h"
 #include "feature/diff/change.h"
 
-/* An unsigned % is a relative change, unless the figure is itself a percentage. */
+/* A % without a sign is a relative change, unless the figure is itself a percentage. */
 enum gate_quantity {
     GATE_RELATIVE_CHANGE, /* l2_mpki>+10%, l2_mpki>10% or l2_hit_rate<-10% */
     GATE_DIFFERENCE,      /* ipc<-0.1 */
@@ -27,7 +27,7 @@ struct gate {
     double amount; /* the condition's limit; 0.1 for 10% */
     struct suggestion suggestion;
 
-    /* The worst result among the matches. Case is ignored only if no name matches as typed. */
+    /* Of the changes with its name, the worst. Letter case is ignored if none matches exactly. */
     enum gate_outcome outcome;
     enum gate_quantity quantity;
     const struct change *change; /* NULL while none has matched */

@@ -47,7 +47,7 @@ struct entry_change {
 
 /* Zero it, set `options`, and load each side's `input`. */
 struct profile_diff {
-    struct profile_diff_options options; /* `measure` becomes shares if the events differ */
+    struct profile_diff_options options; /* differing events force DIFF_BY_SHARE */
     struct diff_side sides[SIDE_COUNT];
 
     VEC(struct entry_change) entries; /* the largest rise or fall first; incomparable ones last */

@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "feature/stat/stat_perf.h"
 
-/* Set the fields from `format` to `has_choice`, and zero the rest. */
+/* Set the first block of fields, and zero the second. */
 struct stat_output {
     enum output_format format;
     bool uses_perf_lines; /* -x or -j, in place of `format` */

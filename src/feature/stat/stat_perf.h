@@ -12,8 +12,8 @@ struct stat_perf_style {
 };
 
 /*
- * `result` must not be imported. `time_s` is the interval's end since counting began, or NAN for a
- * whole run. If it has CPUs, cores or threads, they replace the total. Clusters are not printed.
+ * `result` must be measured, not read from a file. Its CPUs, cores or threads, if any, replace its
+ * total, and clusters are left out. `time_s` is the interval's end, or NAN for a whole run.
  */
 void stat_perf_print(const struct stat_result *result, const struct stat_perf_style *style,
                      double time_s, FILE *out);

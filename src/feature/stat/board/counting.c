@@ -15,7 +15,7 @@
 /* A tick or two say little of where the time went. */
 #define FEWEST_CPU_NS (50 * NS_PER_MS)
 
-/* One execution of the command, or the one stretch of time without any. */
+/* One execution of the command; or the whole measurement, if there is no command. */
 struct pass {
     double elapsed_s;
     bool is_cut_short;   /* by Ctrl-C */

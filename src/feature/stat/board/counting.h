@@ -61,6 +61,6 @@ void counting_close(struct counting *counting);
  * Blocks until the last run ends, and fills `result`; the caller adds the verdict and the caches.
  * A command's failure shows only in `result.exit_status`. If it cannot be executed, this fails too,
  * and `exit_status` is what a shell would give. Ctrl-C or a failed --pre or --post ends the runs,
- * and is an error only if no run can be kept. With `no_multiplex`, only whole runs can.
+ * and is an error only if no run can be kept. With `no_multiplex`, a run needs all its executions.
  */
 int counting_run(struct counting *counting, struct error *err);
