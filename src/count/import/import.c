@@ -52,7 +52,9 @@ static const char *perf_arguments(struct stat_result *result)
     vec_each (word, &words) {
         if (word - words.items == 2 && text_ends_with(words.items[0], "sh") &&
             strcmp(word[-1], "-c") == 0) {
-            text_add_shell_word(&text, strstr(result->target, " -c") + strlen(" -c "));
+            const char *options = strstr(result->target, words.items[0]) + strlen(words.items[0]);
+
+            text_add_shell_word(&text, strstr(options, "-c") + strlen("-c "));
             break;
         }
         text_add_shell_word(&text, *word);

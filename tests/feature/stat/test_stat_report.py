@@ -223,8 +223,9 @@ def test_the_command_of_the_heading_stays_text(report):
     result = report(as_text(COUNTS, target="./app $(reboot) ;ls"))
     assert shlex.split(result["verdict"]["command"])[-3:] == ["./app", "$(reboot)", ";ls"]
     assert "'$(reboot)' ';ls'" in result["verdict"]["command"]
-    script = report(as_text(COUNTS, target="sh -c ./a; ./b"))["verdict"]["command"]
-    assert shlex.split(script)[-3:] == ["sh", "-c", "./a; ./b"]
+    for target in "sh -c ./a; ./b", "sh\t-c\t./a; ./b":
+        script = report(as_text(COUNTS, target=target))["verdict"]["command"]
+        assert shlex.split(script)[-3:] == ["sh", "-c", "./a; ./b"]
     assert report(as_text(COUNTS, target="system wide"))["verdict"]["command"].endswith(
         "-a -- sleep 10")
 
