@@ -110,6 +110,14 @@ static int parse_perf(struct stat_result *result, char *text, const char *core, 
     return 0;
 }
 
+/* A command is its own target, and its name may start like "CPUs 0-3" does. */
+static bool has_counted_cpus(const struct stat_result *result)
+{
+    return figure_find(&result->total.events, "busy-time") ||
+           (text_starts_with(result->target, "CPU") &&
+            strcmp(result->target, result->command) != 0);
+}
+
 static void rate_again(struct stat_result *result, const struct core *core)
 {
     if (core && !result->clusters.count)
@@ -121,8 +129,7 @@ static void rate_again(struct stat_result *result, const struct core *core)
     rating_apply(result,
                  &(struct verdict_context){
                      .arguments = stored_arguments(result),
-                     .is_system_wide = figure_find(&result->total.events, "busy-time") ||
-                                       text_starts_with(result->target, "CPU"),
+                     .is_system_wide = has_counted_cpus(result),
                      .has_pmu = has_pmu(result),
                      .is_default = figure_find(&result->total.events, "cpu-migrations") &&
                                    figure_find(&result->total.metrics, "bus_access_pki")},

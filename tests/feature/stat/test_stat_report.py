@@ -219,6 +219,14 @@ def test_idle_time_shows_without_an_elapsed_time(report):
     assert result["verdict"]["bound"] == "waiting"
 
 
+@pytest.mark.parametrize("target, command, summary", [
+    ("CPUs 0-3", "sleep 1", "the CPUs were idle"), ("CPUburn", "CPUburn", "off the CPU")])
+def test_a_command_is_not_taken_for_cpus(report, target, command, summary):
+    saved = report(as_text(COUNTS, elapsed_s=100, cpu_s=3))
+    result = report(json.dumps({**saved, "target": target, "command": command}))
+    assert summary in result["verdict"]["summary"]
+
+
 def test_the_command_of_the_heading_stays_text(report):
     result = report(as_text(COUNTS, target="./app $(reboot) ;ls"))
     assert shlex.split(result["verdict"]["command"])[-3:] == ["./app", "$(reboot)", ";ls"]
