@@ -266,7 +266,7 @@ static void reword(const struct judge *judge, const char *const *names, bool was
 
 static const char *layout_advice(const struct judge *judge)
 {
-    const struct result_cluster *cluster = judge->result->clusters.items;
+    const struct result_cluster *cluster = stat_result_busiest_cluster(judge->result);
     uint64_t size = cluster ? MAX(cluster->caches[BOARD_L2], cluster->caches[BOARD_L3]) : 0;
 
     return text_of(judge,

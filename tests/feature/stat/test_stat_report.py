@@ -174,6 +174,15 @@ def test_clusters_are_not_counted_twice(report):
     assert values(pinned) == {"cpu_cycles": 2488961}
 
 
+def test_advice_names_the_cache_of_the_cluster_that_did_the_work(report):
+    saved = report(as_text({"armv8_cortex_a53/cycles/": 1000,
+                            **{f"armv8_cortex_a72/{name}/": COUNTS[name] for name in COUNTS}},
+                           **TIMES).replace("a53/cycles/", "a53/cycles/ (0.01%)"), core=None)
+    for cluster, kib in zip(saved["board"]["clusters"], (512, 1024)):
+        cluster["l2_bytes"] = kib * 1024
+    assert "fit the 1024 KiB" in report(json.dumps(saved), core=None)["verdict"]["advice"]
+
+
 @pytest.mark.parametrize("places", [["CPU0", "CPU1"], ["S0-D0-C0     2", "S0-D0-C1     2"],
                                     ["app-12", "my worker-13"], ["1.001000000", "2.002000000"]])
 def test_cpus_threads_and_intervals_add_up(report, places):
