@@ -67,23 +67,22 @@ int contention_read_and_print(const struct invocation *call, const struct input_
     return input_finish(&input, status, err);
 }
 
-bool contention_asks_to_record(const struct invocation *call)
+/* -p and -t name what to record. With -i, or in perch-host, they filter the capture instead. */
+static int run(const struct invocation *call, struct error *err)
 {
     const struct contention_settings *settings = call->settings;
-
-    return call->operand_count || settings->duration_ns || settings->target.all_cpus;
-}
-
-int contention_run_on_file(const struct invocation *call, struct error *err)
-{
-    const struct contention_settings *settings = call->settings;
+    const struct target_request *target = &settings->target;
     struct input_options source = settings->input;
+    bool asks_to_record = call->operand_count || settings->duration_ns || target->all_cpus;
+    bool has_ids = target->processes.count || target->threads.count;
 
-    if (contention_asks_to_record(call))
+    if (!source.replay.path && (asks_to_record || (has_ids && contention_can_record)))
+        return contention_record(call, err);
+    if (asks_to_record)
         return error_usage(err, "-i reads a capture, and a command, -a or --duration records one: "
                                 "give one or the other");
-    source.filter.pids = settings->target.processes;
-    source.filter.tids = settings->target.threads;
+    source.filter.pids = target->processes;
+    source.filter.tids = target->threads;
     return contention_read_and_print(call, &source, err);
 }
 
@@ -107,5 +106,5 @@ const struct command command_lock_contention = {
     .options = options,
     .defaults = &(const struct contention_settings){.layout = {.row_limit = 20, .depth_limit = 8}},
     .settings_size = sizeof(struct contention_settings),
-    .run = contention_run,
+    .run = run,
 };

@@ -14,14 +14,11 @@ struct contention_settings {
     enum output_format format;
 };
 
-/* The command's `run`, defined once in board/ and once in host/. */
-int contention_run(const struct invocation *call, struct error *err);
+/* board/ and host/ each define these. On the board it records and reports; the host refuses. */
+extern const bool contention_can_record;
+int contention_record(const struct invocation *call, struct error *err);
 
-/* Whether the user gave a command to run, -a or --duration. -p and -t do not count. */
-bool contention_asks_to_record(const struct invocation *call);
-
-/* Reports on -i or the default capture, with -p and -t as filters. Fails if asked to record. */
-int contention_run_on_file(const struct invocation *call, struct error *err);
+extern const struct command command_lock_record;
 
 /* Reports on `source`, which takes the place of the settings' `input`. */
 int contention_read_and_print(const struct invocation *call, const struct input_options *source,

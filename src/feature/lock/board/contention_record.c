@@ -5,10 +5,12 @@
 #include "base/io/staged_file.h"
 #include "base/io/stall.h"
 #include "base/number.h"
-#include "feature/lock/board/lock_recording.h"
+#include "cli/board/recording.h"
 #include "feature/lock/contention_command.h"
 
 #define IN_MEMORY_LIMIT (32 * MIB)
+
+const bool contention_can_record = true;
 
 static int record_quietly(const char *path, const struct invocation *call, struct error *err)
 {
@@ -17,12 +19,14 @@ static int record_quietly(const char *path, const struct invocation *call, struc
                                         .output = {.path = path, .max_size = IN_MEMORY_LIMIT},
                                         .duration_ns = settings->duration_ns,
                                         .is_quiet = true};
+    struct invocation recording = *call;
     struct stat file;
 
     if (!call->operand_count && !settings->duration_ns)
         fputs("perch: recording waits for locks; Ctrl-C shows them\n", stderr);
+    recording.settings = &request;
 
-    int status = lock_recording_run(request, call, err);
+    int status = command_lock_record.run(&recording, err);
 
     if (stat(path, &file) == 0 && (uint64_t)file.st_size > IN_MEMORY_LIMIT - MIB)
         warning_print("the recording stopped at %s of memory: `perch lock record` has no limit",
@@ -31,7 +35,7 @@ static int record_quietly(const char *path, const struct invocation *call, struc
 }
 
 /* The capture stays in memory, since no file was asked for. */
-static int record_and_print(const struct invocation *call, struct error *err)
+int contention_record(const struct invocation *call, struct error *err)
 {
     enum {
         FIRST_STATUS_OF_NO_COMMAND = 126,
@@ -55,14 +59,4 @@ static int record_and_print(const struct invocation *call, struct error *err)
     if (status >= 0 && status != FIRST_STATUS_OF_NO_COMMAND && status != LAST_STATUS_OF_NO_COMMAND)
         status = contention_read_and_print(call, &source, err) ?: status;
     return status;
-}
-
-int contention_run(const struct invocation *call, struct error *err)
-{
-    const struct contention_settings *settings = call->settings;
-    bool has_ids = settings->target.processes.count || settings->target.threads.count;
-
-    if (!settings->input.replay.path && (has_ids || contention_asks_to_record(call)))
-        return record_and_print(call, err);
-    return contention_run_on_file(call, err);
 }
