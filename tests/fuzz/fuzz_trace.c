@@ -30,14 +30,12 @@ static void analyse(struct replay *replay, const struct filter *filter)
     struct schedule schedule = {.replay = replay, .take = sched_latency_take, .context = &latency};
     struct probed_calls calls = {.replay = replay, .filter = filter};
     struct trace_text printers = {.replay = replay};
-    struct contention contention = {.stacks = &replay->stacks};
-    struct lock_waits waits = {
-        .replay = replay, .filter = filter, .take = contention_take, .context = &contention};
+    struct contention contention = {.waits = {.replay = replay, .filter = filter}};
     struct error err;
 
     replay_attach(replay, (struct replay_consumer){print_tracepoint, NULL, &printers});
     probed_calls_attach(&calls);
-    lock_waits_attach(&waits, &err);
+    contention_attach(&contention, &err);
     schedule_attach(&schedule);
     replay_run(replay, &err);
     sched_latency_finish(&latency);
@@ -47,7 +45,6 @@ static void analyse(struct replay *replay, const struct filter *filter)
             abort();
     }
     contention_free(&contention);
-    lock_waits_free(&waits);
     sched_latency_free(&latency);
     schedule_free(&schedule);
     probed_calls_free(&calls);

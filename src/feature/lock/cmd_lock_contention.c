@@ -40,14 +40,10 @@ int contention_read_and_print(const struct invocation *call, const struct input_
 {
     const struct contention_settings *settings = call->settings;
     struct input input;
-    struct contention contention = {.stacks = &input.replay.stacks};
-    struct lock_waits waits = {.replay = &input.replay,
-                               .filter = &input.filter,
-                               .take = contention_take,
-                               .context = &contention};
+    struct contention contention = {.waits = {.replay = &input.replay, .filter = &input.filter}};
     unsigned needs = call->program->debug_reader ? INPUT_LINES : 0;
     int status = input_open(&input, call->program, source, needs, err)
-                     ?: lock_waits_attach(&waits, err) ?: replay_run(&input.replay, err)
+                     ?: contention_attach(&contention, err) ?: replay_run(&input.replay, err)
                      ?: input_open_output(&input, err);
 
     if (!status) {
@@ -57,13 +53,13 @@ int contention_read_and_print(const struct invocation *call, const struct input_
         if (lost)
             warning_print("%s events were lost, so the %s waits around them are left out. Record "
                           "with `perch lock record` and larger rings (-m), or with -r 1.",
-                          format_count(lost).text, format_count(waits.pairer.unsound_count).text);
+                          format_count(lost).text,
+                          format_count(contention.waits.pairer.unsound_count).text);
         contention_finish(&contention, settings->order);
         (settings->format == FORMAT_JSON ? contention_write_json : contention_print)(
-            &contention, &waits, &settings->layout, input.out);
+            &contention, &settings->layout, input.out);
     }
     contention_free(&contention);
-    lock_waits_free(&waits);
     return input_finish(&input, status, err);
 }
 

@@ -63,7 +63,7 @@ static void look_for_inversion(struct contended_lock *lock, struct lock_wait wai
 {
     /*
      * A priority is seen only at switches and wake-ups, so the releaser's has to be lower both
-     * before and after. But what it had before may have been lent.
+     * before and after. With inheritance only the later one counts: the earlier may be inherited.
      */
     int16_t before = wait.releaser_priority, after = wait.releaser->priority_after_release;
 
@@ -76,7 +76,7 @@ static void look_for_inversion(struct contended_lock *lock, struct lock_wait wai
         lock->worst_inversion = wait;
 }
 
-void contention_take(void *context, const struct lock_wait *wait)
+static void take_wait(void *context, const struct lock_wait *wait)
 {
     struct contention *contention = context;
     const uint64_t key[] = {wait->address, wait->stack,
@@ -97,6 +97,14 @@ void contention_take(void *context, const struct lock_wait *wait)
         add_release(contention, id, wait);
         look_for_inversion(lock, *wait);
     }
+}
+
+int contention_attach(struct contention *contention, struct error *err)
+{
+    contention->stacks = &contention->waits.replay->stacks;
+    contention->waits.take = take_wait;
+    contention->waits.context = contention;
+    return lock_waits_attach(&contention->waits, err);
 }
 
 static uint64_t rank(const struct contended_lock *lock, enum contention_order order)
@@ -135,6 +143,7 @@ void contention_free(struct contention *contention)
     vec_each (lock, &contention->locks)
         vec_free(&lock->releases);
     vec_free(&contention->locks);
+    lock_waits_free(&contention->waits);
     intern_free(&contention->keys);
     map_free(&contention->release_places);
     vec_free(&contention->frames);

@@ -3,11 +3,12 @@
 
 #include "feature/lock/lock_waits.h"
 
+/* The waits that one thread ended from one call stack. */
 struct lock_release {
     const struct locker *releaser;
     uint32_t stack; /* of the futex call that woke the waiter, or NO_STACK */
     uint64_t count;
-    uint64_t wait_time; /* total ns of the `count` waits that this thread and stack ended */
+    uint64_t wait_time; /* total ns */
 };
 
 /* The waits for one lock from one call stack. One lock may have several of these. */
@@ -33,9 +34,10 @@ enum contention_order {
     CONTENTION_BY_COUNT,
 };
 
-/* Set `stacks` and zero the rest. */
+/* Set `waits.replay` and `waits.filter`, and zero the rest. Do not move it once attached. */
 struct contention {
-    struct stack_table *stacks;
+    struct lock_waits waits;
+    struct stack_table *stacks; /* the replay's */
     VEC(struct contended_lock) locks;
 
     struct intern keys;
@@ -43,9 +45,9 @@ struct contention {
     frame_vec frames;
 };
 
-/* The `take` callback of struct lock_waits. `context` is a struct contention. */
-void contention_take(void *context, const struct lock_wait *wait);
+/* Call it before replay_run. Fails as lock_waits_attach does. */
+int contention_attach(struct contention *contention, struct error *err);
 
-/* After the last wait: sorts `locks` by `order`, largest first, with the idle waits last. */
+/* After replay_run: sorts `locks` by `order`, largest first, with the idle waits last. */
 void contention_finish(struct contention *contention, enum contention_order order);
 void contention_free(struct contention *contention);

@@ -67,9 +67,9 @@ static size_t first_frame_to_show(struct contention *contention, const struct lo
     return first;
 }
 
-static double rate_of(const struct contended_lock *lock, const struct lock_waits *waits)
+static double rate_of(const struct contention *contention, const struct contended_lock *lock)
 {
-    return share_of(lock->count, interval_length(waits->time)) * NS_PER_S;
+    return share_of(lock->count, interval_length(contention->waits.time)) * NS_PER_S;
 }
 
 /* Inversions without priority inheritance, which other threads can prolong without end. */
@@ -79,14 +79,14 @@ static uint64_t unbounded_inversions(const struct contended_lock *lock)
 }
 
 static void add_row(struct table *table, struct contention *contention,
-                    const struct contended_lock *lock, const struct lock_waits *waits)
+                    const struct contended_lock *lock)
 {
     const struct lock_wait *worst = &lock->worst;
 
     table_text(table, unbounded_inversions(lock) ? "!" : "");
     table_colour(table, COLOUR_BAD);
     table_text(table, format_count(lock->count).text);
-    table_cell(table, "%.1f", rate_of(lock, waits));
+    table_cell(table, "%.1f", rate_of(contention, lock));
     table_text(table, format_duration(lock->total).text);
     table_text(table, format_duration(interval_length(worst->time)).text);
     table_text(table, format_duration(lock->total / lock->count).text);
@@ -164,14 +164,14 @@ static void print_details(struct contention *contention, const struct contended_
     fprintf(out, "; %s\n", format_counted(lock->inversions, "such wait").text);
 }
 
-static void print_locks(struct contention *contention, size_t count, const struct lock_waits *waits,
+static void print_locks(struct contention *contention, size_t count,
                         const struct contention_layout *layout, FILE *out)
 {
     AUTO_FREE_WITH(table_free) struct table table = {0};
 
     table_columns(&table, "<|>Waits|>Per s|>Total|>Worst|>Average|<Type|<Lock|<Caller");
     for (size_t i = 0; i < count && i < layout->row_limit; i++)
-        add_row(&table, contention, &contention->locks.items[i], waits);
+        add_row(&table, contention, &contention->locks.items[i]);
     fputc('\n', out);
     table_print_heading(&table, out);
     for (size_t i = 0; i < table_row_count(&table); i++) {
@@ -182,9 +182,9 @@ static void print_locks(struct contention *contention, size_t count, const struc
         fprintf(out, "and %zu more: -E N shows N\n", count - (size_t)layout->row_limit);
 }
 
-static void print_advice(const struct contention *contention, const struct lock_waits *waits,
-                         bool shows_idle, FILE *out)
+static void print_advice(const struct contention *contention, bool shows_idle, FILE *out)
 {
+    const struct lock_waits *waits = &contention->waits;
     struct wait_sum idle = sum_waits(contention, true);
     const struct stack_quality *quality = &waits->replay->quality;
 
@@ -217,9 +217,10 @@ static void print_advice(const struct contention *contention, const struct lock_
                                    "perch record --off-cpu -a -- sleep 10");
 }
 
-void contention_print(struct contention *contention, const struct lock_waits *waits,
-                      const struct contention_layout *layout, FILE *out)
+void contention_print(struct contention *contention, const struct contention_layout *layout,
+                      FILE *out)
 {
+    const struct lock_waits *waits = &contention->waits;
     struct wait_sum real = sum_waits(contention, false);
     size_t count = layout->shows_idle ? contention->locks.count : real.locks;
     uint64_t lost = replay_totals(waits->replay)->lost;
@@ -229,8 +230,8 @@ void contention_print(struct contention *contention, const struct lock_waits *wa
             format_duration(interval_length(waits->time)).text,
             lost ? format_count(lost).text : "no");
     if (count)
-        print_locks(contention, count, waits, layout, out);
-    print_advice(contention, waits, layout->shows_idle, out);
+        print_locks(contention, count, layout, out);
+    print_advice(contention, layout->shows_idle, out);
 }
 
 static void write_releases(struct json *json, struct contention *contention,
@@ -251,7 +252,7 @@ static void write_releases(struct json *json, struct contention *contention,
 }
 
 static void write_lock(struct json *json, struct contention *contention,
-                       const struct contended_lock *lock, const struct lock_waits *waits)
+                       const struct contended_lock *lock)
 {
     const struct lock_wait *worst = &lock->worst;
 
@@ -263,7 +264,7 @@ static void write_lock(struct json *json, struct contention *contention,
     json_string(json, "address", format_short("%#" PRIx64, worst->address).text);
     json_string(json, "caller", caller_of(contention, worst->stack, worst->in_kernel));
     json_u64(json, "contended", lock->count);
-    json_double(json, "rate_per_s", rate_of(lock, waits));
+    json_double(json, "rate_per_s", rate_of(contention, lock));
     json_milliseconds(json, "total_wait_ms", lock->total);
     json_milliseconds(json, "avg_wait_ms", lock->total / lock->count);
     json_milliseconds(json, "max_wait_ms", interval_length(worst->time));
@@ -281,9 +282,10 @@ static void write_lock(struct json *json, struct contention *contention,
     json_end(json);
 }
 
-void contention_write_json(struct contention *contention, const struct lock_waits *waits,
-                           const struct contention_layout *layout, FILE *out)
+void contention_write_json(struct contention *contention, const struct contention_layout *layout,
+                           FILE *out)
 {
+    const struct lock_waits *waits = &contention->waits;
     struct wait_sum idle = sum_waits(contention, true);
     struct json json;
 
@@ -298,7 +300,7 @@ void contention_write_json(struct contention *contention, const struct lock_wait
     json_array(&json, "locks");
     vec_each (lock, &contention->locks) {
         if (layout->shows_idle || !lock->is_idle)
-            write_lock(&json, contention, lock, waits);
+            write_lock(&json, contention, lock);
     }
     json_end(&json);
     json_end(&json);

@@ -11,7 +11,7 @@ struct contention_layout {
     uint64_t depth_limit; /* the most frames to print; JSON has all */
 };
 
-void contention_print(struct contention *contention, const struct lock_waits *waits,
-                      const struct contention_layout *layout, FILE *out);
-void contention_write_json(struct contention *contention, const struct lock_waits *waits,
-                           const struct contention_layout *layout, FILE *out);
+void contention_print(struct contention *contention, const struct contention_layout *layout,
+                      FILE *out);
+void contention_write_json(struct contention *contention, const struct contention_layout *layout,
+                           FILE *out);

@@ -1,10 +1,19 @@
 #include "feature/lock/lock_waits.h"
 
+#include "feature/lock/futex_call.h"
 #include "record/waits/wait_sample.h"
 
 enum {
     /* A futex, a mutex in it, a spinlock in that, and interrupts on top. */
     NESTING_LIMIT = 6
+};
+
+enum lock_event {
+    LOCK_EVENT_OTHER,
+    LOCK_EVENT_CALL,
+    LOCK_EVENT_RETURN,
+    LOCK_EVENT_BEGIN,
+    LOCK_EVENT_END,
 };
 
 struct locker_state {
@@ -48,15 +57,12 @@ static const char *name_lock(struct lock_waits *waits, uint64_t address, bool in
     return **name ? *name : NULL;
 }
 
-static uint64_t locker_key(int32_t kernel_tid, int32_t cpu)
-{
-    return map_pair(kernel_tid ? 0 : (uint32_t)cpu, (uint32_t)kernel_tid);
-}
-
+/* Every CPU's idle task has tid 0, so those are told apart by CPU. */
 static struct locker_state *running_locker(struct lock_waits *waits, int32_t kernel_tid)
 {
     const struct thread *thread = waits->replay->thread;
-    uint64_t key = locker_key(kernel_tid, waits->replay->record.cpu);
+    uint64_t key =
+        map_pair(kernel_tid ? 0 : (uint32_t)waits->replay->record.cpu, (uint32_t)kernel_tid);
     struct locker_state *dumped = map_get(&waits->lockers, (uint32_t)thread->tid);
 
     /* A stack dump knows a thread only by the id that it has in perch's own container. */
@@ -118,7 +124,7 @@ static void add_call(struct lock_waits *waits, struct locker_state *caller,
                                       .detail = call.expected});
 }
 
-/* A wait that began before the recording counts from its start. */
+/* A wait that began before the recording counts from the start of the recording. */
 static void add_earlier_wait(struct lock_waits *waits, const struct wait_sample *sample)
 {
     const struct thread_wait *wait = &sample->wait;
@@ -142,7 +148,7 @@ static void add_earlier_wait(struct lock_waits *waits, const struct wait_sample 
                                   .detail = (uint32_t)wait->arguments[2]});
 }
 
-/* With EAGAIN the lock had changed before it could sleep. After an error, no one released it. */
+/* EAGAIN means that the caller never slept. After another error, no one released the lock. */
 static void add_return(struct lock_waits *waits, struct locker_state *caller,
                        const struct trace_format *format)
 {
@@ -160,7 +166,7 @@ static void add_return(struct lock_waits *waits, struct locker_state *caller,
     caller->call_stack = NO_STACK;
 }
 
-/* A mutex begins twice when it spins and then sleeps. */
+/* contention_begin comes twice if a mutex's waiter spins and then sleeps. */
 static void add_kernel_event(struct lock_waits *waits, struct locker_state *waiter,
                              const struct trace_format *format, bool is_end)
 {

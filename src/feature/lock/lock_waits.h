@@ -1,8 +1,8 @@
 /* Finds each lock wait in a replay, from futex calls and the kernel's contention tracepoints. */
 #pragma once
 
-#include "feature/lock/futex_call.h"
 #include "profile/filter.h"
+#include "profile/timing/futex_type.h"
 #include "profile/timing/pairer.h"
 #include "profile/timing/sched_event.h"
 #include "symbols/variables.h"
@@ -34,32 +34,24 @@ struct lock_wait {
     uint32_t detail;          /* the expected futex value, or contention_begin's flags */
 };
 
-enum lock_event {
-    LOCK_EVENT_OTHER,
-    LOCK_EVENT_CALL,
-    LOCK_EVENT_RETURN,
-    LOCK_EVENT_BEGIN,
-    LOCK_EVENT_END,
-};
-
 /* Set `replay`, `filter`, `take` and `context`, and zero the rest. */
 struct lock_waits {
     struct replay *replay;
     const struct filter *filter;
-    /* Gets waits as they end. Skips perch's own, those near lost events, and futex's EAGAIN. */
+    /* Gets waits as they end, except perch's own, those near lost events and those with EAGAIN. */
     void (*take)(void *context, const struct lock_wait *wait);
     void *context;
 
     struct interval time; /* the time that the capture covers; set when the replay ends */
-    struct pairer pairer; /* its key is the thread */
+    struct pairer pairer; /* its `unsound_count` counts the waits near lost events */
     bool has_futexes;     /* the capture has raw_syscalls:sys_enter and sys_exit */
     bool has_kernel_locks;
     bool has_deadlock; /* according to the stack dump at the start of the recording */
 
     /* The rest is private. */
     struct sched_decoder decoder;
-    VEC(enum lock_event) kinds; /* by event */
-    struct map lockers;         /* by the kernel's id of the thread */
+    VEC(uint8_t) kinds; /* by event */
+    struct map lockers; /* by the kernel's id of the thread */
     uint64_t last_time;
     int32_t recorder_pid; /* 0 if unknown */
 
