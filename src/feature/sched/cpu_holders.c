@@ -24,9 +24,9 @@ struct turn_link {
 
 struct window {
     const struct cpu_holder *turns;
+    size_t turn_count;
     size_t start, end; /* it holds these turns whole */
     struct turn_link *links;
-    struct map holder_by_thread;
     VEC(struct holding) holders; /* the first stands for no thread, and has no time */
 
     /* A tournament: node N has the longer holder of nodes 2N and 2N + 1. Holders are the leaves. */
@@ -56,19 +56,21 @@ static void add_time(struct window *window, size_t turn, uint64_t time)
 }
 
 /* The CPU's last turn has no end yet, and counts for nothing. */
-static uint64_t length_of(const struct window *window, size_t turn, size_t count)
+static uint64_t length_of(const struct window *window, size_t turn)
 {
-    return turn + 1 < count ? window->turns[turn + 1].time - window->turns[turn].time : 0;
+    const struct cpu_holder *turns = window->turns;
+
+    return turn + 1 < window->turn_count ? turns[turn + 1].start - turns[turn].start : 0;
 }
 
-static void move_window(struct window *window, size_t start, size_t end, size_t count)
+static void move_window(struct window *window, size_t start, size_t end)
 {
     while (window->end < end || window->start > start) {
         size_t turn = window->end < end ? window->end++ : --window->start;
         struct holding *holding = &window->holders.items[window->links[turn].holder];
 
         holding->latest_turn = holding->turn_count++ ? MAX(holding->latest_turn, turn) : turn;
-        add_time(window, turn, length_of(window, turn, count));
+        add_time(window, turn, length_of(window, turn));
     }
     while (window->end > end || window->start < start) {
         size_t turn = window->end > end ? --window->end : window->start++;
@@ -77,20 +79,23 @@ static void move_window(struct window *window, size_t start, size_t end, size_t 
         holding->turn_count--;
         if (holding->latest_turn == turn)
             holding->latest_turn = window->links[turn].previous;
-        add_time(window, turn, -length_of(window, turn, count));
+        add_time(window, turn, -length_of(window, turn));
     }
 }
 
 static void window_open(struct window *window, const turn_vec *turns)
 {
+    AUTO_FREE_WITH(map_free) struct map holder_by_thread = {0};
+
     *window = (struct window){.turns = turns->items,
+                              .turn_count = turns->count,
                               .links = memory_alloc(turns->count, sizeof(*window->links))};
     vec_extend(&window->holders, 1);
     for (size_t i = 0; i < turns->count; i++) {
         if (!turns->items[i].thread)
             continue;
 
-        struct map_entry *known = map_put(&window->holder_by_thread, turns->items[i].thread->index);
+        struct map_entry *known = map_put(&holder_by_thread, turns->items[i].thread->index);
         size_t holder = (size_t)(known->number = known->number ?: window->holders.count);
 
         vec_extend(&window->holders, holder + 1);
@@ -110,7 +115,6 @@ static void window_close(struct window *window)
     free(window->links);
     free(window->winners);
     vec_free(&window->holders);
-    map_free(&window->holder_by_thread);
 }
 
 /* Takes the leaders out one by one, and puts them back. The waiter is not among them. */
@@ -130,15 +134,14 @@ static void list_leaders(struct window *window, struct worst_wait *wait, size_t 
     set_time(window, leader, holding.time);
 }
 
-static void answer(struct window *window, const struct query *query, size_t count)
+static void answer(struct window *window, const struct query *query)
 {
     struct interval wait = query->wait->span.time;
-    uint64_t first_start = window->turns[query->first].time;
+    uint64_t first_start = window->turns[query->first].start;
     uint64_t before = MAX(wait.start, first_start) - first_start;
-    uint64_t after =
-        window->turns[query->last].time + length_of(window, query->last, count) - wait.end;
+    uint64_t after = window->turns[query->last].start + length_of(window, query->last) - wait.end;
 
-    move_window(window, query->first, query->last + 1, count);
+    move_window(window, query->first, query->last + 1);
     add_time(window, query->first, -before);
     add_time(window, query->last, -after);
     list_leaders(window, query->wait, 0);
@@ -148,7 +151,7 @@ static void answer(struct window *window, const struct query *query, size_t coun
 
 static size_t count_turns_before(const turn_vec *turns, uint64_t time)
 {
-    return lower_bound(i, turns->count, turns->items[i].time < time);
+    return lower_bound(i, turns->count, turns->items[i].start < time);
 }
 
 /* By the block of their start, and within it by their end, forwards and backwards in turn. */
@@ -160,7 +163,7 @@ static int compare_queries(const void *left_query, const void *right_query)
                ?: COMPARE(left->last, right->last) * (left->block % 2 ? -1 : 1);
 }
 
-void cpu_holders_find(const turn_vec *turns, const wait_vec *waits)
+void cpu_holders_find(const turn_vec *turns, const worst_wait_vec *waits)
 {
     AUTO_FREE VEC(struct query) queries = {0};
     struct window window;
@@ -182,6 +185,6 @@ void cpu_holders_find(const turn_vec *turns, const wait_vec *waits)
     vec_sort(&queries, compare_queries);
     window_open(&window, turns);
     vec_each (query, &queries)
-        answer(&window, query, turns->count);
+        answer(&window, query);
     window_close(&window);
 }

@@ -16,7 +16,7 @@ static turn_vec *turns_of(struct sched_latency *latency, int16_t cpu)
 /* Done late and in batches, so that a wait that a worse one has replaced costs nothing. */
 static void find_holders(struct sched_latency *latency, int16_t cpu)
 {
-    AUTO_FREE wait_vec waits = {0};
+    AUTO_FREE worst_wait_vec waits = {0};
 
     vec_each (thread, &latency->threads) {
         struct worst_wait *both[] = {&thread->worst_delay, &thread->worst_preemption};
@@ -55,11 +55,12 @@ static void note_turn(struct sched_latency *latency, const struct span *span)
         last->thread = NULL;
     if (span->kind == MARK_SWITCH || (span->kind == SPAN_RUNNING && !turns->count))
         add_turn(latency, span->cpu,
-                 (struct cpu_holder){span->thread, span->comm, span->priority, span->time.start});
+                 (struct cpu_holder){span->thread, span->comm, span->priority,
+                                     .start = span->time.start});
 
     /* Switch records do not say who came next, which may be a thread that they do not follow. */
     if (span->kind == SPAN_RUNNING && !span->other && !span->is_open)
-        add_turn(latency, span->cpu, (struct cpu_holder){.time = span->time.end});
+        add_turn(latency, span->cpu, (struct cpu_holder){.start = span->time.end});
 }
 
 static void add_wait(struct thread_latency *thread, const struct span *span)

@@ -18,7 +18,7 @@ struct thread_latency {
     uint64_t preemptions;
     uint64_t preempted_time;
     struct worst_wait worst_preemption;
-    uint64_t realtime_delays; /* delays and preemptions over the limit, at real-time priority */
+    uint64_t realtime_delays; /* waits at real-time priority over REALTIME_DELAY_LIMIT_NS */
 };
 
 /* Set `replay` and `filter`, and zero the rest. */

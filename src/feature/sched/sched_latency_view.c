@@ -179,7 +179,7 @@ static bool is_flagged(const struct worst_wait *worst)
            interval_length(worst->span.time) > REALTIME_DELAY_LIMIT_NS;
 }
 
-/* Each worst wait is told under one of these headings, or not at all. */
+/* The heading under which a worst wait is described, if any. */
 static enum story_group group_of(const struct thread_latency *thread,
                                  const struct worst_wait *worst, bool has_programs)
 {

@@ -10,7 +10,7 @@
 #define BOOST_EVENT "sched:sched_pi_setprio"
 
 enum {
-    /* Nanoseconds without a PMU. A frequency would give a burst after each sleep. */
+    /* Without a PMU, this is in ns. A frequency would give a burst of samples after each sleep. */
     CYCLES_PER_SAMPLE = 250000
 };
 
@@ -64,7 +64,7 @@ static const char *filter_for(struct event_list *events, const char *thread)
     return arena_format(&events->arena, "comm == \"%.*s\"", THREAD_NAME_LENGTH, thread);
 }
 
-/* Only the system calls are the thread's own: any other thread may hold its lock. */
+/* Only system calls are filtered by thread, since any other thread may hold this one's lock. */
 static int add_period_events(struct event_list *events, const char *thread, struct error *err)
 {
     static const char *const others[] = {"page-faults", "minor-faults", "major-faults", "cycles"};

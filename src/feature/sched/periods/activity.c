@@ -97,7 +97,7 @@ static uint64_t number(struct replay *replay, const char *name)
     return trace_field_number(field(replay, name), &replay->record);
 }
 
-static void describe_futex(struct activity *activity, uint32_t expected, struct wait *wait)
+static void describe_futex(struct activity *activity, uint32_t expected, struct wait_point *wait)
 {
     struct replay *replay = activity->replay;
     enum futex_action action = futex_action_of(wait->request);
@@ -130,10 +130,11 @@ static uint32_t describe_call(struct activity *activity)
     arch = arch ? thread_arch(replay->thread, arch) : NULL;
 
     const struct blocking_call *call = blocking_call_find(arch, (int)id);
-    struct wait wait = {.rank = RANK_ORDINARY,
-                        .call = call ? call->name
-                                     : intern_clean(&replay->stacks.strings,
-                                                    format_short("system call %" PRIu64, id).text)};
+    struct wait_point wait = {
+        .rank = RANK_ORDINARY,
+        .call = call ? call->name
+                     : intern_clean(&replay->stacks.strings,
+                                    format_short("system call %" PRIu64, id).text)};
     bool is_clock_sleep = strcmp(wait.call, "clock_nanosleep") == 0;
     enum blocking_kind kind = call ? call->kind : BLOCKS_OTHERWISE;
 
@@ -198,8 +199,8 @@ static void end_span(struct span *mark, enum activity_kind kind, uint64_t *start
     *start = 0;
 }
 
-void activity_describe(struct activity *activity, const struct sched_event *event,
-                       bool wants_places, struct span *mark)
+void activity_describe(struct activity *activity, const struct sched_event *event, bool wants_stack,
+                       struct span *mark)
 {
     struct replay *replay = activity->replay;
     uint64_t time = mark->time.end;
@@ -261,7 +262,7 @@ void activity_describe(struct activity *activity, const struct sched_event *even
             mark->kind = MARK_BOOST;
         mark->detail = event->new_priority < event->task.priority;
     }
-    if (wants_places && (mark->kind == SPAN_FAULT || mark->kind == MARK_SAMPLE))
+    if (wants_stack && (mark->kind == SPAN_FAULT || mark->kind == MARK_SAMPLE))
         mark->stack = replay_stack(replay);
 }
 

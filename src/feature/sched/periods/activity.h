@@ -12,7 +12,7 @@ enum {
 extern const char *const activity_tracepoints[ACTIVITY_TRACEPOINT_COUNT];
 
 enum activity_kind {
-    MARK_CALL = FIRST_CUSTOM_KIND, /* a system call begins; `detail` is the id of its struct wait */
+    MARK_CALL = FIRST_CUSTOM_KIND, /* a system call begins; `detail` is its id in `waits` */
     MARK_RETURN,
     MARK_TIMER, /* a timer's callback begins; `detail` is when it was due, or 0 if unknown */
     MARK_TIMER_END,
@@ -30,8 +30,8 @@ enum wait_rank {
     RANK_ABSOLUTE_SLEEP,
 };
 
-/* One way of waiting, such as a read of one descriptor. It is interned, so it has no padding. */
-struct wait {
+/* Where a thread waits, such as in a read of one descriptor. It is interned, so has no padding. */
+struct wait_point {
     const char *call; /* NULL if system calls were not recorded */
     const char *lock; /* a mutex's variable name or address; NULL for other waits */
     uint64_t object;  /* the descriptor, futex or clock; without a call, the waker's index + 1 */
@@ -42,7 +42,7 @@ struct wait {
 /* Set `replay` and zero the rest. */
 struct activity {
     struct replay *replay;
-    struct intern waits;                                      /* of struct wait */
+    struct intern waits;                                      /* of struct wait_point */
     bool has_timers, has_faults, has_interrupts, has_samples; /* among the capture's events */
 
     VEC(uint8_t) roles; /* by event */
@@ -51,9 +51,9 @@ struct activity {
     struct variables variables;
 };
 
-/* For a schedule's `describe`. With `wants_places`, sets a MARK_SAMPLE's or SPAN_FAULT's stack. */
-void activity_describe(struct activity *activity, const struct sched_event *event,
-                       bool wants_places, struct span *mark);
+/* For a schedule's `describe`. With `wants_stack`, a MARK_SAMPLE or SPAN_FAULT gets its stack. */
+void activity_describe(struct activity *activity, const struct sched_event *event, bool wants_stack,
+                       struct span *mark);
 
 /* Fills the `has_` flags. Call it after the replay, since activity_describe may never have run. */
 void activity_learn_events(struct activity *activity);

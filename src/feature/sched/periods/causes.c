@@ -284,7 +284,7 @@ static bool explain_sleep(struct explanation *explanation, uint32_t parent,
                           const struct span *sleep, struct interval time, unsigned depth)
 {
     uint32_t call = sleep->detail & BLOCKED_WAIT_MASK;
-    const struct wait *wait =
+    const struct wait_point *wait =
         call ? intern_get(&explanation->history->activity->waits, call - 1) : NULL;
     bool is_overdue = !depth && time.end <= explanation->cycle->woken;
     enum cause_kind part = is_overdue                        ? PART_TIMER

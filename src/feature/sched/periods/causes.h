@@ -27,7 +27,7 @@ struct cause {
     struct cause_key {
         const struct sched_thread *thread; /* NULL for an interrupt, or if unknown */
         const char *name;                  /* for a sleep, the function that called it; or NULL */
-        const struct wait *wait;           /* of a sleep; NULL if unknown */
+        const struct wait_point *wait;     /* of a sleep; NULL if unknown */
         uint32_t parent;                   /* the parent's `id`; UINT32_MAX for the root */
         int16_t priority;                  /* of a holder */
         uint8_t kind;
@@ -51,13 +51,13 @@ struct cycle_history {
     VEC(span_vec) cpus;    /* by CPU: the runs on it */
 };
 
-/*
- * Call `watch` once, for the loops' worst cycles and sleeps. In a second replay, pass each span to
- * cycle_finder_take and then to `take`, which keeps it if it touches a watched cycle. `wants` makes
- * that test on an interval.
- */
+/* Call it once, between two replays. It chooses the times of the loops' `worst` and `sleeps`. */
 void cycle_history_watch(struct cycle_history *history, const loop_vec *loops);
+
+/* Whether `time` touches a watched cycle. */
 bool cycle_history_wants(const struct cycle_history *history, struct interval time);
+
+/* Keeps the span if it is wanted. It must have been through cycle_finder_take. */
 void cycle_history_take(struct cycle_history *history, const struct span *span);
 
 /* Replaces `causes` with the cycle's tree, by parent and then longest first. The root is last. */

@@ -24,7 +24,7 @@ struct waiter {
     uint64_t left_cpu;
     const struct sched_thread *softirq_thread; /* the one that last woke it, or NULL */
 
-    uint32_t call; /* the id of its struct wait plus one, or 0 outside a call */
+    uint32_t call; /* the id of its struct wait_point plus one, or 0 outside a call */
     struct wait_times times;
     VEC(struct loop *) loops;
 
@@ -198,10 +198,10 @@ static void take_wake(struct cycle_finder *finder, struct waiter *waiter, const 
             waiter->times = times;
     } else if (waiter->is_chosen && !waiter->has_calls &&
                (waiter->is_asleep || (waiter->left_cpu && (wake->by_interrupt || is_by_program)))) {
-        struct wait wait = {.object = is_by_program ? wake->other->index + 1 : 0,
-                            .rank = waiter->is_lender ? RANK_LOCK
-                                    : is_deep         ? RANK_UNINTERRUPTIBLE
-                                                      : RANK_ORDINARY};
+        struct wait_point wait = {.object = is_by_program ? wake->other->index + 1 : 0,
+                                  .rank = waiter->is_lender ? RANK_LOCK
+                                          : is_deep         ? RANK_UNINTERRUPTIBLE
+                                                            : RANK_ORDINARY};
         struct loop *loop = loop_of(finder, wake->thread,
                                     intern_bytes(&finder->activity->waits, &wait, sizeof(wait)));
 
@@ -307,7 +307,7 @@ void cycle_finder_take(struct cycle_finder *finder, struct span *span)
 static bool is_candidate(const struct cycle_finder *finder, const struct waiter *waiter,
                          const struct loop *loop)
 {
-    const struct wait *wait = loop->wait;
+    const struct wait_point *wait = loop->wait;
 
     if (!wait->call == waiter->has_calls || loop->lengths.count + loop->left_out < 2)
         return false;

@@ -1,5 +1,5 @@
 /*
- * Finds the cycles (iterations) of a thread's loop. Any struct wait of the thread may be the one
+ * Finds the cycles (iterations) of a thread's loop. Any of the thread's wait points may be the one
  * between cycles, so each gets a struct loop, and the likeliest is chosen at the end. Times are ns.
  */
 #pragma once
@@ -12,7 +12,7 @@ struct cycle {
     struct interval time;
     uint64_t woken;    /* the time of the wake-up, or the start if there was none */
     uint64_t behind;   /* how long it was already overdue at its start */
-    int16_t waker_cpu; /* where the wake-up was given */
+    int16_t waker_cpu; /* the CPU of the waker */
     bool is_open;      /* the capture ended first */
 };
 
@@ -20,7 +20,7 @@ typedef VEC(struct cycle) cycle_vec;
 
 struct loop {
     const struct sched_thread *thread;
-    const struct wait *wait;
+    const struct wait_point *wait;
     const struct sched_thread *waker; /* only for a wait without a call; NULL for the kernel */
     uint64_t deadline;                /* 0 if none: then `late` and `late_behind` mean nothing */
     uint64_t usual_period;            /* the median, once chosen; 0 if periods are irregular */
@@ -31,10 +31,11 @@ struct loop {
     cycle_vec worst;             /* the longest first */
     cycle_vec sleeps; /* the longest sleeps without a timer; once chosen, those over the period */
     uint64_t late;    /* how many cycles were longer than the deadline */
-    uint64_t late_behind; /* how many other cycles were late if `behind` is added */
+    uint64_t late_behind; /* how many others were, once `behind` is added */
     uint64_t overruns;    /* how many cycles were due before their wait began */
     uint64_t left_out;    /* how many cycles, at least, were dropped for lost events */
 
+    /* The rest is private. */
     uint64_t slept, longest_sleep;
     struct cycle current;     /* zeroed between cycles */
     uint64_t delay, last_due; /* of `current` */
@@ -63,7 +64,7 @@ struct cycle_finder {
 typedef VEC(struct loop *) loop_vec;
 
 /* What cycle_finder_take leaves in a SPAN_BLOCKED's `detail`. */
-#define BLOCKED_WAIT_MASK 0xffffffffULL /* the id of the call's struct wait plus one, or 0 */
+#define BLOCKED_WAIT_MASK 0xffffffffULL /* the id of the call's wait point plus one, or 0 */
 #define BLOCKED_AS_LENDER (1ULL << 32)  /* the thread lent its priority to a lock's owner */
 
 /* Call it for each span. It rewrites a SPAN_BLOCKED's `detail` and waker for cycle_history_take. */
