@@ -19,7 +19,7 @@ bool syscall_result_is_watched(const struct syscall_kind *kind, bool has_path_pr
 }
 
 /* The kernel has each path in a struct filename, whose first member points to the text. */
-static bool add_path_probes(struct event_list *events, const struct arch_ops *kernel)
+bool syscall_events_add_path_probes(struct event_list *events)
 {
     static const char functions[][20] = {"do_filp_open", "filename_lookup", "filename_create",
                                          "filename_parentat", "__filename_parentat"};
@@ -28,7 +28,7 @@ static bool add_path_probes(struct event_list *events, const struct arch_ops *ke
     struct probe probe = {.group = events->probes.name,
                           .arguments =
                               arena_format(&events->arena, PATH_FIELD "=+0(+0(%%%s)):string",
-                                           kernel->argument_registers[1])};
+                                           arch_running_kernel()->argument_registers[1])};
 
     if (probe_group_open(&events->probes, &ignored) != 0)
         return false;
@@ -82,7 +82,7 @@ static const char *make_filter(struct event_list *events, size_t event,
                                const struct syscall_fields *fields)
 {
     AUTO_FREE struct buffer ranges = {0};
-    uint32_t lowest = 0, highest = 0;
+    uint32_t lowest = 0;
     int first = -1;
 
     for (uint32_t i = 0; i <= SYSCALL_NUMBER_COUNT; i++) {
@@ -92,8 +92,10 @@ static const char *make_filter(struct event_list *events, size_t event,
             first = (int)i;
         if (passes || first < 0)
             continue;
+
+        uint32_t highest = i - 1;
+
         lowest = ranges.size ? lowest : (uint32_t)first;
-        highest = i - 1;
         buffer_put_text(&ranges, ranges.size ? "||" : "");
         if (highest >= SYSCALL_FIRST_PRIVATE)
             buffer_print(&ranges, "id>=%d", MIN(first, SYSCALL_FIRST_PRIVATE));
@@ -103,7 +105,7 @@ static const char *make_filter(struct event_list *events, size_t event,
         first = -1;
     }
 
-    /* A sigreturn exits as -1. For the watcher, the bounds spare most calls the other tests. */
+    /* A sigreturn exits as -1. For the watcher, the lower bound rejects many calls at once. */
     if (event <= EVENT_EXIT)
         return arena_format(&events->arena, "%s||id<0", buffer_text(&ranges));
     return arena_format(&events->arena, "id>=%u&&(%s)%s", lowest, buffer_text(&ranges),
@@ -142,18 +144,8 @@ int syscall_events_add(struct event_list *events, const struct syscall_choice *c
     if (!fields->number || !fields->arguments || !fields->result)
         return error_set(err, ENOTSUP,
                          "this kernel's raw_syscalls lack the fields id, args or ret");
-    fields->has_path_probes = add_path_probes(events, fields->kernel);
+    fields->has_path_probes = syscall_events_add_path_probes(events);
     for (size_t i = choice->names.count ? 0 : EVENT_WATCHED_ENTER; i < EVENT_FIRST_PATH; i++)
         events->events.items[i].filter = make_filter(events, i, choice, fields);
     return 0;
-}
-
-int syscall_events_add_beside_feed(struct event_list *events, struct syscall_fields *fields,
-                                   struct error *err)
-{
-    int status = event_list_parse(events, IDLE_EVENT, err);
-
-    fields->kernel = arch_running_kernel();
-    fields->has_path_probes = !status && add_path_probes(events, fields->kernel);
-    return status;
 }

@@ -5,8 +5,8 @@
 #include "feature/trace/syscall_choice.h"
 
 /*
- * Indexes of a trace's events, in its event list and in its capture. With a syscall_feed, the first
- * two are IDLE_EVENT, for records such as mappings and switches, and the kprobes start at index 2.
+ * Indexes of a trace's events, in its event list and in its capture. A syscall_feed replaces the
+ * first four with two of IDLE_EVENT, which bring only records such as mappings and switches.
  */
 enum {
     EVENT_ENTER,
@@ -32,9 +32,8 @@ struct syscall_fields {
 int syscall_events_add(struct event_list *events, const struct syscall_choice *choice,
                        struct syscall_fields *fields, struct error *err);
 
-/* Adds the other events to a list that has only IDLE_EVENT. Sets `kernel` and `has_path_probes`. */
-int syscall_events_add_beside_feed(struct event_list *events, struct syscall_fields *fields,
-                                   struct error *err);
+/* Appends the kprobes that report paths. False if the kernel cannot have them. */
+bool syscall_events_add_path_probes(struct event_list *events);
 
 /* Whether `event`, an EVENT_*, must report the call at `index` (syscall_name_at) in any ABI. */
 bool syscall_event_needs(size_t event, uint32_t index, const struct syscall_choice *choice,

@@ -164,7 +164,7 @@ static int load_fork(const int *maps, int16_t child_offset)
 
 static bool keep(struct syscall_feed *feed, int descriptor)
 {
-    return descriptor >= 0 && vec_push(&feed->others, descriptor);
+    return descriptor >= 0 && vec_push(&feed->owned, descriptor);
 }
 
 static bool add(struct syscall_feed *feed, enum feed_descriptor which, int descriptor)
@@ -182,12 +182,14 @@ static bool follow_forks(struct syscall_feed *feed)
     int program =
         load_fork(feed->descriptors, (int16_t)syscall_event_offset(list.events.items, "child_pid"));
 
+    if (!keep(feed, program))
+        return false;
+
     /* The program runs on every CPU, whichever one the event has. */
-    return keep(feed, program) &&
-           add(feed, FEED_FORK,
-               perf_event_open_quietly(&list.events.items->encodings.items->attr,
-                                       (struct perf_place){-1, sched_getcpu(), false}, -1)) &&
-           ioctl(feed->descriptors[FEED_FORK], PERF_EVENT_IOC_SET_BPF, program) == 0;
+    int event = perf_event_open_quietly(&list.events.items->encodings.items->attr,
+                                        (struct perf_place){-1, sched_getcpu(), false}, -1);
+
+    return keep(feed, event) && ioctl(event, PERF_EVENT_IOC_SET_BPF, program) == 0;
 }
 
 static bool map_state(struct syscall_feed *feed)
@@ -234,17 +236,26 @@ bool syscall_feed_open(struct syscall_feed *feed, size_t ring_size)
     return is_open;
 }
 
-void syscall_feed_aim(struct syscall_feed *feed, const struct target *target,
-                      const struct syscall_choice *choice, struct syscall_fields *fields)
+int syscall_feed_add_events(struct event_list *events, struct syscall_fields *fields,
+                            struct error *err)
 {
-    struct feed_state *state = feed->state;
+    int status = event_list_parse(events, IDLE_EVENT, err);
 
-    *fields = (struct syscall_fields){fields->kernel,
+    *fields = (struct syscall_fields){.kernel = arch_running_kernel(),
                                       .enter_type = 1,
                                       .number = offsetof(struct frame, number),
                                       .arguments = offsetof(struct frame, arguments),
                                       .result = offsetof(struct frame, arguments),
-                                      .has_path_probes = fields->has_path_probes};
+                                      .has_path_probes =
+                                          !status && syscall_events_add_path_probes(events)};
+    return status;
+}
+
+void syscall_feed_aim(struct syscall_feed *feed, const struct target *target,
+                      const struct syscall_choice *choice, const struct syscall_fields *fields)
+{
+    struct feed_state *state = feed->state;
+
     for (uint32_t i = 0; i < CALL_SLOTS; i++) {
         if (i == CALL_SLOTS - 1 || !choice->names.count ||
             syscall_event_needs(EVENT_ENTER, i, choice, fields))
@@ -296,7 +307,7 @@ void syscall_feed_close(struct syscall_feed *feed)
     if (feed->state)
         munmap(feed->state, sizeof(*feed->state));
     feed->state = NULL;
-    vec_each (descriptor, &feed->others)
+    vec_each (descriptor, &feed->owned)
         close(*descriptor);
-    vec_free(&feed->others);
+    vec_free(&feed->owned);
 }

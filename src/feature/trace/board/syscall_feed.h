@@ -30,7 +30,6 @@ enum feed_descriptor {
     FEED_OUTPUTS,
     FEED_ENTER,
     FEED_EXIT,
-    FEED_FORK,
     FEED_DESCRIPTOR_COUNT
 };
 
@@ -39,19 +38,19 @@ struct syscall_feed {
     struct bpf_ring ring;
     struct feed_state *state; /* NULL unless it is open */
     int descriptors[FEED_DESCRIPTOR_COUNT];
-    VEC(int) others; /* every descriptor to close, including those above */
+    VEC(int) owned; /* every descriptor to close, including those above */
 };
 
 /* `ring_size` is a power of two, in bytes. False, with the feed closed, if eBPF is unavailable. */
 bool syscall_feed_open(struct syscall_feed *feed, size_t ring_size);
 
-/*
- * Selects the calls, and the target's processes with their children. A target without threads
- * selects every process but perch. `fields` must have `kernel` and `has_path_probes`. Sets its
- * other members to the layout of the samples that the watcher gets.
- */
+/* Adds the other events to a list that has only IDLE_EVENT. Fills `fields`, for the watcher. */
+int syscall_feed_add_events(struct event_list *events, struct syscall_fields *fields,
+                            struct error *err);
+
+/* Selects the calls, and the target's processes and children; without threads, all but perch. */
 void syscall_feed_aim(struct syscall_feed *feed, const struct target *target,
-                      const struct syscall_choice *choice, struct syscall_fields *fields);
+                      const struct syscall_choice *choice, const struct syscall_fields *fields);
 
 /*
  * Attaches the programs; call syscall_feed_aim first. The `watchers` get samples of `attr`, a

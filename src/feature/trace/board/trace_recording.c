@@ -36,7 +36,7 @@ static int add_events(void *context, struct event_list *events, const struct tar
     tracing->writer.target = target;
 
     int status = tracing->writer.feed
-                     ? syscall_events_add_beside_feed(events, &tracing->fields, err)
+                     ? syscall_feed_add_events(events, &tracing->fields, err)
                      : syscall_events_add(events, tracing->writer.choice, &tracing->fields, err);
 
     if (tracing->writer.feed)
