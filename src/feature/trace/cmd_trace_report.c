@@ -39,7 +39,7 @@ static int take_record(void *context, struct error *err)
         replay->record.type == PERF_RECORD_SAMPLE && replay->record.sample.callchain_length;
 
     (void)err;
-    if (!reading->calls->is_whole)
+    if (!reading->calls->is_complete)
         syscall_reader_take(&reading->calls->reader, &replay->record,
                             has_stack ? replay_stack(replay) : NO_STACK);
     return reading->input.out && ferror(reading->input.out) ? REPLAY_STOP : 0;
@@ -76,7 +76,7 @@ int trace_report_run(const struct program *program, struct trace_report_settings
     struct syscall_listing listing = {reader, &replay->stacks, settings->depth_limit,
                                       settings->shows_timestamps, .out = input->out};
 
-    if (!calls->is_whole)
+    if (!calls->is_complete)
         *reader = (struct syscall_reader){
             .machine = &replay->machine,
             .choice = &settings->choice,

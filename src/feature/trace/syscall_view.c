@@ -14,20 +14,20 @@ enum {
     FINDINGS_SHOWN = 5,
 };
 
-static void print_stacks(const struct syscall_view *view, const struct summary_row *row,
-                         size_t limit, FILE *out)
+static void print_stacks(const struct syscall_view *view, const struct summary_row *row, FILE *out)
 {
     size_t count = 0;
 
     vec_each (part, &row->parts) {
-        if (part->is_error || count++ >= limit)
+        if (part->is_error || count++ >= STACKS_SHOWN)
             continue;
         fprintf(out, "    %9s %9s  ", format_count(part->calls).text,
                 format_duration(part->total_ns).text);
         syscall_stack_print(&view->replay->stacks, part->id, view->depth_limit, out);
     }
-    if (count > limit)
-        fprintf(out, "%25sand %zu more stack%s\n", "", count - limit, plural(count - limit));
+    if (count > STACKS_SHOWN)
+        fprintf(out, "%25sand %zu more stack%s\n", "", count - STACKS_SHOWN,
+                plural(count - STACKS_SHOWN));
 }
 
 static void add_row(struct table *table, const struct summary_row *row, bool is_file)
@@ -70,7 +70,7 @@ static void print_rows(const struct syscall_view *view, const row_vec *rows, boo
     table_print_heading(&table, out);
     for (size_t i = 0; i < count; i++) {
         table_print_row(&table, i, out);
-        print_stacks(view, &rows->items[i], STACKS_SHOWN, out);
+        print_stacks(view, &rows->items[i], out);
     }
     if (rows->count > count)
         fprintf(out, "and %zu more: -E N shows N\n", rows->count - count);

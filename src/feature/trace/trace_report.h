@@ -23,11 +23,11 @@ extern const struct option_spec trace_layout_options[];
 struct summed_calls {
     struct syscall_reader reader;
     struct syscall_summary summary;
-    bool is_whole; /* `trace` summed every call while it listed them, so they are not read again */
+    bool is_complete; /* `trace` summed all calls as it listed them: do not read them again */
 };
 
 void summed_calls_free(struct summed_calls *calls);
 
-/* Prints the capture's report. `calls` must be zeroed or have `is_whole`, and is always freed. */
+/* Prints the report, from `calls` if it `is_complete`; otherwise it must be zeroed. Frees it. */
 int trace_report_run(const struct program *program, struct trace_report_settings *settings,
                      struct summed_calls *calls, struct error *err);

@@ -18,8 +18,7 @@ static const struct option_spec target_options[] = {
 
 static int run_record(const struct invocation *call, struct error *err)
 {
-    return trace_recording_run(call->settings, call, &(struct summed_calls){0}, &(bool){false},
-                               err);
+    return trace_recording_run(call, &(struct summed_calls){0}, err);
 }
 
 const struct command command_trace_record = {
@@ -95,7 +94,6 @@ static int run(const struct invocation *call, struct error *err)
     struct trace_request *request = call->settings;
     const char *path = request->recording.output.path;
     AUTO_FREE_WITH(summed_calls_free) struct summed_calls calls = {0};
-    bool is_written;
 
     if (path && strcmp(path, "-") == 0)
         return error_usage(
@@ -108,10 +106,10 @@ static int run(const struct invocation *call, struct error *err)
 
     request->recording.is_quiet = true;
 
-    int status = trace_recording_run(request, call, &calls, &is_written, err);
+    int status = trace_recording_run(call, &calls, err);
 
     /* `perch-host remote` has taken the capture, and says how to read it. */
-    if (!is_written || (path && recording_path_is_stream(path)))
+    if (!request->is_written || (path && recording_path_is_stream(path)))
         return status;
     stall_set_deadline(0); /* --duration was for the recording, and a pager may wait */
     if (request->report.lists)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "feature/trace/board/sighting.h"
@@ -13,13 +14,27 @@ enum {
     WANTED_LIMIT = 65536 /* past it, most are of processes that have ended */
 };
 
-void link_poll_want_process(struct link_poll *poll, int32_t pid, int32_t tid)
+static void want_process(struct link_poll *poll, int32_t pid, int32_t tid)
 {
     AUTO_CLOSEDIR DIR *descriptors = opendir(format_short("/proc/%d/fd", tid).text);
 
     link_poll_want(poll, pid, tid, AT_FDCWD);
     for (int fd; (fd = procfs_next_numbered(descriptors, "")) >= 0;)
         link_poll_want(poll, pid, tid, fd);
+}
+
+void link_poll_want_all(struct link_poll *poll, const struct target *target)
+{
+    AUTO_CLOSEDIR DIR *processes = target->threads.count ? NULL : procfs_processes();
+
+    for (int pid; (pid = procfs_next_numbered(processes, "")) > 0;) {
+        if (pid != getpid())
+            want_process(poll, pid, pid);
+    }
+    vec_each (thread, &target->threads) {
+        if (target_starts_process(target, thread))
+            want_process(poll, thread->pid, thread->tid);
+    }
 }
 
 static uint64_t inode_of(const struct sighting *socket)
@@ -51,7 +66,7 @@ static void name_sockets(struct link_poll *poll, const struct buffer *sockets, s
     }
 }
 
-void link_poll_run(struct link_poll *poll, bool is_held)
+void link_poll_run(struct link_poll *poll, bool awaits_exec)
 {
     AUTO_FREE struct buffer sockets = {0};
     AUTO_FREE_WITH(map_free) struct map names = {0};
@@ -62,9 +77,9 @@ void link_poll_run(struct link_poll *poll, bool is_held)
         link.tid = (int32_t)entry->number;
         entry->number = 0;
         if (!link.tid || !sighting_of_link(&link, (int32_t)entry->key, true) ||
-            (is_held && !link.survives_exec))
+            (awaits_exec && !link.survives_exec))
             continue;
-        if (is_held)
+        if (awaits_exec)
             link.start = link.end = 0;
         if (text_starts_with(link.text, SOCKET_LINK)) {
             map_put(&names, inode_of(&link));

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "capture/order.h"
+#include "kernel/target.h"
 
 /* Set `sightings`, where a struct sighting is queued for each link, and zero the rest. */
 struct link_poll {
@@ -12,7 +13,7 @@ struct link_poll {
     bool is_stale; /* set it if any descriptor may have changed: the next run empties `wanted` */
 };
 
-/* Does nothing if the descriptor is in `wanted`. A `tid` of 0 marks it as already read. */
+/* Has the next run read the link, unless it is in `wanted`. A `tid` of 0 prevents its reading. */
 static inline void link_poll_want(struct link_poll *poll, int32_t pid, int32_t tid, int32_t fd)
 {
     size_t known = poll->wanted.count;
@@ -27,8 +28,8 @@ static inline void link_poll_forget(struct link_poll *poll, int32_t pid, int32_t
     map_remove(&poll->wanted, map_pair((uint32_t)pid, (uint32_t)fd));
 }
 
-/* Wants all the descriptors of a process, and its current folder. */
-void link_poll_want_process(struct link_poll *poll, int32_t pid, int32_t tid);
+/* Wants the descriptors and current folder of the target's processes; without threads, of all. */
+void link_poll_want_all(struct link_poll *poll, const struct target *target);
 
-/* Reads the wanted links. With `is_held`, for a command yet to exec, skips close-on-exec ones. */
-void link_poll_run(struct link_poll *poll, bool is_held);
+/* Reads the wanted links. `awaits_exec` skips close-on-exec ones, and gives the rest time 0. */
+void link_poll_run(struct link_poll *poll, bool awaits_exec);

@@ -6,7 +6,6 @@
 #include "arch/system_calls.h"
 #include "feature/trace/board/sighting.h"
 #include "feature/trace/syscall_log.h"
-#include "kernel/proc/procfs.h"
 #include "record/queue.h"
 
 /* An argument that is read later than this may be of a call whose exit was lost. */
@@ -479,22 +478,6 @@ static int take(struct sink *sink, const struct delivery *delivery, struct error
     return conclude(writer, err);
 }
 
-static void want_all_descriptors(struct syscall_writer *writer)
-{
-    AUTO_CLOSEDIR DIR *processes = writer->target->threads.count ? NULL : procfs_processes();
-    int last_pid = 0;
-
-    for (int pid; (pid = procfs_next_numbered(processes, "")) > 0;) {
-        if (pid != writer->own_pid)
-            link_poll_want_process(&writer->poll, pid, pid);
-    }
-    vec_each (thread, &writer->target->threads) {
-        if (thread->pid != last_pid)
-            link_poll_want_process(&writer->poll, thread->pid, thread->tid);
-        last_pid = thread->pid;
-    }
-}
-
 /* A rise in these totals means an unknown number of missed calls, so the LOST record counts 0. */
 static void mark_gaps(struct syscall_writer *writer)
 {
@@ -516,7 +499,7 @@ static int tick(struct sink *sink, struct error *err)
     /* Without use_clockid, the times of sightings cannot be compared with those of calls. */
     if (writer->source->capture.events.items[0]->attr.use_clockid) {
         if (!writer->has_begun)
-            want_all_descriptors(writer);
+            link_poll_want_all(&writer->poll, writer->target);
         catch_up(writer, writer->source->complete_ns);
         link_poll_run(&writer->poll, false);
     }
@@ -558,7 +541,7 @@ void syscall_writer_open(struct syscall_writer *writer, struct source *source, s
     if (writer->target->kind != TARGET_COMMAND)
         return;
     writer->has_begun = writer->awaits_exec = writer->poll.is_stale = true;
-    want_all_descriptors(writer);
+    link_poll_want_all(&writer->poll, writer->target);
     link_poll_run(&writer->poll, true);
 }
 

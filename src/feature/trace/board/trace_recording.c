@@ -23,7 +23,6 @@ struct tracing {
     struct summed_calls *calls;
     struct syscall_listing listing;
     size_t planned_count;
-    bool is_finished;
 };
 
 static int add_events(void *context, struct event_list *events, const struct target *target,
@@ -162,7 +161,7 @@ static int finish_sink(void *context, struct error *err)
     syscall_listing_flush(&tracing->listing);
     if (tracing->listing.out)
         fflush(tracing->listing.out);
-    tracing->is_finished = true;
+    tracing->request->is_written = true;
     return status;
 }
 
@@ -207,9 +206,10 @@ static bool open_feed(struct syscall_feed *feed, const struct sampling_request *
     return syscall_feed_open(feed, size);
 }
 
-int trace_recording_run(struct trace_request *request, const struct invocation *call,
-                        struct summed_calls *calls, bool *is_written, struct error *err)
+int trace_recording_run(const struct invocation *call, struct summed_calls *calls,
+                        struct error *err)
 {
+    struct trace_request *request = call->settings;
     AUTO_FREE_WITH(arena_free) struct arena arena = {0};
     AUTO_FREE struct tracing *tracing = memory_alloc(1, sizeof(*tracing));
     struct own_records log = {.describe = syscall_writer_describe,
@@ -245,15 +245,15 @@ int trace_recording_run(struct trace_request *request, const struct invocation *
     status = status
                  ?: widen_target(tracing, &request->recording.target, &arena, err)
                  ?: recording_run(&request->recording, &style, call, err);
-    *is_written = tracing->is_finished && status >= 0;
+    request->is_written &= status >= 0;
     if (tracing->listing.out)
         fclose(tracing->listing.out);
     buffer_free(&tracing->listing.unwritten);
 
     /* The report numbers stacks anew, and a capture that is cut ends sooner than the list. */
-    calls->is_whole = *is_written && tracing->listing.out && !tracing->writer.status &&
-                      !stack_table_count(&tracing->stacks);
-    if (!calls->is_whole)
+    calls->is_complete = request->is_written && tracing->listing.out && !tracing->writer.status &&
+                         !stack_table_count(&tracing->stacks);
+    if (!calls->is_complete)
         summed_calls_free(calls);
     stack_table_free(&tracing->stacks);
     syscall_writer_close(&tracing->writer);

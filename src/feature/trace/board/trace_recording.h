@@ -7,11 +7,12 @@
 struct trace_request {
     struct recording_request recording;
     struct trace_report_settings report; /* with `lists`, the calls go to standard error */
+    bool is_written; /* trace_recording_run sets it if the capture was completed */
 };
 
 /*
- * Returns as recording_run does. Sets *is_written if the capture was completed. `calls` must be
- * zeroed. It stays so, or gets `is_whole`: then pass it to trace_report_run or summed_calls_free.
+ * `call` has a struct trace_request. Returns as recording_run does. `calls` must be zeroed. If the
+ * live list can serve the report, it is left with `is_complete` set, and the caller must free it.
  */
-int trace_recording_run(struct trace_request *request, const struct invocation *call,
-                        struct summed_calls *calls, bool *is_written, struct error *err);
+int trace_recording_run(const struct invocation *call, struct summed_calls *calls,
+                        struct error *err);
