@@ -164,7 +164,7 @@ static void name_socket(struct file_list *files, struct descriptor_table *table,
                       call->kind->role == ROLE_CONNECT ? "to " : "", call->text ?: "");
 
     if (call->text && !peer)
-        file_list_name(files, call->file, name, call->time.end);
+        file_list_set_name(files, call->file, name, call->time.end);
     if (peer || (call->text && strcmp(file_list_name_of(files, call->file), name) != 0))
         descriptor->file = call->file = file_list_add(files, call->text ? name : NULL, false);
 }
@@ -258,7 +258,7 @@ void descriptor_calls_exit(struct file_list *files, struct descriptor_table **ta
 {
     char role = call->kind->role;
 
-    /* That is how C libraries do fstat. */
+    /* C libraries do fstat with a descriptor and an empty path. */
     if (call->text && !*call->text)
         call->file = call->source_file;
     if (call->result == -EBADF)
@@ -307,6 +307,6 @@ void descriptor_calls_see_link(struct file_list *files, struct descriptor_table 
     if ((fd < 0 && fd != AT_FDCWD) || !is_steady(table, descriptor, fd) ||
         MAX(descriptor->changed_ns, table->forgotten_ns) > time.start)
         return;
-    file_list_name(files, file_of(files, table, fd), link, time.end);
+    file_list_set_name(files, file_of(files, table, fd), link, time.end);
     descriptor->survives_exec |= survives_exec;
 }

@@ -12,10 +12,10 @@ void descriptor_calls_enter(struct file_list *files, struct descriptor_table *ta
 void descriptor_calls_exit(struct file_list *files, struct descriptor_table **table,
                            struct syscall *call);
 
-/* Gives *child `parent` or a copy, by descriptor_table_use. `call` is the parent's, or NULL. */
+/* Makes *child share `parent`, or a copy. `call` is the one that the parent is in, or NULL. */
 void descriptor_calls_fork(struct descriptor_table *parent, const struct syscall *call,
                            bool is_thread, uint64_t time, struct descriptor_table **child);
 
-/* Names the file after a /proc link read during `time`, unless `fd` may have changed by then. */
+/* Names `fd`'s file by its /proc link, read during `time`, unless `fd` may have changed since. */
 void descriptor_calls_see_link(struct file_list *files, struct descriptor_table *table, int32_t fd,
                                const char *link, bool survives_exec, struct interval time);

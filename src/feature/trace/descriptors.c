@@ -2,6 +2,11 @@
 
 #include "base/text.h"
 
+struct late_name {
+    uint32_t file;
+    uint64_t time;
+};
+
 uint32_t file_list_add(struct file_list *list, const char *name, bool is_vague)
 {
     uint32_t file = (uint32_t)list->files.count ?: NO_FILE + 1;
@@ -21,7 +26,7 @@ uint32_t file_list_add(struct file_list *list, const char *name, bool is_vague)
     return file;
 }
 
-void file_list_name(struct file_list *list, uint32_t file, const char *name, uint64_t time)
+void file_list_set_name(struct file_list *list, uint32_t file, const char *name, uint64_t time)
 {
     struct traced_file *named = &list->files.items[file];
     bool is_vague = text_starts_with(name, "socket:[");
@@ -33,7 +38,7 @@ void file_list_name(struct file_list *list, uint32_t file, const char *name, uin
     vec_push(&list->late_names, (struct late_name){file, time});
 }
 
-void file_list_doubt(struct file_list *list, uint64_t time)
+void file_list_forget_names(struct file_list *list, uint64_t time)
 {
     for (; list->late_names.count && vec_last(&list->late_names)->time >= time;
          list->late_names.count--)

@@ -17,11 +17,6 @@ struct traced_file {
     bool is_vague;    /* such as "TCP socket", so a better name may replace it */
 };
 
-struct late_name {
-    uint32_t file;
-    uint64_t time;
-};
-
 /* A zeroed one is empty. */
 struct file_list {
     VEC(struct traced_file) files; /* by number */
@@ -34,10 +29,10 @@ struct file_list {
 uint32_t file_list_add(struct file_list *list, const char *name, bool is_vague);
 
 /* Names a file that has no name, or a vague one. "socket:[N]" is vague, and replaces nothing. */
-void file_list_name(struct file_list *list, uint32_t file, const char *name, uint64_t time);
+void file_list_set_name(struct file_list *list, uint32_t file, const char *name, uint64_t time);
 
-/* For lost events: the files that file_list_name named at or after `time` become nameless. */
-void file_list_doubt(struct file_list *list, uint64_t time);
+/* For lost events: drops the names that file_list_set_name gave at or after `time`. */
+void file_list_forget_names(struct file_list *list, uint64_t time);
 
 /* NULL if the name is unknown, and for NO_FILE. A name lives as long as the list. */
 const char *file_list_name_of(const struct file_list *list, uint32_t file);
@@ -56,7 +51,7 @@ struct descriptor_table {
     struct descriptor *low[16]; /* a cache of descriptors 0 to 15 */
     size_t users;
     uint64_t forgotten_ns;   /* the time of its creation, or of the last descriptor_table_forget */
-    bool has_foreign_folder; /* it and the folder have different users: AT_FDCWD is untracked */
+    bool has_foreign_folder; /* CLONE_FS and CLONE_FILES differ, so AT_FDCWD is untracked */
 };
 
 /*
@@ -66,7 +61,7 @@ struct descriptor_table {
 struct descriptor_table *descriptor_table_create(const struct descriptor_table *model,
                                                  uint64_t time, bool is_for_exec);
 
-/* Sets *user to `table`, and frees its old table if that has no other user. Either may be NULL. */
+/* Makes *user a counted reference to `table`, and releases the old one. Either may be NULL. */
 void descriptor_table_use(struct descriptor_table **user, struct descriptor_table *table);
 
 /* Adds a zeroed descriptor if `fd` is new. The pointer lives as long as the table. */

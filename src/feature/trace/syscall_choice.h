@@ -1,8 +1,8 @@
 /* The options that choose system calls. The caller must apply `least_ns` and `only_failures`. */
 #pragma once
 
+#include "arch/arch.h"
 #include "cli/options.h"
-#include "feature/trace/syscall.h"
 
 /* A zeroed one chooses every call. */
 struct syscall_choice {

@@ -215,7 +215,7 @@ static void remove_thread(struct syscall_reader *reader, struct traced_thread *t
     free_thread(thread);
 }
 
-/* The first thread stays while others share its table: those not yet seen find it there. */
+/* The main thread is kept while others share its table, since new threads get it from there. */
 static void follow_exit(struct syscall_reader *reader, struct traced_thread *thread, uint64_t time)
 {
     int32_t pid = thread->pid;
@@ -229,7 +229,7 @@ static void follow_exit(struct syscall_reader *reader, struct traced_thread *thr
         remove_thread(reader, thread);
 }
 
-/* When another thread than the first executes a file, it goes on under the first one's id. */
+/* When a thread other than the main one calls exec, it goes on under the main thread's id. */
 static void take_over_exec(struct syscall_reader *reader, struct traced_thread *leader)
 {
     map_each (entry, &reader->threads) {
@@ -252,7 +252,7 @@ static void follow_loss(struct syscall_reader *reader, const struct record *loss
     gap_guard_see(&reader->guard, loss);
     reader->has_gaps = true;
     if (loss->lost)
-        file_list_doubt(&reader->files, vec_last(&reader->guard.gaps)->start);
+        file_list_forget_names(&reader->files, vec_last(&reader->guard.gaps)->start);
     map_each (entry, &reader->threads) {
         struct traced_thread *thread = entry->pointer;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feature/trace/descriptors.h"
+#include "feature/trace/syscall.h"
 #include "feature/trace/syscall_choice.h"
 #include "profile/filter.h"
 

@@ -38,7 +38,7 @@ typedef VEC(struct summary_row) row_vec;
 
 /* A zeroed one is empty. */
 struct syscall_summary {
-    row_vec syscalls; /* by name_id; once finished, by total time, longest first, as are `files` */
+    row_vec syscalls; /* indexed by name_id; finishing sorts both of these by total time */
     row_vec files;
     uint64_t calls, errors, preempted_ns;
     uint64_t unsound; /* calls near lost events: in `calls`, but with no time, result or file */

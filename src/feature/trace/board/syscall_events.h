@@ -3,6 +3,7 @@
 
 #include "event/event_list.h"
 #include "feature/trace/syscall_choice.h"
+#include "feature/trace/syscall_kind.h"
 
 /*
  * Indexes of a trace's events, in its event list and in its capture. A syscall_feed replaces the

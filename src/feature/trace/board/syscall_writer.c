@@ -526,7 +526,7 @@ void syscall_writer_describe(struct capture *capture)
     capture_add_own_event(
         capture, SYSCALL_LOG_EVENT,
         (struct perf_event_attr){.sample_type = COMMON_SAMPLE_FIELDS | PERF_SAMPLE_RAW});
-    capture->events.items[EVENT_EXIT]->attr.context_switch = 0; /* they go into the log */
+    capture->events.items[EVENT_EXIT]->attr.context_switch = 0; /* switches go into the log */
     capture_set_fact_number(capture, FACT_FIRST_AUXILIARY_EVENT, EVENT_EXIT);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/cursor.h"
 #include "feature/trace/board/sighting.h"
 #include "kernel/proc/process_memory.h"
 #include "kernel/sysfs.h"

@@ -16,7 +16,7 @@ enum {
 /* A zeroed one is closed. It must not move while it is open. */
 struct watcher {
     struct ring_set rings; /* for the watched events */
-    int hurry_fd; /* the caller may set an eventfd, written at each wake-up; the watcher owns it */
+    int hurry_fd;          /* an eventfd to write at each wake-up, or 0; watcher_close closes it */
 
     const struct syscall_fields *fields;
     const struct sample_layout *layout;
