@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "profile/timing/futex_type.h"
+#include "record/waits/wait_sample.h"
 
 static const struct kind_words {
     char kind[12], noun[20];
@@ -82,10 +83,11 @@ static int take_record(void *context, struct error *err)
 }
 
 static void put_owner(const struct thread_list *list, const struct listed_thread *thread,
-                      struct buffer *text)
+                      const char *lead, struct buffer *text)
 {
     const struct listed_thread *owner = thread_list_owner(list, thread);
 
+    buffer_put_text(text, lead);
     if (owner == thread)
         buffer_put_text(text, "itself");
     else if (owner)
@@ -103,8 +105,7 @@ static void put_futex(const struct thread_list *list, const struct listed_thread
     const struct thread_wait *wait = &thread->wait;
 
     if (wait->kind == WAIT_JOIN && wait->owner) {
-        buffer_put_text(text, "waits for the end of ");
-        put_owner(list, thread, text);
+        put_owner(list, thread, "waits for the end of ", text);
     } else if (*thread->variable) {
         buffer_print(text, "waits for %s %s", thread->noun, thread->variable);
     } else if (wait->kind == WAIT_FUTEX && thread->noun != words[WAIT_FUTEX].noun) {
@@ -112,10 +113,8 @@ static void put_futex(const struct thread_list *list, const struct listed_thread
     } else {
         buffer_print(text, "waits for %s at %#" PRIx64, thread->noun, wait->address);
     }
-    if (wait->kind != WAIT_JOIN && wait->owner) {
-        buffer_put_text(text, ", held by ");
-        put_owner(list, thread, text);
-    }
+    if (wait->kind != WAIT_JOIN && wait->owner)
+        put_owner(list, thread, ", held by ", text);
     if (wait->has_timeout)
         buffer_put_text(text, ", with a timeout");
     if (*wait->detail)
@@ -140,10 +139,8 @@ static void put_call(const struct thread_list *list, const struct listed_thread 
                      wait->detail);
         if (wait->descriptor >= 0)
             buffer_print(text, " (fd %d)", wait->descriptor);
-        if (wait->owner) {
-            buffer_put_text(text, ", held by ");
-            put_owner(list, thread, text);
-        }
+        if (wait->owner)
+            put_owner(list, thread, ", held by ", text);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/replay.h"
-#include "record/waits/wait_sample.h"
+#include "record/waits/thread_wait.h"
 #include "symbols/variables.h"
 
 /* Its strings are clean text, and last as long as the list. */

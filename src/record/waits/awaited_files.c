@@ -112,7 +112,7 @@ static void describe_poll(struct thread_waits *waits, struct thread_wait *wait,
         buffer_put_text(&text, " and more");
     wait->detail = arena_string(&waits->arena, buffer_text(&text));
 
-    /* That is how programs sleep, and how arm64 does pause(). */
+    /* A poll of no descriptors is how programs sleep, and how arm64 does pause(). */
     wait->kind = watched.count || kind == BLOCKS_IN_EPOLL ? WAIT_POLL : WAIT_SLEEP;
 }
 

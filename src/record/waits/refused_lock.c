@@ -94,7 +94,7 @@ static void search_mapping(struct search *search, const struct maps_entry *entry
     }
 }
 
-void refused_locks_find(const struct thread_waits *waits)
+void refused_locks_find(struct thread_waits *waits)
 {
     AUTO_FREE_WITH(map_free) struct map tried = {0};
 

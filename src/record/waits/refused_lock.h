@@ -11,4 +11,4 @@
  * Searches the process's memory, and rewrites each such wait if exactly one mutex fits. Call it
  * after lock_owner_find has run for all threads.
  */
-void refused_locks_find(const struct thread_waits *waits);
+void refused_locks_find(struct thread_waits *waits);

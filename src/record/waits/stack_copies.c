@@ -106,7 +106,7 @@ void stack_copies_read(const struct stack_copies *copies, const struct thread_wa
  */
 static bool is_harmed_by_stop(const struct arch_ops *arch, int tid)
 {
-    struct thread_wait wait = {.tid = tid, .call_number = -1};
+    struct thread_wait wait = thread_wait_blank(tid, 'S');
 
     thread_wait_read_call(&wait);
     if (wait.call_number < 0)

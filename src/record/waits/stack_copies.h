@@ -22,10 +22,11 @@ struct copied_thread {
 };
 
 struct stack_copies {
-    struct copied_thread *threads; /* by tid; shared with the tracer process */
+    struct copied_thread *threads; /* sorted by tid; shared with the tracer process */
     size_t count;
 
-    size_t room, mapped_size;
+    size_t room; /* bytes for each copy */
+    size_t mapped_size;
     VEC(uint64_t) bounds; /* the start and the end of each writable mapping */
 };
 

@@ -150,12 +150,7 @@ static const struct stack_copy *choose_copy(struct copied_thread *thread, struct
         *address = wait->program_counter | mode;
         memcpy(thread->asleep.registers, stopped->registers, sizeof(stopped->registers));
     } else if (!thread->asleep.arch && wait->stack_pointer && !wait->deadlock) {
-        *wait = (struct thread_wait){.tid = wait->tid,
-                                     .state = 'R',
-                                     .call = "",
-                                     .detail = "",
-                                     .channel = "",
-                                     .descriptor = -1};
+        *wait = thread_wait_blank(wait->tid, 'R');
     }
     return thread->asleep.arch ? &thread->asleep : stopped;
 }

@@ -29,7 +29,7 @@ struct stack_dump {
 /* Copies the stacks if `target` is a TARGET_THREADS. It may wait 2 s for each process. */
 void stack_dump_take(struct stack_dump *dump, const struct target *target);
 
-/* Writes the samples, stamped with `time`, and frees the dump. Returns as a sink does. */
+/* Writes the samples, stamped with `time`, and frees the dump. Returns as sink.take does. */
 int stack_dump_write(struct stack_dump *dump, struct file_sink *file, uint64_t time,
                      struct error *err);
 void stack_dump_free(struct stack_dump *dump);

@@ -24,7 +24,18 @@ static uint64_t inner_tid_in(const char *status, int tid)
     return inner;
 }
 
-/* "running"; or the number, six arguments unless that is -1, and the two registers. */
+struct thread_wait thread_wait_blank(int tid, char state)
+{
+    return (struct thread_wait){.tid = tid,
+                                .state = state,
+                                .call = "",
+                                .detail = "",
+                                .channel = "",
+                                .descriptor = -1,
+                                .call_number = -1};
+}
+
+/* The file has "running"; or the call's number, six arguments unless that is -1, SP and PC. */
 void thread_wait_read_call(struct thread_wait *wait)
 {
     char text[256], *rest;
@@ -54,18 +65,12 @@ void thread_waits_add(struct thread_waits *waits, int tid)
     AUTO_FREE struct procfs files = {.root = ""};
     const char *status = procfs_read(&files, "/proc/%d/task/%d/status", waits->pid, tid);
     uint64_t inner_tid = inner_tid_in(status, tid);
-    struct thread_wait wait = {.tid = tid,
-                               .state = state_in(status),
-                               .call = "",
-                               .detail = "",
-                               .channel = "",
-                               .descriptor = -1,
-                               .call_number = -1,
-                               .switch_count = switch_count_in(status)};
+    struct thread_wait wait = thread_wait_blank(tid, state_in(status));
     char name[32];
 
     if (wait.state == 'X')
         return;
+    wait.switch_count = switch_count_in(status);
     sysfs_read("", name, sizeof(name), "/proc/%d/task/%d/comm", waits->pid, tid);
     memcpy(wait.comm, name, strnlen(name, sizeof(wait.comm) - 1));
     if (!strchr("RZ", wait.state))

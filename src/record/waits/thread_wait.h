@@ -72,10 +72,10 @@ void thread_waits_add(struct thread_waits *waits, int tid);
 /* NULL if the process has no such thread. */
 struct thread_wait *thread_waits_find(const struct thread_waits *waits, int tid);
 
-/*
- * Fills the raw call of `wait->tid`. If it runs, sets only state R; if refused, only WAIT_UNKNOWN.
- * So start with a `call_number` of -1 and the rest zeroed, not with an earlier result.
- */
+/* A wait with empty strings, no descriptor and no system call. */
+struct thread_wait thread_wait_blank(int tid, char state);
+
+/* Fills in a blank wait's raw call. A running thread gets state R; a refusal gives WAIT_UNKNOWN. */
 void thread_wait_read_call(struct thread_wait *wait);
 
 /* Whether the thread has stayed off the CPUs since thread_waits_add. False if it has gone. */

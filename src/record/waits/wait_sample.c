@@ -40,7 +40,7 @@ void wait_sample_encode(const struct wait_sample *sample, struct buffer *raw)
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         buffer_put_varint(raw, numbers[i]);
 
-    /* Those of other calls are the program's data, which a capture does not keep. */
+    /* Only a futex's arguments are kept: those of other calls are the program's data. */
     for (size_t i = 0; i < STORED_ARGUMENTS; i++)
         buffer_put_varint(raw, wait->address ? wait->arguments[i] : 0);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
@@ -53,29 +53,25 @@ bool wait_sample_decode(const struct record *record, struct wait_sample *sample)
         return false;
 
     struct cursor raw = cursor_over(record->sample.raw, record->sample.raw_size);
-    uint64_t numbers[7 + STORED_ARGUMENTS];
-    const char *strings[6];
+    struct thread_wait *wait = &sample->wait;
+    char state = (char)cursor_varint(&raw);
+    uint64_t kind = cursor_varint(&raw), flags = cursor_varint(&raw);
 
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        numbers[i] = cursor_varint(&raw);
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        strings[i] = cursor_string(&raw);
-    *sample = (struct wait_sample){
-        .wait = {.tid = record->tid,
-                 .state = (char)numbers[0],
-                 .kind = numbers[1] < WAIT_KIND_COUNT ? (enum wait_kind)numbers[1] : WAIT_UNKNOWN,
-                 .has_timeout = numbers[2] & HAS_TIMEOUT,
-                 .owner_has_ended = numbers[2] & OWNER_HAS_ENDED,
-                 .owner = (int)numbers[3],
-                 .deadlock = (unsigned)numbers[4],
-                 .descriptor = (int)(numbers[5] - 1),
-                 .address = numbers[6],
-                 .arguments = {numbers[7], numbers[8], numbers[9]},
-                 .call = strings[1],
-                 .detail = strings[2],
-                 .channel = strings[3]},
-        .variable = strings[4],
-        .missing = strings[5]};
-    snprintf(sample->wait.comm, sizeof(sample->wait.comm), "%s", strings[0]);
+    *wait = thread_wait_blank(record->tid, state);
+    wait->kind = kind < WAIT_KIND_COUNT ? (enum wait_kind)kind : WAIT_UNKNOWN;
+    wait->has_timeout = flags & HAS_TIMEOUT;
+    wait->owner_has_ended = flags & OWNER_HAS_ENDED;
+    wait->owner = (int)cursor_varint(&raw);
+    wait->deadlock = (unsigned)cursor_varint(&raw);
+    wait->descriptor = (int)(cursor_varint(&raw) - 1);
+    wait->address = cursor_varint(&raw);
+    for (size_t i = 0; i < STORED_ARGUMENTS; i++)
+        wait->arguments[i] = cursor_varint(&raw);
+    snprintf(wait->comm, sizeof(wait->comm), "%s", cursor_string(&raw));
+    wait->call = cursor_string(&raw);
+    wait->detail = cursor_string(&raw);
+    wait->channel = cursor_string(&raw);
+    sample->variable = cursor_string(&raw);
+    sample->missing = cursor_string(&raw);
     return !raw.overrun;
 }

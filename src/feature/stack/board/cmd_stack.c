@@ -1,11 +1,11 @@
-
 #include "base/clock.h"
 #include "base/io/file.h"
 #include "base/io/memory_file.h"
 #include "base/io/staged_file.h"
+#include "base/number.h"
 #include "feature/stack/stack_command.h"
-#include "kernel/proc/procfs.h"
 #include "kernel/ptrace/tracee.h"
+#include "kernel/sysfs.h"
 #include "record/processes/process_scan.h"
 #include "record/waits/stack_dump.h"
 #include "record/waits/wait_sample.h"
@@ -34,12 +34,11 @@ static int write_dump(struct source *source, const struct target *target, const 
 {
     struct stack_dump dump = {.source = source, .scope = DUMP_ALL};
     struct file_sink *file = NULL;
-    int scanned = 0;
 
     wait_sample_add_event(&source->capture);
     vec_each (thread, &target->threads) {
-        if (thread->pid != scanned)
-            process_scan_add(source->tracker, scanned = thread->pid);
+        if (target_starts_process(target, thread))
+            process_scan_add(source->tracker, thread->pid);
     }
     stack_dump_take(&dump, target);
     source->complete_ns = clock_ns(CLOCK_MONOTONIC);
