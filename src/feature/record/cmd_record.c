@@ -1,6 +1,6 @@
 #include "cli/board/recording.h"
 #include "cli/board/target_options.h"
-#include "record/events/waiting_events.h"
+#include "record/events/off_cpu_events.h"
 
 struct settings {
     struct recording_request recording;

@@ -12,8 +12,8 @@ enum call_graph_mode {
 struct planned_event {
     const struct event *event; /* the user's event, even if cpu-clock is sampled instead */
     const char *name;
-    const char *canonical;         /* or NULL */
-    const struct cluster *cluster; /* or NULL */
+    const char *canonical;         /* as in struct event_encoding; or NULL */
+    const struct cluster *cluster; /* NULL unless it is for the PMU of an online cluster */
     struct cpu_list cpus;          /* offline ones too */
     struct perf_event_attr attr;
     bool is_grouped; /* in its cluster's kernel group: see record/events/core_group.h */
@@ -23,7 +23,7 @@ struct planned_event {
     bool on_all_tasks;         /* system-wide whatever the target, as wake-ups must be */
     bool makes_switch_records; /* a sched_switch that emulates PERF_RECORD_SWITCH (before 4.3) */
 
-    /* If set, the event writes to this set's tracking rings, which the caller must read itself. */
+    /* If set, samples bypass the recorder: they go to the tracking rings of this set instead. */
     const struct ring_set *own_rings;
 };
 

@@ -17,6 +17,16 @@ enum {
 /* Events start and stop one after another, so their times differ by up to this much anyway. */
 #define TIME_TOLERANCE_NS (5 * NS_PER_MS)
 
+struct sampler {
+    int fd;
+    int cpu;
+    uint64_t id;
+    const struct planned_event *planned; /* NULL for a tracking event */
+    bool is_whole_cpu;                   /* so it dies when the CPU goes offline */
+    bool is_member;                      /* of a group, whose leader starts and stops it */
+    uint64_t early_ns;                   /* how long it ran before sampling began */
+};
+
 struct event_totals {
     struct perf_count count;
     uint64_t id;
@@ -35,7 +45,7 @@ static bool has_threads(const struct target *target)
     return target->kind == TARGET_COMMAND || target->kind == TARGET_THREADS;
 }
 
-/* `planned` is NULL to track. A thread that has ended, or a CPU that is offline, gives -ESRCH. */
+/* Returns a descriptor; -ESRCH for an ended thread or offline CPU. No `planned` means tracking. */
 static int open_one(struct samplers *samplers, struct planned_event *planned,
                     const struct perf_request *request, struct error *err)
 {

@@ -7,16 +7,6 @@
 #include "kernel/hotplug.h"
 #include "record/drain.h"
 
-struct sampler {
-    int fd;
-    int cpu;
-    uint64_t id;
-    const struct planned_event *planned; /* NULL for a tracking event */
-    bool is_whole_cpu;                   /* so it dies when the CPU goes offline */
-    bool is_member;                      /* of a group, whose leader starts and stops it */
-    uint64_t early_ns;                   /* how long it ran before sampling began */
-};
-
 /* Set `target`, `plan`, `rings`, `drain` and `awaits_exec`, and zero the rest. */
 struct samplers {
     const struct target *target;

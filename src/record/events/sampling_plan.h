@@ -28,9 +28,8 @@ struct sampling_options {
     bool needs_ratios;   /* refuse events that would have to be multiplexed */
 
     /*
-     * May be NULL. Called for each planned event, perhaps twice. It may change `call_graph`,
-     * `stack_size`, `on_all_tasks`, `makes_switch_records`, `own_rings`, and the attribute's rate
-     * and context_switch.
+     * May be NULL. Called for each planned event, perhaps twice. It may change the fields from
+     * `call_graph` on, and `attr`, whose sample fields are set afterwards.
      */
     void (*tune)(void *context, struct planned_event *planned);
     void *tune_context;

@@ -4,7 +4,7 @@
 #include "cli/board/recording.h"
 #include "cli/board/target_options.h"
 #include "feature/lock/futex_call.h"
-#include "record/events/waiting_events.h"
+#include "record/events/off_cpu_events.h"
 #include "symbols/variables.h"
 
 #define SYSTEM_CALL_EVENT "raw_syscalls:sys_enter"
@@ -41,7 +41,7 @@ static int add_events(void *context, struct event_list *events, const struct tar
 
     /* These two give the priorities, and who ended each wait, which may be another process. */
     status = status ?: event_list_parse(events, SWITCH_EVENT, err)
-                       ?: event_list_parse(events, waiting_wake_event(), err);
+                       ?: event_list_parse(events, wake_event_name(), err);
     if (status || !tracefs_has(CONTENTION_EVENT))
         return status;
     variables_add_running_kernel(&((struct lock_events *)context)->variables);

@@ -4,7 +4,7 @@
 #include "cli/board/recording.h"
 #include "feature/sched/periods/activity.h"
 #include "feature/sched/periods/thread_choice.h"
-#include "record/events/waiting_events.h"
+#include "record/events/off_cpu_events.h"
 #include "view/next_command.h"
 
 #define BOOST_EVENT "sched:sched_pi_setprio"
@@ -88,7 +88,7 @@ static int add_events(void *context, struct event_list *events, const struct tar
                       struct error *err)
 {
     struct settings *settings = context;
-    const char *names[] = {SWITCH_EVENT, waiting_wake_event(), "sched:sched_wakeup_new",
+    const char *names[] = {SWITCH_EVENT, wake_event_name(), "sched:sched_wakeup_new",
                            "sched:sched_migrate_task"};
     int status = 0;
 

@@ -1,8 +1,8 @@
-#include "record/events/waiting_events.h"
+#include "record/events/off_cpu_events.h"
 
 #include "kernel/proc/proc_task.h"
 
-const char *waiting_wake_event(void)
+const char *wake_event_name(void)
 {
     return tracefs_has("sched:sched_waking") ? "sched:sched_waking" : "sched:sched_wakeup";
 }
@@ -63,7 +63,7 @@ static int add_without_switch_records(struct off_cpu_events *off_cpu, struct eve
                             explain_no_tracepoint(events));
     }
     off_cpu->makes_switch_records = true;
-    add_if_allowed(events, waiting_wake_event(), true);
+    add_if_allowed(events, wake_event_name(), true);
     return 0;
 }
 
@@ -79,7 +79,7 @@ int off_cpu_add_events(void *context, struct event_list *events, const struct ta
     if (!kernel_gives_switch_records())
         return add_without_switch_records(off_cpu, events, err);
     if (add_if_allowed(events, SWITCH_EVENT, false)) {
-        if (!add_if_allowed(events, waiting_wake_event(), true))
+        if (!add_if_allowed(events, wake_event_name(), true))
             off_cpu->remark = "who woke each thread is not recorded: that needs root";
     } else if (add_if_allowed(events, "context-switches", false)) {
         off_cpu->remark = arena_format(&events->arena, "who woke each thread is not recorded: %s",
@@ -138,7 +138,7 @@ void off_cpu_add_facts(void *context, struct capture *capture)
     size_t end =
         (size_t)capture_fact_number(capture, FACT_FIRST_AUXILIARY_EVENT) ?: capture->events.count;
 
-    /* Each has one encoding, so they are the capture's last too, but for that of a stack dump. */
+    /* Each added event has one encoding, so they end the capture's list, before a stack dump's. */
     capture_set_fact_number(capture, FACT_FIRST_AUXILIARY_EVENT,
                             end - (off_cpu->events->events.count - off_cpu->first));
     if (off_cpu->remark)

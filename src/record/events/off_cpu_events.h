@@ -27,4 +27,4 @@ void off_cpu_tune(void *context, struct planned_event *planned);
 void off_cpu_add_facts(void *context, struct capture *capture);
 
 /* sched:sched_waking, or before Linux 4.3 sched:sched_wakeup. */
-const char *waiting_wake_event(void);
+const char *wake_event_name(void);
