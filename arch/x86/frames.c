@@ -30,7 +30,7 @@ static size_t indirect_call_size(const struct code *code, size_t offset)
 {
     if (code_u8(code, offset) != 0xff || bit_field(code_u8(code, offset + 1), 3, 3) != 2)
         return 0;
-    return 1 + x86_operand_size(code, offset + 1);
+    return x86_parse(code, offset).size;
 }
 
 static bool follows_call(const struct code *code, size_t offset, unsigned mode)
@@ -141,7 +141,7 @@ static bool ends_scan(unsigned opcode)
 static void decode_opcode(const struct x86_encoding *encoding, struct instruction *instruction)
 {
     unsigned opcode = encoding->opcode;
-    bool is_branch = opcode >> 4 == 7 || opcode >> 4 == 0xf8 || opcode >> 2 == 0xe0 >> 2;
+    bool is_branch = x86_is_conditional_jump(opcode);
 
     if (opcode >> 3 == 0x50 >> 3) {
         push(instruction, dwarf_number(opcode, encoding->rex & REX_B));

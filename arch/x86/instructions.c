@@ -4,10 +4,8 @@
 enum {
     LONGEST_INSTRUCTION = 15,
     PREFIX_EVEX = 0x62,
-    PREFIX_VEX3 = 0xc4,
     PREFIX_VEX2 = 0xc5,
-    MAP_0F = 1,
-    MAP_0F3A = 3,
+    PREFIX_XOP = 0x8f,
 };
 
 /*
@@ -34,14 +32,14 @@ static const char two_byte_forms[] = "mmmmx.....x.xm.Bmmmmmmmmmmmmmmmm"
 
 static char read_vector_form(struct cursor *bytes, unsigned prefix)
 {
-    unsigned first = cursor_u8(bytes), map = prefix == 0xc5 ? 1 : first & 0xf;
+    unsigned first = cursor_u8(bytes), map = prefix == PREFIX_VEX2 ? 1 : first & 7;
 
-    cursor_take(bytes, prefix == 0x62 ? 2 : prefix != 0xc5);
+    cursor_take(bytes, prefix == PREFIX_EVEX ? 2 : prefix != PREFIX_VEX2);
 
     unsigned opcode = cursor_u8(bytes);
 
-    if (prefix == 0x8f) /* XOP */
-        return (char)(map == 8 ? 'B' : map == 9 ? 'm' : 'Z');
+    if (prefix == PREFIX_XOP) /* its maps count from 8 */
+        return (char)(map == 0 ? 'B' : map == 1 ? 'm' : 'Z');
     if (map == 1 && strchr("B.", two_byte_forms[opcode]))
         return two_byte_forms[opcode];
     return map == 3 ? 'B' : 'm';
@@ -64,7 +62,7 @@ static char read_opcode(struct cursor *bytes, struct x86_encoding *encoding)
     }
     encoding->opcode = byte;
     encoding->is_vector =
-        one_byte_forms[byte] == 'V' || (byte == 0x8f && bytes->left && *bytes->next & 0x38);
+        one_byte_forms[byte] == 'V' || (byte == PREFIX_XOP && bytes->left && *bytes->next & 0x38);
     if (encoding->is_vector)
         return read_vector_form(bytes, byte);
     if (byte != 0x0f)
@@ -138,31 +136,4 @@ struct x86_encoding x86_parse(const struct code *code, size_t offset)
     if ((encoding.modrm & 0xc7) == 5)
         encoding.relative_field = (uint8_t)(encoding.size - size - 4);
     return encoding;
-}
-
-unsigned x86_operand_size(const struct code *code, size_t offset)
-{
-    uint32_t operand = code_u8(code, offset);
-    unsigned form = operand >> 6;
-    unsigned base = bit_field(operand, 0, 3);
-    bool has_index = form != 3 && base == 4;
-
-    if (has_index)
-        base = bit_field(code_u8(code, offset + 1), 0, 3);
-    return 1 + has_index + (form == 1 ? 1 : form == 2 || (form == 0 && base == 5) ? 4 : 0);
-}
-
-size_t x86_vector_instruction_size(const struct code *code)
-{
-    unsigned prefix = code_u8(code, 0), map = prefix == PREFIX_VEX2 ? MAP_0F : code_u8(code, 1) & 7;
-    size_t size = prefix == PREFIX_EVEX ? 4 : prefix == PREFIX_VEX3 ? 3 : 2;
-    unsigned opcode = code_u8(code, size++);
-    bool has_immediate = map == MAP_0F3A ||
-                         (map == MAP_0F && ((opcode >= 0x70 && opcode <= 0x73) || opcode == 0xc2 ||
-                                            (opcode >= 0xc4 && opcode <= 0xc6)));
-
-    if (prefix != PREFIX_EVEX && prefix != PREFIX_VEX3 && prefix != PREFIX_VEX2)
-        return 0;
-    size += x86_operand_size(code, size) + has_immediate;
-    return size <= code->size ? size : 0;
 }

@@ -1,4 +1,4 @@
-/* Splits an x86-64 instruction into its parts, for the decoders of this folder. */
+/* Splits an x86-64 instruction into its parts. */
 #pragma once
 
 #include "arch/instruction.h"
@@ -25,12 +25,12 @@ enum {
 struct x86_encoding {
     uint8_t size; /* 0 if the instruction is invalid or cut short */
     uint8_t prefix_count, rex;
-    uint8_t repeat; /* the prefix 0xf2 or 0xf3 */
-    bool is_narrow, has_short_address, is_locked;
-    bool is_untracked;     /* it has NOTRACK */
-    bool has_null_segment; /* ES, CS, SS or DS */
-    bool has_segment_base; /* FS or GS */
-    bool is_vector;        /* `opcode` is then the first byte of VEX, EVEX or XOP */
+    uint8_t repeat;                               /* the prefix 0xf2 or 0xf3 */
+    bool is_narrow, has_short_address, is_locked; /* the prefixes 0x66, 0x67 and LOCK */
+    bool is_untracked;                            /* it has NOTRACK */
+    bool has_null_segment;                        /* ES, CS, SS or DS */
+    bool has_segment_base;                        /* FS or GS */
+    bool is_vector; /* `opcode` is then the first byte of VEX, EVEX or XOP */
     uint16_t opcode;
     uint8_t modrm, sib;
     uint8_t relative_field; /* the offset of a displacement from %rip */
@@ -39,8 +39,8 @@ struct x86_encoding {
 
 struct x86_encoding x86_parse(const struct code *code, size_t offset);
 
-/* The size of the ModRM byte at `offset`, plus any SIB byte and displacement. */
-unsigned x86_operand_size(const struct code *code, size_t offset);
-
-/* The size of the VEX or EVEX instruction that `code` starts with, or 0 if there is none. */
-size_t x86_vector_instruction_size(const struct code *code);
+/* Jcc, short or long; LOOP and JRCXZ. */
+static inline bool x86_is_conditional_jump(unsigned opcode)
+{
+    return opcode >> 4 == 7 || opcode >> 4 == (TWO_BYTES + 0x80) >> 4 || opcode >> 2 == 0xe0 >> 2;
+}

@@ -8,7 +8,7 @@ static void classify(const struct x86_encoding *encoding, struct probed_instruct
     uint8_t operand = (uint8_t)((encoding->modrm & 7) | (encoding->rex & 1) << 3);
     bool is_on_registers = encoding->modrm >> 6 == 3;
 
-    probed->is_conditional = opcode >> 4 == 7 || opcode >> 4 == 0xf8 || opcode >> 2 == 0xe0 >> 2;
+    probed->is_conditional = x86_is_conditional_jump(opcode);
     if (probed->is_conditional || opcode == 0xe8 || opcode == 0xe9 || opcode == 0xeb) {
         probed->flow = opcode == 0xe8 ? FLOW_CALL : FLOW_JUMP;
         probed->distance = (int32_t)(probed->size + (uint32_t)encoding->immediate);

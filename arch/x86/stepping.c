@@ -130,9 +130,9 @@ static struct operation decode(const struct code *code, const uint64_t *register
         opcode == TWO_BYTES + 0x05 || opcode == TWO_BYTES + 0x34)
         return operation_of(OPERATION_UNSTEPPABLE);
 
-    /* Jcc; LOOP; XCHG; the fences */
-    if (encoding.is_locked || opcode >> 4 == 7 || opcode >> 4 == (TWO_BYTES + 0x80) >> 4 ||
-        opcode >> 2 == 0xe0 >> 2 || opcode >> 1 == 0x86 >> 1 || opcode == TWO_BYTES + 0xae)
+    /* XCHG locks without a prefix, and 0f ae holds the fences. */
+    if (encoding.is_locked || x86_is_conditional_jump(opcode) || opcode >> 1 == 0x86 >> 1 ||
+        opcode == TWO_BYTES + 0xae)
         return operation_of(OPERATION_BOUNDARY);
     if (opcode == 0x98 || (opcode >> 3 < COMPARE && (opcode & 6) == 4))
         return operation_compute(accumulator, INPUT(accumulator));
@@ -141,8 +141,7 @@ static struct operation decode(const struct code *code, const uint64_t *register
     if (encoding.has_segment_base || encoding.has_short_address)
         return operation_of(OPERATION_OTHER);
     take_operands(&decoding, &encoding);
-    if (encoding.repeat &&
-        opcode > TWO_BYTES) /* that prefix gives a scalar SSE instruction's size */
+    if (encoding.repeat && opcode > TWO_BYTES) /* scalar SSE: the prefix gives the size */
         return decode_float(&decoding, opcode - TWO_BYTES, encoding.repeat == 0xf2 ? 8 : 4);
     return decode_integer(&decoding, opcode);
 }

@@ -118,8 +118,9 @@ static void add_data(struct decoder *decoder, size_t total)
 /* Capstone lacks the newest vector instructions. The code after one needs its size. */
 static void add_unknown_x86(struct decoder *decoder)
 {
-    size_t size =
-        x86_vector_instruction_size(&(struct code){decoder->code.next, decoder->code.left}) ?: 1;
+    struct x86_encoding parsed =
+        x86_parse(&(struct code){decoder->code.next, decoder->code.left}, 0);
+    size_t size = parsed.size && parsed.is_vector && !parsed.prefix_count ? parsed.size : 1;
     AUTO_FREE struct buffer bytes = {0};
 
     for (size_t i = 0; i < size; i++)
