@@ -27,7 +27,7 @@ struct cluster {
     bool shares_pmu;       /* with another cluster */
     struct cpu_list cpus;  /* online ones, and offline ones too after topology_add_offline */
     const char *cpus_text; /* leaves out the CPUs that topology_add_offline adds to the cluster */
-    const char *identity;  /* as in arch/pmu.h; if `is_offline`, the device tree's `compatible` */
+    const char *identity;  /* from core_identity; if `is_offline`, the device tree's `compatible` */
 
     struct core core;    /* with the events that this PMU lacks marked absent */
     uint64_t code_limit; /* ARM: the kernel silently truncates a larger event number */

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "arch/pmu.h"
+#include "arch/core_identity.h"
 #include "hardware/core_files.h"
 #include "kernel/perf_event.h"
 #include "kernel/sysfs.h"
@@ -106,16 +106,13 @@ static const struct core_pmu *pmu_of(const core_pmu_vec *pmus, int cpu, const ch
 /* The CPUs come in order, so `*cpuinfo` moves on from one to the next. */
 static const char *identify_cpu(const char **cpuinfo, int cpu, struct arena *arena)
 {
-    AUTO_FREE struct buffer identity = {0};
     const char *entry = *cpuinfo;
 
     while ((entry = cpuinfo_field(entry, "processor")) && strtol(entry, NULL, 10) != cpu)
         continue;
     if (entry)
         *cpuinfo = entry;
-    if (!x86_core_identity(*cpuinfo, &identity))
-        arm_core_identity(*cpuinfo, &identity);
-    return arena_string(arena, buffer_text(&identity));
+    return core_identity(*cpuinfo, arena);
 }
 
 static bool is_same_pmu(const char *name, const char *other)

@@ -1,4 +1,4 @@
-#include "arch/pmu.h"
+#include "arch/core_identity.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,26 +27,20 @@ static unsigned long field_number(const char *cpuinfo, const char *name)
     return value ? strtoul(value, NULL, 0) : 0;
 }
 
-/* Old kernels give these fields once, after all the processors: reading on finds them there too. */
-bool arm_core_identity(const char *cpuinfo, struct buffer *identity)
-{
-    if (!cpuinfo_field(cpuinfo, "CPU part"))
-        return false;
-    buffer_print(identity, "%02lx-%03lx-r%lup%lu", field_number(cpuinfo, "CPU implementer"),
-                 field_number(cpuinfo, "CPU part"), field_number(cpuinfo, "CPU variant"),
-                 field_number(cpuinfo, "CPU revision"));
-    return true;
-}
-
-bool x86_core_identity(const char *cpuinfo, struct buffer *identity)
+const char *core_identity(const char *cpuinfo, struct arena *arena)
 {
     const char *vendor = cpuinfo_field(cpuinfo, "vendor_id");
     const char *family = vendor ? cpuinfo_field(cpuinfo, "cpu family") : NULL;
     const char *model = family ? cpuinfo_field(cpuinfo, "model") : NULL;
 
-    if (!model)
-        return false;
-    buffer_print(identity, "%.*s-%lx-%02lx", (int)strcspn(vendor, "\n"), vendor,
-                 strtoul(family, NULL, 10), strtoul(model, NULL, 10));
-    return true;
+    if (model)
+        return arena_format(arena, "%.*s-%lx-%02lx", (int)strcspn(vendor, "\n"), vendor,
+                            strtoul(family, NULL, 10), strtoul(model, NULL, 10));
+
+    /* Old kernels give ARM's fields once, after all the processors. The search reads on to them. */
+    if (!cpuinfo_field(cpuinfo, "CPU part"))
+        return "";
+    return arena_format(arena, "%02lx-%03lx-r%lup%lu", field_number(cpuinfo, "CPU implementer"),
+                        field_number(cpuinfo, "CPU part"), field_number(cpuinfo, "CPU variant"),
+                        field_number(cpuinfo, "CPU revision"));
 }
