@@ -222,7 +222,7 @@ static bool step_thumb(struct step *step, const struct code *code)
 {
     struct instruction decoded = thumb_decode(code, 0);
     unsigned state = thumb_block_state(step->registers);
-    unsigned next_state = state & 7 ? (state & 0xe0) | (state << 1 & 0x1f) : 0;
+    unsigned next_state = thumb_advance_block(state);
     uint32_t address = step->pc - 4;
     bool is_done = true;
 

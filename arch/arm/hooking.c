@@ -24,7 +24,7 @@ static const char *write_arm_stub(const struct patch_site *site, struct buffer *
     arm_load_from_header(stub, ARM_PC, STUB_THUNK);
     patch->original = site->stub + stub->size;
     patch->displaced = 4;
-    if (!arm_move(&mover, 0))
+    if (!arm_patching.move(&mover, 0))
         return UNMOVABLE;
     buffer_put_u32(stub, arm_branch(ARM_ALWAYS, site->stub + stub->size, site->address + 4));
     return NULL;

@@ -26,3 +26,9 @@ static inline uint32_t rotate_right(uint32_t value, unsigned count)
 {
     return value >> count | value << (-count & 31);
 }
+
+/* The ITSTATE after one more instruction of an IT block. It is 0 once the block has ended. */
+static inline uint8_t thumb_advance_block(unsigned state)
+{
+    return state & 7 ? (uint8_t)((state & 0xe0) | (state << 1 & 0x1f)) : 0;
+}

@@ -154,8 +154,11 @@ static bool move_pc_user(struct buffer *stub, uint32_t word, uint32_t pc)
                           operand != ARM_SP);
 }
 
-bool arm_move(struct mover *mover, size_t offset)
+static bool move(struct mover *mover, size_t offset)
 {
+    if (mover->address & 1)
+        return thumb_move(mover, offset);
+
     const struct scanned_instruction decoded = decode(&mover->code, offset, 0);
     const uint32_t word = code_u32(&mover->code, offset),
                    address = (uint32_t)(mover->address + offset);
@@ -187,11 +190,6 @@ bool arm_move(struct mover *mover, size_t offset)
         return word != 0xe12fff1f; /* BX pc */
     }
     return true;
-}
-
-static bool move(struct mover *mover, size_t offset)
-{
-    return (mover->address & 1 ? thumb_move : arm_move)(mover, offset);
 }
 
 const struct patching_ops arm_patching = {

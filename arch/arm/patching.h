@@ -13,8 +13,6 @@ static inline uint32_t arm_branch(unsigned condition, uint64_t from, uint64_t to
     return condition << 28 | 0x0a000000 | bit_field((uint32_t)(to - from - 8), 2, 24);
 }
 
-bool arm_move(struct mover *mover, size_t offset);
-
 /*
  * Reads a jump table at the offset `table`, with absolute or table-relative entries. The other
  * arguments are as for patching_ops.find_data.
@@ -28,7 +26,7 @@ static inline unsigned arm_spare_register(unsigned first, unsigned second, unsig
     return (unsigned)__builtin_ctz(~(1U << first | 1U << second | 1U << third));
 }
 
-uint32_t thumb_branch(uint64_t from, uint64_t to);
+uint32_t thumb_branch(uint64_t from, uint64_t to); /* a wide B */
 void thumb_put_wide(struct buffer *stub, uint32_t instruction);
 
 /* The parts of arm_patching for Thumb. */

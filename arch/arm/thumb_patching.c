@@ -255,6 +255,6 @@ bool thumb_move(struct mover *mover, size_t offset)
         }
         end_skip(mover->stub, skip);
     }
-    mover->state = state & 7 ? (uint8_t)((state & 0xe0) | (state << 1 & 0x1f)) : 0;
+    mover->state = thumb_advance_block(state);
     return is_moved;
 }
