@@ -1,10 +1,12 @@
 #include "symbols/files/file_search.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io/file.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "symbols/files/file_match.h"
 #include "symbols/files/rooted_file.h"
@@ -171,7 +173,24 @@ char *file_search_perf_cache(void)
     return home_path("PERF_BUILDID_DIR", ".debug");
 }
 
-/* Says nothing of a cache that does not exist. */
+static char *user_cache_path(const char *name)
+{
+    AUTO_FREE char *caches = home_path("XDG_CACHE_HOME", ".cache");
+
+    return caches ? string_format("%s/%s", caches, name) : NULL;
+}
+
+char *module_cache_path(const struct module *module)
+{
+    if (module->build_id.size)
+        return user_cache_path(
+            format_short("perch/modules/%s", build_id_format(&module->build_id).text).text);
+    if (module->code_hash)
+        return user_cache_path(format_short("perch/modules/%016" PRIx64, module->code_hash).text);
+    return NULL;
+}
+
+/* Frees `folder`. A cache that does not exist is left out of the list of attempts. */
 static void try_cache(struct file_match *match, char *folder, const char *entry,
                       const char *const names[])
 {

@@ -43,3 +43,9 @@ bool file_search_allows(const struct file_search *search, const char *path);
 
 /* The path of perf's build-id cache, which the caller frees. NULL without a home folder. */
 char *file_search_perf_cache(void);
+
+/*
+ * The path of the module's file in perch's cache, which the caller frees; the debug file's adds
+ * ".debug". NULL without a home folder, or if the module has neither build-id nor code hash.
+ */
+char *module_cache_path(const struct module *module);

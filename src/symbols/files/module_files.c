@@ -1,8 +1,5 @@
 #include "symbols/files/module_files.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/text.h"
 
 enum {
@@ -64,26 +61,4 @@ void module_files_free(struct module_files *files)
     vec_free(&files->attempts);
     vec_free(&files->remarks);
     arena_free(&files->arena);
-}
-
-char *user_cache_path(const char *name)
-{
-    const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-
-    if (caches && caches[0])
-        return string_format("%s/%s", caches, name);
-    return home && home[0] ? string_format("%s/.cache/%s", home, name) : NULL;
-}
-
-char *module_cache_path(const struct module *module)
-{
-    char name[64];
-
-    if (module->build_id.size)
-        snprintf(name, sizeof(name), "perch/modules/%s", build_id_format(&module->build_id).text);
-    else if (module->code_hash)
-        snprintf(name, sizeof(name), "perch/modules/%016" PRIx64, module->code_hash);
-    else
-        return NULL;
-    return user_cache_path(name);
 }

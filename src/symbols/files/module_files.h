@@ -34,12 +34,3 @@ void module_files_remark(struct module_files *files, const char *format, ...) PR
 
 void module_files_close_images(struct module_files *files);
 void module_files_free(struct module_files *files);
-
-/*
- * The path of the module's file in perch's cache, which the caller frees; the debug file's adds
- * ".debug". NULL if the module has neither build-id nor code hash, or user_cache_path is NULL.
- */
-char *module_cache_path(const struct module *module);
-
-/* `name` in $XDG_CACHE_HOME or $HOME/.cache, which the caller frees. NULL if neither is set. */
-char *user_cache_path(const char *name);

@@ -6,6 +6,7 @@
 #include "base/io/file.h"
 #include "base/io/staged_file.h"
 #include "profile/replay.h"
+#include "symbols/files/file_search.h"
 
 #define FILE_SIZE_LIMIT (2048 * MIB)
 
