@@ -84,3 +84,23 @@ bool data_place_find(struct typed_address address, unsigned size, struct data_pl
     return address.type->kind == TYPE_UNION ||
            (!address.step && (!address.offset || place->leaf_offset + size <= address.type->size));
 }
+
+const struct data_field *data_place_field(struct type_table *types, const struct data_place *place)
+{
+    const data_field_vec *fields = data_type_fields(types, place->type);
+    size_t after = lower_bound(i, fields->count, fields->items[i].offset <= place->offset);
+
+    /* Of bit-fields in one byte, the first stands for all. */
+    while (after > 1 &&
+           fields->items[after - 2].offset + fields->items[after - 2].size > place->offset)
+        after--;
+    return after ? &fields->items[after - 1] : NULL;
+}
+
+const char *data_place_type_name(struct type_table *types, const struct data_place *place)
+{
+    static const char *const names[] = {
+        [PLACE_UNKNOWN] = "[unknown]", [PLACE_STACK] = "[stack]", [PLACE_CONSTANT] = "[constant]"};
+
+    return place->kind == PLACE_TYPED ? data_type_name(types, place->type) : names[place->kind];
+}

@@ -37,6 +37,12 @@ struct typed_address {
  */
 bool data_place_find(struct typed_address address, unsigned size, struct data_place *place);
 
+/* For PLACE_TYPED only: the last field that starts at or before the access, or NULL. */
+const struct data_field *data_place_field(struct type_table *types, const struct data_place *place);
+
+/* The name of the place's type, as clean text; or "[unknown]", "[stack]" or "[constant]". */
+const char *data_place_type_name(struct type_table *types, const struct data_place *place);
+
 /* Makes *address relative to the member or element of type `inner` that holds it, if any. */
 bool typed_address_narrow(struct typed_address *address, const struct data_type *inner);
 

@@ -8,6 +8,7 @@ enum {
     DEPTH_LIMIT = 48,
     MOST_FIELDS = 4096,
     MOST_DIMENSIONS = 8,
+    MOST_UNION_VISITS = 256,
     LONGEST_NAME = 1000,
     UNION_MEMBERS_NAMED = 4
 };
@@ -373,6 +374,35 @@ const struct data_field *data_type_member_at(const struct data_type *type, uint6
             return &members[i];
     }
     return NULL;
+}
+
+/* False if two pointers disagree. */
+static bool find_pointer(struct type_table *types, struct data_type *type, uint64_t offset,
+                         struct data_type **found, unsigned *visits)
+{
+    if (++*visits > MOST_UNION_VISITS)
+        return false;
+    if (type->kind == TYPE_POINTER && !offset) {
+        *found = *found ?: type;
+        return data_type_target(types, type) == data_type_target(types, *found);
+    }
+    if (type->kind == TYPE_ARRAY)
+        return find_pointer(types, type->element, offset % type->element->size, found, visits);
+    vec_each (member, &type->members) {
+        if (offset - member->offset < member->size &&
+            !find_pointer(types, member->type, offset - member->offset, found, visits))
+            return false;
+    }
+    return true;
+}
+
+struct data_type *data_type_pointer_at(struct type_table *types, struct data_type *type,
+                                       uint64_t offset)
+{
+    struct data_type *found = NULL;
+    unsigned visits = 0;
+
+    return find_pointer(types, type, offset, &found, &visits) ? found : NULL;
 }
 
 void type_table_free(struct type_table *table)

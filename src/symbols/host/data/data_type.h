@@ -66,6 +66,10 @@ const data_field_vec *data_type_fields(struct type_table *table, struct data_typ
 /* The member that holds an offset, or NULL in padding. A final flexible array has no end. */
 const struct data_field *data_type_member_at(const struct data_type *type, uint64_t offset);
 
+/* The pointer type at an offset in `type`. NULL if none, or a union has different ones there. */
+struct data_type *data_type_pointer_at(struct type_table *types, struct data_type *type,
+                                       uint64_t offset);
+
 static inline bool data_type_is_record(const struct data_type *type)
 {
     return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;

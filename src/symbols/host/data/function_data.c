@@ -88,23 +88,3 @@ void function_data_free(struct function_data *function)
     vec_free(&function->accesses);
     vec_free(&function->access_of_line);
 }
-
-const struct data_field *data_place_field(struct type_table *types, const struct data_place *place)
-{
-    const data_field_vec *fields = data_type_fields(types, place->type);
-    size_t after = lower_bound(i, fields->count, fields->items[i].offset <= place->offset);
-
-    /* Of bit-fields in one byte, the first stands for all. */
-    while (after > 1 &&
-           fields->items[after - 2].offset + fields->items[after - 2].size > place->offset)
-        after--;
-    return after ? &fields->items[after - 1] : NULL;
-}
-
-const char *data_place_type_name(struct type_table *types, const struct data_place *place)
-{
-    static const char *const names[] = {
-        [PLACE_UNKNOWN] = "[unknown]", [PLACE_STACK] = "[stack]", [PLACE_CONSTANT] = "[constant]"};
-
-    return place->kind == PLACE_TYPED ? data_type_name(types, place->type) : names[place->kind];
-}

@@ -30,9 +30,3 @@ bool function_data_begin(struct function_data *function, const struct disassembl
 bool function_data_read(struct function_data *function, struct data_reader *reader,
                         struct module *module, const bool *wanted_lines);
 void function_data_free(struct function_data *function);
-
-/* For PLACE_TYPED only: the last field that starts at or before the access, or NULL. */
-const struct data_field *data_place_field(struct type_table *types, const struct data_place *place);
-
-/* The name of the place's type, as clean text; or "[unknown]", "[stack]" or "[constant]". */
-const char *data_place_type_name(struct type_table *types, const struct data_place *place);

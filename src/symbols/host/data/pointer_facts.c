@@ -10,7 +10,6 @@ enum {
     MOST_OPERATIONS = 64,
     MOST_FRAME_VARIABLES = 4096,
     MOST_FACTS_OF_A_VALUE = 64,
-    MOST_UNION_VISITS = 256,
     MOST_STEPS = 4000000,
     CANONICAL_FRAME_ADDRESS = EFFECT_REGISTERS
 };
@@ -79,34 +78,6 @@ static void add_fact(struct fact_reader *reader, const struct value *value,
     fact.next = (uint32_t)latest->number;
     vec_push(&facts->facts, fact);
     latest->number = facts->facts.count;
-}
-
-/* False if two pointers disagree. */
-static bool find_pointer(struct type_table *types, struct data_type *type, uint64_t offset,
-                         struct data_type **found, unsigned *visits)
-{
-    if (++*visits > MOST_UNION_VISITS)
-        return false;
-    if (type->kind == TYPE_POINTER && !offset) {
-        *found = *found ?: type;
-        return data_type_target(types, type) == data_type_target(types, *found);
-    }
-    if (type->kind == TYPE_ARRAY)
-        return find_pointer(types, type->element, offset % type->element->size, found, visits);
-    vec_each (member, &type->members) {
-        if (offset - member->offset < member->size &&
-            !find_pointer(types, member->type, offset - member->offset, found, visits))
-            return false;
-    }
-    return true;
-}
-
-struct data_type *pointer_type_at(struct type_table *types, struct data_type *type, uint64_t offset)
-{
-    struct data_type *found = NULL;
-    unsigned visits = 0;
-
-    return find_pointer(types, type, offset, &found, &visits) ? found : NULL;
 }
 
 /* Before the values are known, only the frame's registers can be read. */
@@ -236,8 +207,9 @@ static void use_piece(struct fact_reader *reader, struct location_use *location,
     if (!evaluate(reader, location, first, end, &value, &is_value))
         return;
 
-    struct data_type *type =
-        is_whole && !is_value ? location->type : pointer_type_at(types, location->type, offset);
+    struct data_type *type = is_whole && !is_value
+                                 ? location->type
+                                 : data_type_pointer_at(types, location->type, offset);
 
     if (!type)
         return;
@@ -446,7 +418,8 @@ static void add_reloads(struct fact_reader *reader)
             const struct frame_variable *variable =
                 pointer_facts_in_frame(reader->facts, offset, line);
             struct data_type *type =
-                variable ? pointer_type_at(types, variable->type, offset - variable->offset) : NULL;
+                variable ? data_type_pointer_at(types, variable->type, offset - variable->offset)
+                         : NULL;
 
             if (type)
                 add_fact(reader, &values->values.items[seen->transferred[i]],

@@ -44,7 +44,3 @@ static inline const struct pointer_fact *pointer_facts_next(const struct pointer
 /* The largest variable that holds an offset in the frame at a line, or NULL. */
 const struct frame_variable *pointer_facts_in_frame(const struct pointer_facts *facts,
                                                     int64_t offset, uint32_t line);
-
-/* The pointer type at an offset in `type`. NULL if none, or a union has different ones there. */
-struct data_type *pointer_type_at(struct type_table *types, struct data_type *type,
-                                  uint64_t offset);

@@ -339,15 +339,15 @@ static struct pointer solve_atom(struct pointer_types *solver, uint32_t id)
                     choose(solver, atom->inputs[1], atom->line, 0).pointer, atom->line, false);
 
     struct choice source = choose(solver, atom->inputs[0], atom->line, atom->size);
-    struct data_type *type = source.fit > FIT_OUTSIDE ? pointer_type_at(types, source.place.leaf,
-                                                                        source.place.leaf_offset)
-                                                      : NULL;
+    const struct data_place *place = &source.place;
+    struct data_type *type = source.fit > FIT_OUTSIDE
+                                 ? data_type_pointer_at(types, place->leaf, place->leaf_offset)
+                                 : NULL;
 
     if (!type || !(type = data_type_target(types, type)))
         return unknown;
     return (struct pointer){BASE_TYPED, .address.type = type,
-                            .name = source.place.type == source.place.leaf ? source.place.variable
-                                                                           : NULL};
+                            .name = place->type == place->leaf ? place->variable : NULL};
 }
 
 static void want_value(const struct pointer_types *solver, uint32_t id, bool *is_wanted,
