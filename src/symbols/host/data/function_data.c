@@ -19,8 +19,9 @@ static struct module_data *module_of(struct data_reader *reader, struct module *
         if (files->binary)
             (*data)->info =
                 debug_info_open_whole(files, symbolizer_file_search(reader->symbolizer));
-        (*data)->owns_info = (*data)->info && !symbolizer_adopt_debug_info(reader->symbolizer,
-                                                                           module, (*data)->info);
+        if ((*data)->info &&
+            !symbolizer_adopt_debug_info(reader->symbolizer, module, (*data)->info))
+            vec_push(&reader->own_infos, (*data)->info);
     }
     return *data;
 }
@@ -43,10 +44,11 @@ void data_reader_free(struct data_reader *reader)
     vec_each (data, &reader->modules) {
         if (*data)
             module_data_free(*data);
-        if (*data && (*data)->owns_info)
-            host_debug_reader.close((*data)->info);
         free(*data);
     }
+    vec_each (info, &reader->own_infos)
+        host_debug_reader.close(*info);
+    vec_free(&reader->own_infos);
     vec_free(&reader->modules);
     type_table_free(&reader->types);
 }

@@ -9,7 +9,8 @@
 struct data_reader {
     struct symbolizer *symbolizer;
     struct type_table types;
-    VEC(struct module_data *) modules; /* by id */
+    VEC(struct module_data *) modules;  /* by id */
+    VEC(struct debug_info *) own_infos; /* those that the symbolizer did not adopt */
 };
 
 /* Whether the module's code and DWARF are both at hand. */

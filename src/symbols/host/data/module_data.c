@@ -14,6 +14,15 @@ enum thoroughness {
     SEARCHED_FUNCTIONS
 };
 
+/* Adds the name if it is new. The pointer is good until the next call. */
+static Dwarf_Die *die_named(struct named_dies *table, const char *name)
+{
+    uint32_t id = intern_string(&table->names, name ?: "");
+
+    vec_extend(&table->dies, (size_t)id + 1);
+    return &table->dies.items[id];
+}
+
 static void keep_global(struct module_data *module, struct global global)
 {
     map_put(&module->globals, global.address)->pointer =
@@ -50,24 +59,24 @@ static void add_declaration(struct module_data *module, Dwarf_Die *die)
     Dwarf_Attribute attribute;
     const char *name =
         dwarf_formstring(dwarf_attr(die, DW_AT_linkage_name, &attribute)) ?: die_name(die);
-    uint32_t id = intern_string(&module->declared_names, name ?: "");
 
-    vec_extend(&module->declarations, (size_t)id + 1);
-    module->declarations.items[id] = *die;
+    *die_named(&module->declarations, name) = *die;
 }
 
 static void add_record(struct module_data *module, Dwarf_Die *die)
 {
     const char *name = dwarf_hasattr(die, DW_AT_byte_size) ? die_name(die) : NULL;
-    uint32_t id = name ? intern_string(&module->names, name) : 0;
+    size_t old_count = module->records.dies.count;
 
     if (!name)
         return;
-    if (id == module->records.count)
-        vec_push(&module->records, *die);
-    else if (module->records.items[id].addr &&
-             dwarf_bytesize(die) != dwarf_bytesize(&module->records.items[id]))
-        module->records.items[id] = (Dwarf_Die){0};
+
+    Dwarf_Die *known = die_named(&module->records, name);
+
+    if (module->records.dies.count > old_count)
+        *known = *die;
+    else if (known->addr && dwarf_bytesize(die) != dwarf_bytesize(known))
+        *known = (Dwarf_Die){0};
 }
 
 static void search_scope(struct module_data *module, Dwarf_Die *scope, enum thoroughness wanted,
@@ -136,11 +145,7 @@ static void search_function(struct module_data *module, Dwarf_Die *scope, unsign
 /* A declaration serves only if its type has the symbol's size, unlike an array without a bound. */
 static void use_declaration(struct module_data *module, const struct carried_symbol *symbol)
 {
-    uint32_t id = intern_string(&module->declared_names, symbol->name);
-
-    vec_extend(&module->declarations, (size_t)id + 1);
-
-    Dwarf_Die *die = &module->declarations.items[id];
+    Dwarf_Die *die = die_named(&module->declarations, symbol->name);
     const struct data_type *type = die->addr ? data_type_of(module->types, die) : NULL;
 
     if (type && type->size == symbol->size)
@@ -217,13 +222,8 @@ struct data_type *module_data_definition(struct module_data *module, struct data
     while (name && search_next_unit(module))
         continue;
 
-    uint32_t id = intern_string(&module->names, name ?: "");
-
-    vec_extend(&module->records, (size_t)id + 1);
-
-    struct data_type *type = module->records.items[id].addr
-                                 ? data_type_from(module->types, &module->records.items[id])
-                                 : NULL;
+    Dwarf_Die *die = die_named(&module->records, name);
+    struct data_type *type = die->addr ? data_type_from(module->types, die) : NULL;
 
     /* The keyword may differ, but the namespaces may not. */
     return type && type->size &&
@@ -317,8 +317,8 @@ void module_data_free(struct module_data *module)
     map_free(&module->globals);
     map_free(&module->searched);
     map_free(&module->aliased);
-    intern_free(&module->names);
-    vec_free(&module->records);
-    intern_free(&module->declared_names);
-    vec_free(&module->declarations);
+    intern_free(&module->records.names);
+    vec_free(&module->records.dies);
+    intern_free(&module->declarations.names);
+    vec_free(&module->declarations.dies);
 }

@@ -10,11 +10,15 @@ struct global {
     uint64_t address;
 };
 
+struct named_dies {
+    struct intern names;
+    VEC(Dwarf_Die) dies; /* by id in `names`; zeros where there is none */
+};
+
 /* Set `files`, which needs a binary, `info` and `types`, and zero the rest. */
 struct module_data {
     const struct module_files *files;
     struct debug_info *info;
-    bool owns_info; /* a note for the creator: module_data_free never closes `info` */
     struct type_table *types;
 
     struct symbol_table objects; /* the ELF symbols of variables */
@@ -22,14 +26,12 @@ struct module_data {
     GElf_Shdr read_only;         /* the header of .rodata; valid once `has_got` is set */
     bool has_objects, has_got;
 
-    struct map globals;     /* by ELF address; each lives in the arena of `types` */
-    struct map searched;    /* by a DIE's address: how deeply it was searched */
-    struct map aliased;     /* the addresses whose ELF symbol aliases were tried */
-    size_t units_searched;  /* in order, from the first */
-    struct intern names;    /* of structures */
-    VEC(Dwarf_Die) records; /* by id in `names`: a definition; zeros if none, or sizes differ */
-    struct intern declared_names; /* of variables that a unit only declares */
-    VEC(Dwarf_Die) declarations;  /* by id in `declared_names`; zeros if none was seen */
+    struct map globals;        /* by ELF address; each lives in the arena of `types` */
+    struct map searched;       /* by a DIE's address: how deeply it was searched */
+    struct map aliased;        /* the addresses whose ELF symbol aliases were tried */
+    size_t units_searched;     /* in order, from the first */
+    struct named_dies records; /* definitions of structures; none for a name with several sizes */
+    struct named_dies declarations; /* variables that a unit only declares */
 };
 
 /*
