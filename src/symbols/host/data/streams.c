@@ -8,6 +8,10 @@ enum {
 
 #define LARGEST_STRIDE (1LL << 40)
 
+static const struct motion fixed = {.pattern = PATTERN_FIXED};
+static const struct motion run_time_stride = {.pattern = PATTERN_VARIABLE};
+static const struct motion irregular = {.pattern = PATTERN_IRREGULAR};
+
 struct stream_finder {
     struct function_data *function;
     const struct value_flow *values;
@@ -54,17 +58,14 @@ static struct motion induction_motion(struct stream_finder *finder, uint32_t id,
     struct value step = next ? *next : (struct value){0}, own = atom_value(id);
 
     if (!next || !value_add(&step, &own, -1))
-        return (struct motion){.pattern = PATTERN_IRREGULAR};
+        return irregular;
     for (uint32_t i = 0; i < step.count; i++) {
         if (step.terms[i].atom == id)
-            return (struct motion){.pattern = PATTERN_IRREGULAR};
+            return irregular;
     }
     if (!step.count)
-        return (struct motion){.pattern = step.offset ? PATTERN_STRIDED : PATTERN_FIXED,
-                               step.offset};
-    return (struct motion){.pattern = value_motion(finder, &step, loop).pattern == PATTERN_FIXED
-                                          ? PATTERN_VARIABLE
-                                          : PATTERN_IRREGULAR};
+        return step.offset ? (struct motion){PATTERN_STRIDED, step.offset} : fixed;
+    return value_motion(finder, &step, loop).pattern == PATTERN_FIXED ? run_time_stride : irregular;
 }
 
 /* The counter of an inner loop moves as its start does. Other merges need inputs that agree. */
@@ -77,7 +78,7 @@ static struct motion merge_motion(struct stream_finder *finder, const struct ato
     if (block->cycle.count &&
         (block->loop == NO_INDEX ||
          induction_motion(finder, id, block->loop).pattern > PATTERN_VARIABLE))
-        return (struct motion){.pattern = PATTERN_IRREGULAR};
+        return irregular;
     vec_each (from, &block->predecessors) {
         if (*from >= merge->block)
             continue;
@@ -88,10 +89,10 @@ static struct motion merge_motion(struct stream_finder *finder, const struct ato
         if ((result.pattern &&
              (motion.pattern != result.pattern || motion.stride != result.stride)) ||
             (!block->cycle.count && motion.pattern == PATTERN_FIXED))
-            return (struct motion){.pattern = PATTERN_IRREGULAR};
+            return irregular;
         result = motion;
     }
-    return result.pattern ? result : (struct motion){.pattern = PATTERN_IRREGULAR};
+    return result.pattern ? result : irregular;
 }
 
 static struct motion atom_motion(struct stream_finder *finder, uint32_t id, uint32_t loop)
@@ -101,9 +102,9 @@ static struct motion atom_motion(struct stream_finder *finder, uint32_t id, uint
     const struct value *input = value_at(finder, atom->inputs[0]);
 
     if (!loop_holds(control, loop, atom->block))
-        return (struct motion){.pattern = PATTERN_FIXED};
+        return fixed;
     if (++finder->visits > MOST_VISITS)
-        return (struct motion){.pattern = PATTERN_IRREGULAR};
+        return irregular;
     if (atom->kind == ATOM_MERGE)
         return atom->block == control->loops.items[loop].header
                    ? induction_motion(finder, id, loop)
@@ -112,22 +113,22 @@ static struct motion atom_motion(struct stream_finder *finder, uint32_t id, uint
     /* The compiler loads a pointer again where it cannot rule out that a store changed it. */
     if (atom->kind == ATOM_LOAD && !map_find(&finder->stores, hash_address(input, loop)) &&
         value_motion(finder, input, loop).pattern == PATTERN_FIXED)
-        return (struct motion){.pattern = PATTERN_FIXED};
+        return fixed;
     if (atom->kind != ATOM_PRODUCT)
-        return (struct motion){.pattern = PATTERN_IRREGULAR};
+        return irregular;
 
     enum pattern left = value_motion(finder, input, loop).pattern;
     enum pattern right = value_motion(finder, value_at(finder, atom->inputs[1]), loop).pattern;
 
     if (MIN(left, right) != PATTERN_FIXED || MAX(left, right) > PATTERN_VARIABLE)
-        return (struct motion){.pattern = PATTERN_IRREGULAR};
-    return (struct motion){.pattern = left == right ? PATTERN_FIXED : PATTERN_VARIABLE};
+        return irregular;
+    return left == right ? fixed : run_time_stride;
 }
 
 static struct motion value_motion(struct stream_finder *finder, const struct value *value,
                                   uint32_t loop)
 {
-    struct motion sum = {.pattern = PATTERN_FIXED};
+    struct motion sum = fixed;
 
     for (uint32_t i = 0; i < value->count; i++) {
         struct motion motion = atom_motion(finder, value->terms[i].atom, loop);
@@ -135,14 +136,15 @@ static struct motion value_motion(struct stream_finder *finder, const struct val
 
         if (__builtin_mul_overflow(motion.stride, value->terms[i].factor, &stride) ||
             stride > LARGEST_STRIDE || stride < -LARGEST_STRIDE)
-            return (struct motion){.pattern = PATTERN_IRREGULAR};
+            return irregular;
         sum.pattern = MAX(sum.pattern, motion.pattern);
         sum.stride += stride;
     }
-    if (sum.pattern != PATTERN_STRIDED || llabs(sum.stride) > LARGEST_STRIDE)
-        return (struct motion){.pattern = sum.pattern == PATTERN_STRIDED ? PATTERN_IRREGULAR
-                                                                         : sum.pattern};
-    return (struct motion){.pattern = sum.stride ? PATTERN_STRIDED : PATTERN_FIXED, sum.stride};
+    if (sum.pattern != PATTERN_STRIDED)
+        return (struct motion){.pattern = sum.pattern};
+    if (llabs(sum.stride) > LARGEST_STRIDE)
+        return irregular;
+    return sum.stride ? sum : fixed;
 }
 
 static struct motion find_motion(struct stream_finder *finder, const struct value *value,
@@ -153,7 +155,10 @@ static struct motion find_motion(struct stream_finder *finder, const struct valu
                             : value_motion(finder, value, loop);
 }
 
-/* Whether the loop computes the value from a load through `address`, or the visits run out. */
+/*
+ * Whether the loop computes the value from a load through `address`, or the visits run out.
+ * `has_turned` is true once the search has followed a back edge, into the iteration before.
+ */
 static bool comes_from_load(struct stream_finder *finder, const struct value *value,
                             const struct value *address, uint32_t loop, bool has_turned)
 {

@@ -3,6 +3,12 @@
 /* Offsets stay far from overflowing, whatever is done with them later. */
 #define LARGEST_OFFSET (1LL << 50)
 
+/* The ids of the values that each pass starts with. */
+enum {
+    ZERO_VALUE = NO_VALUE + 1,
+    FIRST_ENTRY_VALUE /* one for each register follows */
+};
+
 struct variable_set {
     uint64_t bits[MOST_VARIABLES / 64];
 };
@@ -58,11 +64,10 @@ static uint32_t add_opaque(struct value_flow *flow)
     return add_atom(flow, (struct atom){.kind = ATOM_OPAQUE});
 }
 
-/* The first value after NO_VALUE is zero. */
 static inline uint32_t read_register(struct value_flow *flow, unsigned number)
 {
     if (number >= EFFECT_REGISTERS)
-        return number == NO_REGISTER ? NO_VALUE + 1 : add_opaque(flow);
+        return number == NO_REGISTER ? ZERO_VALUE : add_opaque(flow);
     if (!flow->state[number])
         flow->state[number] = add_opaque(flow);
     return flow->state[number];
@@ -80,12 +85,12 @@ static uint32_t add_sum(struct value_flow *flow, const struct register_sum *sum,
     uint32_t base = read_register(flow, sum->base);
     int64_t offset;
 
-    if (!sum->offset && index == NO_VALUE + 1)
+    if (!sum->offset && index == ZERO_VALUE)
         return base;
     if (__builtin_add_overflow(flow->values.items[base].offset, sum->offset, &offset) ||
         offset > LARGEST_OFFSET || offset < -LARGEST_OFFSET)
         return add_opaque(flow);
-    if (index == NO_VALUE + 1) {
+    if (index == ZERO_VALUE) {
         vec_push(&flow->values, flow->values.items[base])->offset = offset;
         return (uint32_t)flow->values.count - 1;
     }
@@ -183,7 +188,8 @@ static uint32_t load(struct value_flow *flow, uint32_t start, unsigned distance,
 
     address.offset += distance;
 
-    unsigned slot = size >= sizeof(int32_t) && !flow->is_survey ? find_slot(flow, &address, 0) : 0;
+    unsigned slot =
+        size >= sizeof(int32_t) && !flow->is_survey ? find_slot(flow, &address, false) : 0;
     struct value constant = {0};
     bool is_address;
 
@@ -297,7 +303,7 @@ static bool is_counter(const struct value_flow *flow, const struct value *value,
            atom->block == flow->control->loops.items[loop].header;
 }
 
-/* A loop that runs until its counter equals a limit leaves it so. GCC goes on from there. */
+/* After a loop that runs until its counter equals a limit, GCC uses the counter as that limit. */
 static void settle_counter(struct value_flow *flow, uint32_t from)
 {
     const struct control_flow *control = flow->control;
@@ -365,7 +371,7 @@ static void enter_block(struct value_flow *flow, const struct block *block)
             flow->state[variable] = add_atom(flow, (struct atom){ATOM_MERGE, .variable = variable});
         }
     }
-    flow->state[IMAGE_REGISTER] = NO_VALUE + 2 + IMAGE_REGISTER;
+    flow->state[IMAGE_REGISTER] = FIRST_ENTRY_VALUE + IMAGE_REGISTER;
     if (!flow->is_survey && block->predecessors.count == 1)
         settle_counter(flow, block->predecessors.items[0]);
 }
@@ -376,7 +382,7 @@ void value_flow_run(struct value_flow *flow, void (*visit)(void *context, uint32
     unsigned count = flow->is_survey ? EFFECT_REGISTERS : flow->variable_count;
 
     flow->atoms.count = flow->values.count = flow->block = flow->line = 0;
-    vec_extend(&flow->values, NO_VALUE + 2);
+    vec_extend(&flow->values, FIRST_ENTRY_VALUE);
     for (unsigned i = 0; i < EFFECT_REGISTERS; i++)
         add_atom(flow, (struct atom){.kind = ATOM_ENTRY});
     free(flow->states);
@@ -387,7 +393,7 @@ void value_flow_run(struct value_flow *flow, void (*visit)(void *context, uint32
         flow->line = block->first;
         enter_block(flow, block);
         for (unsigned i = 0; flow->block == ENTRY_BLOCK && i < SCRATCH_REGISTER; i++)
-            flow->state[i] = NO_VALUE + 2 + i;
+            flow->state[i] = FIRST_ENTRY_VALUE + i;
         for (; flow->line < block->end; flow->line++) {
             const struct effect *effect = flow->code->lines.items[flow->line].effect;
 
@@ -422,7 +428,7 @@ void value_flow_survey(struct value_flow *flow)
     flow->variable_count = EFFECT_REGISTERS + (unsigned)flow->slots.count;
 }
 
-/* A callee or a pointer may change what is pointed to. */
+/* Once its address is taken, a callee or a store through any pointer may change an object. */
 void value_flow_add_object(struct value_flow *flow, int64_t offset, uint64_t size)
 {
     const int64_t *pointed_to = flow->pointed_to.items;
