@@ -53,8 +53,9 @@ struct frame_ops {
     uint8_t plt_push_end; /* from this offset on, a 16-byte stub has pushed a word; or 0 */
     /* Bytes that the PLT pushes and glibc's lazy binder omits from its CFI. */
     uint8_t binder_cfi_shortfall;
-    uint16_t least_throw_frame; /* if not 0, a larger frame that saves register 0 is a throw's */
-    uint8_t go_injected_size;   /* bytes that Go's signal handler pushes to fake a call */
+    /* A frame above this size that saves register 0 is libgcc's, in a throw. 0 for no test. */
+    uint16_t least_throw_frame;
+    uint8_t go_injected_size; /* bytes that Go's signal handler pushes to fake a call */
 
     /* A register's index in a sample and in a signal frame. NULL if that is its DWARF number. */
     const uint8_t *sample_index;
@@ -79,7 +80,7 @@ struct frame_ops {
     /* Guesses the mode bits, which samples do not give. NULL with only one instruction set. */
     unsigned (*infer_mode)(const struct code *code, size_t offset);
 
-    /* Where `decode` is NULL: one for code without tables, which reads only forwards. */
+    /* Stands in for a NULL `decode`. It must be run forwards from a function's known start. */
     struct instruction (*decode_simple)(const struct code *code, size_t offset, unsigned mode);
 };
 

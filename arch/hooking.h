@@ -27,14 +27,14 @@ struct patch_site {
     struct code code;     /* from the function's start to the end of its segment */
     size_t function_size; /* from its symbol */
     uint64_t address;     /* in the process, with its mode bits */
-    uint64_t stub;        /* its address: a multiple of STUB_SIZE, within `reach` */
+    uint64_t stub;        /* its address: a multiple of STUB_SIZE, within hooking_ops.reach */
 };
 
 struct patch {
     uint8_t offset;    /* of the jump in the function, past any BTI or ENDBR64 */
     uint8_t size;      /* of the jump */
-    uint8_t displaced; /* bytes from `offset` that only the stub runs from now on */
-    uint8_t prologue;  /* bytes before `original` at which the agent's own call starts */
+    uint8_t displaced; /* bytes from `offset` whose instructions move to the stub */
+    uint8_t prologue;  /* bytes from before the jump, copied to just before `original` */
     uint8_t jump[JUMP_SIZE_LIMIT];
     uint64_t to_thunk, original; /* addresses in the stub, with mode bits */
 };
@@ -42,7 +42,7 @@ struct patch {
 /* A system call that a ptrace stop fails with EINTR. */
 struct waiting_call {
     uint16_t number;
-    uint8_t timeout_argument; /* the argument's index, counted from 0; but 0 means no timeout */
+    uint8_t timeout_argument; /* its index, or 0 for none: it is never the first argument */
     bool is_in_milliseconds;  /* if false, the argument points to a timespec */
 };
 
@@ -57,6 +57,7 @@ struct hooking_ops {
     uint8_t call_number, call_result, call_arguments[6];
 
     uint32_t audit_arch; /* as seccomp sees it */
+    /* The numbers of system calls: those that perch injects, then those that the agent makes. */
     uint16_t mmap_call, mprotect_call, munlock_call, munmap_call, madvise_call, restart_call,
         exit_call, close_call;
     struct {
@@ -73,7 +74,7 @@ struct hooking_ops {
     uint8_t popped[10], popped_count;
     uint8_t red_zone; /* bytes below the stack pointer that a function may use */
 
-    uint8_t frame_bases[2]; /* the DWARF numbers of the agent's FRAME_POINTER and OTHER_BASE */
+    uint8_t frame_bases[2]; /* DWARF registers, besides SP, that the agent can base a CFA on */
     const uint8_t *frame_registers; /* the index of each DWARF register; NULL if they are equal */
     uint8_t arguments[4];           /* the DWARF numbers of a function's first arguments */
     uint16_t thunk_frame_size; /* from the registers that the agent saves to its caller's frame */
@@ -82,7 +83,7 @@ struct hooking_ops {
     /* The offset of a PLT stub's first instruction that every call runs. If NULL, that is 0. */
     size_t (*plt_entry)(const struct code *stub);
 
-    /* Fills *patch, and appends to the header in `stub`. Returns NULL, or why it cannot. */
+    /* Fills *patch, and appends code after the header in `stub`. Returns NULL, or why it cannot. */
     const char *(*write_stub)(const struct patch_site *site, struct buffer *stub,
                               struct patch *patch);
 
@@ -94,6 +95,7 @@ extern const struct hooking_ops arm64_hooking;
 extern const struct hooking_ops arm_hooking;
 extern const struct hooking_ops x86_hooking;
 
+/* Reasons that write_stub returns. */
 #define UNMOVABLE "it starts with an instruction that cannot be moved"
 #define TOO_SHORT "it is too short for a jump"
 #define JUMPED_INTO "it jumps back into its first instructions"

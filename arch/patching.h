@@ -14,7 +14,7 @@ struct scanned_instruction {
     bool changes_mode;               /* a direct call between ARM and Thumb */
     bool is_padding;                 /* linkers and assemblers fill gaps with it */
     bool is_landing_pad;             /* an indirect branch must find it in place */
-    bool is_system_call;             /* a thread may stand at it for ever */
+    bool is_system_call;             /* a thread may be blocked in it for ever */
     bool changes_stacks;             /* as longjmp does: the next indirect jump is no tail call */
 };
 
@@ -42,7 +42,7 @@ static inline uint64_t mover_position(const struct mover *mover)
 struct agent_call {
     uint64_t thunk, thunk_slot; /* its address, and that of a word which holds it */
     uint32_t tag, operand;      /* the thunk's two arguments */
-    bool is_at_branch;          /* it runs only if the instruction branches */
+    bool is_at_branch;          /* call the thunk only if the instruction will branch */
     bool takes_target;          /* pass the indirect jump's target in place of `operand` */
 };
 

@@ -22,7 +22,7 @@ struct probed_instruction {
     bool moves_stack_freely; /* it changes the stack pointer by an unknown amount */
     int32_t distance;        /* to the target of a direct jump or call; 0 for an indirect call */
 
-    /* An ADD's target, and an indirect jump's source, or NO_REGISTER. A match shows a switch. */
+    /* Each may be NO_REGISTER. A switch jumps through the register that an ADD has just set. */
     uint8_t sum_register;
     uint8_t jump_register;
     uint32_t table; /* the ELF address of an array of targets that the jump indexes, or 0 */

@@ -50,7 +50,7 @@ struct stepping_ops {
      */
     bool (*step_displaced)(const struct code *code, uint64_t *registers, struct scratch_pad *pad);
 
-    /* Code that adds a system call's result, unless negative, to the word at the stack pointer. */
+    /* Code that totals the parts of a resumed read or write: it adds a positive result to *SP. */
     struct code add_result;
 };
 

@@ -194,7 +194,7 @@ static bool move_pc_user(struct buffer *stub, uint32_t word, bool is_wide, uint3
     if ((half & 0xfe00) == 0xec00 || (half & 0xfb50) == 0xf200) /* VLDR, ADR */
         return true;
 
-    /* With another base, a load from behind it has another encoding. */
+    /* A load with a negative offset is encoded differently for any base but the PC. */
     return first != ARM_PC && first != ARM_SP && half >> 8 != 0x47 &&
            ((half & 0xfe00) != 0xf800 || half & 0x80);
 }

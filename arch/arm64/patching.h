@@ -1,4 +1,4 @@
-/* What hooking.c and patching.c share. */
+/* The A64 encodings of landing pads and of B, for writing stubs. */
 #pragma once
 
 #include "arch/patching.h"

@@ -35,7 +35,7 @@ enum effect_operation {
     OPERATION_SUM,
     OPERATION_PRODUCT,  /* the sum, with `index` also multiplied by the register `factor` */
     OPERATION_MULTIPLE, /* the sum, with an unknown number in place of `index` */
-    OPERATION_SELECT,   /* `base`, or `index` + `offset` */
+    OPERATION_SELECT,   /* either `base` or `index` */
     OPERATION_INSERT,   /* `base` without the 16 bits from bit `scale` on, plus `offset` */
 };
 

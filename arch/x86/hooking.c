@@ -2,7 +2,6 @@
 
 #include <linux/audit.h>
 
-#include "arch/patching.h"
 #include "arch/stepping.h"
 #include "arch/x86/patching.h"
 
@@ -32,7 +31,8 @@ static const char *write_stub_at(const struct patch_site *site, size_t offset, u
     patch->to_thunk = site->stub + stub->size;
     x86_put_relative(&mover, X86_PUSH_THROUGH_TABLE, site->stub + STUB_SELF);
     x86_put_relative(&mover, X86_JUMP_THROUGH_TABLE, site->stub + STUB_THUNK);
-    buffer_put(stub, site->code.bytes + offset - prologue, patch->prologue = prologue);
+    patch->prologue = prologue;
+    buffer_put(stub, site->code.bytes + offset - prologue, prologue);
     patch->original = site->stub + stub->size;
     while (offset < end) {
         struct probed_instruction decoded = x86_probing.decode(&site->code, offset);

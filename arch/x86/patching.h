@@ -1,4 +1,4 @@
-/* What hooking.c takes from patching.c. */
+/* Helpers for writing x86-64 stubs. */
 #pragma once
 
 #include "arch/patching.h"
