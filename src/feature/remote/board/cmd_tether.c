@@ -233,15 +233,16 @@ static bool wait_for_work(struct tether *tether)
     const struct job *job = &tether->job;
     bool is_running = tether->phase == PHASE_RUNNING;
     bool has_more = tether->outbox.size || tether->file >= 0 || (is_running && !job->is_running);
+    bool reads_job = is_running && !has_more;
     struct pollfd watched[] = {
         {STDIN_FILENO, POLLIN, 0},
         {tether->signals.fd, POLLIN, 0},
         {has_more ? STDOUT_FILENO : -1, POLLOUT, 0},
         {tether->input.size ? job->fds[JOB_INPUT] : -1, POLLOUT, 0},
-        {is_running && !has_more ? job->fds[JOB_OUTPUT] : -1, POLLIN, 0},
-        {is_running && !has_more ? job->fds[JOB_ERRORS] : -1, POLLIN, 0},
-        {is_running && !has_more ? job->fds[JOB_RESULT] : -1, POLLIN, 0},
-        {is_running && !has_more ? job->fds[JOB_SYMBOLS] : -1, POLLIN, 0},
+        {reads_job ? job->fds[JOB_OUTPUT] : -1, POLLIN, 0},
+        {reads_job ? job->fds[JOB_ERRORS] : -1, POLLIN, 0},
+        {reads_job ? job->fds[JOB_RESULT] : -1, POLLIN, 0},
+        {reads_job ? job->fds[JOB_SYMBOLS] : -1, POLLIN, 0},
         {tether->symbols.size ? job->fds[JOB_SYMBOLS] : -1, POLLOUT, 0},
     };
 
