@@ -1,6 +1,7 @@
 #include "base/io/stall.h"
 #include "base/number.h"
 #include "cli/command.h"
+#include "feature/watch/scheduling_policy.h"
 #include "feature/watch/watch.h"
 #include "feature/watch/watch_log.h"
 

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/program.h"
 #include "feature/watch/history.h"
+#include "feature/watch/scheduling_policy.h"
 #include "feature/watch/watch_log.h"
 #include "record/file_sink.h"
 #include "record/loop.h"

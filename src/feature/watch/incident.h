@@ -6,7 +6,6 @@
 
 #include "cli/command.h"
 #include "feature/watch/incident_store.h"
-#include "feature/watch/scheduling_policy.h"
 #include "feature/watch/watch_target.h"
 #include "kernel/signals.h"
 #include "record/source.h"
@@ -38,7 +37,7 @@ enum recorder_end {
 
 /*
  * Samples into memory until an order arrives on `order_fd`, a non-blocking pipe. Then records for
- * `duration_ns`, and writes the three files. Logs its errors, and redirects stdout. With no order,
+ * `duration_ns`, and writes the slot's files. Logs its errors, and redirects stdout. With no order,
  * it ends on a stop signal, when the pipe closes, or after 500 new modules, to free their memory.
  * With `takes_heap` it samples nothing first, and blocks until the order comes or the pipe closes.
  */

@@ -119,7 +119,7 @@ static int parse_limit(struct trigger *trigger, struct error *err)
     return 0;
 }
 
-/* Keeps a suggestion that the error has made. */
+/* Sets the remedy, but keeps a "Did you mean" at its start. */
 static void offer_names(struct error *err)
 {
     AUTO_FREE char *guess = string_copy(err->remedy);

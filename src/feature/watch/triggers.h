@@ -29,7 +29,7 @@ struct triggers {
     struct arena arena;
 };
 
-/* Parses the --when `texts`; each fires alone. Fails if one cannot be measured, or never holds. */
+/* Parses the --when `texts`; any one fires. Fails if one cannot be measured or can never hold. */
 int triggers_open(struct triggers *triggers, const string_vec *texts,
                   const struct topology *topology, const struct watch_target *watched,
                   struct error *err);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/io/file.h"
+#include "feature/watch/scheduling_policy.h"
 #include "feature/watch/triggers.h"
 #include "feature/watch/watch_log.h"
 

@@ -4,9 +4,7 @@
 #include "feature/watch/incident.h"
 
 struct watch_options {
-    string_vec processes; /* as for -p; none means the whole system, whatever `all_cpus` is */
-    bool all_cpus;
-    const char *cpu;       /* --cpu; the caller must add it to `conditions` */
+    string_vec processes;  /* as for -p; none means the whole system */
     string_vec conditions; /* the --when texts */
     const char *events;
     const char *board;
@@ -15,8 +13,11 @@ struct watch_options {
     uint64_t priority;    /* for SCHED_FIFO; or 0, or PRIORITY_AUTOMATIC */
     uint64_t keep;
     uint64_t max_total;
-    bool to_syslog;
     struct incident_plan plan; /* watch_run fills in `events` */
+
+    /* cmd_watch.c acts on these itself, and watch_run ignores them. */
+    const char *cpu;
+    bool all_cpus, to_syslog;
 };
 
 /* Runs until a stop signal. Only setup errors make it fail: later ones are logged. */

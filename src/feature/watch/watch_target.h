@@ -37,7 +37,7 @@ struct watch_target {
     /* watch_target_update sums CPU and RSS over the members that it knew before the call. */
     double cpu_share; /* since the previous update; 1 is one core; NAN without such members */
     uint64_t rss_bytes;
-    bool has_newcomer; /* a new member is no member's child; the caller must clear this */
+    bool has_newcomer; /* a member joined whose parent is not one; the caller clears this */
 
     struct map next_looks; /* by pid: when to check its name again for an exec, in CLOCK_BOOTTIME */
     uint64_t newest_pid;

@@ -10,7 +10,7 @@
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/files/rooted_file.h"
 
-/* The bits of a file's richness. */
+/* A file's richness is the sum of these, so DWARF outweighs all the rest. */
 enum {
     HAS_DEBUG_FRAME = 1,
     HAS_SYMBOLS = 2,

@@ -249,7 +249,7 @@ static void try_index(struct file_match *match, const struct file_index *index)
                     : code_hash && code_hash == file->code_hash)
             file_match_try(match, CLAIM_NONE, "", "%s", file->path);
     }
-    /* A namesake tells why nothing matched, or is the debug file of a binary without a build-id. */
+    /* Trying a file of the same name records why it is refused. Without a build-id it may match. */
     const char *link = file_match_debug_link(match);
     vec_each (file, &index->files) {
         if ((!file_match_has_names(match) && is_namesake(module, file->path)) ||

@@ -34,7 +34,7 @@ void file_search_free(struct file_search *search);
 void file_search_find(struct file_search *search, const struct module *module,
                       struct module_files *files);
 
-/* Finds the dwz file (.gnu_debugaltlink) that `owner` refers to, or NULL. The caller closes it. */
+/* Finds the dwz file that `owner` names in .gnu_debugaltlink, or NULL. The caller closes it. */
 struct elf_image *file_search_find_shared(struct file_search *search, const struct elf_image *owner,
                                           const char *path, const struct build_id *build_id);
 

@@ -13,7 +13,7 @@
 #include "symbols/host/go_lines.h"
 #include "symbols/host/inline_tree.h"
 
-/* libdw's mark for a shared file that it need not look for. It would take any at the right path. */
+/* Stops libdw from looking for dwz's file itself: it would take any file at the right path. */
 #define NO_SHARED_DWARF ((Dwarf *)-1) // NOLINT(performance-no-int-to-ptr)
 
 struct unit {
@@ -66,7 +66,7 @@ static void note_damage(struct debug_info *info, const char *cause)
 }
 
 /*
- * A unit's own ranges cost the reading of all its abbreviations. .debug_aranges lists them too, in
+ * Asking a unit for its ranges parses all its abbreviations. .debug_aranges lists them too, in
  * the order of the units. False if its next list is not that of this unit, as with clang.
  */
 static bool add_listed_ranges(struct debug_info *info, struct cursor *lists, Dwarf_Die *unit)

@@ -111,7 +111,7 @@ static bool plan_inflation(struct dwarf_file *file, Elf_Scn *own, const struct e
     }
     cursor_take(&stream, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
 
-    /* A thread that allocates gets a heap of its own, whose pages must be cleared. */
+    /* Allocate here: a worker thread would get a new heap, whose pages the kernel must clear. */
     vec_push(&file->packed,
              (struct packed_section){own, stream, malloc(header.ch_size), header.ch_size,
                                      .state = memory_check(libdeflate_alloc_decompressor())});
@@ -128,7 +128,7 @@ static void inflate_section(void *context, size_t index)
                                    packed->bytes, packed->size, NULL) == LIBDEFLATE_SUCCESS;
 }
 
-/* libdw reads raw data, as does all else here. */
+/* Replaces the section's raw data, which is what libdw and find_part read. */
 static void install_section(const struct packed_section *packed)
 {
     Elf_Data *data = elf_rawdata(packed->section, NULL);

@@ -19,7 +19,7 @@ struct packed_section {
 struct dwarf_file {
     bool is_whole;  /* set it before opening, to keep the locations of variables too */
     Elf *elf;       /* a mapping of its own, in which sections are inflated and relocated */
-    int descriptor; /* plus one; 0 once dwarf_file_open has closed it */
+    int descriptor; /* the file's, plus one; 0 for none. dwarf_file_open closes it */
     char *copy;     /* instead of a mapping, for an image that is not a file */
     VEC(struct packed_section) packed;
     struct work inflating; /* a job for each of `packed` */

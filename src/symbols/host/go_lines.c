@@ -66,7 +66,7 @@ static const char *leave_inlined_call(const struct go_lines *lines,
         go_part_at(elf_image_cursor_at(table->image, lines->funcdata_start + calls),
                    (uint64_t)index * layout->call_size + layout->name_offset);
     uint32_t name_offset = cursor_u32(&call), call_offset = cursor_u32(&call);
-    /* A name follows the end of another. So a layout that a later Go has changed gives none. */
+    /* Check for the NUL before the name, in case a later Go has changed the layout. */
     struct cursor name = go_part_at(table->names, name_offset - 1);
 
     if (call.overrun || cursor_u8(&name) || !name.left ||

@@ -3,7 +3,9 @@
 
 #include <time.h>
 
-#include "symbols/symbolizer.h"
+#include "base/buffer.h"
+#include "base/error.h"
+#include "symbols/symbol_sources.h"
 
 /* A zeroed one is empty. */
 struct source_file {
@@ -14,8 +16,8 @@ struct source_file {
 };
 
 /*
- * Looks for `path` through `maps` (OLD=NEW; not NULL), in the sysroot and symbol trees, then as it
- * is. Returns -ENOENT if it is nowhere. Call source_file_close even if this fails.
+ * Looks for `path` through `maps` (OLD=NEW; not NULL), then in the sysroot and symbol trees, then
+ * as it is. Returns -ENOENT if it is nowhere. Call source_file_close even if this fails.
  */
 int source_file_open(struct source_file *file, const char *path, const string_vec *maps,
                      const struct symbol_sources *sources, struct error *err);

@@ -18,7 +18,7 @@ struct board_command {
     bool is_capture;      /* `output` is a capture */
     bool is_live;         /* partial output is worth keeping if the link drops */
     bool prints_names;    /* the board prints function names, so it needs symbols */
-    const char *reader;   /* for a capture, the command that reads it */
+    const char *reader;   /* the perch-host command that reads the capture, or NULL */
     uint64_t duration_ns; /* its --duration; 0 without one, and for `watch` */
 
     /* `heap` and `calls` only record on the board. The caller then runs `reader` with these. */

@@ -194,7 +194,7 @@ int session_run(struct link *link, const struct board_command *command, const ch
                            !is_in_background();
     if (session.has_terminal)
         make_terminal_raw(&session);
-    stall_set_deadline(command->duration_ns);
+    stall_set_deadline(command->duration_ns); /* anew, since logging in and copying took time */
 
     int status = start(&session, directory, err);
 

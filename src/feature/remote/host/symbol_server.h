@@ -12,10 +12,7 @@ struct symbol_server {
     bool is_allowed;       /* if false, every answer is empty */
 };
 
-/*
- * The caller derives `is_allowed` from the command that it will run on the board, and `sources`.
- * Fails if a path in `sources` cannot be read. Call symbol_server_close even then.
- */
+/* Fails if a path in `sources` cannot be read. Call symbol_server_close even then. */
 int symbol_server_open(struct symbol_server *server, const struct symbol_sources *sources,
                        bool is_allowed, struct error *err);
 void symbol_server_close(struct symbol_server *server);

@@ -38,7 +38,7 @@ struct stream {
     uint32_t previous; /* 1 + the index of the previous stream of this base and loop, or 0 */
 };
 
-/* function_data.h fills and frees it, and may leave out accesses that were not asked for. */
+/* The functions of function_data.h fill and free it. */
 struct function_data {
     const struct disassembly *code;
     unsigned word_size;

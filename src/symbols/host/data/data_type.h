@@ -28,7 +28,8 @@ struct data_type {
     uint64_t alignment; /* a power of two */
     bool ends_in_array; /* of 0 or 1 elements, so an object may go on past `size` */
 
-    struct data_type *element; /* of an array; for a pointer, use data_type_target */
+    /* An array's element. With `has_target`: a pointer's target, or a declaration's definition. */
+    struct data_type *element;
     data_field_vec members;
 
     Dwarf_Die die;

@@ -3,7 +3,7 @@
 
 #include "symbols/host/data/value_flow.h"
 
-/* At `line`, the terms that this is filed under plus `offset` point to an object of `type`. */
+/* At `line`, a value points to a `type`. It is `offset` plus the terms that are the fact's key. */
 struct pointer_fact {
     int64_t offset;
     struct data_type *type; /* NULL for void */

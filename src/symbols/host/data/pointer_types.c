@@ -191,7 +191,7 @@ static bool add_other_terms(const struct pointer_types *solver, const struct val
     return llabs(address->offset) < LARGEST_NUMBER;
 }
 
-/* A fact holds in the code that only its block leads to. Others count if they are unanimous. */
+/* A fact holds where its block dominates. With `takes_distant`, all count if their types agree. */
 static void offer_facts(struct pointer_types *solver, struct choice *choice,
                         const struct value *value, unsigned used, bool takes_distant)
 {
@@ -254,7 +254,7 @@ static bool is_null(const struct pointer *pointer)
     return pointer->base == BASE_NONE && !pointer->address.step && !pointer->address.offset;
 }
 
-/* What is true of both. A step round a cycle keeps to the variable that it started in. */
+/* What is true of both. A pointer that a cycle advances is taken to stay in its variable. */
 static struct pointer meet(struct pointer_types *solver, struct pointer left, struct pointer right,
                            uint32_t line, bool is_cycle)
 {
@@ -426,7 +426,7 @@ static void solve(struct pointer_types *solver, const struct function_data *func
     }
 }
 
-/* Numbers that are indexed in pairs, or read in parts, as one of the function's structures is. */
+/* Whether numbers are indexed or split as if they were one of the function's structures. */
 static bool may_be_cast(const struct pointer_types *solver, const struct choice *choice)
 {
     const struct value_flow *values = solver->values;

@@ -64,6 +64,7 @@ struct value_flow {
     int64_t usual_offsets[EFFECT_REGISTERS];
     uint32_t votes[EFFECT_REGISTERS];
 
+    /* The rest is private. */
     bool is_survey;
     struct map slots;        /* by offset: the variable, or 0 if it is not tracked */
     VEC(int64_t) pointed_to; /* offsets from the stack pointer at the function's start */
@@ -78,7 +79,7 @@ struct value_flow {
 /* A first pass, which finds the frame's slots. */
 void value_flow_survey(struct value_flow *flow);
 
-/* Between the passes: declares a variable in the frame. If it is pointed to, it is not tracked. */
+/* Between the passes: declares a frame variable. Its slots go untracked if its address is taken. */
 void value_flow_add_object(struct value_flow *flow, int64_t offset, uint64_t size);
 
 /* The second pass. `visit` is called before each line, and may call value_flow_read. */
