@@ -48,7 +48,7 @@ struct frame_ops {
     bool has_kernel_pages;          /* processes run code in [sigpage] and [vectors] */
     bool vdso_returns_from_signals; /* a signal handler returns into the vDSO */
 
-    /* The size of the first PLT stub, which calls the lazy binder. Used only with `decode`. */
+    /* The size of the first PLT stub, which calls the lazy binder. May be 0. */
     uint8_t plt_header_size;
     uint8_t plt_push_end; /* from this offset on, a 16-byte stub has pushed a word; or 0 */
     /* Bytes that the PLT pushes and glibc's lazy binder omits from its CFI. */
@@ -71,17 +71,18 @@ struct frame_ops {
 
     /*
      * Whether the call that ends at `offset` may reach a function that starts between the offsets
-     * `lowest` and `highest`. True for any indirect call. Set only where `decode` is NULL.
+     * `lowest` and `highest`. True for any indirect call. Only with `has_partial_decoder`.
      */
     bool (*call_may_reach)(const struct code *code, size_t offset, size_t lowest, size_t highest);
 
-    /* May be NULL. An instruction that the decoder does not know is taken to have no effect. */
+    /* An instruction that the decoder does not know is taken to have no effect. */
     struct instruction (*decode)(const struct code *code, size_t offset, unsigned mode);
+    bool has_partial_decoder; /* it cannot read code backwards, and never overrules a table */
+
     /* Guesses the mode bits, which samples do not give. NULL with only one instruction set. */
     unsigned (*infer_mode)(const struct code *code, size_t offset);
-
-    /* Stands in for a NULL `decode`. It must be run forwards from a function's known start. */
-    struct instruction (*decode_simple)(const struct code *code, size_t offset, unsigned mode);
+    /* Whether `offset` is more likely inside an instruction or a literal. May be NULL. */
+    bool (*is_false_start)(const struct code *code, size_t offset, unsigned mode);
 };
 
 extern const struct frame_ops arm64_frames;

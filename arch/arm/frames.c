@@ -87,6 +87,17 @@ static unsigned infer_mode(const struct code *code, size_t offset)
     return votes > 0 ? 0 : THUMB;
 }
 
+/* A long Thumb instruction starts with 0xe800 or more. From 0xfc00, a literal is likelier. */
+static bool is_false_start(const struct code *code, size_t offset, unsigned mode)
+{
+    uint32_t before = code_u16(code, offset - 2), after = code_u16(code, offset + 2);
+    bool is_second_half =
+        before >= 0xe800 && before < 0xfc00 && code_u16(code, offset - 4) < 0xe800;
+    bool is_literal = offset % 4 == 0 && (after < 0x100 || after >= 0xff00);
+
+    return mode == THUMB && (is_second_half || is_literal);
+}
+
 const struct frame_ops arm_frames = {
     .register_count = 16,
     .stack_pointer = ARM_SP,
@@ -104,4 +115,5 @@ const struct frame_ops arm_frames = {
     .follows_call = follows_call,
     .decode = decode,
     .infer_mode = infer_mode,
+    .is_false_start = is_false_start,
 };

@@ -166,7 +166,7 @@ static void decode_opcode(const struct x86_encoding *encoding, struct instructio
     }
 }
 
-static struct instruction decode_simple(const struct code *code, size_t offset, unsigned mode)
+static struct instruction decode(const struct code *code, size_t offset, unsigned mode)
 {
     struct x86_encoding encoding = x86_parse(code, offset);
     struct instruction instruction = instruction_of_size(encoding.size);
@@ -194,5 +194,6 @@ const struct frame_ops x86_frames = {
     .landmarks = landmarks,
     .follows_call = follows_call,
     .call_may_reach = call_may_reach,
-    .decode_simple = decode_simple,
+    .decode = decode,
+    .has_partial_decoder = true,
 };

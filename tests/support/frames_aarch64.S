@@ -66,3 +66,18 @@ end _ZN5shape4areaEv
 
 mark after_functions
     nop
+
+/* Two functions that no symbol parts, as after strip. They have no tables and no return. */
+function long_loop
+    stp x29, x30, [sp, -16]!
+    bl leaf
+mark early_in_loop
+    .fill 100, 4, 0xd503201f
+    bl leaf
+mark late_in_loop
+    b .
+    stp x29, x30, [sp, -32]!
+    bl leaf
+mark in_next_loop
+    b .
+end long_loop

@@ -24,3 +24,13 @@ function leaf
     ret
     .cfi_endproc
 end leaf
+
+function never_returns
+    push %rbx
+    call leaf
+mark in_never_returns
+end never_returns
+
+function follows_it
+    ret
+end follows_it

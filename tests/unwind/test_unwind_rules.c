@@ -197,6 +197,30 @@ TEST(on_x86_the_call_pushes_the_return_address)
     assert_unwinds(values, stack, sizeof(stack), "leaf outer _start" COMPLETE);
 }
 
+TEST(a_scan_does_not_take_the_return_of_the_next_function)
+{
+    /* The saved rbx looks like a return address. */
+    const uint64_t stack[] = {AT("in_never_returns"), AT("in_outer"), AT("in_start")};
+    const registers values = {[X86_IP] = AT("leaf"), [X86_SP] = STACK};
+
+    assert_unwinds(values, stack, sizeof(stack), "leaf never_returns _start?" COMPLETE);
+}
+
+TEST(code_that_was_read_backwards_once_gives_the_same_prologue_again)
+{
+    const uint64_t small[6] = {STACK + 16, AT("in_outer"), [3] = AT("in_start")};
+    const uint64_t large[8] = {STACK + 32, AT("in_no_frame_pointer"), [5] = AT("in_start")};
+    registers values = {
+        [ARM64_PC] = AT("leaf"), [ARM64_LR] = AT("late_in_loop"), [ARM64_SP] = STACK};
+
+    assert_unwinds(values, small, sizeof(small), "leaf long_loop outer? _start" COMPLETE);
+    values[ARM64_LR] = AT("early_in_loop");
+    assert_unwinds(values, small, sizeof(small), "leaf long_loop outer? _start" COMPLETE);
+    values[ARM64_LR] = AT("in_next_loop");
+    assert_unwinds(values, large, sizeof(large),
+                   "leaf long_loop no_frame_pointer? _start" COMPLETE);
+}
+
 static int open_process(void **target)
 {
     made_process_open(&process, *target);
@@ -224,10 +248,12 @@ int main(void)
         ON("aarch64", a_function_without_a_table_is_passed_by_a_marked_guess),
         ON("aarch64", a_signal_frame_gives_back_the_interrupted_registers),
         ON("aarch64", a_frame_pointer_that_points_down_ends_the_stack),
+        ON("aarch64", code_that_was_read_backwards_once_gives_the_same_prologue_again),
         ON("armv7", exidx_leads_from_thumb_code_through_arm_code),
         ON("armv7", a_sample_in_a_prologue_is_unwound_although_exidx_is_wrong_there),
         ON("armv7", a_conditional_pop_counts_only_where_its_branch_is_taken),
         ON("x86_64", on_x86_the_call_pushes_the_return_address),
+        ON("x86_64", a_scan_does_not_take_the_return_of_the_next_function),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* One way through some instructions, with their effect on the registers and on what is saved. */
+/* Simulates one path through a function: what each register holds, and where it was saved. */
 #pragma once
 
 #include "unwind/rules/rule.h"
@@ -9,15 +9,16 @@ struct scan_start {
     size_t offset; /* in `code`, of the next instruction to run */
     unsigned mode; /* an address's mode bits: 1 for Thumb */
     bool is_return_address;
+    bool has_frame; /* for a prologue scan: the return address is known to be saved by now */
 };
 
 /* Places are in terms of the registers as they were at the start. */
 struct path {
     size_t offset;
-    unsigned calls;
-    unsigned conditional_left;
-    bool is_past_switch; /* it has fallen through an indirect jump, and gives no rule */
-    int32_t top_at_call; /* the highest stack pointer at a call */
+    unsigned calls;            /* that it has passed */
+    unsigned conditional_left; /* instructions of a Thumb IT block */
+    bool is_past_switch;       /* it has fallen through an indirect jump, and gives no rule */
+    int32_t top_at_call;       /* the highest stack pointer at a call */
     struct place values[REGISTER_LIMIT];
     uint64_t saved;                        /* a bit for each one whose first value was stored */
     struct place saved_at[REGISTER_LIMIT]; /* and where */
@@ -44,7 +45,5 @@ static inline bool is_worth_saving(const struct frame_ops *ops, unsigned number)
 
 static inline struct instruction decode_at(const struct scan_start *start, size_t offset)
 {
-    const struct frame_ops *ops = start->arch->frames;
-
-    return (ops->decode ?: ops->decode_simple)(&start->code, offset, start->mode);
+    return start->arch->frames->decode(&start->code, offset, start->mode);
 }

@@ -52,7 +52,7 @@ struct search {
     struct path *waiting;
     size_t waiting_count;
 
-    bool is_in_frame; /* a path has shown that the return address was saved before the start */
+    bool has_frame; /* a path has shown that the return address was saved before the start */
     enum scan_result result;
     struct frame_rule *rule;
 };
@@ -63,13 +63,18 @@ static void search_add(struct search *search, const struct path *path)
         search->waiting[search->waiting_count++] = *path;
 }
 
-/* The one that has passed the fewest calls is the likeliest to be a path that can run. */
+/* A call may never return, and a switch never falls through: such a path may be impossible. */
+static unsigned doubt_of(const struct path *path)
+{
+    return path->calls + (path->is_past_switch ? INSTRUCTION_BUDGET : 0);
+}
+
 static struct path search_take(struct search *search)
 {
     struct path *best = search->waiting;
 
     for (size_t i = 1; i < search->waiting_count; i++) {
-        if (search->waiting[i].calls <= best->calls)
+        if (doubt_of(&search->waiting[i]) <= doubt_of(best))
             best = &search->waiting[i];
     }
 
@@ -85,7 +90,7 @@ static void search_end_path(struct search *search, struct path *path,
     const struct frame_ops *ops = search->start->arch->frames;
 
     if (last->flow == FLOW_CALL && search->may_pass_calls) {
-        search->is_in_frame |=
+        search->has_frame |=
             ops->link_register != NO_REGISTER && !(path->saved & REGISTER_BIT(ops->link_register));
         path->calls++;
         path_pass_call(path, ops);
@@ -95,7 +100,7 @@ static void search_end_path(struct search *search, struct path *path,
         if (place_equals(path->values[ops->stack_pointer], place_at(ops->stack_pointer, 0)))
             search->budget = 0;
     } else if (last->flow == FLOW_RETURN && path->is_past_switch) {
-        search->is_in_frame |= path->values[last->through].is_loaded;
+        search->has_frame |= path->values[last->through].is_loaded;
     } else if (last->flow == FLOW_RETURN) {
         if (rule_from_return(path, ops, path->values[last->through], search->rule))
             search->result = SCAN_RETURNED;
@@ -104,9 +109,8 @@ static void search_end_path(struct search *search, struct path *path,
             rule_from_return(path, ops, path->values[ops->link_register], search->rule))
             search->result = SCAN_JUMPED_AWAY;
         /* A case of a switch may follow, and show the frame. Another function would show none. */
-        if (search->may_pass_calls && !search->is_in_frame && !path->is_past_switch) {
+        if (search->may_pass_calls && !search->has_frame && !path->is_past_switch) {
             path->is_past_switch = true;
-            path->calls = INSTRUCTION_BUDGET; /* so it comes last */
             search_add(search, path);
         }
     }
@@ -195,7 +199,7 @@ enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_ca
     }
     map_free(&search.jumps_seen);
     /* A jump that leaves the saved return address on the stack is a switch, and no tail call. */
-    if (search.is_in_frame && search.result != SCAN_RETURNED &&
+    if (search.has_frame && search.result != SCAN_RETURNED &&
         (search.result == SCAN_FAILED || !rule->return_address.is_loaded))
         return SCAN_IN_FRAME;
     return search.result;

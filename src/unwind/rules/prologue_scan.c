@@ -13,12 +13,6 @@ static bool lowers_stack(const struct instruction *instruction, const struct fra
            (instruction->addend < 0 || instruction->index_scale < 0);
 }
 
-static bool saves_link(const struct instruction *instruction, const struct frame_ops *ops)
-{
-    return !instruction->is_load && instruction->base == ops->stack_pointer &&
-           memchr(instruction->transferred, ops->link_register, instruction->transfer_count);
-}
-
 /* Simulates from `first` to the scan's start or the first call, then inverts the effect. */
 static bool rule_from_prologue(const struct scan_start *start, size_t first,
                                struct frame_rule *rule)
@@ -58,8 +52,7 @@ static bool rule_from_prologue(const struct scan_start *start, size_t first,
             rule_restore(rule, number, word);
     }
     /* A store outside the new frame is a spill: the link register also serves as a spare one. */
-    return rule->return_address.is_loaded ? rule->return_address.offset < 0
-                                          : !start->is_return_address;
+    return rule->return_address.is_loaded ? rule->return_address.offset < 0 : !start->has_frame;
 }
 
 /* The earliest instruction that makes room, a little before the one that saves the link. */
@@ -81,17 +74,20 @@ static size_t prologue_start(const struct scan_start *start, size_t offset, size
     return first;
 }
 
-/* Read backwards, Thumb code has halves that only look like instructions. */
-static bool is_false_thumb(const struct code *code, size_t offset)
+static bool saves_link_at(const struct scan_start *start, size_t offset,
+                          const struct instruction *instruction)
 {
-    uint32_t before = code_u16(code, offset - 2), after = code_u16(code, offset + 2);
-    /* A long instruction starts with 0xe800 or more. From 0xfc00, a negative literal is likelier.
-     */
-    bool is_second_half =
-        before >= 0xe800 && before < 0xfc00 && code_u16(code, offset - 4) < 0xe800;
-    bool is_literal = offset % 4 == 0 && (after < 0x100 || after >= 0xff00);
+    const struct frame_ops *ops = start->arch->frames;
 
-    return is_second_half || is_literal;
+    return !instruction->is_load && instruction->base == ops->stack_pointer &&
+           memchr(instruction->transferred, ops->link_register, instruction->transfer_count) &&
+           !(ops->is_false_start && ops->is_false_start(&start->code, offset, start->mode));
+}
+
+/* The cold part of a function has a name, but no prologue: it saves nothing. */
+bool scan_from_entry(const struct scan_start *start, size_t entry, struct frame_rule *rule)
+{
+    return rule_from_prologue(start, entry, rule) && rule->restored_count;
 }
 
 bool scan_prologue(const struct scan_start *start, size_t earliest, struct scanned_span *longest,
@@ -100,21 +96,17 @@ bool scan_prologue(const struct scan_start *start, size_t earliest, struct scann
     size_t step = start->mode ? 2 : 4;
     size_t offset = start->offset;
 
-    /* x86 cannot be read backwards. The cold part of a function has a name, but no prologue. */
-    if (!start->arch->frames->decode)
-        return earliest && rule_from_prologue(start, earliest, rule) && rule->restored_count;
     while (offset >= earliest + step && start->offset - offset < PROLOGUE_REACH) {
         offset -= step;
 
         uintptr_t into_span = (uintptr_t)(start->code.bytes + offset) - (uintptr_t)longest->save;
 
-        if (start->is_return_address && into_span < longest->size)
+        if (start->has_frame && into_span < longest->size)
             offset -= MIN(into_span, offset - earliest);
 
         struct instruction instruction = decode_at(start, offset);
 
-        if (saves_link(&instruction, start->arch->frames) &&
-            !(start->mode && is_false_thumb(&start->code, offset)) &&
+        if (saves_link_at(start, offset, &instruction) &&
             rule_from_prologue(start, prologue_start(start, offset, earliest, step), rule) &&
             rule->return_address.is_loaded) {
             if (start->offset - offset > longest->size)
@@ -123,7 +115,7 @@ bool scan_prologue(const struct scan_start *start, size_t earliest, struct scann
             return true;
         }
         /* That return ends the function before, so this one is a leaf. */
-        if (instruction.flow == FLOW_RETURN && !start->is_return_address)
+        if (instruction.flow == FLOW_RETURN && !start->has_frame)
             return rule_from_prologue(start, offset + instruction.size, rule);
     }
     return offset == earliest && rule_from_prologue(start, earliest, rule);

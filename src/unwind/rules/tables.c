@@ -278,7 +278,7 @@ static bool refine_by_instructions(const struct inquiry *inquiry, struct frame_r
     bool may_pass_calls = rule->origin == ORIGIN_CHECKED || has_empty_frame(rule, ops);
     struct frame_rule scanned;
 
-    if (rule->kind != RULE_STEP || !ops->decode || site->is_return_address ||
+    if (rule->kind != RULE_STEP || ops->has_partial_decoder || site->is_return_address ||
         site->wants_tables_only)
         return true;
 
@@ -395,11 +395,12 @@ static bool guess_from_instructions(struct inquiry *inquiry, struct frame_rule *
     if (site_distance_from_start(inquiry->tables->symbolizer, inquiry->site, &past_start) &&
         past_start <= start.offset)
         earliest = start.offset - (size_t)past_start;
-    start.is_return_address |= result == SCAN_IN_FRAME;
+    start.has_frame = start.is_return_address || result == SCAN_IN_FRAME;
+    if (start.arch->frames->has_partial_decoder)
+        return earliest && scan_from_entry(&start, earliest, rule);
     if (!scan_prologue(&start, earliest, &inquiry->tables->longest_scan, rule))
         return false;
-    rule->origin =
-        start.arch->frames->link_register == NO_REGISTER ? ORIGIN_GUESS : ORIGIN_GUESS_NO_RETURN;
+    rule->origin = ORIGIN_GUESS_NO_RETURN;
     return true;
 }
 
@@ -450,6 +451,6 @@ void module_tables_find_rule(struct module_tables *tables, const struct frame_si
         *rule = (struct frame_rule){.origin = start->code.bytes ? ORIGIN_NO_TABLE : ORIGIN_NO_FILE};
     if (site->is_return_address)
         rule->is_return_site |= inquiry.follows_call || rule->kind == RULE_SIGNAL;
-    else if (ops->decode && ops->frame_pointer != NO_REGISTER)
+    else if (!ops->has_partial_decoder && ops->frame_pointer != NO_REGISTER)
         rule->awaits_frame_pointer = scan_awaits_frame_pointer(start);
 }
