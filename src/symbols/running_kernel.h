@@ -11,7 +11,7 @@ struct build_id running_kernel_build_id(const char *module_name);
 
 /*
  * Sets *symbol to "_text" or "_stext", where the kernel's code starts, and sets *address. Fails,
- * with the cause and the remedy, if kallsyms is missing or hides its addresses.
+ * with a remedy, if kallsyms hides its addresses, or is missing: *symbol is then NULL.
  */
 int running_kernel_anchor(const char **symbol, uint64_t *address, struct error *err);
 

@@ -157,7 +157,7 @@ static void add_kernel_modules(struct tracker *tracker)
 void tracker_add_kernel(struct tracker *tracker, bool wants_names)
 {
     struct record_mapping mapping = {.build_id = running_kernel_build_id(NULL)};
-    const char *anchor = "_text";
+    const char *anchor;
     struct error hidden;
 
     if (running_kernel_anchor(&anchor, &mapping.start, &hidden) == 0) {
@@ -168,7 +168,7 @@ void tracker_add_kernel(struct tracker *tracker, bool wants_names)
                          hidden.remedy);
     }
 
-    AUTO_FREE char *path = string_format("%s%s", KERNEL_PATH, anchor);
+    AUTO_FREE char *path = string_format("%s%s", KERNEL_PATH, anchor ?: "_text");
 
     mapping.path = path;
     map_in_kernel(tracker, mapping);
