@@ -10,7 +10,6 @@
 #include "kernel/proc/vdso.h"
 #include "kernel/sysfs.h"
 #include "symbols/running_kernel.h"
-#include "symbols/text_copy.h"
 
 /* No file has this hash, so none that only has the same name is taken for the module. */
 #define UNREAD_CODE_HASH 1
@@ -86,6 +85,49 @@ static void identify_vdso(struct tracker *tracker, struct record *record)
     symbolizer_adopt(tracker->symbolizer, module, image);
 }
 
+static struct record_mapping mapping_from(const struct maps_entry *entry)
+{
+    return (struct record_mapping){
+        .start = entry->start,
+        .length = entry->end - entry->start,
+        .file_offset = entry->file_offset,
+        .path = entry->path[0] ? entry->path : ANONYMOUS_PATH,
+        .device_major = entry->device_major,
+        .device_minor = entry->device_minor,
+        .inode = entry->inode,
+        .protection = entry->protection,
+        .flags = entry->flags,
+    };
+}
+
+/*
+ * A process may move a file's code to other memory at the same address, such as huge pages. This
+ * rewrites such a record as a mapping of the file. It asks /proc, since the kernel reports no
+ * munmap: the record may also be of new code where a library was unloaded.
+ */
+static bool restore_moved_code(struct tracker *tracker, struct record *record)
+{
+    AUTO_FREE_WITH(maps_list_free) struct maps_list code = {0};
+    struct record_mapping *mapping = &record->mapping;
+
+    if (!record_in_kernel(record) &&
+        code_memory_replaced_file(machine_thread(tracker->machine, record->pid, record->tid)->space,
+                                  mapping))
+        maps_list_code(record->tid, UINT64_MAX, &code);
+
+    const struct maps_entry *entry = vec_find(each, &code.entries,
+                                              each->is_copy && each->end > mapping->start &&
+                                                  each->start < mapping->start + mapping->length);
+
+    if (!entry)
+        return false;
+    tracker->moved_path.size = 0;
+    buffer_put_text(&tracker->moved_path, entry->path);
+    *mapping = mapping_from(entry);
+    mapping->path = buffer_text(&tracker->moved_path);
+    return true;
+}
+
 int tracker_apply(struct tracker *tracker, struct record *record, uint64_t request,
                   struct error *err)
 {
@@ -102,7 +144,7 @@ int tracker_apply(struct tracker *tracker, struct record *record, uint64_t reque
             identify_file(tracker, record, request);
         else if (kind == MODULE_VDSO)
             identify_vdso(tracker, record);
-        if (text_copy_restore(tracker->machine, &original, &tracker->moved_path)) {
+        if (restore_moved_code(tracker, &original)) {
             *record = original;
             identify_file(tracker, record, 0);
         }
@@ -210,15 +252,7 @@ void tracker_add_mapping(struct tracker *tracker, int pid, int tid, const struct
         .misc = PERF_RECORD_MISC_USER,
         .pid = pid,
         .tid = tid,
-        .mapping = {.start = entry->start,
-                    .length = entry->end - entry->start,
-                    .file_offset = entry->file_offset,
-                    .path = entry->path[0] ? entry->path : ANONYMOUS_PATH,
-                    .device_major = entry->device_major,
-                    .device_minor = entry->device_minor,
-                    .inode = entry->inode,
-                    .protection = entry->protection,
-                    .flags = entry->flags},
+        .mapping = mapping_from(entry),
     };
 
     if (!is_known(machine_thread(tracker->machine, pid, tid), entry))
