@@ -29,7 +29,7 @@ int memory_budget_make(struct memory_budget *budget, struct error *err)
     *budget = (struct memory_budget){
         .available = available,
         .rings = (size_t)MIN(available / 8, LARGEST_RINGS),
-        .chosen_rings = (size_t)MIN(available / 2, SIZE_MAX),
+        .requested_rings = (size_t)MIN(available / 2, SIZE_MAX),
         .queue = (size_t)MIN(available / 8, LARGEST_QUEUE),
         .file_copies = (size_t)MIN(available / 16, LARGEST_COPIES),
         .capture_in_ram = (available - LEAST_TO_START / 2) / 2,

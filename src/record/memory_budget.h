@@ -8,9 +8,9 @@
 
 /* Upper limits, in bytes. Nothing is allocated or reserved. */
 struct memory_budget {
-    uint64_t available;  /* at the start */
-    size_t rings;        /* all the sample rings together, when perch chooses their size */
-    size_t chosen_rings; /* the same, when -m gives their size */
+    uint64_t available;     /* at the start */
+    size_t rings;           /* all the sample rings together, when their size is automatic */
+    size_t requested_rings; /* the same, when -m gives their size */
     size_t queue;
     size_t file_copies;      /* for copies of mapped files */
     uint64_t capture_in_ram; /* for a capture on a file system in RAM, such as tmpfs */

@@ -6,8 +6,8 @@
 #include "base/number.h"
 
 /* docs/reference/record.md states these. */
-#define SMALLEST_CHOSEN_RING (256 * KIB)
-#define LARGEST_CHOSEN_RING (16 * MIB)
+#define SMALLEST_AUTOMATIC_RING (256 * KIB)
+#define LARGEST_AUTOMATIC_RING (16 * MIB)
 #define SMALLEST_STARVED_RING (32 * KIB)
 #define LARGEST_TRACKING_RING (256 * KIB)
 
@@ -52,9 +52,9 @@ static size_t wanted_size(const plan_vec *plan)
 {
     struct plan_load load = plan_load(plan);
     uint64_t wanted = MAX(2 * wanted_slack(plan), load.largest_sample * WANTED_SAMPLES);
-    size_t size = SMALLEST_CHOSEN_RING;
+    size_t size = SMALLEST_AUTOMATIC_RING;
 
-    while (size < wanted && size < LARGEST_CHOSEN_RING)
+    while (size < wanted && size < LARGEST_AUTOMATIC_RING)
         size *= 2;
     return size;
 }
@@ -151,7 +151,7 @@ int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
                   struct error *err)
 {
     size_t page_size = ring_page_size();
-    size_t size = size_within(ring_size ? budget->chosen_rings : budget->rings,
+    size_t size = size_within(ring_size ? budget->requested_rings : budget->rings,
                               ring_size ?: wanted_size(plan), cpu_list_count(sampled));
     size_t largest_tracking =
         size_within(budget->available / 16, LARGEST_TRACKING_RING, cpu_list_count(tracked));

@@ -81,9 +81,9 @@ static void learn_stack_top(struct source *source, const struct thread *thread)
     uint64_t stack = map_pair((uint32_t)thread->tid, (uint32_t)thread->space->generation);
     struct stack_top top;
 
-    if (stack == source->parts->last_topped_stack || !unwinder_stack_top(source->unwinder, &top))
+    if (stack == source->parts->last_top_key || !unwinder_stack_top(source->unwinder, &top))
         return;
-    source->parts->last_topped_stack = stack;
+    source->parts->last_top_key = stack;
     drain_set_stack_top(source->parts->drain, thread->tid, &top);
 }
 

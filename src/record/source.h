@@ -31,7 +31,7 @@ struct source_options {
     bool batches_records;
 
     /* Copies sampled symbols into their modules, for a sink that needs them after files close. */
-    bool names_later;
+    bool keeps_names;
 
     /* Adds the event of record/waits/stack_dump.h, if the target is a TARGET_THREADS. */
     bool dumps_stacks;

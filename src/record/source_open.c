@@ -81,10 +81,10 @@ static void add_target_thread(struct source *source, const struct target_thread 
     if (parts->samplers.tracks_all_tasks)
         map_put(&parts->followed, (uint32_t)thread->tid);
     if (parts->samplers.awaits_exec) {
-        tracker_make_up(&parts->tracker, (struct record){.type = PERF_RECORD_COMM,
-                                                         .pid = thread->pid,
-                                                         .tid = thread->tid,
-                                                         .comm = thread->comm});
+        tracker_synthesize(&parts->tracker, (struct record){.type = PERF_RECORD_COMM,
+                                                            .pid = thread->pid,
+                                                            .tid = thread->tid,
+                                                            .comm = thread->comm});
 
         /* Sampling starts a moment before the kernel tells of the exec. */
         machine_thread(&source->machine, thread->pid, thread->tid)->space->is_from_exec = true;
@@ -227,7 +227,7 @@ int source_open(struct source *source, const struct source_options *options, str
     if (status)
         return status;
     parts->tracker.held.may_suspend = true;
-    if (options->names_later) {
+    if (options->keeps_names) {
         parts->names = memory_alloc(1, sizeof(*parts->names));
         parts->names->symbolizer = source->symbolizer;
     }

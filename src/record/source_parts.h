@@ -22,7 +22,7 @@ struct source_parts {
     struct drain *drain;
     struct samplers samplers;
     struct trace_formats formats;
-    struct names *names; /* only with `names_later`; otherwise NULL */
+    struct names *names; /* only with `keeps_names`; otherwise NULL */
 
     /* The target's thread ids. It is filled only if the samplers have `tracks_all_tasks`. */
     struct map followed;
@@ -30,9 +30,9 @@ struct source_parts {
     size_t exit_count;                       /* in all: `recent_exits` wraps around */
     uint64_t dropped_count;                  /* processes whose events the kernel has taken away */
 
-    uint64_t last_time;         /* of the newest record that was passed on */
-    uint64_t last_stack_gap;    /* a hash of the range last faulted in */
-    uint64_t last_topped_stack; /* the thread and address space last given a stack top */
+    uint64_t last_time;      /* of the newest record that was passed on */
+    uint64_t last_stack_gap; /* a hash of the range last faulted in */
+    uint64_t last_top_key;   /* the thread and address space last given a stack top */
     uint64_t delivered_losses;
     uint64_t checks_due_ns;
     bool has_unused_files;

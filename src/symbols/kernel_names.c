@@ -9,7 +9,7 @@ enum {
     SMALLEST_PAGE = 4096
 };
 
-/* The list that is being read ahead counts only if the search then leads to the same file. */
+/* Reuses the list that was read ahead, if it came from the same path. Closes `in`. */
 static int read_list(struct kernel_names *names, FILE *in, const char *path, struct error *err)
 {
     work_finish(&names->ahead.work, false);
@@ -271,7 +271,7 @@ static bool find_shift(const struct module *kernel, const struct elf_image *imag
     return !image->arch->binaries->has_kaslr;
 }
 
-void kernel_place_image(const struct module *kernel, struct module_files *files)
+void kernel_find_image_shift(const struct module *kernel, struct module_files *files)
 {
     static const char *const refusal = "the capture does not show where it was loaded";
 

@@ -46,5 +46,5 @@ bool kernel_names_find(struct kernel_names *names, const struct module *module, 
 
 void kernel_names_free(struct kernel_names *names);
 
-/* Sets `files->kernel_shift` to the KASLR shift. If it is unknown, warns and closes the images. */
-void kernel_place_image(const struct module *kernel, struct module_files *files);
+/* Sets `files->kernel_shift`, vmlinux's KASLR shift. If unknown, warns and drops vmlinux. */
+void kernel_find_image_shift(const struct module *kernel, struct module_files *files);

@@ -78,7 +78,7 @@ static bool fact_is(const struct capture *capture, const char *key, const char *
     return fact && strcmp(fact, value) == 0;
 }
 
-bool running_kernel_made(const struct capture *capture)
+bool running_kernel_recorded(const struct capture *capture)
 {
     AUTO_FREE struct buffer boot_id = {0};
     struct utsname system;

@@ -16,7 +16,7 @@ struct build_id running_kernel_build_id(const char *module_name);
 int running_kernel_anchor(const char **symbol, uint64_t *address, struct error *err);
 
 /* Whether the capture is of this boot. Without a boot id, the host name and release must match. */
-bool running_kernel_made(const struct capture *capture);
+bool running_kernel_recorded(const struct capture *capture);
 
 /* The ELF file of this process's vDSO, in place. Empty if there is none. */
 struct cursor running_kernel_vdso(void);

@@ -203,7 +203,7 @@ const struct module_files *symbolizer_files(struct symbolizer *symbolizer, struc
         (module_kind_is_kernel(module->kind) && !symbolizer->sources->is_live))
         file_search_find(&symbolizer->search, module, &state->files);
     if (module->kind == MODULE_KERNEL)
-        kernel_place_image(module, &state->files);
+        kernel_find_image_shift(module, &state->files);
     module->is_go |= state->files.debug && state->files.debug->is_go;
     return &state->files;
 }

@@ -62,7 +62,7 @@ static int open_source(struct top *top, struct error *err)
 {
     const struct top_settings *settings = top->settings;
     struct source_options options = {
-        .events = &top->events, .target = &top->target, .names_later = true};
+        .events = &top->events, .target = &top->target, .keeps_names = true};
 
     top->events.topology = &top->topology;
     return sampling_request_parse(&settings->sampling, &options, err)

@@ -58,7 +58,7 @@ static int start_sampling(struct incident *incident, const struct watch_target *
         .sampling = {.frequency = plan->frequency, .call_graph = CALL_GRAPH_UNWIND},
         .command_line = plan->command_line,
         .defers_kernel_names = true,
-        .names_later = true,
+        .keeps_names = true,
         .dumps_stacks = true,
     };
     int status = watch_target_resolve(target, &incident->target, err)

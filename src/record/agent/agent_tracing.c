@@ -197,7 +197,7 @@ static void process_began(void *context, struct traced_thread *thread,
 
     if (parent) {
         record.other.pid = record.other.tid = parent->pid;
-        tracker_make_up(tracker, record);
+        tracker_synthesize(tracker, record);
         if (parent->data && !((struct agent_process *)parent->data)->is_sandboxed)
             begin_fork(recorder, thread, parent->data);
         return;
@@ -206,7 +206,7 @@ static void process_began(void *context, struct traced_thread *thread,
     record.type = PERF_RECORD_COMM;
     record.misc = PERF_RECORD_MISC_COMM_EXEC;
     record.comm = name;
-    tracker_make_up(tracker, record);
+    tracker_synthesize(tracker, record);
 
     int status = hook_program(recorder, thread, false, &err);
     struct agent_process *process = thread->process->data;
@@ -311,7 +311,7 @@ static void takes_call(void *context, struct traced_thread *thread)
 
 static void note_end(struct agent_recorder *recorder, int pid, int tid)
 {
-    tracker_make_up(
+    tracker_synthesize(
         recorder->writer.source->tracker,
         (struct record){.type = PERF_RECORD_EXIT, .pid = pid, .tid = tid, .other = {pid, pid}});
 }

@@ -23,10 +23,10 @@ static void add_threads_and_mappings(struct tracker *tracker, int pid, bool fork
         const struct thread *thread = live_thread(tracker, pid, tid);
 
         if (forks && leader && (!thread || thread->space != leader->space))
-            tracker_make_up(tracker, (struct record){.type = PERF_RECORD_FORK,
-                                                     .pid = pid,
-                                                     .tid = tid,
-                                                     .other = {pid, pid}});
+            tracker_synthesize(tracker, (struct record){.type = PERF_RECORD_FORK,
+                                                        .pid = pid,
+                                                        .tid = tid,
+                                                        .other = {pid, pid}});
         tracker_add_thread(tracker, pid, tid);
     }
     procfs_close_list(&threads);
@@ -76,18 +76,18 @@ void process_scan_repair(struct tracker *tracker, int pid)
         return;
     if (!map_find(&tracker->machine->threads, (uint32_t)pid) ||
         (!live_thread(tracker, pid, pid) && task.state != 'Z'))
-        tracker_make_up(tracker,
-                        (struct record){.type = PERF_RECORD_FORK,
-                                        .misc = PERF_RECORD_MISC_FORK_EXEC,
-                                        .pid = pid,
-                                        .tid = pid,
-                                        .other = {(int32_t)task.parent, (int32_t)task.parent}});
+        tracker_synthesize(tracker,
+                           (struct record){.type = PERF_RECORD_FORK,
+                                           .misc = PERF_RECORD_MISC_FORK_EXEC,
+                                           .pid = pid,
+                                           .tid = pid,
+                                           .other = {(int32_t)task.parent, (int32_t)task.parent}});
     if (live_thread(tracker, pid, pid) && has_run_another_program(live_thread(tracker, pid, pid)))
-        tracker_make_up(tracker, (struct record){.type = PERF_RECORD_COMM,
-                                                 .misc = PERF_RECORD_MISC_COMM_EXEC,
-                                                 .pid = pid,
-                                                 .tid = pid,
-                                                 .comm = task.comm});
+        tracker_synthesize(tracker, (struct record){.type = PERF_RECORD_COMM,
+                                                    .misc = PERF_RECORD_MISC_COMM_EXEC,
+                                                    .pid = pid,
+                                                    .tid = pid,
+                                                    .comm = task.comm});
     add_threads_and_mappings(tracker, pid, true);
 }
 
@@ -106,7 +106,7 @@ static void add_missed_exits(struct tracker *tracker)
                                              .other = {thread->pid, thread->tid}});
     }
     vec_each (record, &exits)
-        tracker_make_up(tracker, *record);
+        tracker_synthesize(tracker, *record);
 }
 
 void process_scan_repair_all(struct tracker *tracker)

@@ -153,7 +153,7 @@ int tracker_apply(struct tracker *tracker, struct record *record, uint64_t reque
 }
 
 /* If this exceeds a limit of the machine, the kernel's next record does too, and reports it. */
-void tracker_make_up(struct tracker *tracker, struct record record)
+void tracker_synthesize(struct tracker *tracker, struct record record)
 {
     struct error ignored;
 
@@ -164,10 +164,10 @@ void tracker_make_up(struct tracker *tracker, struct record record)
 
 static void map_in_kernel(struct tracker *tracker, struct record_mapping mapping)
 {
-    tracker_make_up(tracker, (struct record){.type = PERF_RECORD_MMAP2,
-                                             .misc = PERF_RECORD_MISC_KERNEL,
-                                             .pid = -1,
-                                             .mapping = mapping});
+    tracker_synthesize(tracker, (struct record){.type = PERF_RECORD_MMAP2,
+                                                .misc = PERF_RECORD_MISC_KERNEL,
+                                                .pid = -1,
+                                                .mapping = mapping});
 }
 
 DEFINE_ORDER(compare_starts, struct record_mapping, start, SMALLEST_FIRST)
@@ -229,7 +229,7 @@ void tracker_add_thread(struct tracker *tracker, int pid, int tid)
     name.size--; /* the newline */
     record.comm = buffer_text(&name);
     if (!known || known->pid != pid || strcmp(known->comm, record.comm) != 0)
-        tracker_make_up(tracker, record);
+        tracker_synthesize(tracker, record);
 }
 
 static bool is_known(const struct thread *thread, const struct maps_entry *entry)
@@ -256,7 +256,7 @@ void tracker_add_mapping(struct tracker *tracker, int pid, int tid, const struct
     };
 
     if (!is_known(machine_thread(tracker->machine, pid, tid), entry))
-        tracker_make_up(tracker, record);
+        tracker_synthesize(tracker, record);
 }
 
 void tracker_add_mappings(struct tracker *tracker, int pid, int tid)

@@ -35,8 +35,8 @@ void tracker_add_mappings(struct tracker *tracker, int pid, int tid);
 /* Adds one entry from maps_list_code, unless that mapping is known already. */
 void tracker_add_mapping(struct tracker *tracker, int pid, int tid, const struct maps_entry *entry);
 
-/* Applies a synthesized record, and passes it to `announce`. */
-void tracker_make_up(struct tracker *tracker, struct record record);
+/* Applies a record that perch has made itself, and passes it to `announce`. */
+void tracker_synthesize(struct tracker *tracker, struct record record);
 
 /*
  * Applies a kernel record. For a mapping, it waits until the file is open, and rewrites the record

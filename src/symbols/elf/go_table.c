@@ -17,7 +17,7 @@ static unsigned field_size(const struct go_table *table)
     return table->format >= GO_1_18 ? 4 : table->image->arch->word_size;
 }
 
-/* The index has a start and a place for each function, and then the end of the last. */
+/* The index has each function's start and its offset in `functions`, then the end of the last. */
 static uint64_t index_field(const struct go_table *table, uint64_t number)
 {
     struct cursor field = go_part_at(table->index, number * field_size(table));
@@ -88,7 +88,7 @@ static bool read_header(const struct elf_image *image, uint64_t address, struct 
     return is_consistent(table);
 }
 
-/* In a position-independent file it may lie inside another section; a file may also have none. */
+/* The table may lie inside another section, as in a PIE, or the file may have no sections. */
 static bool search_segments(const struct elf_image *image, struct go_table *table)
 {
     vec_each (segment, &image->segments) {
@@ -113,7 +113,7 @@ void go_table_open(const struct elf_image *image, struct go_table *table)
         *table = (struct go_table){0};
         return;
     }
-    /* Since Go 1.26 the header leaves it out. */
+    /* Since Go 1.26 the header has no text start. */
     if (table->format >= GO_1_18 && !table->text_start)
         table->text_start = go_table_module_word(table, MODULE_TEXT_START);
     if (table->format >= GO_1_18 && !table->text_start)
@@ -143,10 +143,10 @@ uint64_t go_table_module_word(const struct go_table *table, unsigned index)
     return 0;
 }
 
-static bool read_function(const struct go_table *table, uint64_t place,
+static bool read_function(const struct go_table *table, uint64_t offset,
                           struct go_function *function)
 {
-    struct cursor fields = go_part_at(table->functions, place);
+    struct cursor fields = go_part_at(table->functions, offset);
 
     cursor_take(&fields, field_size(table)); /* its start */
 
@@ -188,13 +188,13 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 
 /* Each row is a change of the value, with its sign in bit 0, and the length of code that has it. */
 int32_t go_table_value(const struct go_table *table, const struct go_function *function,
-                       uint32_t place, uint64_t address)
+                       uint32_t rows_offset, uint64_t address)
 {
-    struct cursor rows = go_part_at(table->pc_values, place);
+    struct cursor rows = go_part_at(table->pc_values, rows_offset);
     uint64_t end = function->start;
     uint32_t value = UINT32_MAX;
 
-    while (place && rows.left) {
+    while (rows_offset && rows.left) {
         uint64_t change = cursor_varint(&rows);
 
         if (!change && end != function->start)

@@ -33,7 +33,7 @@ struct go_function {
     const char *name;
     bool writes_stack_pointer; /* so the frame sizes do not describe it */
 
-    /* Offsets of pc-value tables: the `place` of go_table_value. */
+    /* Each is a `rows_offset` for go_table_value. */
     uint32_t frame_sizes, files, lines;
 
     uint32_t first_file; /* of its package, in `file_offsets` */
@@ -48,12 +48,12 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 
 /* The value of one of the function's pc-value tables at `address`, or -1 if it has none. */
 int32_t go_table_value(const struct go_table *table, const struct go_function *function,
-                       uint32_t place, uint64_t address);
+                       uint32_t rows_offset, uint64_t address);
 
 /* Word `index` of the runtime's moduledata, or 0. Slow. The table must not be empty. */
 uint64_t go_table_module_word(const struct go_table *table, unsigned index);
 
-/* The rest of a part of the table, from an offset in it. */
+/* A copy of the cursor, advanced by `offset`. */
 static inline struct cursor go_part_at(struct cursor part, uint64_t offset)
 {
     cursor_take(&part, offset);

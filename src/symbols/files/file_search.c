@@ -68,7 +68,7 @@ int file_search_init(struct file_search *search, const struct symbol_sources *so
     int status = 0;
 
     *search = (struct file_search){.capture = capture, .sources = sources};
-    search->is_local = sources->is_live || running_kernel_made(capture);
+    search->is_local = sources->is_live || running_kernel_recorded(capture);
     if (sources->vmlinux)
         status = check_is_elf("--vmlinux", sources->vmlinux,
                               "Give the vmlinux at the top of the kernel's build, not an Image, "

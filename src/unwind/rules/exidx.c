@@ -29,21 +29,22 @@ struct simulation {
 };
 
 /* Copies an entry of .ARM.extab to just after the simulation's index entry. */
-static bool copy_long_entry(struct code entry, struct simulation *probe)
+static bool copy_long_entry(struct code entry, struct simulation *simulation)
 {
     uint32_t first = code_u32(&entry, 0);
     uint32_t more_words = code_u32(&entry, 4) >> 24; /* after a personality routine's address */
 
     if (first & TOP_BIT)
         more_words = bit_field(first, 24, 4) ? bit_field(first, 16, 8) : 0;
-    probe->table[1] = 4;
-    for (size_t i = 2; i < COUNT_OF(probe->table); i++)
-        probe->table[i] = code_u32(&entry, 4 * (i - 2));
+    simulation->table[1] = 4;
+    for (size_t i = 2; i < COUNT_OF(simulation->table); i++)
+        simulation->table[i] = code_u32(&entry, 4 * (i - 2));
     return entry.size >= 4 && more_words <= MORE_WORDS_LIMIT;
 }
 
 /* libunwind's own search loses the sign of these offsets when it runs on a 64-bit machine. */
-static bool copy_entry(const struct elf_image *image, uint64_t address, struct simulation *probe)
+static bool copy_entry(const struct elf_image *image, uint64_t address,
+                       struct simulation *simulation)
 {
     GElf_Phdr header;
 
@@ -62,22 +63,22 @@ static bool copy_entry(const struct elf_image *image, uint64_t address, struct s
     uint32_t long_entry =
         (uint32_t)(header.p_vaddr + offset) + (uint32_t)signed_bit_field(word, 0, 31);
 
-    probe->table[1] = word;
+    simulation->table[1] = word;
     if (word == CANTUNWIND || word & TOP_BIT)
         return word != CANTUNWIND;
-    return copy_long_entry(elf_image_code_at(image, long_entry), probe);
+    return copy_long_entry(elf_image_code_at(image, long_entry), simulation);
 }
 
 /* A second request is for DWARF, after a failure. An error there also keeps it from guessing. */
 static int give_table(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                       int needs_table, void *context)
 {
-    struct simulation *probe = context;
+    struct simulation *simulation = context;
 
     (void)space, (void)address, (void)needs_table;
-    if (probe->has_given_table)
+    if (simulation->has_given_table)
         return -UNW_EINVAL;
-    probe->has_given_table = true;
+    simulation->has_given_table = true;
     info->format = UNW_INFO_FORMAT_ARM_EXIDX;
     info->unwind_info = (void *)TABLE_ADDRESS; // NOLINT(performance-no-int-to-ptr): remote
     return 0;
@@ -97,11 +98,11 @@ static int give_no_dynamic_tables(unw_addr_space_t space, unw_word_t *list, void
 static int give_word(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int is_write,
                      void *context)
 {
-    const struct simulation *probe = context;
+    const struct simulation *simulation = context;
 
     (void)space, (void)is_write;
-    if (address - TABLE_ADDRESS < sizeof(probe->table))
-        *value = probe->table[(address - TABLE_ADDRESS) / 4];
+    if (address - TABLE_ADDRESS < sizeof(simulation->table))
+        *value = simulation->table[(address - TABLE_ADDRESS) / 4];
     else
         *value = address & TOP_BIT ? 0 : address | TOP_BIT;
     return 0;
@@ -154,14 +155,14 @@ bool exidx_find_rule(const struct elf_image *image, uint64_t address, struct fra
         .access_mem = give_word,
         .access_reg = give_register,
     };
-    struct simulation probe = {0};
+    struct simulation simulation = {0};
     unw_cursor_t cursor;
 
-    if (!copy_entry(image, address, &probe))
+    if (!copy_entry(image, address, &simulation))
         return false;
 
     unw_addr_space_t space = memory_check(unw_create_addr_space(&accessors, 0));
-    bool has_stepped = unw_init_remote(&cursor, space, &probe) == 0 && unw_step(&cursor) > 0;
+    bool has_stepped = unw_init_remote(&cursor, space, &simulation) == 0 && unw_step(&cursor) > 0;
 
     if (has_stepped)
         read_rule(&cursor, rule);

@@ -201,7 +201,7 @@ static bool open_feed(struct syscall_feed *feed, const struct sampling_request *
 
     size_t size = options.ring_size ?: USUAL_FEED_SIZE;
 
-    while (size > (options.ring_size ? budget.chosen_rings : budget.rings) / 2)
+    while (size > (options.ring_size ? budget.requested_rings : budget.rings) / 2)
         size /= 2;
     return syscall_feed_open(feed, size);
 }
