@@ -39,7 +39,7 @@ struct drain {
     int consumer_tid;
     bool has_thread;
     bool checks_exits;
-    bool has_loan;
+    bool has_loan; /* drain_next's last sample is still in its ring */
     _Atomic size_t recorded_threads;
 
     pthread_mutex_t lock; /* for all below */
@@ -54,12 +54,12 @@ struct drain {
 /* What a round of reading found. */
 struct round {
     bool is_due;        /* the consumer should be woken */
-    bool has_full_ring; /* which the kernel may not report again in time */
+    bool has_full_ring; /* a ring is a fifth full: the kernel's next wake-up may be too late */
     bool is_behind;
     uint64_t ready_time;
 };
 
-/* Asked for at once: the process may soon exit, and its file be unreachable through /proc. */
+/* The file is opened at once, since it is out of reach through /proc once the process exits. */
 static uint64_t request_file(struct drain *drain, const struct record *record)
 {
     if (module_kind_of(record->mapping.path, false) != MODULE_FILE)

@@ -28,7 +28,7 @@ struct false_exit {
     uint64_t time_ns; /* on CLOCK_MONOTONIC */
 };
 
-/* Makes the reader look for false exits, which wake drain_fd. Call it before drain_start. */
+/* Makes the reader look for false exits; each wakes drain_fd. Call it before drain_start. */
 void drain_check_exits(struct drain *drain);
 
 /* Takes one false exit off the list, and sets *exit to it. False if the list is empty. */

@@ -16,6 +16,7 @@ int priority_apply(uint64_t realtime, const struct cpu_list *cpus, struct error 
 /* Raises the calling thread: by one level if it is real-time, else to nice -20. Ignores errors. */
 void priority_raise_reader(void);
 
+/* A crowd is so many threads that the rings would overflow even at nice -20. Zero this first. */
 struct crowd_watch {
     uint64_t due_ms, calm_ms;
     int tasks; /* on the whole system, at the last look */
@@ -24,9 +25,8 @@ struct crowd_watch {
 
 /*
  * Call it often. It makes the calling thread SCHED_FIFO while very many threads are runnable or
- * recorded, since the rings would overflow even at nice -20. It undoes that a second after the
- * crowd has gone, so as not to starve other threads. `watch` starts zeroed. Returns true if this
- * call made the thread SCHED_FIFO.
+ * recorded, and undoes that a second after they have gone, so as not to starve others. Returns true
+ * if this call made the thread SCHED_FIFO.
  */
 bool priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms);
 

@@ -127,7 +127,7 @@ static bool is_of_target(const struct source_parts *parts, int32_t tid)
     return tid > 0 && (!parts->target->threads.count || map_find(&parts->followed, (uint32_t)tid));
 }
 
-/* Turns a switch on any CPU into what a later kernel gives: the target's sample, and records. */
+/* For old kernels: makes PERF_RECORD_SWITCH records for the target from a sched_switch sample. */
 static int pass_on_switch(struct source *source, struct record *sample, struct sink *sink,
                           struct error *err)
 {

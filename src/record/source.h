@@ -131,5 +131,5 @@ int source_stop(struct source *source, struct sink *sink, struct error *err);
 /* On the samples' clock: the time up to which records have been delivered, or 0. */
 uint64_t source_last_time(const struct source *source);
 
-/* Prints the capture's remarks as warnings. With default events, skips the one on NO_PMU_CAUSE. */
+/* Warns of each remark, and of hidden kernel names. With default events, skips NO_PMU_CAUSE. */
 void source_print_remarks(const struct source *source);

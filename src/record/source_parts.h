@@ -32,7 +32,7 @@ struct source_parts {
 
     uint64_t last_time;      /* of the newest record that was passed on */
     uint64_t last_stack_gap; /* a hash of the range last faulted in */
-    uint64_t last_top_key;   /* the thread and address space last given a stack top */
+    uint64_t last_top_key;   /* the tid and address space last given a stack top */
     uint64_t delivered_losses;
     uint64_t checks_due_ns;
     bool has_unused_files;

@@ -40,7 +40,7 @@ static char *skip_blanks(char *text)
 
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 
-/* These two go by eight bytes at a time, as long as those end before `limit`. */
+/* This and skip_address read eight bytes at a time up to `limit`, and single bytes after it. */
 static char *skip_word(char *text, const char *limit)
 {
     for (uint64_t bytes; limit - text >= 8; text += 8) {
@@ -138,7 +138,7 @@ bool kallsyms_is_boundary(const char *name)
            text_ends_with(name, "_text_start") || text_ends_with(name, "_text_end");
 }
 
-/* Of the functions' names for one address the first stays, as in the kernel's own traces. */
+/* Where an address has several names, this keeps the first, as the kernel's own traces do. */
 static void settle_sizes(struct symbol_table *table)
 {
     struct symbol_entry *entries = table->entries.items;

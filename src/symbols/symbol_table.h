@@ -27,7 +27,7 @@ const struct symbol_entry *symbol_table_floor(const struct symbol_table *table, 
 /* In a sorted table: the first start after `address`, or UINT64_MAX. */
 uint64_t symbol_table_next_start(const struct symbol_table *table, uint64_t address);
 
-/* The last entry that covers `address`, or NULL. It tries only the floor and the 15 before it. */
+/* In a sorted table: the innermost entry that covers `address`, or NULL. It tries 16 at most. */
 const struct symbol_entry *symbol_table_cover(const struct symbol_table *table, uint64_t address);
 
 /* As symbol_table_cover, but sets *symbol if true. Its name points into the table. */

@@ -83,7 +83,7 @@ void symbolizer_suspend(struct symbolizer *symbolizer, struct module *module,
 bool symbolizer_adopt_debug_info(struct symbolizer *symbolizer, struct module *module,
                                  struct debug_info *info);
 
-/* For the recorder: does the slow set-up for kernel names now, and not at the first sample. */
+/* For the recorder: does the slow set-up for kernel names before the first sample needs it. */
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
 
 /*

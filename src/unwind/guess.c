@@ -141,7 +141,7 @@ static bool ends_frame_record(const struct walk *walk, uint64_t address)
            is_code_address(walk, word);
 }
 
-/* Where x86's instructions have not shown the frame: the first word that can be the caller. */
+/* For x86, where the instructions give no rule: takes the first plausible return address. */
 static bool guess_by_scanning(struct walk *walk)
 {
     const struct arch_ops *arch = walk->input.arch;

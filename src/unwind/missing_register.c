@@ -33,7 +33,7 @@ static bool leads_on(struct walk trial)
     return true;
 }
 
-/* Takes `address` for the missing base of the frame, or else for that of a saved return address. */
+/* Steps as if `address` were the CFA's unknown register, or else held the return address. */
 static bool try_address(struct walk *trial, uint64_t address)
 {
     const struct arch_ops *arch = trial->input.arch;

@@ -18,7 +18,7 @@ struct shared_frame {
     uint64_t base;         /* the value of `base_register` */
     uint32_t return_slot;  /* bytes above the stack pointer */
     uint32_t base_slot;    /* likewise, where the caller's `base` is saved; or UINT32_MAX */
-    uint8_t base_register; /* other than SP, that this or an outer CFA needs; or NO_REGISTER */
+    uint8_t base_register; /* what this or an outer CFA uses besides SP, or NO_REGISTER */
 };
 
 struct shared_stack {
@@ -37,7 +37,7 @@ struct shared_frames {
 
     /* Of the present walk. */
     struct shared_stack *last;
-    size_t candidates; /* how many of the last stack's frames it may yet meet */
+    size_t candidates; /* how many frames of `last`, from the root, the walk may yet meet */
     bool has_skipped;
     VEC(struct passed_frame) passed;
 };

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* While the stack has `word` at `address`, the root is unchanged and every frame is below `end`. */
+/* A later copy of the stack may be cut at `end`, if it still has `word` at `address`. */
 struct stack_top {
     uint64_t address;
     uint64_t word; /* 8 bytes that start with the return address into the root */

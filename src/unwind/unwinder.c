@@ -24,7 +24,7 @@ enum {
     EXEC_MAPPING_LIMIT = 5, /* the program, the loader, the vDSO and the kernel's other pages */
 };
 
-/* The first frame that the tables at hand could not pass, where better ones might. */
+/* The first frame at which the unwind tables failed. A residual stack starts there. */
 struct resumption {
     bool is_set;
     size_t depth; /* of the frames before it */
@@ -206,7 +206,7 @@ static bool is_newborn(const struct walk_input *input, const struct frame_state 
            site_is_in_clone(input->cache->symbolizer, &at.site);
 }
 
-/* What the recorder found, or STACK_NOT_RECORDED if it was not perch. */
+/* The end that perch stored in the sample, or STACK_NOT_RECORDED if perch has not unwound it. */
 static enum stack_end stored_end(const struct unwinder *unwinder, const struct record *sample)
 {
     unsigned end = (sample->misc & MISC_END_MASK) >> MISC_END_SHIFT;
@@ -353,7 +353,7 @@ static bool is_inside_exec(const struct address_space *space, const struct recor
            (!has_kernel_pages && !sample->sample.stack_size);
 }
 
-/* Returns whether they are enough to start a walk. */
+/* Returns whether the sample has the SP and PC that a walk needs. */
 static bool take_registers(struct unwinder *unwinder, const struct record *sample,
                            const struct arch_ops *arch, struct frame_state *sampled)
 {

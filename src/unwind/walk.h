@@ -87,17 +87,17 @@ static inline bool walk_read(const struct walk_input *input, uint64_t address, u
     return true;
 }
 
-/* Fills *site, whose `mapping` must be NULL or a hint. `address` must have no PAC bits. */
+/* Fills *site. Set its `mapping` first, to a likely one or NULL. `address` has no PAC bits. */
 void walk_resolve(const struct walk_input *input, uint64_t address, bool is_return_address,
                   struct resolved_site *site);
 
-/* Steps to the caller by `rule`. With `is_doubted`, the return address must follow a call. */
+/* As walk_step, but by `rule`. With `is_doubted`, the return address must follow a call. */
 bool walk_apply(struct walk *walk, const struct frame_rule *rule, bool is_doubted);
 
 /* Retries a failed step, with a rule made without scan_to_return (rules/instruction_scan.h). */
 bool walk_retry_by_tables(struct walk *walk);
 
-/* Whether `rule` leads to `steps` plausible frames, or to a plausible end of the stack. */
+/* Tries `rule` on a copy of the walk: true if `steps` plausible frames follow, or a likely end. */
 bool walk_confirms(const struct walk *walk, const struct frame_rule *rule, unsigned steps);
 
 /* Whether the registers saved in a frame of libgcc's throw still lead to its true callers. */

@@ -16,7 +16,7 @@ struct held_file {
     const uint8_t *build_id; /* where the mapped file has it; or NULL */
     uint64_t unused_since_ns;
     uint64_t size;
-    uint64_t reread_size; /* its size, for each time that it was resumed */
+    uint64_t reread_size; /* `size` times the number of resumptions */
 };
 
 /* Closes the file, unless it is still needed. */
@@ -35,7 +35,7 @@ static bool drop(struct held_files *held, struct held_file *entry, bool insist)
     return true;
 }
 
-/* A mapping shows what is written to its file. */
+/* A write to the file shows in its mmapped image, so comparing the build-id needs no stat. */
 static bool is_overwritten(const struct held_file *entry)
 {
     const struct build_id *id = &entry->file->build_id;
@@ -45,7 +45,7 @@ static bool is_overwritten(const struct held_file *entry)
     return !entry->is_copy && mapped_file_was_rewritten(entry->file, entry->module->path);
 }
 
-/* False if the file was overwritten while nobody looked. */
+/* False if the file was overwritten before this, and so has been closed. */
 static bool activate(struct held_files *held, struct held_file *entry)
 {
     vec_push(&held->active, entry->module->id);

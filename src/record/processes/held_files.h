@@ -27,10 +27,10 @@ struct held_files {
 bool held_files_adopt(struct held_files *held, struct module *module, struct mapped_file *file,
                       struct elf_image *image);
 
-/* With `may_suspend`, suspends all but 64 files, by symbolizer_suspend. Call it between samples. */
+/* With `may_suspend`, calls symbolizer_suspend until 64 are active. Call it between samples. */
 void held_files_suspend_excess(struct held_files *held);
 
-/* Closes the files that have been overwritten. Call it before a batch of samples is symbolized. */
+/* Closes the active files that have been overwritten. Call it before each batch of samples. */
 void held_files_drop_overwritten(struct held_files *held);
 
 /* Closes the files unmapped for 200 ms. Call it after a batch. True if it should run again soon. */

@@ -70,5 +70,5 @@ bool mapped_files_release(struct mapped_files *files, struct mapped_file *file, 
 /* Whether the file at `path` is this one, and has been written to since it was opened. */
 bool mapped_file_was_rewritten(const struct mapped_file *file, const char *path);
 
-/* Stands in for the identity of a file that cannot be reached. */
+/* A hash of the path, device and inode: the `identity` to use if the file cannot be reached. */
 uint64_t mapped_files_key(const struct record_mapping *mapping);

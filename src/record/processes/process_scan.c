@@ -12,7 +12,7 @@ static const struct thread *live_thread(const struct tracker *tracker, int pid, 
     return thread && thread->pid == pid && !thread->has_exited ? thread : NULL;
 }
 
-/* With `forks`, a thread that does not share the process's address space is given it. */
+/* With `forks`, synthesizes a fork for each thread that lacks its leader's address space. */
 static void add_threads_and_mappings(struct tracker *tracker, int pid, bool forks)
 {
     DIR *threads = procfs_threads(pid);

@@ -48,7 +48,7 @@ static bool holds_code(const struct elf_image *image)
     return !has_sections;
 }
 
-/* Go's linker writes a note too, which a file without sections still has. */
+/* Looks for Go's sections, then for its linker's note, which survives without sections. */
 static bool is_made_by_go(const struct elf_image *image)
 {
     static const char note[] = "\4\0\0\0Go\0"; /* its type, and its owner */

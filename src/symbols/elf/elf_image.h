@@ -34,8 +34,8 @@ struct elf_image {
     bool is_go;
     VEC(struct elf_segment) segments;
 
-    bool is_mapped;
-    void *copy; /* owns `bytes` after elf_image_from_memory; else NULL */
+    bool is_mapped; /* `bytes` is an mmap of the file */
+    void *copy;     /* owns `bytes` after elf_image_from_memory; else NULL */
 };
 
 /*
@@ -61,7 +61,7 @@ void elf_image_resume(struct elf_image *image);
 /* A hash of the code that survives strip, or 0 if there is no code. Reads all of the code. */
 uint64_t elf_image_code_hash(const struct elf_image *image);
 
-/* Convert between file offsets and ELF addresses. False outside the segments. */
+/* These convert between file offsets and ELF addresses. False outside the segments. */
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address);
 bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *offset);
 
@@ -83,7 +83,7 @@ struct elf_section {
 /* Moves `section` to the next one, even an empty one. Zero it first. False after the last. */
 bool elf_image_next_section(const struct elf_image *image, struct elf_section *section);
 
-/* Set *section, by name or by index. False if it is missing or has no bytes in the file. */
+/* These set *section, by name or by index. False if it is missing or has no bytes in the file. */
 bool elf_image_section(const struct elf_image *image, const char *name,
                        struct elf_section *section);
 bool elf_image_section_at(const struct elf_image *image, size_t index, struct elf_section *section);

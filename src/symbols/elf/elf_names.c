@@ -80,7 +80,7 @@ static bool find_go_function(struct elf_names *names, uint64_t address,
     return true;
 }
 
-/* Linkers merge the ARM table's rows of neighbouring functions: leave out those that have names. */
+/* One row of .ARM.exidx may span several functions. This cuts off those that `table` names. */
 static void trim_range(struct carried_symbol *range, const struct symbol_table *table,
                        uint64_t address)
 {

@@ -96,7 +96,7 @@ const struct symbol_table *unwind_ranges_list(struct unwind_ranges *ranges)
     if (ranges->has_scanned)
         return &ranges->scanned;
     ranges->has_scanned = true;
-    ranges->scanned.mapped_strings = "\0";
+    ranges->scanned.mapped_strings = "\0"; /* either value of the flag gives the name "" */
     if (!elf_image_section(ranges->image, ".eh_frame", &section) &&
         !find_eh_frame(ranges->image, &section))
         return &ranges->scanned;

@@ -12,8 +12,8 @@ struct unwind_ranges {
 };
 
 /*
- * Sets *range, named "", to the one that covers an ELF address. A range from .ARM.exidx may span
- * several functions. Always false in a kernel module.
+ * Sets *range to the function that covers an ELF address, with the name "". A range from .ARM.exidx
+ * may span several functions. Always false in a kernel module.
  */
 bool unwind_ranges_find(struct unwind_ranges *ranges, uint64_t address,
                         struct carried_symbol *range);

@@ -69,7 +69,7 @@ static bool copy_entry(const struct elf_image *image, uint64_t address,
     return copy_long_entry(elf_image_code_at(image, long_entry), simulation);
 }
 
-/* A second request is for DWARF, after a failure. An error there also keeps it from guessing. */
+/* If exidx fails, libunwind asks again, for DWARF. An error then keeps it from guessing. */
 static int give_table(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                       int needs_table, void *context)
 {

@@ -15,13 +15,13 @@ struct scan_start {
 /* Places are in terms of the registers as they were at the start. */
 struct path {
     size_t offset;
-    unsigned calls;            /* that it has passed */
-    unsigned conditional_left; /* instructions of a Thumb IT block */
+    unsigned calls;            /* how many the path has passed */
+    unsigned conditional_left; /* instructions left in a Thumb IT block */
     bool is_past_switch;       /* it has fallen through an indirect jump, and gives no rule */
-    int32_t top_at_call;       /* the highest stack pointer at a call */
+    int32_t top_at_call;       /* SP's highest offset at any of those calls */
     struct place values[REGISTER_LIMIT];
-    uint64_t saved;                        /* a bit for each one whose first value was stored */
-    struct place saved_at[REGISTER_LIMIT]; /* and where */
+    uint64_t saved;                        /* a bit for each register pushed unchanged */
+    struct place saved_at[REGISTER_LIMIT]; /* where each of those was stored */
 };
 
 void path_init(struct path *path, const struct frame_ops *ops, size_t offset);

@@ -8,7 +8,7 @@
 
 enum scan_result {
     SCAN_FAILED,
-    SCAN_IN_FRAME,    /* no rule either, but the function has saved its return address */
+    SCAN_IN_FRAME,    /* no rule, but the function has saved its return address */
     SCAN_JUMPED_AWAY, /* the rule is right if an indirect jump was a tail call */
     SCAN_RETURNED,
 };
@@ -27,13 +27,13 @@ struct scanned_span {
 };
 
 /*
- * For functions whose return is out of reach. Scans back to the prologue, down to `earliest`: the
- * function's offset, or 0 if that is unknown. The rule has ORIGIN_GUESS.
+ * For when scan_to_return fails. Scans backwards for the prologue, no further than `earliest`: the
+ * function's offset in the code, or 0 if that is unknown. The rule has ORIGIN_GUESS.
  */
 bool scan_prologue(const struct scan_start *start, size_t earliest, struct scanned_span *longest,
                    struct frame_rule *rule);
 
-/* In its place, for a partial decoder: reads the prologue forwards, from the function's offset. */
+/* Replaces scan_prologue with `has_partial_decoder`. Reads forwards from the function's offset. */
 bool scan_from_entry(const struct scan_start *start, size_t entry, struct frame_rule *rule);
 
 /* Whether the frame pointer is about to be set, and so is still the caller's. */

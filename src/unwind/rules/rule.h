@@ -72,8 +72,8 @@ enum {
 struct frame_rule {
     uint8_t kind;                  /* enum rule_kind */
     uint8_t origin;                /* enum rule_origin */
-    bool is_return_site : 1;       /* a call may return to the address that the rule is for */
-    bool awaits_frame_pointer : 1; /* the frame record may be stored, but is not linked in yet */
+    bool is_return_site : 1;       /* the rule's own address is a plausible return address */
+    bool awaits_frame_pointer : 1; /* in a prologue: the frame pointer is still the caller's */
     bool is_fibre_root : 1;        /* no call left this return address: it was put on a new stack */
     bool is_go : 1;
     bool may_jump_to_handler : 1; /* libgcc's throw, which overwrites its saved registers */

@@ -12,7 +12,7 @@ struct frame_site {
     unsigned mode;   /* the address's mode bits; known only for a return address */
     bool is_return_address;
     bool is_in_program;     /* the module is the process's executable */
-    bool wants_tables_only; /* the forward instruction scan misled, so skip it */
+    bool wants_tables_only; /* skip scan_to_return, whose rule has failed here */
 };
 
 struct module_tables;
