@@ -57,7 +57,7 @@ def test_a_usage_error_names_its_cause(perch, words, message):
     assert message in perch(*words, status=2).stderr
 
 
-@pytest.mark.parametrize("words", ["list sw", "doctor", "sys mem", "stat true"])
+@pytest.mark.parametrize("words", ["list sw", "sys mem", "stat true"])
 def test_the_boards_commands_write_json_to_a_named_file(perch, tmp_path, words):
     name, *rest = words.split()
     result = perch(name, "--format", "json", "-o", "out.json", *rest, status=None)

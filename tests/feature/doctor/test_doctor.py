@@ -133,7 +133,7 @@ def test_the_text_fits_a_console_and_keeps_commands_whole(boards):
 
 def test_the_json_suits_a_bug_report(boards):
     board = boards("a53")
-    board.run("perch doctor --format json -o doctor.json")
+    assert not board.run("perch doctor --format json -o doctor.json").stdout
     document = json.loads(board.read("doctor.json"))
     assert document["schema"] == 1
     assert document["perch"]["version"] in board.run("perch version").stdout
