@@ -8,10 +8,13 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/macros.h"
 
 #define NEVER_NULL __attribute__((returns_nonnull))
+
+#define SYSTEM_PAGE_SIZE ((size_t)getpagesize())
 
 /* As calloc: the memory is zeroed. */
 void *memory_alloc(size_t count, size_t size) NEVER_NULL;

@@ -71,7 +71,7 @@ static bool watch_cpu(struct exec_watch *watch, const struct target *target, int
             struct ring *ring = vec_push(&watch->rings, (struct ring){0});
 
             ring_fd = fd;
-            if (ring_map(ring, fd, MAX(RING_BYTES, ring_page_size())) < 0)
+            if (ring_map(ring, fd, MAX(RING_BYTES, SYSTEM_PAGE_SIZE)) < 0)
                 return false;
         }
         /* By edge, since the event of a thread that has ended stays ready for ever. */

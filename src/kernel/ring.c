@@ -3,18 +3,12 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "base/macros.h"
-
-size_t ring_page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
+#include "base/memory.h"
 
 int ring_map(struct ring *ring, int event_fd, size_t size)
 {
-    size_t page_size = ring_page_size();
+    size_t page_size = SYSTEM_PAGE_SIZE;
 
     /* Writable, so that the kernel respects our tail and never overwrites unread records. */
     uint8_t *start = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, event_fd, 0);
@@ -28,7 +22,7 @@ int ring_map(struct ring *ring, int event_fd, size_t size)
 void ring_unmap(struct ring *ring)
 {
     if (ring->control)
-        munmap(ring->control, ring_page_size() + ring->size);
+        munmap(ring->control, SYSTEM_PAGE_SIZE + ring->size);
     *ring = (struct ring){0};
 }
 

@@ -17,8 +17,6 @@ struct ring {
     unsigned long tail;
 };
 
-size_t ring_page_size(void); /* the system's page size */
-
 /* `size` is a power of two, in bytes, of at least a page. -EPERM if too much memory is locked. */
 int ring_map(struct ring *ring, int event_fd, size_t size);
 void ring_unmap(struct ring *ring);

@@ -150,7 +150,7 @@ int ring_set_open(struct ring_set *set, const struct cpu_list *sampled,
                   const struct memory_budget *budget, plan_vec *plan, struct capture *capture,
                   struct error *err)
 {
-    size_t page_size = ring_page_size();
+    size_t page_size = SYSTEM_PAGE_SIZE;
     size_t size = size_within(ring_size ? budget->requested_rings : budget->rings,
                               ring_size ?: wanted_size(plan), cpu_list_count(sampled));
     size_t largest_tracking =

@@ -62,7 +62,7 @@ static void fill_stack_gap(struct source *source, int tid)
 
     /* The samples that are still queued show the same gap. */
     uint64_t gap = hash_mix(map_pair((uint32_t)tid, (uint32_t)start)) + end;
-    size_t page_size = ring_page_size();
+    size_t page_size = SYSTEM_PAGE_SIZE;
 
     if (gap == parts->last_stack_gap)
         return;

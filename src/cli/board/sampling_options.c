@@ -4,7 +4,6 @@
 
 #include "base/number.h"
 #include "event/trace_events.h"
-#include "kernel/ring.h"
 #include "record/events/metric_events.h"
 
 #define FIELD(name) offsetof(struct sampling_request, name)
@@ -82,13 +81,13 @@ static int parse_ring_size(const char *text, size_t *size, struct error *err)
     uint64_t bytes = 0;
 
     if (number_parse_u64(text, &bytes) && bytes <= LARGEST_RING)
-        bytes *= ring_page_size();
+        bytes *= SYSTEM_PAGE_SIZE;
     else
         number_parse_size(text, &bytes);
     if (!bytes || bytes > LARGEST_RING)
         return error_usage(err, "-m takes a number of pages or a size of up to %s, not '%s'",
                            format_size(LARGEST_RING).text, text);
-    for (*size = ring_page_size(); *size < bytes;)
+    for (*size = SYSTEM_PAGE_SIZE; *size < bytes;)
         *size *= 2;
     return 0;
 }

@@ -150,14 +150,14 @@ void check_locked_memory(struct doctor *doctor)
     size_t size = WANTED_RING;
     struct rlimit limit = {0};
 
-    while (size >= ring_page_size() && !rings_fit(&doctor->topology.online, size))
+    while (size >= SYSTEM_PAGE_SIZE && !rings_fit(&doctor->topology.online, size))
         size /= 2;
     if (size == WANTED_RING) {
         doctor_report(doctor, CHECK_PASS, "rings of %s for each CPU", format_size(size).text);
         return;
     }
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (size < ring_page_size())
+    if (size < SYSTEM_PAGE_SIZE)
         doctor_report(doctor, CHECK_FAIL, "no ring may be mapped, so nothing can be sampled");
     else
         doctor_report(doctor, CHECK_WARN,
@@ -168,7 +168,7 @@ void check_locked_memory(struct doctor *doctor)
                   limit.rlim_cur == RLIM_INFINITY ? "unlimited" : format_size(limit.rlim_cur).text,
                   sysfs_kernel_setting("perf_event_mlock_kb", 0));
     doctor_command(doctor, "sysctl kernel.perf_event_mlock_kb=%zu",
-                   (size_t)((WANTED_RING + ring_page_size()) / KIB));
+                   (size_t)((WANTED_RING + SYSTEM_PAGE_SIZE) / KIB));
 }
 
 void check_kernel_symbols(struct doctor *doctor)

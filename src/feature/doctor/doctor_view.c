@@ -109,7 +109,7 @@ static void print_system(struct json *json)
     json_string(json, "kernel", system.release);
     json_string(json, "kernel_build", system.version);
     json_string(json, "arch", arch_running_kernel()->name);
-    json_i64(json, "page_size", sysconf(_SC_PAGESIZE));
+    json_u64(json, "page_size", SYSTEM_PAGE_SIZE);
     json_u64(json, "uid", geteuid());
     json_known_u64(json, "locked_memory_limit", locked.rlim_cur != RLIM_INFINITY, locked.rlim_cur);
     for (size_t i = 0; i < COUNT_OF(settings); i++) {

@@ -71,7 +71,7 @@ int event_test_sample(struct event_test *test)
 
     if (fd < 0)
         return fd;
-    if (ring_map(&ring, fd, ring_page_size()) < 0)
+    if (ring_map(&ring, fd, SYSTEM_PAGE_SIZE) < 0)
         return error_set(&test->err, ENOMEM, "no memory may be locked for the samples");
     run_work(test, fd);
     ring_refresh(&ring);

@@ -108,7 +108,7 @@ static int parse_limit(struct trigger *trigger, struct error *err)
         return error_usage(err, "'%s' in '%s' is not an amount", condition->amount,
                            condition->text);
     if (condition->is_percent && trigger->gauge && is_size)
-        trigger->limit *= (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+        trigger->limit *= (double)sysconf(_SC_PHYS_PAGES) * (double)SYSTEM_PAGE_SIZE;
     else if (condition->is_percent && !is_share)
         return error_usage(err, "%s is not a percentage: leave the %% out", condition->name);
     else if (!condition->is_percent && is_share && !trigger->gauge)

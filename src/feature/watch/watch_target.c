@@ -104,7 +104,7 @@ static void measure_members(struct watch_target *target)
 
         if (read_process(member->pid, &task) && task.start_ticks == member->task.start_ticks) {
             target->cpu_share = fmax(target->cpu_share, 0) + cpu_share_between(member->cpu, cpu);
-            target->rss_bytes += task.rss_pages * (uint64_t)sysconf(_SC_PAGESIZE);
+            target->rss_bytes += task.rss_pages * SYSTEM_PAGE_SIZE;
             member->cpu = cpu;
             member->task = target->selectors.items[member->selector].latest = task;
             continue;

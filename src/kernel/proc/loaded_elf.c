@@ -173,7 +173,7 @@ static bool holds_file_bytes(int tid, int fd, struct loaded_range range)
 static bool find_code_at_bias(int tid, int fd, const struct layout *layout, uint64_t bias,
                               struct loaded_range *memory)
 {
-    const uint64_t page_size = (uint64_t)getpagesize();
+    const uint64_t page_size = SYSTEM_PAGE_SIZE;
 
     for (const struct segment *code = layout->segments; code < layout->segments + layout->count;
          code++) {

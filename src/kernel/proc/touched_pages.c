@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/number.h"
-#include "kernel/ring.h"
 
 #define PRESENT_OR_SWAPPED (3ULL << 62)
 
@@ -19,7 +19,7 @@ int touched_pages_open(int tid)
 
 uint64_t touched_pages_next(int pagemap, uint64_t *start, uint64_t end)
 {
-    uint64_t entries[PAGES_PER_READ], size = ring_page_size();
+    uint64_t entries[PAGES_PER_READ], size = SYSTEM_PAGE_SIZE;
 
     while (*start < end) {
         uint64_t page = *start / size;

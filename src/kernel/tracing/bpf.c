@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "kernel/ring.h"
 
 /* The kernel wants the unused end of the union zeroed, which an initialiser does not promise. */
 static union bpf_attr *cleared(union bpf_attr *attr)
@@ -106,7 +105,7 @@ int bpf_attach_raw_tracepoint(int program, const char *name)
 
 bool bpf_ring_map(struct bpf_ring *ring, int map, size_t size)
 {
-    const size_t page = ring_page_size();
+    const size_t page = SYSTEM_PAGE_SIZE;
     void *consumer = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
     const uint8_t *rest = mmap(NULL, page + 2 * size, PROT_READ, MAP_SHARED, map, (off_t)page);
 
@@ -118,8 +117,8 @@ void bpf_ring_unmap(struct bpf_ring *ring)
 {
     if (!ring->size)
         return;
-    munmap(ring->consumer, ring_page_size());
-    munmap((void *)ring->producer, ring_page_size() + 2 * ring->size);
+    munmap(ring->consumer, SYSTEM_PAGE_SIZE);
+    munmap((void *)ring->producer, SYSTEM_PAGE_SIZE + 2 * ring->size);
     ring->size = 0;
 }
 

@@ -6,7 +6,6 @@
 
 #include "kernel/child.h"
 #include "kernel/privileged_exec.h"
-#include "kernel/ring.h"
 #include "kernel/sysfs.h"
 #include "record/agent/patches.h"
 
@@ -91,7 +90,7 @@ static void recover(struct agent_process *process, int tid)
         if (*entry->path || entry->protection != (PROT_READ | PROT_EXEC) ||
             entry->end - entry->start > LARGEST_MERGED_AREAS)
             continue;
-        for (uint64_t page = entry->start; page < entry->end; page += ring_page_size()) {
+        for (uint64_t page = entry->start; page < entry->end; page += SYSTEM_PAGE_SIZE) {
             hooks_recover(&process->hooks, &process->agent, page);
             patches_recover(process, page);
         }

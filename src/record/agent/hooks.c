@@ -3,11 +3,10 @@
 #include <sys/mman.h>
 
 #include "kernel/proc/maps.h"
-#include "kernel/ring.h"
 #include "record/agent/image.h"
 
 #define AREA_MAGIC 0x3162757473686370ULL
-#define AREA_SIZE MAX(16 * KIB, ring_page_size())
+#define AREA_SIZE MAX(16 * KIB, SYSTEM_PAGE_SIZE)
 #define LOWEST_AREA (32 * KIB) /* a usual vm.mmap_min_addr */
 
 _Static_assert(offsetof(struct stub_header, first) == STUB_FIRST &&
@@ -72,7 +71,7 @@ static uint64_t find_gap(int tid, uint64_t place, uint64_t reach, uint64_t size,
 
     for (uint64_t gap = LOWEST_AREA; gap < place + (is_below ? 0 : reach) && maps_next(&maps);
          gap = maps.entry.end) {
-        uint64_t end = MIN(maps.entry.start, (place + reach) & -(uint64_t)ring_page_size());
+        uint64_t end = MIN(maps.entry.start, (place + reach) & -(uint64_t)SYSTEM_PAGE_SIZE);
         uint64_t start = strcmp(maps.entry.path, "[stack]") == 0 ? gap : end - size;
 
         if (end >= gap + size && is_within(start, size, place, reach) &&

@@ -2,7 +2,6 @@
 
 #include "arch/patching.h"
 #include "base/intern.h"
-#include "kernel/ring.h"
 
 #define AREA_MAGIC 0x3168637461706370ULL
 
@@ -50,7 +49,7 @@ const char *patches_apply(struct agent_process *process, int tid, uint64_t code,
                                        hash_bytes(draft.stubs.bytes, draft.stubs.size) +
                                            hash_bytes(draft.jumps.items, jumps_size),
                                        (uint32_t)draft.stubs.size, (uint32_t)draft.jumps.count};
-    const size_t size = ALIGN_UP(sizeof(header) + header.stubs_size + jumps_size, ring_page_size());
+    const size_t size = ALIGN_UP(sizeof(header) + header.stubs_size + jumps_size, SYSTEM_PAGE_SIZE);
     struct patch_area *area = vec_find(old, &process->patches, old->hash == header.hash);
     uint64_t address = area ? area->address : 0;
 

@@ -48,7 +48,7 @@ static enum pmu_health check_here(int cpu)
 
     if (fd < 0)
         return fd == -EOPNOTSUPP ? PMU_NO_INTERRUPT : PMU_UNTESTED;
-    if (ring_map(&ring, fd, ring_page_size()) == 0) {
+    if (ring_map(&ring, fd, SYSTEM_PAGE_SIZE) == 0) {
         if (sample_arrives(fd, &ring))
             health = PMU_SAMPLES;
         else if (perf_event_read(fd, &count) && count.running)

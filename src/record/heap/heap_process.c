@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "kernel/ring.h"
 #include "kernel/sysfs.h"
 
 #define MAPS_PAUSE_NS (100 * NS_PER_MS)
@@ -225,7 +224,7 @@ void heap_process_write(struct heap_process *process)
     if (sysfs_read("", pages, sizeof(pages), "/proc/%d/statm", process->base.live_tid) &&
         pages[0] != '0' && strchr(pages, ' '))
         values[PROCESS_RSS_BYTES] =
-            strtoll(strchr(pages, ' '), NULL, 10) * (int64_t)ring_page_size();
+            strtoll(strchr(pages, ' '), NULL, 10) * (int64_t)SYSTEM_PAGE_SIZE;
     values[PROCESS_LIVE_BYTES] = to_figure(process->ledger.live_bytes);
     values[PROCESS_PEAK_BYTES] = to_figure(process->ledger.peak_bytes);
     values[PROCESS_MAPPED_BYTES] = to_figure(process->ledger.mapped_bytes);

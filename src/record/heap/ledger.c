@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "kernel/ring.h"
 
 #define LARGEST_SIZE ((1ULL << 42) - 1)
 
@@ -159,7 +158,7 @@ static void unmap(struct ledger *ledger, uint64_t start, uint64_t end)
 
 static void take_mapping(struct ledger *ledger, const struct agent_event *event, uint32_t site)
 {
-    uint64_t end = event->address + ALIGN_UP(MIN(event->size, LARGEST_SIZE), ring_page_size());
+    uint64_t end = event->address + ALIGN_UP(MIN(event->size, LARGEST_SIZE), SYSTEM_PAGE_SIZE);
     bool is_mapped = event->type == EVENT_MAP;
 
     /* A range keeps its site through mremap. A file's is not tracked, before or after. */

@@ -13,7 +13,7 @@
 /* A file that is cut short while we have it mapped reads as zeros, and so as a damaged one. */
 static void replace_lost_page(int number, siginfo_t *fault, void *context)
 {
-    uintptr_t page_size = (uintptr_t)getpagesize();
+    uintptr_t page_size = SYSTEM_PAGE_SIZE;
     char *page = (char *)fault->si_addr - ((uintptr_t)fault->si_addr & (page_size - 1));
 
     (void)context;

@@ -8,7 +8,6 @@
 #include "arch/system_calls.h"
 #include "feature/check/board/memory_check.h"
 #include "kernel/ptrace/stepper.h"
-#include "kernel/ring.h"
 
 enum {
     PROCESS_BUDGET = 2000, /* accesses, hooked calls and system calls */
@@ -44,8 +43,8 @@ static bool protect(const struct checked_process *checked, uint64_t page, uint64
                     int protection)
 {
     const struct agent *agent = agent_of(checked);
-    const uint64_t arguments[6] = {checked->settings.guard_area + page * ring_page_size(),
-                                   count * ring_page_size(), (uint64_t)protection};
+    const uint64_t arguments[6] = {checked->settings.guard_area + page * SYSTEM_PAGE_SIZE,
+                                   count * SYSTEM_PAGE_SIZE, (uint64_t)protection};
 
     return !agent_call(agent, checked->watch.thread->tid, agent->arch->hooking->mprotect_call,
                        arguments);
@@ -241,7 +240,7 @@ static void step_past(struct checked_process *checked, uint32_t page, bool is_ju
 {
     struct access_watch *watch = &checked->watch;
     unsigned steps =
-        stepper_step_stopped(watch->thread, is_judged ? 0 : LOOP_REACH, (unsigned)ring_page_size());
+        stepper_step_stopped(watch->thread, is_judged ? 0 : LOOP_REACH, (unsigned)SYSTEM_PAGE_SIZE);
 
     watch->stop_count += steps / STEPS_PER_ACCESS;
     if (steps && watch->has_open_pages)

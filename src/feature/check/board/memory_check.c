@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "kernel/ptrace/shield.h"
-#include "kernel/ring.h"
 #include "record/agent/agent_recorder.h"
 
 #define USUAL_GUARD_MEMORY (24 * MIB)
@@ -22,7 +21,7 @@ static uint32_t guard_budget(const struct memory_check *check, const struct heap
     uint64_t wanted = check->options->sites.count ? CHOSEN_GUARD_MEMORY : USUAL_GUARD_MEMORY;
 
     return (uint32_t)(MIN(wanted, process->recorder->base.writer.source->budget.available / 6) /
-                      ring_page_size());
+                      SYSTEM_PAGE_SIZE);
 }
 
 /* Unlocks the pages first: after mlockall, the kernel would make them all resident. */
@@ -43,7 +42,7 @@ static void process_began(struct heap_observer *self, struct heap_process *proce
     struct checked_process checked = {check, process, .address = agent_checker(agent)};
     struct checker_settings *settings = &checked.settings;
     int tid = process->base.live_tid;
-    uint64_t guard_size = GUARD_PAGES * ring_page_size();
+    uint64_t guard_size = GUARD_PAGES * SYSTEM_PAGE_SIZE;
 
     if (checked.address) {
         checker_read(&checked, settings, settings, sizeof(*settings));
@@ -61,7 +60,7 @@ static void process_began(struct heap_observer *self, struct heap_process *proce
             heap_process_leader(process)->comm);
         return;
     }
-    settings->page_bits = (uint32_t)__builtin_ctzll(ring_page_size());
+    settings->page_bits = (uint32_t)__builtin_ctzll(SYSTEM_PAGE_SIZE);
     settings->guard_budget = guard_budget(check, process);
     settings->guards_start = check->options->guards_start;
     settings->guards_exactly = check->options->guards_exactly;
@@ -159,8 +158,8 @@ static void take_request(struct heap_observer *self, struct heap_process *proces
 static bool open_guards(struct checked_process *checked, int tid, uint64_t address, uint64_t pages)
 {
     checker_set(checked, has_open_guards, true);
-    return open_pages(&checked->process->base.agent, tid, address & -ring_page_size(),
-                      pages * ring_page_size());
+    return open_pages(&checked->process->base.agent, tid, address & -SYSTEM_PAGE_SIZE,
+                      pages * SYSTEM_PAGE_SIZE);
 }
 
 /* x86-64 gives no address if it is not canonical, and arm64 leaves out the top byte. */
