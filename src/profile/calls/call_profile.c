@@ -13,15 +13,13 @@ enum call_event call_event_of(const struct record *record)
     return event;
 }
 
-static uint32_t function_at(struct call_profile *calls, struct module *module, uint64_t offset,
-                            uint32_t site)
+static uint32_t function_at(struct call_profile *calls, struct module *module, uint64_t offset)
 {
     uint64_t key[] = {(uintptr_t)module, offset};
     uint32_t id = intern_bytes(&calls->function_keys, key, sizeof(key));
 
     if (id == calls->functions.count)
-        vec_push(&calls->functions,
-                 (struct called_function){.module = module, .offset = offset, .site = site});
+        vec_push(&calls->functions, (struct called_function){.module = module, .offset = offset});
     return id;
 }
 
@@ -99,7 +97,7 @@ static int take_record(void *context, struct error *err)
 
     uint32_t entry = stack_table_get(&replay->stacks, stack).sites[0];
     const struct site *site = &replay->stacks.sites.items[entry];
-    uint32_t id = function_at(calls, site->module, site->offset, entry);
+    uint32_t id = function_at(calls, site->module, site->offset);
     struct called_function *function = &calls->functions.items[id];
     struct cursor raw = cursor_over(record->sample.raw, record->sample.raw_size);
     uint64_t weight = record->sample.period;
@@ -133,13 +131,13 @@ static int take_record(void *context, struct error *err)
 static uint32_t caller_at(struct call_profile *calls, uint32_t site_id)
 {
     if (site_id == NO_STACK)
-        return function_at(calls, NULL, 0, NO_STACK);
+        return function_at(calls, NULL, 0);
 
     const struct site *site = &calls->replay->stacks.sites.items[site_id];
 
-    return function_at(calls, site->module,
-                       symbolizer_find(calls->replay->symbolizer, site->module, site->offset).start,
-                       site_id);
+    return function_at(
+        calls, site->module,
+        symbolizer_find(calls->replay->symbolizer, site->module, site->offset).start);
 }
 
 static int compare_edges(const void *left_edge, const void *right_edge)

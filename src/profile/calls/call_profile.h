@@ -15,7 +15,6 @@ enum {
 struct called_function {
     struct module *module; /* NULL for the unknown caller */
     uint64_t offset;       /* of its start, in the module */
-    uint32_t site;         /* its entry if `is_chosen`; else a call that it makes */
     const char *name;      /* clean */
     const char *label;     /* the name, and the address too if another function has that name */
     const char *parameters;
