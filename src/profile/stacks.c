@@ -314,7 +314,7 @@ const char *stack_function_label(struct stack_table *table, uint32_t id)
 
 void stack_table_expand(struct stack_table *table, uint32_t stack, frame_vec *frames)
 {
-    struct stack stored = stack_table_get(table, stack);
+    struct stack stored = stack == NO_STACK ? (struct stack){0} : stack_table_get(table, stack);
 
     frames->count = 0;
     for (size_t i = 0; i < stored.depth; i++) {

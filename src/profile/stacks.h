@@ -143,7 +143,7 @@ static inline const char *stack_frame_label(struct stack_table *table, const str
     return stack_function_label(table, frame->function);
 }
 
-/* Replaces `frames` with all those of a stack, leaf first. */
+/* Replaces `frames` with all those of a stack, leaf first; with none for NO_STACK. */
 void stack_table_expand(struct stack_table *table, uint32_t stack, frame_vec *frames);
 
 void stack_table_free(struct stack_table *table);

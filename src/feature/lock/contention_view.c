@@ -34,9 +34,7 @@ static struct wait_sum sum_waits(const struct contention *contention, bool is_id
 /* Leaves the stack in `frames`, and gives the index of the frame to blame. */
 static size_t find_caller(struct contention *contention, uint32_t stack, bool in_kernel)
 {
-    contention->frames.count = 0;
-    if (stack != NO_STACK)
-        stack_table_expand(contention->stacks, stack, &contention->frames);
+    stack_table_expand(contention->stacks, stack, &contention->frames);
     return (in_kernel ? caller_in_kernel : caller_in_program)(contention->stacks,
                                                               &contention->frames);
 }

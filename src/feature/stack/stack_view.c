@@ -18,9 +18,7 @@ typedef VEC(const struct listed_thread *) thread_vec;
 
 static const frame_vec *frames_of(struct thread_list *list, const struct listed_thread *thread)
 {
-    list->frames.count = 0;
-    if (thread->stack != NO_STACK)
-        stack_table_expand(&list->replay->stacks, thread->stack, &list->frames);
+    stack_table_expand(&list->replay->stacks, thread->stack, &list->frames);
     return &list->frames;
 }
 
