@@ -188,7 +188,7 @@ static void enclose_return_address(struct frame_rule *rule, const struct arch_op
     rule_restore(rule, arch->frames->stack_pointer, place_at(CFA, shortfall));
 }
 
-/* Only libgcc's routines that throw save register 0, which carries the exception to the handler. */
+/* Register 0 carries the exception to its handler, and only libgcc's throw routines save it. */
 static bool may_jump_to_handler(struct evaluation *evaluation, Dwarf_Frame *frame,
                                 const struct frame_rule *rule)
 {

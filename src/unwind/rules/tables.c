@@ -352,7 +352,7 @@ static bool scan_plt_header(const struct inquiry *inquiry, uint64_t position,
     return true;
 }
 
-/* Another stub leaves the stack alone, but for the one word that x86 pushes on a first call. */
+/* The other PLT stubs leave the stack alone, except that x86 pushes a word on a first call. */
 static bool find_in_plt(struct inquiry *inquiry, struct frame_rule *rule)
 {
     const struct arch_ops *arch = inquiry->site->arch;
