@@ -6,6 +6,7 @@
 #include "arch/known_loop.h"
 #include "base/clock.h"
 #include "base/io/file.h"
+#include "base/memory.h"
 #include "kernel/ring.h"
 
 enum {

@@ -7,7 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/io/memory_file.h"
-#include "base/macros.h"
+#include "base/memory.h"
 #include "kernel/proc/process_memory.h"
 
 #define LARGEST_COPY (64 * MIB)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "kernel/perf_event.h"
 #include "kernel/ring.h"
 #include "kernel/thread.h"
