@@ -74,6 +74,8 @@ struct frame_ops {
      * `lowest` and `highest`. True for any indirect call. Only with `has_partial_decoder`.
      */
     bool (*call_may_reach)(const struct code *code, size_t offset, size_t lowest, size_t highest);
+    /* Likewise. The target of the direct call that ends at `offset`, or 0. */
+    size_t (*call_target)(const struct code *code, size_t offset);
 
     /* An instruction that the decoder does not know is taken to have no effect. */
     struct instruction (*decode)(const struct code *code, size_t offset, unsigned mode);

@@ -49,12 +49,17 @@ static size_t direct_target(const struct code *code, size_t offset)
     return offset + (size_t)(int32_t)code_u32(code, offset - 4);
 }
 
+static size_t call_target(const struct code *code, size_t offset)
+{
+    return code_u8(code, offset - 5) == DIRECT_CALL ? direct_target(code, offset) : 0;
+}
+
 /* The callee may be a PLT stub, or a wrapper that ends by jumping to the function. */
 static bool call_may_reach(const struct code *code, size_t offset, size_t lowest, size_t highest)
 {
-    size_t callee = direct_target(code, offset);
+    size_t callee = call_target(code, offset);
 
-    if (code_u8(code, offset - 5) != DIRECT_CALL || (callee >= lowest && callee <= highest))
+    if (!callee || (callee >= lowest && callee <= highest))
         return true;
     for (size_t next = callee; next - callee < WRAPPER_SIZE; next++) {
         size_t target = direct_target(code, next + 5);
@@ -194,6 +199,7 @@ const struct frame_ops x86_frames = {
     .landmarks = landmarks,
     .follows_call = follows_call,
     .call_may_reach = call_may_reach,
+    .call_target = call_target,
     .decode = decode,
     .has_partial_decoder = true,
 };

@@ -1,6 +1,7 @@
 /* Guesses a caller where no unwind table helps. A guessed return address must follow a call. */
 #include "capture/limits.h"
 #include "unwind/arm_throw.h"
+#include "unwind/rules/instruction_scan.h"
 #include "unwind/walk.h"
 
 enum {
@@ -167,6 +168,37 @@ static bool guess_by_scanning(struct walk *walk)
     return false;
 }
 
+/*
+ * A return address leads to its call's target, and so to a prologue. If that prologue's frame ends
+ * at this very word, the target is the start of our function, and the word is not a stale one.
+ */
+static bool guess_by_called_prologue(struct walk *walk)
+{
+    const struct arch_ops *arch = walk->input.arch;
+    const struct mapping *mapping = walk->at.mapping;
+    struct scan_start start = {arch, .has_frame = true};
+    uint64_t own_address = walk_frame(walk).address, word;
+    struct frame_rule rule;
+
+    start.code = module_code_at(symbolizer_files(walk->input.cache->symbolizer, mapping->module),
+                                walk->at.site.offset, &start.offset);
+    for (unsigned size = arch->word_size; size <= SCAN_WORDS * arch->word_size;
+         size += arch->word_size) {
+        if (!walk_read(&walk->input, walk_stack_pointer(walk) + size - arch->word_size, &word))
+            break;
+        if (word < mapping->start || word >= mapping->end)
+            continue;
+
+        size_t entry =
+            arch->frames->call_target(&start.code, start.offset + (size_t)(word - own_address));
+
+        if (entry && start.offset - entry < FUNCTION_SIZE_GUESS &&
+            scan_from_entry(&start, entry, &rule) && rule.cfa.offset == (int32_t)size)
+            return walk_apply(walk, &rule, true);
+    }
+    return false;
+}
+
 /* After a stale return address, the next steps soon meet a word that is no return address. */
 bool walk_confirms(const struct walk *walk, const struct frame_rule *rule, unsigned steps)
 {
@@ -284,7 +316,8 @@ bool walk_guess(struct walk *walk)
         has_moved = arm_throw_guess(walk);
     else
         has_moved = (rule->kind == RULE_STEP && guess_by_instructions(walk)) ||
-                    (walk->input.arch->frames->call_may_reach && guess_by_scanning(walk));
+                    (walk->input.arch->frames->has_partial_decoder &&
+                     (guess_by_called_prologue(walk) || guess_by_scanning(walk)));
 
     if (has_moved)
         walk->frame.is_guess = true;

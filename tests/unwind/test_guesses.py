@@ -70,7 +70,8 @@ def test_other_compilers_and_modes(boards, perch_host, name, compiler):
     ("/usr/bin/lua5.4", ["./lua5.4", SOURCES / "trees.lua", "150"]),
     ("/usr/lib/x86_64-linux-gnu/libsqlite3.so.0",
      ["env", "LD_LIBRARY_PATH=.", "sqlite3", ":memory:", f".read {SOURCES / 'orders.sql'}"]),
-], ids=["lua", "sqlite"])
+    ("/usr/bin/mawk", ["./mawk", "-f", SOURCES / "assorted.awk"]),
+], ids=["lua", "sqlite", "mawk"])
 def test_on_x86(perf, perch_host, file, command):
     copy = shutil.copy(file, perf.folder)
     perf(*f"record -o perf.data -N --no-bpf-event {COPY_STACKS} -e cpu-clock:u -F 1999".split(),
