@@ -71,10 +71,14 @@ struct frame_ops {
 
     /*
      * Whether the call that ends at `offset` may reach a function that starts between the offsets
-     * `lowest` and `highest`. True for any indirect call. Only with `has_partial_decoder`.
+     * `lowest` and `highest`. True for any indirect call. Set only with `has_partial_decoder`.
      */
     bool (*call_may_reach)(const struct code *code, size_t offset, size_t lowest, size_t highest);
-    /* Likewise. The target of the direct call that ends at `offset`, or 0. */
+
+    /*
+     * The target of the call that ends at `offset`, or 0 if it is not a direct call. Set only with
+     * `has_partial_decoder`.
+     */
     size_t (*call_target)(const struct code *code, size_t offset);
 
     /* An instruction that the decoder does not know is taken to have no effect. */

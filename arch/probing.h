@@ -22,17 +22,17 @@ struct probed_instruction {
     bool moves_stack_freely; /* it changes the stack pointer by an unknown amount */
     int32_t distance;        /* to the target of a direct jump or call; 0 for an indirect call */
 
-    /* Each may be NO_REGISTER. A switch jumps through the register that an ADD has just set. */
-    uint8_t sum_register;
-    uint8_t jump_register;
-    uint32_t table; /* the ELF address of an array of targets that the jump indexes, or 0 */
+    /* A switch shows as an ADD, and soon after it a jump through the same register. */
+    uint8_t sum_register;  /* that an ADD sets, or NO_REGISTER */
+    uint8_t jump_register; /* that an indirect jump goes through, or NO_REGISTER */
+    uint32_t table;        /* the ELF address of an array of targets that the jump indexes, or 0 */
 
     /* The literal that it loads from among the code. The size is 0 if there is none. */
     int32_t literal_distance;
     uint8_t literal_size;
     uint8_t relative_field; /* on x86-64: the offset of a displacement from %rip, or 0 */
 
-    /* A probe fires before the instruction runs, so it must allow for these effects. */
+    /* A probe fires before the instruction runs, so it must allow for these. x86 leaves them 0. */
     int32_t popped;                   /* bytes added to the stack pointer */
     struct stack_slot return_address; /* where it loads the return address from */
     struct stack_slot stack_pointer;  /* where it loads the stack pointer from */
@@ -57,6 +57,6 @@ extern const struct probing_ops arm64_probing;
 extern const struct probing_ops arm_probing;
 extern const struct probing_ops x86_probing;
 
-/* Converts a decoding. `base` names its base register, as in "%sp"; with NULL, no slot is set. */
+/* `base` names a load's or store's base register, as "%sp". With NULL, those are ignored. */
 struct probed_instruction probed_instruction_from(const struct instruction *instruction,
                                                   const struct arch_ops *arch, const char *base);

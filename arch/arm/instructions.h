@@ -1,4 +1,4 @@
-/* Decodes ARM and Thumb for the unwinder. Encodings: ARMv7-A Reference Manual, A5 and A6. */
+/* Decodes ARM and Thumb instructions. Encodings: ARMv7-A Reference Manual, A5 and A6. */
 #pragma once
 
 #include "arch/instruction.h"
@@ -13,10 +13,13 @@ enum {
 struct instruction arm_decode(const struct code *code, size_t offset);
 struct instruction thumb_decode(const struct code *code, size_t offset);
 
-/* The offset from the PC in a wide B, BL or BLX. `word` has the first half on top. */
+/*
+ * The offset in a 32-bit B, BL or BLX. `word` has the first halfword in its upper 16 bits. The
+ * offset counts from the PC, which BLX first rounds down to a multiple of 4.
+ */
 int32_t thumb_branch_offset(uint32_t word);
 
-/* Decodes LDM, STM, and VLDM and VSTM with write-back, in ARM or Thumb. False for other words. */
+/* Decodes any LDM or STM, or a VLDM or VSTM that writes back, in ARM or Thumb. Else false. */
 bool arm_decode_multiple(uint32_t word, struct instruction *instruction);
 
 /* Turns a write to the program counter into FLOW_RETURN, FLOW_INDIRECT or FLOW_STOP. */

@@ -23,7 +23,10 @@ struct work {
     size_t worker_count;
 };
 
-/* Jobs begin in order. With one CPU or ulimit -v, they run only in work_await or work_finish. */
+/*
+ * Jobs begin in order. With one CPU or a finite RLIMIT_AS there are no worker threads, so jobs run
+ * only inside work_await and work_finish.
+ */
 void work_start(struct work *work);
 
 /* Returns once that job is done. Meanwhile the calling thread runs jobs that have not begun. */

@@ -16,14 +16,16 @@ struct hint {
     const char *kind;     /* a word for JSON: memcpy, malloc, futex, spinlock, masked_interrupts */
     const char *activity; /* a phrase: "copying or filling memory" */
     const char *meaning;  /* sentences, in lines of up to 76 columns */
-    uint64_t weight;      /* in these routines and their callees */
 
-    /* The nearest callers outside these routines and the system's libraries, heaviest first. */
+    /* The routines' own weight, and except for spinlock and masked_interrupts their callees'. */
+    uint64_t weight;
+
+    /* The nearest callers outside the system's libraries, heaviest first; may be the kernel's. */
     struct hint_caller callers[HINT_CALLERS];
     size_t caller_count;
 };
 
 typedef VEC(struct hint) hint_vec;
 
-/* Appends hints worth 5% or more, heaviest first. Traced or unsampled series get none. */
+/* Appends hints worth 5% or more, heaviest first. Tracepoints and exact totals get none. */
 void hints_find(struct profile *profile, uint32_t series, hint_vec *hints);

@@ -32,7 +32,7 @@ struct thread_state {
     uint32_t stack;
     struct own_priority own_priority;
 
-    /* While it waits for a CPU: finds the run queue on which it waited longest. */
+    /* A waiting thread may move between run queues. Its span gets the CPU of the longest stay. */
     uint64_t queued_since;
     uint64_t longest_stay;
     int16_t longest_stay_cpu;
@@ -103,7 +103,10 @@ void thread_state_run(struct schedule *schedule, struct thread_state *state, uin
 /* Marks the thread as switched out. First set its `state` and `stack`, and emit the run's span. */
 void thread_state_leave(struct thread_state *state, uint64_t time);
 
-/* Emits a MARK_WAKE at the current record, and ends a SPAN_BLOCKED. An interrupt has no `waker`. */
+/*
+ * Emits a MARK_WAKE at the current record's time, and ends any SPAN_BLOCKED. Pass NULL as `waker`
+ * if an interrupt woke the thread.
+ */
 void thread_state_wake(struct schedule *schedule, struct thread_state *state,
                        const struct thread_state *waker);
 

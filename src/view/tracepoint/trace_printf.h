@@ -12,5 +12,8 @@ struct trace_print {
     struct arena *arena; /* for temporary strings */
 };
 
-/* Appends text that is not clean. False if the arguments do not fit; some text may be left. */
+/*
+ * Appends text that is not clean, with ? for a value that only the kernel knows. Returns false
+ * part-way if the arguments do not match the format, or if the text passes 64 KiB.
+ */
 bool trace_printf(struct trace_print print, const char *format_string, struct buffer *text);
