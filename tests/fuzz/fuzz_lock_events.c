@@ -22,12 +22,12 @@ void findings_add(struct findings *findings, struct heap_process *process,
         abort();
 }
 
-const char *findings_name_object(struct findings *findings, struct heap_process *process,
-                                 uint64_t address, uint32_t *allocation)
+char *findings_name_object(struct findings *findings, struct heap_process *process,
+                           uint64_t address, uint32_t *allocation)
 {
     (void)findings, (void)process;
     *allocation = address & 64;
-    return "a lock";
+    return string_copy("a lock");
 }
 
 static bool check_holders(void *context, struct lock *lock)
@@ -62,7 +62,7 @@ static void take(struct lock_process *process, const uint8_t *bytes)
     thread->stack_end = thread->stack_start + 500;
     if (type == END_THREAD) {
         thread->has_ended = thread->has_ended_itself = true;
-        process->ended_count++;
+        process->has_ended_threads = true;
         lock_events_end_threads(process);
         return;
     }
