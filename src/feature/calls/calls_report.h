@@ -41,7 +41,10 @@ struct calls_report {
     const struct calls_report_settings *settings;
     const struct call_profile *calls;
 
-    /* The functions that pass the filters, sorted. An unpatched one with calls is in both lists. */
+    /*
+     * The functions that pass the filters, sorted. A function that could not be patched, but still
+     * has some calls counted, is in both lists.
+     */
     called_function_vec counted, unpatched;
 
     uint64_t start_ns, elapsed_ns;

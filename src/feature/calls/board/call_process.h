@@ -12,7 +12,10 @@ enum {
     TIMELINE_LIMIT = 100 * 1000, /* calls, of all processes together */
 };
 
-/* Set up `base` and the next three fields, and zero the rest. `is_timed` needs CHECK_TIMES too. */
+/*
+ * Set up `base`, `globs`, `matched` and `is_timed`, and zero the rest. With `is_timed`, also set
+ * `base.settings.check` to CHECK_TIMES.
+ */
 struct call_recorder {
     struct agent_recorder base;
     const string_vec *globs;
@@ -75,10 +78,16 @@ void call_process_write(const struct call_process *process, uint64_t offset, con
 void call_process_put(struct call_process *process, enum call_event event, int tid, uint64_t period,
                       uint64_t function, const uint64_t *return_addresses, size_t count);
 
-/* Writes the figures that have changed to the capture, and remarks on gaps. The process may run. */
+/*
+ * Writes the figures that have changed to the capture, with a remark if any are incomplete. The
+ * process need not be stopped.
+ */
 void call_process_flush(struct call_process *process);
 
-/* For `call_client`, as modules come and go. A refused patch is no error: the capture lists it. */
+/*
+ * `call_client` calls these when a module is loaded or unloaded. A function that cannot be patched
+ * is not an error: the capture lists it as unpatched.
+ */
 int call_modules_patch(struct agent_process *base, const struct module_to_hook *module,
                        struct error *err);
 void call_modules_forget(struct agent_process *base, const struct loaded_code *code);
@@ -88,7 +97,10 @@ void call_counts_flush(struct call_process *process, const struct call_row_state
 void call_times_flush(struct call_process *process, const struct call_row_state *states,
                       const struct call_counters *counters);
 
-/* Ends a stopped thread's calls in progress now, and writes them. `tid` 0 means every thread. */
+/*
+ * Writes a thread's unfinished calls to the capture, as if they had just returned. The thread must
+ * be stopped. A `tid` of 0 means every thread.
+ */
 void call_times_end_thread(struct call_process *process, int tid);
 
 /* For a REQUEST_CHECK: unwinds the thread, and writes its slow call with that stack. */

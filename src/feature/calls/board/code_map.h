@@ -76,7 +76,10 @@ struct code_map {
     size_t discovered; /* ranges that the scan has added */
 };
 
-/* Whether a glob matches the name, raw or demangled. Sets matched[i] for each, unless NULL. */
+/*
+ * Whether any glob matches the name in its raw, demangled or shortened form. Unless `matched` is
+ * NULL, sets matched[i] for each glob i that matches.
+ */
 bool function_is_chosen(const string_vec *globs, const char *raw_name, bool *matched);
 
 /*
@@ -111,5 +114,8 @@ static inline struct scanned_instruction code_map_decode(const struct code_map *
 /* Adds `mark` to `size` bytes from `offset`. Bytes outside the code are ignored. */
 void code_map_mark(const struct code_map *map, uint64_t offset, uint64_t size, unsigned mark);
 
-/* For a doubtful target: adds MARK_TARGET only if the byte has MARK_START and no MARK_JOINED. */
+/*
+ * For an offset that may not be a branch target at all. Adds MARK_TARGET only if the byte has
+ * MARK_START and no MARK_JOINED.
+ */
 void code_map_mark_possible_target(const struct code_map *map, uint64_t offset);

@@ -17,9 +17,17 @@ enum {
 struct hook_point {
     uint32_t offset;
     uint32_t function; /* the start of the range that it serves */
-    uint32_t row;      /* an exit: see TAG_ROW_SHIFT. A tail call: its size, until it has a row */
-    uint32_t target;   /* the offset for the operand; UINT32_MAX for an indirect jump */
-    uint8_t kind;      /* enum call_hook, or POINT_LOOP */
+    /*
+     * For an entry or a tail call, the row number. Until a tail call has a row, this holds the size
+     * of its jump. For an exit, it is the bytes that the return takes off the stack.
+     */
+    uint32_t row;
+    /*
+     * The stub's operand is the address of this offset in the code. It is UINT32_MAX for an
+     * indirect jump, whose target is not known yet.
+     */
+    uint32_t target;
+    uint8_t kind; /* enum call_hook, or POINT_LOOP */
     bool is_placed;
 };
 
@@ -48,15 +56,21 @@ struct patch_plan {
     struct buffer scratch;
 };
 
-/* After code_scan_run. Each chosen function but the ELF entry point gets a hook or a `refusal`. */
+/*
+ * Call it after code_scan_run. Each chosen function gets either a hook or a `refusal`, except that
+ * the ELF entry point stops being chosen.
+ */
 void patch_plan_make(struct patch_plan *plan);
 void patch_plan_free(struct patch_plan *plan);
 
-/* patch_room.c. Marks the bytes for a jump over the instruction at `offset`. False without room. */
+/*
+ * In patch_room.c. Reserves enough bytes around the instruction at `offset` to hold a jump to a
+ * stub. Returns false if there is no room.
+ */
 bool patch_room_take(struct patch_plan *plan, size_t offset, bool may_use_island);
 
 /* patch_stubs.c. A patch_writer, whose context is a plan that has been made. */
 void patch_stubs_write(void *context, uint64_t address, struct patch_set *set);
 
-/* Whether a stub can call the agent for this point. It tries that in `scratch`. */
+/* Whether a stub can call the agent for this point. It overwrites `plan->scratch` to find out. */
 bool patch_stubs_can_call(struct patch_plan *plan, const struct hook_point *point);
