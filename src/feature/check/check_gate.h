@@ -17,5 +17,8 @@ extern const struct option_spec check_gate_options[];
 /* Validates `error_exitcode`, and reads the files. Call suppressions_free even if this fails. */
 int check_gate_open(struct check_gate *gate, struct error *err);
 
-/* `error_exitcode`, if that was given and the list has findings or `is_cut`; else `status`. */
+/*
+ * Returns the exit status. That is `error_exitcode` if the option was given, and the check found
+ * something or was cut short. Otherwise it is `status`.
+ */
 int check_gate_status(const struct check_gate *gate, const struct finding_list *list, int status);

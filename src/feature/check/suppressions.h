@@ -19,11 +19,17 @@ struct suppressions {
     struct arena arena;
 };
 
-/* Adds the rules of a file's contents. `path` is for messages. After an error, only free `all`. */
+/*
+ * Adds the rules in a file's contents to `all`. `path` is only for messages. After an error, `all`
+ * is fit only for suppressions_free.
+ */
 int suppressions_parse(struct suppressions *all, const char *path, const void *bytes, size_t size,
                        struct error *err);
 
-/* Whether a rule matches the finding's kind, and all its patterns, if any, match the same stack. */
+/*
+ * Whether any rule matches the finding. The rule's kind must match. If the rule has patterns, one
+ * of the finding's stacks must match all of them.
+ */
 bool suppressions_match(const struct suppressions *all, struct stack_table *stacks,
                         const struct finding *finding);
 void suppressions_free(struct suppressions *all);

@@ -29,7 +29,10 @@ struct findings *findings_create(const struct check_gate *gate,
                                  bool wants_full_names);
 void findings_destroy(struct findings *findings);
 
-/* List it after the checks' observers. They may add findings after `process_began`, up to `end`. */
+/*
+ * Put this observer after those of the checks. A check may add findings once this observer's
+ * `process_began` has run, and until its `end` runs.
+ */
 struct heap_observer *findings_observer(struct findings *findings);
 
 /*
@@ -58,6 +61,9 @@ struct number_text findings_site_id(const struct findings *findings,
 bool findings_site_matches(struct findings *findings, const struct heap_process *process,
                            uint32_t site, const char *pattern);
 
-/* The observer's `takes_signal`. Adds a finding if the signal will crash. Always returns false. */
+/*
+ * The `takes_signal` of findings_observer. Adds a finding for a SIGSEGV, SIGBUS, SIGILL, SIGFPE,
+ * SIGTRAP or SIGABRT that the program neither catches nor ignores. Always returns false.
+ */
 bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
                         struct traced_thread *thread, int signal);

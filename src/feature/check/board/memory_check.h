@@ -17,7 +17,10 @@ struct memory_check {
     bool has_unwatched_blocks; /* a process with blocks was not watched to its end */
 };
 
-/* The mode for small programs: live guarded blocks fault too, and perch judges each access. */
+/*
+ * A closer check for small programs. The pages of live guarded blocks are made inaccessible too, so
+ * an access faults, and perch checks whether it lies inside the block.
+ */
 struct access_watch {
     struct traced_thread *thread; /* the process's only thread; NULL outside the watch */
     uint32_t stop_count;
@@ -31,8 +34,9 @@ struct access_watch {
 struct checked_process {
     struct memory_check *check;
     struct heap_process *process;
-    uint64_t address;                 /* of its struct memory_checker */
-    struct checker_settings settings; /* as at the start; checker_set changes only the agent's */
+    uint64_t address; /* of its struct memory_checker */
+    /* A copy from the start of the process. checker_set changes the agent's, but not this one. */
+    struct checker_settings settings;
     struct access_watch watch;
     bool has_blocks;
 
@@ -52,7 +56,10 @@ struct checked_process {
 void access_watch_begin(struct checked_process *checked);
 void access_watch_take_call(struct checked_process *checked); /* at each system call stop */
 
-/* For a SIGSEGV. True if it is dealt with: the instruction has run, or is to run again. */
+/*
+ * Call it for a SIGSEGV. Returns true if the signal must not be delivered, because the faulting
+ * instruction has now run, or is to run again.
+ */
 bool access_watch_take_fault(struct checked_process *checked, uint64_t address);
 
 extern const struct hooked_function memory_functions[];
@@ -61,7 +68,10 @@ extern const size_t memory_function_count;
 /* Prepares hooks on the module's PLT stubs for memcpy and its kin. A refusal is ignored. */
 void memory_hook_plt(const struct module_to_hook *module);
 
-/* Whether PROBLEM_FAMILY is unreliable: new and delete are in several modules, or lack hooks. */
+/*
+ * Whether a PROBLEM_FAMILY report may be false. It may be if more than one module defines operator
+ * new or delete, or if some form of them is not hooked as an operator.
+ */
 bool memory_has_unclear_operators(const struct heap_process *process);
 
 /* Makes findings of a report. `site` is the stack where it came to light, or 0 in a sweep. */
@@ -72,17 +82,26 @@ void memory_take_report(struct checked_process *checked, const struct memory_rep
 void memory_report_access(struct checked_process *checked, uint64_t address,
                           const struct checked_block *block, uint32_t site);
 
-/* Reports a fault in the guard area. False if no block is near, or a live one holds `address`. */
+/*
+ * Reports a fault in the guard area as an access to the nearest block. Returns false, and reports
+ * nothing, if no block is near or if `address` is inside a live block.
+ */
 bool memory_report_guard_fault(struct checked_process *checked, uint64_t address, uint32_t site);
 
-/* False, with no finding, unless `value` is from a fill pattern. A `site` of 0 unwinds `tid`. */
+/*
+ * Reports the use of `value` as a pointer, if it comes from the pattern that fills new or freed
+ * blocks. Otherwise returns false. If `site` is 0, it unwinds the thread `tid` for the stack.
+ */
 bool memory_report_bad_pointer(struct checked_process *checked, uint64_t value, int tid,
                                uint32_t site);
 
 /* Reports the fences and freed blocks that are overwritten. The process must be stopped. */
 void memory_sweep(struct checked_process *checked);
 
-/* The first overwritten bytes: of a live block's two fences, or inside a freed block. */
+/*
+ * Where a block has been overwritten. A live block may be damaged in the fence before it or the one
+ * after it, and a freed block inside. Each flag says whether the offset of that name is set.
+ */
 struct damage {
     bool is_before, is_after, is_inside;
     uint32_t before, after, inside; /* at start - before, end + after, and start + inside */

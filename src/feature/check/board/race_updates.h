@@ -12,7 +12,10 @@ enum {
     FOLLOWED_ACCESS_LIMIT = 32 /* after so many loads and stores, all are forgotten */
 };
 
-/* A zeroed one has seen nothing. Bit N of an `origins` says that a value came from access N. */
+/*
+ * A zeroed one has seen nothing. Each `origins` is a mask, in which bit N means that the value was
+ * made from what accesses[N] loaded.
+ */
 struct race_updates {
     struct followed_access {
         uint64_t address;

@@ -13,11 +13,12 @@ struct lock {
     uint64_t address;
     struct lock *next;            /* in its bucket */
     struct lock_order *orders[2]; /* lists of its edges, by ORDER_FROM and ORDER_TO */
-    uint32_t number;              /* in order of creation; all late ones get the same */
-    uint32_t holders;             /* the caller counts these, and sets the flags below */
-    bool is_on_stack;             /* it is on a stack, and no init call was seen for it */
-    bool has_other_users;         /* a thread other than the main one has locked it */
-    bool is_abandoned;            /* a thread held it, unshared, when it ended */
+    uint32_t number;              /* in order of creation; it stops rising at a limit */
+    /* How many threads hold it. The caller maintains this and the flags below. */
+    uint32_t holders;
+    bool is_on_stack;     /* it is on a stack, and no init call was seen for it */
+    bool has_other_users; /* a thread other than the main one has locked it */
+    bool is_abandoned;    /* a thread held it, unshared, when it ended */
 };
 
 struct lock_hold {

@@ -19,7 +19,8 @@ struct lock_thread {
     bool has_news;           /* it has made a lock call since the last lock_deadlock_look */
 
     bool has_unseen_holds; /* it may hold more than `holds`, as after an attachment or a fork */
-    bool has_ended, has_ended_itself; /* itself: by its own exit, not with its whole process */
+    /* `has_ended_itself` means that the thread exited on its own, not with its whole process. */
+    bool has_ended, has_ended_itself;
 };
 
 struct lasting_frame {
@@ -52,7 +53,10 @@ void lock_events_take(struct lock_process *process, const struct agent_event *ev
 /* Forgets the locks in [start, end). One that is still held makes no finding. */
 void lock_events_forget(struct lock_process *process, uint64_t start, uint64_t end);
 
-/* Frees the ended threads once the events are drained. Reports locks held at a thread's exit. */
+/*
+ * Drains the process's events, then frees the threads that have ended. Reports each lock that a
+ * thread still held when it exited on its own.
+ */
 void lock_events_end_threads(struct lock_process *process);
 
 /* The thread's hold, also one that is in doubt; or NULL. */
@@ -77,8 +81,9 @@ void lock_stacks_add_thread(struct lock_process *process, struct lock_thread *th
                             uint64_t stack_pointer, uint64_t thread_pointer);
 
 /*
- * These update `lasting`. Call the first just after unwinding the main thread, in pthread_create
- * or at an attachment, with a number for that stack, or 0. Call the second for each new site.
+ * These two update `lasting`. Call lock_stacks_note_main just after unwinding the main thread, when
+ * it calls pthread_create or when perch attaches. `stack_id` identifies that stack, or is 0 if it
+ * is unknown. Call lock_stacks_note_site for each new site.
  */
 void lock_stacks_note_main(struct lock_process *process, uint32_t stack_id);
 void lock_stacks_note_site(struct lock_process *process, const struct call_stack *stack);
@@ -86,10 +91,16 @@ void lock_stacks_note_site(struct lock_process *process, const struct call_stack
 /* Whether the address is on the stack of any known thread. */
 bool lock_stacks_contain(const struct lock_process *process, uint64_t address);
 
-/* Whether another lock may take its address unseen, so its orders must not outlast a hold. */
+/*
+ * Whether the lock is on a stack, where another lock may take its address unnoticed. Such a lock's
+ * orders must be dropped as soon as no thread holds it.
+ */
 bool lock_stacks_is_fleeting(const struct lock_process *process, const struct lock *lock);
 
-/* True for a new deadlock. Reporting it may stop threads and free `process`: do not use it then. */
+/*
+ * Looks for a new deadlock, and reports it. Returns true if it found one. The report may stop
+ * threads and free `process`, so do not use `process` after a true result.
+ */
 bool lock_deadlock_look(struct lock_process *process);
 
 /* Whether every traced thread that lives waits for a child, or on a futex without a timeout. */
