@@ -22,8 +22,12 @@ struct contended_lock {
     uint64_t unfinished;               /* the waits in `count` that outlasted the capture */
     VEC(struct lock_release) releases; /* after contention_finish, the costliest first */
 
-    bool inherits;       /* the lock has priority inheritance */
-    uint64_t inversions; /* real-time waits ended by a less urgent thread, even if `inherits` */
+    bool inherits; /* the lock has priority inheritance */
+    /*
+     * How often a real-time waiter was woken by a less urgent thread. These are counted even if the
+     * lock `inherits`, but not if the wait `is_idle`.
+     */
+    uint64_t inversions;
     struct lock_wait worst_inversion; /* zeroed without `inversions` */
 };
 

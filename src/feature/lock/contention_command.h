@@ -14,7 +14,10 @@ struct contention_settings {
     enum output_format format;
 };
 
-/* board/ and host/ each define these. On the board it records and reports; the host refuses. */
+/*
+ * board/ and host/ each define these two. On the board, contention_record records and then prints
+ * the report. In perch-host it fails.
+ */
 extern const bool contention_can_record;
 int contention_record(const struct invocation *call, struct error *err);
 

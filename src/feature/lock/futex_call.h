@@ -11,7 +11,10 @@ struct futex_call {
     uint32_t expected; /* a wait sleeps only if the word has this value */
 };
 
-/* Sets *call. False if the call is not futex, or `kernel` is NULL. `thread` is the sample's. */
+/*
+ * Fills *call and returns true if the sample is a futex call. `thread` is the thread that made the
+ * call. Returns false for any other call, and if `kernel` is NULL.
+ */
 bool futex_call_decode(const struct trace_format *format, const struct record *sample,
                        const struct arch_ops *kernel, const struct thread *thread,
                        struct futex_call *call);

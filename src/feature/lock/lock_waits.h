@@ -38,7 +38,10 @@ struct lock_wait {
 struct lock_waits {
     struct replay *replay;
     const struct filter *filter;
-    /* Gets waits as they end, except perch's own, those near lost events and those with EAGAIN. */
+    /*
+     * Called for each wait that passes `filter`, after it ends or the capture does. It is not
+     * called for perch's own waits, waits near lost events, or futex calls that returned EAGAIN.
+     */
     void (*take)(void *context, const struct lock_wait *wait);
     void *context;
 
