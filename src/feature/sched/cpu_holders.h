@@ -23,7 +23,10 @@ struct worst_wait {
     bool lacks_holders;                      /* it has yet to go through cpu_holders_find */
 };
 
-/* One CPU's switch-ins, in order. A turn lasts until the next; its `thread` is NULL if unknown. */
+/*
+ * One CPU's turns, in time order. A turn lasts from one switch-in to the next. Its `thread` is NULL
+ * if the capture does not say which thread ran.
+ */
 typedef VEC(struct cpu_holder) turn_vec;
 typedef VEC(struct worst_wait *) worst_wait_vec;
 

@@ -34,7 +34,11 @@ enum wait_rank {
 struct wait_point {
     const char *call; /* NULL if system calls were not recorded */
     const char *lock; /* a mutex's variable name or address; NULL for other waits */
-    uint64_t object;  /* the descriptor, futex or clock; without a call, the waker's index + 1 */
+    /*
+     * The descriptor, futex address or clock that the call waits on. If `call` is NULL, it is the
+     * waking thread's index plus 1, or 0 if the kernel ended the wait.
+     */
+    uint64_t object;
     uint32_t request; /* of an ioctl or a futex call; the flags of a sleep */
     uint32_t rank;    /* an enum wait_rank */
 };
@@ -55,6 +59,9 @@ struct activity {
 void activity_describe(struct activity *activity, const struct sched_event *event, bool wants_stack,
                        struct span *mark);
 
-/* Fills the `has_` flags. Call it after the replay, since activity_describe may never have run. */
+/*
+ * Sets the `has_` flags. activity_describe does so too, but some captures never reach it, so call
+ * this after the replay.
+ */
 void activity_learn_events(struct activity *activity);
 void activity_free(struct activity *activity);

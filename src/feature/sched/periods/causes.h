@@ -1,4 +1,7 @@
-/* Explains slow cycles: keeps every thread's spans during them, and divides their time by cause. */
+/*
+ * Explains slow cycles. It keeps the spans of all threads that overlap those cycles, and then
+ * divides each cycle's time among its causes.
+ */
 #pragma once
 
 #include "feature/sched/periods/cycles.h"
@@ -51,7 +54,10 @@ struct cycle_history {
     VEC(span_vec) cpus;    /* by CPU: the runs on it */
 };
 
-/* Call it once, between two replays. It chooses the times of the loops' `worst` and `sleeps`. */
+/*
+ * Chooses the cycles to watch: those in each loop's `worst` and `sleeps`. Call it once, after the
+ * replay that finds the loops and before the one that collects the spans.
+ */
 void cycle_history_watch(struct cycle_history *history, const loop_vec *loops);
 
 /* Whether `time` touches a watched cycle. */
@@ -60,7 +66,10 @@ bool cycle_history_wants(const struct cycle_history *history, struct interval ti
 /* Keeps the span if it is wanted. It must have been through cycle_finder_take. */
 void cycle_history_take(struct cycle_history *history, const struct span *span);
 
-/* Replaces `causes` with the cycle's tree, by parent and then longest first. The root is last. */
+/*
+ * Replaces the contents of `causes` with the cycle's tree. The nodes are sorted by their parent's
+ * id, and siblings by time, the longest first. The root comes last.
+ */
 void cycle_history_explain(const struct cycle_history *history, const struct sched_thread *thread,
                            const struct cycle *cycle, cause_vec *causes);
 void cycle_history_free(struct cycle_history *history);

@@ -7,7 +7,10 @@
 #include "feature/sched/periods/activity.h"
 #include "profile/distribution.h"
 
-/* From when a wait was due to end (or began, if later) until the thread waits there again. */
+/*
+ * One iteration of a loop. It starts when the thread's wait was due to end, or when that wait began
+ * if it was already overdue. It ends when the thread next waits at the same wait point.
+ */
 struct cycle {
     struct interval time;
     uint64_t woken;    /* the time of the wake-up, or the start if there was none */
@@ -29,8 +32,12 @@ struct loop {
     struct distribution periods; /* between the due times of consecutive cycles */
     struct distribution delays;  /* from being due until the call returns */
     cycle_vec worst;             /* the longest first */
-    cycle_vec sleeps; /* the longest sleeps without a timer; once chosen, those over the period */
-    uint64_t late;    /* how many cycles were longer than the deadline */
+    /*
+     * The longest between-cycle sleeps that no timer ended. cycle_finder_choose keeps only those
+     * that exceed `usual_period` by over a tenth, and none if that is 0.
+     */
+    cycle_vec sleeps;
+    uint64_t late;        /* how many cycles were longer than the deadline */
     uint64_t late_behind; /* how many others were, once `behind` is added */
     uint64_t overruns;    /* how many cycles were due before their wait began */
     uint64_t left_out;    /* how many cycles, at least, were dropped for lost events */
@@ -67,9 +74,15 @@ typedef VEC(struct loop *) loop_vec;
 #define BLOCKED_WAIT_MASK 0xffffffffULL /* the id of the call's wait point plus one, or 0 */
 #define BLOCKED_AS_LENDER (1ULL << 32)  /* the thread lent its priority to a lock's owner */
 
-/* Call it for each span. It rewrites a SPAN_BLOCKED's `detail` and waker for cycle_history_take. */
+/*
+ * Call it for each span, before cycle_history_take. It rewrites the `detail` and the waker of a
+ * SPAN_BLOCKED into the form that cycle_history_take expects.
+ */
 void cycle_finder_take(struct cycle_finder *finder, struct span *span);
 
-/* Appends each matching thread's likeliest loop, if any, most urgent first. Do not free them. */
+/*
+ * Appends the likeliest loop of each matching thread that has one. The thread with the most urgent
+ * priority comes first. The finder still owns the loops.
+ */
 void cycle_finder_choose(const struct cycle_finder *finder, loop_vec *loops);
 void cycle_finder_free(struct cycle_finder *finder);

@@ -9,7 +9,10 @@ enum {
     THREAD_NAME_LENGTH = 15 /* the kernel cuts longer ones */
 };
 
-/* The tid, or 0 if `choice` is no number. A number also matches a thread that has it as a name. */
+/*
+ * Returns `choice` as a tid, or 0 if it is not a number. thread_choice_matches compares a number
+ * with both the tid and the name.
+ */
 static inline int32_t thread_choice_tid(const char *choice)
 {
     uint64_t tid;
