@@ -31,7 +31,10 @@ struct thread_list {
     frame_vec frames;
 };
 
-/* Runs the open replay, and lists each tid's first dump. Fails if the capture has no stack dump. */
+/*
+ * Runs the replay, which must be open, and fills `threads`. If a thread was dumped more than once,
+ * only its first dump is listed. Fails if the capture has no stack dump.
+ */
 int thread_list_read(struct thread_list *list, struct error *err);
 void thread_list_free(struct thread_list *list);
 
