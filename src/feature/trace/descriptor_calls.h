@@ -12,10 +12,16 @@ void descriptor_calls_enter(struct file_list *files, struct descriptor_table *ta
 void descriptor_calls_exit(struct file_list *files, struct descriptor_table **table,
                            struct syscall *call);
 
-/* Makes *child share `parent`, or a copy. `call` is the one that the parent is in, or NULL. */
+/*
+ * Gives a new thread or process its table. *child becomes `parent` itself if the two share
+ * descriptors, and otherwise a copy. `call` is the system call that the parent is in, or NULL.
+ */
 void descriptor_calls_fork(struct descriptor_table *parent, const struct syscall *call,
                            bool is_thread, uint64_t time, struct descriptor_table **child);
 
-/* Names `fd`'s file by its /proc link, read during `time`, unless `fd` may have changed since. */
+/*
+ * Names the file of `fd` after `link`, the text of its /proc link, which was read during `time`.
+ * Does nothing if `fd` may have changed since `time` began.
+ */
 void descriptor_calls_see_link(struct file_list *files, struct descriptor_table *table, int32_t fd,
                                const char *link, bool survives_exec, struct interval time);

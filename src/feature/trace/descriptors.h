@@ -25,10 +25,16 @@ struct file_list {
     VEC(struct late_name) late_names;
 };
 
-/* Returns a file number: a new one for a NULL or vague `name`, else the same for equal names. */
+/*
+ * Returns the number of the file called `name`. Adding the same name again returns the same number,
+ * but a NULL or vague `name` always gets a new one.
+ */
 uint32_t file_list_add(struct file_list *list, const char *name, bool is_vague);
 
-/* Names a file that has no name, or a vague one. "socket:[N]" is vague, and replaces nothing. */
+/*
+ * Sets the name of a file whose name is unknown or vague, and leaves any other file alone. A `name`
+ * of the form "socket:[N]" is itself vague, so it is used only if the file has no name.
+ */
 void file_list_set_name(struct file_list *list, uint32_t file, const char *name, uint64_t time);
 
 /* For lost events: drops the names that file_list_set_name gave at or after `time`. */
@@ -50,8 +56,12 @@ struct descriptor_table {
     struct map descriptors;
     struct descriptor *low[16]; /* a cache of descriptors 0 to 15 */
     size_t users;
-    uint64_t forgotten_ns;   /* the time of its creation, or of the last descriptor_table_forget */
-    bool has_foreign_folder; /* CLONE_FS and CLONE_FILES differ, so AT_FDCWD is untracked */
+    uint64_t forgotten_ns; /* the time of its creation, or of the last descriptor_table_forget */
+    /*
+     * Set if the threads that share this table may not be those that share the current folder, as
+     * when a clone has only one of CLONE_FILES and CLONE_FS. AT_FDCWD is then not tracked.
+     */
+    bool has_foreign_folder;
 };
 
 /*

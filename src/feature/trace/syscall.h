@@ -22,7 +22,10 @@ struct syscall {
     bool is_unsound;      /* events were lost meanwhile, so only its name and start are certain */
 };
 
-/* Nanoseconds, less preemption: on a shared CPU, perch itself preempts calls for milliseconds. */
+/*
+ * The call's duration in nanoseconds, without the time for which it was preempted. On a shared CPU,
+ * perch itself may preempt a call for milliseconds.
+ */
 static inline uint64_t syscall_duration(const struct syscall *call)
 {
     return interval_length(call->time) - MIN(call->preempted_ns, interval_length(call->time));

@@ -26,7 +26,10 @@ int syscall_choice_check(struct syscall_choice *choice, const struct arch_ops *k
 
 bool syscall_choice_takes_name(const struct syscall_choice *choice, const char *name);
 
-/* An index is the call's number, but ARM's call 0xf0000 + N has SYSCALL_FIRST_PRIVATE + N. */
+/*
+ * A call's index is normally its number. ARM's private calls are the exception: call 0xf0000 + N
+ * has the index SYSCALL_FIRST_PRIVATE + N.
+ */
 enum {
     SYSCALL_FIRST_PRIVATE = 1024,
     SYSCALL_NUMBER_COUNT = SYSCALL_FIRST_PRIVATE + 8,

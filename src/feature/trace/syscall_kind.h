@@ -39,7 +39,10 @@ enum syscall_role {
     ROLE_IO_URING = 'Z', /* it may close and open descriptors unseen */
 };
 
-/* A capture does not store the arguments whose value here is a capital letter. */
+/*
+ * If the letter of a type is a capital, a capture does not store the number that was passed as that
+ * argument. It may still have the path or socket address as text.
+ */
 enum syscall_argument {
     ARGUMENT_SKIPPED = 'X',
     ARGUMENT_PATH = 'P',

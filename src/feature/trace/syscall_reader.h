@@ -13,7 +13,10 @@ struct syscall_reader {
     const struct filter *filter;         /* or NULL */
     bool keeps_texts;                    /* otherwise the calls that `take` gets have no `text` */
 
-    /* Gets the chosen calls, delayed, in the order of their exits. Do not keep the pointer. */
+    /*
+     * Called for each chosen call, in the order of their exits. A call may be held back for a while
+     * after its exit. `call` is valid only during the callback.
+     */
     void (*take)(void *context, const struct syscall *call);
     void *context;
 
@@ -31,6 +34,9 @@ struct syscall_reader {
 void syscall_reader_take(struct syscall_reader *reader, const struct record *record,
                          uint32_t stack);
 
-/* Ends unfinished calls at `time`, or the log's end if later. Passes all queued calls to `take`. */
+/*
+ * Ends the calls that are still unfinished, at `time` or at the log's last entry, whichever is
+ * later. Then passes all the calls that were held back to `take`.
+ */
 void syscall_reader_finish(struct syscall_reader *reader, uint64_t time);
 void syscall_reader_free(struct syscall_reader *reader);

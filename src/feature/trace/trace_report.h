@@ -28,6 +28,9 @@ struct summed_calls {
 
 void summed_calls_free(struct summed_calls *calls);
 
-/* Prints the report, from `calls` if it `is_complete`; otherwise it must be zeroed. Frees it. */
+/*
+ * Prints the report. If `calls->is_complete`, it uses the sums in `calls`. Otherwise `calls` must
+ * be zeroed, and the calls are read from the capture. Either way it frees `calls`.
+ */
 int trace_report_run(const struct program *program, struct trace_report_settings *settings,
                      struct summed_calls *calls, struct error *err);

@@ -13,7 +13,10 @@ struct link_poll {
     bool is_stale; /* set it if any descriptor may have changed: the next run empties `wanted` */
 };
 
-/* Has the next run read the link, unless it is in `wanted`. A `tid` of 0 prevents its reading. */
+/*
+ * Asks the next link_poll_run to read the descriptor's link through the thread `tid`. Does nothing
+ * if the descriptor is already in `wanted`. A `tid` of 0 adds it as already read.
+ */
 static inline void link_poll_want(struct link_poll *poll, int32_t pid, int32_t tid, int32_t fd)
 {
     size_t known = poll->wanted.count;
@@ -28,8 +31,14 @@ static inline void link_poll_forget(struct link_poll *poll, int32_t pid, int32_t
     map_remove(&poll->wanted, map_pair((uint32_t)pid, (uint32_t)fd));
 }
 
-/* Wants the descriptors and current folder of the target's processes; without threads, of all. */
+/*
+ * Calls link_poll_want for the open descriptors and the current folder of each of the target's
+ * processes. If the target lists no threads, it does so for every process but perch.
+ */
 void link_poll_want_all(struct link_poll *poll, const struct target *target);
 
-/* Reads the wanted links. `awaits_exec` skips close-on-exec ones, and gives the rest time 0. */
+/*
+ * Reads the wanted links, and queues a sighting for each. Pass `awaits_exec` if the command has yet
+ * to exec: close-on-exec descriptors are then skipped, and the other sightings get time 0.
+ */
 void link_poll_run(struct link_poll *poll, bool awaits_exec);

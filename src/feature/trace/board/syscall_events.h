@@ -36,7 +36,10 @@ int syscall_events_add(struct event_list *events, const struct syscall_choice *c
 /* Appends the kprobes that report paths. False if the kernel cannot have them. */
 bool syscall_events_add_path_probes(struct event_list *events);
 
-/* Whether `event`, an EVENT_*, must report the call at `index` (syscall_name_at) in any ABI. */
+/*
+ * Whether `event`, an EVENT_* value, must report the call at `index`, as syscall_name_at counts. On
+ * a 64-bit kernel it is true if either the 64-bit or the 32-bit call at that index is needed.
+ */
 bool syscall_event_needs(size_t event, uint32_t index, const struct syscall_choice *choice,
                          const struct syscall_fields *fields);
 

@@ -1,7 +1,8 @@
 /*
  * Takes system calls from two eBPF programs on the raw tracepoints, far more cheaply than from perf
- * events. It needs an ARM kernel from Linux 5.8 on, and gives no stacks. The kernel removes the
- * programs when perch ends, even by a crash.
+ * events, but without stacks. It needs an ARM kernel from Linux 5.8 on, with the same word size as
+ * perch, and perch must be in the initial PID namespace. The kernel removes the programs when perch
+ * ends, even by a crash.
  */
 #pragma once
 
@@ -48,7 +49,11 @@ bool syscall_feed_open(struct syscall_feed *feed, size_t ring_size);
 int syscall_feed_add_events(struct event_list *events, struct syscall_fields *fields,
                             struct error *err);
 
-/* Selects the calls, and the target's processes and children; without threads, all but perch. */
+/*
+ * Tells the programs which calls to report, and for which processes. They follow the target's
+ * processes and the children that those fork. If the target lists no threads, they follow every
+ * process but perch.
+ */
 void syscall_feed_aim(struct syscall_feed *feed, const struct target *target,
                       const struct syscall_choice *choice, const struct syscall_fields *fields);
 

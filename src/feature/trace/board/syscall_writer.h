@@ -30,9 +30,10 @@ struct syscall_writer {
     struct sink *next;
     int status; /* the first nonzero result of `next`, which then gets no more records */
     struct error error;
-    uint64_t call_count, piece_calls; /* shown calls: those passed on; those still in `piece` */
-    uint64_t gap_count, other_count;  /* gaps marked so far; non-sample records passed on */
-    uint64_t marked_losses;           /* the feed's lost records, as reported so far */
+    /* The shown calls that have been passed on to `next`, and those that are still in `piece`. */
+    uint64_t call_count, piece_calls;
+    uint64_t gap_count, other_count; /* gaps marked so far; non-sample records passed on */
+    uint64_t marked_losses;          /* the feed's lost records, as reported so far */
     int32_t own_pid;
     bool has_begun, awaits_exec;
 
@@ -54,9 +55,15 @@ struct syscall_writer {
 /* Adds SYSCALL_LOG_EVENT, as the last event. */
 void syscall_writer_describe(struct capture *capture);
 
-/* The log, mappings, forks and the like go to `next`. Call it before the traced command's exec. */
+/*
+ * The writer passes its log to `next`, along with other records such as mappings and forks. Open it
+ * before the traced command's exec.
+ */
 void syscall_writer_open(struct syscall_writer *writer, struct source *source, struct sink *next);
 void syscall_writer_close(struct syscall_writer *writer);
 
-/* After source_stop: flushes the log, and adds the feed's losses to `source`. Returns `status`. */
+/*
+ * Call it after source_stop. Flushes the log, and adds the feed's lost records to the totals of
+ * `source`. Returns `writer->status`.
+ */
 int syscall_writer_finish(struct syscall_writer *writer, struct error *err);
