@@ -23,7 +23,12 @@ struct cycle_loss {
 };
 
 struct cycle_account {
-    double busy; /* share of cycles that the instructions need at full width; NAN without an IPC */
+    /*
+     * The share of the cycles that the instructions would take if nothing stalled the core. It is
+     * NAN if the IPC is unknown.
+     */
+    double busy;
+
     struct cycle_loss losses[CAUSE_COUNT];
     double unassigned;      /* share left after `busy`, the known losses and back-end stalls */
     double unexplained;     /* the same, less the stalls of ordinary code; may be negative */
@@ -33,7 +38,10 @@ struct cycle_account {
     bool is_inconclusive;   /* something that was not counted may cost more than all that was */
 };
 
-/* Finds a metric. NULL if it has no value, or was scaled up from under 2 ms on the counters. */
+/*
+ * Finds a metric that is reliable enough to judge by. Returns NULL if it has no value, or if it is
+ * an estimate from less than 2 ms of counting.
+ */
 const struct figure *cycle_account_metric(const struct figures *figures, const char *name);
 
 /* Sets `*account`. `figures` must have its metrics computed. `core` is the core that ran them. */

@@ -26,10 +26,16 @@ struct figure {
     double stated_spread; /* perf's own +- figure, if `has_stated_spread` */
     bool has_stated_spread;
 
-    bool is_implied;        /* an event that nobody asked for, but a metric needs */
-    bool is_from_wildcard;  /* one of several tracepoints that a pattern gave */
-    bool was_restricted;    /* an event that could be opened only for user mode */
-    bool is_user_only;      /* the kernel was left out; false for :u in perch's own -e */
+    bool is_implied;       /* an event that nobody asked for, but a metric needs */
+    bool is_from_wildcard; /* one of several tracepoints that a pattern gave */
+    bool was_restricted;   /* an event that could be opened only for user mode */
+
+    /*
+     * The count leaves out the kernel. In perch's own measurements, a missing permission or
+     * --all-user sets this, but a :u modifier does not. In perf's output, :u sets it too.
+     */
+    bool is_user_only;
+
     bool ran_elsewhere;     /* an event that has no value, as nothing ran on its CPUs */
     size_t runs_elsewhere;  /* `ran_elsewhere` runs that are yet to be added, as zeros */
     const char *lead_event; /* the first event in a metric's formula, or NULL */
@@ -87,10 +93,16 @@ const struct figure *figures_cycles(const struct figures *figures);
 /* The standard error of the mean, as a fraction of it. NAN if it is not known. */
 double figure_spread(const struct figure *figure);
 
-/* Sets each metric's `rating`, which other metrics can soften. Clears it if `metric` is NULL. */
+/*
+ * Sets each metric's `rating`, taking its `confirmed_by` and `excused_by` metrics into account. A
+ * figure that has no value, or whose `metric` is NULL, is left unrated.
+ */
 void figures_rate(struct figures *figures);
 
-/* Adds `run`, which needs a value. `sum` gets the means, the worst status and `run`'s texts. */
+/*
+ * Adds one run's figure, which must have a value. `sum` then holds the mean over all the runs, the
+ * worst status among them, and the strings of `run`.
+ */
 void figure_add_run(struct figure *sum, const struct figure *run);
 
 /*

@@ -23,7 +23,8 @@ const struct figures *meter_read(struct meter *meter);
 
 /*
  * Call it between readings, to handle counter wrap-around, starved groups and CPU hot-plug. Returns
- * the nanoseconds until it is due again, or UINT64_MAX. A new CPU is uncounted until the next call.
+ * the nanoseconds until the next call is due, or UINT64_MAX if there is no deadline. A CPU that
+ * comes online is not counted until the next call.
  */
 uint64_t meter_keep_up(struct meter *meter);
 

@@ -24,7 +24,12 @@ struct plan_request {
     bool is_dry_run;    /* open nothing on the PMUs, and make no groups */
 
     const struct target *target; /* what will be counted; NULL stands for a thread on any CPU */
-    bool is_beside_sampler;      /* perch samples too: spare it ARMv7's cycle counter */
+
+    /*
+     * perch may be sampling at the same time. On ARMv7, the plan then leaves the cycle counter to
+     * the sampler if enough general counters are free.
+     */
+    bool is_beside_sampler;
 };
 
 /* A core event on one cluster. Events are indexes into plan.list.events, here and below. */
@@ -66,8 +71,14 @@ struct plan {
     bool has_other_users; /* other users held counters, at the start or later */
     struct intern texts;
     enum plan_modes modes;
-    const char *missed_work; /* the caller's reason to discard the counts of tasks, or NULL */
-    unsigned changes;        /* enum perf_change: the fallbacks that any event needed to open */
+
+    /*
+     * The caller sets this to a reason if the counts have missed some of the target's work. Every
+     * event except uncore ones and duration_time is then reported as not counted, with that reason.
+     */
+    const char *missed_work;
+
+    unsigned changes; /* enum perf_change: the fallbacks that any event needed to open */
 };
 
 void plan_free(struct plan *plan);

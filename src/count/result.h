@@ -56,8 +56,14 @@ struct verdict {
 
 /* Texts are "" rather than NULL, unless they say otherwise. A zeroed one may be freed. */
 struct stat_result {
-    const char *target;  /* "./app 2000", "process 12 (app)" or "CPUs 0-3" */
-    const char *command; /* as shell words; with -p, -a and the like, it only set the time */
+    const char *target; /* "./app 2000", "process 12 (app)" or "CPUs 0-3" */
+
+    /*
+     * The command, as shell words. With -p, -a and the like, it is not the target, and only decides
+     * how long the counting lasts.
+     */
+    const char *command;
+
     int exit_status;
 
     const char *model;
@@ -67,11 +73,22 @@ struct stat_result {
     const char *throttling; /* the cause of CPU throttling, or NULL if none was seen */
     double celsius;         /* the hottest reading, or NAN */
 
-    size_t runs;           /* figures are means over these */
-    struct figure elapsed; /* seconds, like the next two, which only a command without -D has */
+    size_t runs; /* figures are means over these */
+
+    /*
+     * These three are in seconds. perch measures `user` and `system` only for a command that it
+     * runs without -D.
+     */
+    struct figure elapsed;
     struct figure user;
     struct figure system;
-    double kernel_share; /* of CPU time, 0 to 1; set only if `system` has no value; 0 if unknown */
+
+    /*
+     * The kernel's share of the CPU time, from 0 to 1, or 0 if it is unknown. It is set only when
+     * `system` has no value.
+     */
+    double kernel_share;
+
     struct figures total;
     VEC(struct result_part) parts;
 

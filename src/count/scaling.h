@@ -28,7 +28,7 @@ struct value_table {
 
 /* One event on one cluster. The times are sums of those in struct counter_value. */
 struct scaled_count {
-    double count;   /* the estimate for `covered`; scaled_count_total is for `eligible` */
+    double count;   /* the estimate for the `covered` time only: see scaled_count_total */
     double covered; /* the eligible time of the counters that ran at all */
     double raw;     /* not scaled */
     double eligible;
@@ -41,7 +41,10 @@ void value_table_init(struct value_table *table, struct plan *plan, const counte
                       struct value_filter filter);
 void value_table_free(struct value_table *table);
 
-/* The event's count, scaled up from the time when it shared a group with all of `together`. */
+/*
+ * Estimates the event's count, using only the time in which it was counted in one group with all
+ * the events of `together`.
+ */
 struct scaled_count value_table_scale(const struct value_table *table, size_t event, int cluster,
                                       const event_numbers *together);
 

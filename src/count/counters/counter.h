@@ -18,7 +18,12 @@ struct partial_count {
 
 /* How far a group has been cut down to fit beside other users of the PMU: see shedding.h. */
 struct shedding {
-    unsigned level;     /* twice the members to shed, plus 1 to give up the cycle counter */
+    /*
+     * `level / 2` is the number of members to shed. If `level` is odd, the group also gives up the
+     * cycle counter.
+     */
+    unsigned level;
+
     uint64_t shed;      /* the members that are switched off, by plan_member_bit */
     size_t round;       /* selects the bundle that is kept first, so that bundles take turns */
     uint64_t regrow_at; /* the eligible time at which to try a larger group */
@@ -39,8 +44,14 @@ enum counter_source {
 /* Times are in nanoseconds. */
 struct counter {
     enum counter_source source;
-    int fd;          /* -1 while its CPU has not been online, and once closed */
-    int spare_fd;    /* ARMv7's cycles on the other kind of counter, switched off; or -1 */
+    int fd; /* -1 while its CPU has not been online, and once closed */
+
+    /*
+     * ARMv7 opens `cycles` twice, on the cycle counter and on a general counter. This is the copy
+     * that is switched off. It is -1 for other events and other PMUs.
+     */
+    int spare_fd;
+
     bool uses_spare; /* `fd` and `spare_fd` have been swapped */
     size_t leader;   /* an index into counters.items; members follow their leader there */
     size_t event;    /* an index into the plan's events, or CPU_TIME_CLOCK */
@@ -60,7 +71,7 @@ struct counter {
 
     struct timed_count now;    /* the totals at the last reading */
     struct timed_count gain;   /* the increase since the previous reading */
-    struct perf_count carried; /* from descriptors that hot-plug has ended */
+    struct perf_count carried; /* the totals of earlier descriptors, before a reopening */
     bool is_halted;            /* an uncore event whose time_enabled has stopped */
     VEC(struct partial_count) partials;
     struct shedding shedding; /* used only in a group's leader */

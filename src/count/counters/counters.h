@@ -6,7 +6,10 @@
 #include "kernel/hotplug.h"
 #include "kernel/target.h"
 
-/* In place of a group's index. --no-multiplex opens one group at a time instead, each in a pass. */
+/*
+ * Pass this as the group to open them all at once. With --no-multiplex, the caller instead opens
+ * one group in each pass.
+ */
 #define ALL_GROUPS SIZE_MAX
 
 /*
@@ -36,9 +39,12 @@ struct counters {
 };
 
 /*
- * Begins a pass: opens one of the plan's groups, or ALL_GROUPS, disabled. Non-core events open only
- * with group 0 or ALL_GROUPS. An event that will not open is just marked as unsupported in the
- * plan. Fails if all are refused, a filter is bad, a clock will not open or resources run out.
+ * Begins a pass by opening one of the plan's groups, or ALL_GROUPS. The events start disabled.
+ * Non-core events are opened only with group 0 or ALL_GROUPS.
+ *
+ * An event that will not open is marked as unsupported in the plan, and is no error by itself. The
+ * call fails if an event is refused and no other opens, if a filter is bad, if a clock will not
+ * open, or if descriptors or memory run out.
  */
 int counters_open(struct counters *counters, size_t group, struct error *err);
 
@@ -79,7 +85,8 @@ static inline bool starts_at_exec(const struct counters *counters, const struct 
 }
 
 /*
- * Reopens a counter, keeping its count as last read. A leader must be reopened before its members,
- * and comes back disabled. False on failure; an offline CPU is a failure only for an uncore event.
+ * Reopens a counter, and keeps its count as last read. Reopen a leader before its members. The
+ * leader comes back disabled. Returns false on failure. An offline CPU counts as success, because
+ * the counter is retried when the CPU returns, except for an uncore event.
  */
 bool counter_reopen(struct counters *counters, struct counter *counter);

@@ -3,7 +3,10 @@
 
 #include "count/counters/counters.h"
 
-/* Call it in every pass. Starts the wall clock, and enables all but the starts_at_exec counters. */
+/*
+ * Starts the wall clock and enables the counters. Those for which starts_at_exec is true are left
+ * for the kernel to enable. Call it in every pass, even if all the counters start at exec.
+ */
 void counters_start(struct counters *counters);
 void counters_stop(struct counters *counters);
 

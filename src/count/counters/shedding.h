@@ -10,5 +10,8 @@
 
 #include "count/counters/counters.h"
 
-/* Shrinks or regrows groups, judging by the last read. True if the next read should come soon. */
+/*
+ * Shrinks or regrows each unpinned group, judging by the last counters_read. Returns true if the
+ * next read should come soon.
+ */
 bool counters_shed(struct counters *counters);

@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "count/result.h"
 
-/* How to rate what is read. perf's counts are always rated. */
+/*
+ * How to rate the counts that are read. perf's output has no ratings, so it is always rated anew.
+ */
 struct result_rating {
     const char *core; /* the value of --core, or NULL to use the cores that the file names */
     bool is_renewed;  /* replace the ratings and verdict of perch's JSON; a `core` implies this */

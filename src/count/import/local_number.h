@@ -18,7 +18,12 @@ enum number_kind {
 enum number_fault {
     NUMBER_FINE,
     NUMBER_MALFORMED,
-    NUMBER_AMBIGUOUS /* 1.234 before `style` has settled what '.' means; or a fractional count */
+
+    /*
+     * The number is like 1.234, and `style` does not yet tell what its mark means. This is also the
+     * result for a count that has a fraction.
+     */
+    NUMBER_AMBIGUOUS
 };
 
 /*

@@ -22,7 +22,7 @@ struct perf_row {
     size_t line; /* the caller sets it: the parsers leave 0 */
     const char *name;
     const char *unit;
-    const char *number;        /* as written, perhaps damaged; or NULL: see `status` */
+    const char *number;        /* as written, perhaps malformed; if NULL, `status` says why */
     enum figure_status status; /* never "estimated": see `share` */
     const char *place;         /* the CPU, core or thread that it is for, or "" */
     double interval_s;         /* with -I, when its interval ended; or NAN */
@@ -34,7 +34,10 @@ struct perf_row {
     bool has_word_after;       /* a word follows the name: a cgroup, or the line is prose */
 };
 
-/* These set `*row` from text, -x and -j, or return false for no count. Strings go in `arena`. */
+/*
+ * Each parses one form of perf's output into `*row`: a line of text, a line of -x, or an object of
+ * -j. They return false if the input holds no count. The row's strings are kept in `arena`.
+ */
 bool perf_row_from_text(struct perf_row *row, const char *line, struct arena *arena);
 bool perf_row_from_fields(struct perf_row *row, const char *line, struct arena *arena);
 bool perf_row_from_json(struct perf_row *row, const cJSON *object, struct arena *arena);

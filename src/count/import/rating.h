@@ -5,8 +5,11 @@
 
 /*
  * Derives the metrics that the result lacks, and keeps the values of those that it has. Then rates
- * all of them by the cores that its clusters name, and replaces the verdict. `cpus_utilized` is
- * perf's own figure or NAN. It is used if that metric cannot be derived, except for whole CPUs.
+ * them all, and replaces the verdict. A cluster's part is rated by that cluster's core. The total
+ * and the other parts are rated by the busiest cluster's core.
+ *
+ * `cpus_utilized` is perf's own figure, or NAN. It stands in for that metric if the metric cannot
+ * be derived and the counts are not system-wide.
  */
 void rating_apply(struct stat_result *result, const struct verdict_context *context,
                   double cpus_utilized);
