@@ -10,6 +10,9 @@
  */
 int event_list_parse(struct event_list *list, const char *text, struct error *err);
 
-/* Parses each of `texts`. `filters` may be shorter: item N, unless NULL, filters texts[N]. */
+/*
+ * Parses each of `texts` with event_list_parse. filters[N] is the --filter for the tracepoints of
+ * texts[N]. A text has no filter if that item is NULL, or if `filters` is too short.
+ */
 int event_list_parse_all(struct event_list *list, const string_vec *texts,
                          const string_vec *filters, struct error *err);

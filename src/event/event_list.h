@@ -23,7 +23,10 @@ enum {
 struct event_encoding {
     int cluster; /* in `topology->clusters`; NO_CLUSTER for all but core events */
     struct cpu_list cpus;
-    /* The type, configuration and modifiers; a period or frequency only from period= or freq=. */
+    /*
+     * Holds the type, configuration and modifiers. It has a sampling period or frequency only if
+     * the event was given a period= or freq= term.
+     */
     struct perf_event_attr attr;
     const char *canonical;   /* its name on this core: l1d_cache_refill for cache-misses */
     const char *unsupported; /* why it must not be opened on these CPUs, or NULL */
@@ -43,7 +46,7 @@ struct event {
     unsigned group; /* events in the same {braces} share a number above 0 */
 
     VEC(struct event_encoding) encodings; /* at least one; their CPUs do not overlap */
-    const char *unsupported;              /* from parsing: why none is usable, or NULL */
+    const char *unsupported;              /* if parsing found no usable encoding, why; else NULL */
 
     const char *unit; /* of count x scale, or "" */
     double scale;

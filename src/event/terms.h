@@ -11,7 +11,10 @@ struct terms {
     struct perf_event_attr *attr; /* of one of the event's encodings */
 };
 
-/* Applies one term: KEY=VALUE, KEY (meaning KEY=1) or an event in sysfs. -ENOENT if unknown. */
+/*
+ * Applies one term: KEY=VALUE, a bare KEY (which means KEY=1), or the name of an event that sysfs
+ * lists for the PMU. Returns -ENOENT if the term is unknown.
+ */
 int terms_apply(const struct terms *terms, const char *term, struct error *err);
 
 /* Whether sysfs lists an event of this name for the PMU. False if `pmu_name` is NULL. */

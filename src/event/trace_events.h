@@ -7,14 +7,15 @@
 bool trace_event_claims(const char *text);
 
 /*
- * Whether `text` is a probe and its function starts after `length` bytes. So in "kprobe:up", the
- * word "up" is the function, although it looks like modifiers.
+ * Whether `text` is a probe whose first `length` bytes do not yet name its function. What follows
+ * them is then the function, even if it looks like modifiers, as "up" does in "kprobe:up".
  */
 bool trace_event_is_unfinished(const char *text, size_t length);
 
 /*
- * Call once, after parsing, to time calls. For each return probe, appends the events that fire when
- * its tail calls return, and widens any filter of the probe to let tail calls through.
+ * To time calls, call this once after parsing. For each return probe, it appends the events that
+ * fire when the function's tail calls return. If probes_share_events is true, it also widens the
+ * probe's filter to let tail calls through, since they have no result yet.
  */
 int trace_events_add_tail_returns(struct event_list *list, struct error *err);
 

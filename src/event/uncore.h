@@ -10,8 +10,9 @@ int uncore_add_named(struct event_list *list, const char *name, struct error *er
 struct cpu_list uncore_read_cpus(const char *root, uint32_t type);
 
 /*
- * Appends the event PMU/TEXT/, called `name`. If `pmu_name` is a glob or a stem (imx8_ddr for
- * imx8_ddr0), appends an event for each match. A PMU without a cpumask gives an EVENT_SOFTWARE.
+ * Appends the event PMU/TEXT/, and calls it `name`. If `pmu_name` is a glob or a stem (imx8_ddr for
+ * imx8_ddr0), it appends an event for each matching PMU instead, and names each after its PMU. A
+ * PMU without a cpumask gives an EVENT_SOFTWARE.
  */
 int uncore_add_terms(struct event_list *list, const char *name, const char *pmu_name,
                      const char *text, struct error *err);

@@ -20,11 +20,22 @@ typedef VEC(struct function_exit) exit_vec;
 struct function_exits {
     exit_vec own;       /* the function's returns and tail calls: each hit is one call's exit */
     exit_vec auxiliary; /* places that may end a call, such as the returns of a tail callee */
-    bool misses_some;   /* `own` lacks a conditional tail call, whose probe fires even if untaken */
-    string_vec imports; /* tail-called in other files: use function_callee_returns on each */
+
+    /*
+     * A conditional tail call is in `auxiliary` instead of `own`, because its probe would fire even
+     * when the jump is not taken. It is always false on 32-bit ARM, where a probe fires only if its
+     * instruction's condition holds.
+     */
+    bool misses_some;
+
+    /* The names of tail-called functions in other files. Use function_callee_returns on each. */
+    string_vec imports;
 };
 
-/* Where to probe the entry: `start`, or in Go just after the stack check, which can run twice. */
+/*
+ * Returns the address at which to probe the function's entry. That is `start`, except in Go, where
+ * it is just after the stack check, because the check can run twice in one call.
+ */
 uint64_t function_entry(struct function_parts *parts, uint64_t start);
 
 /* Fills `exits`. Returns NULL, or why the exits cannot be found safely. Free `exits` either way. */

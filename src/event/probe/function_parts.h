@@ -39,7 +39,11 @@ static inline uint64_t instruction_target(const struct placed_instruction *instr
 void function_parts_open(struct function_parts *parts, const struct elf_image *image);
 void function_parts_close(struct function_parts *parts);
 
-/* The part that holds `address`. Without a symbol or a reliable unwind range, it starts there. */
+/*
+ * Returns the part that holds `address`. If no symbol or unwind range gives its bounds, the part is
+ * taken to start at `address`. On 32-bit ARM only a symbol gives them, because one row of
+ * .ARM.exidx may cover several functions.
+ */
 struct function_part function_part_at(struct function_parts *parts, uint64_t address);
 
 /*
@@ -52,7 +56,10 @@ const char *function_part_decode(const struct function_parts *parts, struct func
 /* Whether the address is known to be inside an instruction, or in data among the code. */
 bool function_lacks_instruction_at(struct function_parts *parts, uint64_t address);
 
-/* Appends the instruction after each direct call of `start` in its segment. Skips Thumb code. */
+/*
+ * Finds the direct calls of the function at `start`, and appends the instruction after each. It
+ * searches only the segment that holds the function, and skips calls in Thumb code.
+ */
 void function_return_sites(const struct function_parts *parts, uint64_t start,
                            instruction_vec *sites);
 
@@ -62,7 +69,10 @@ bool function_has_frame_at(const struct function_parts *parts, uint64_t address)
 /* For a stub in the PLT, NAME@plt, or "" if it has no name. NULL for any other address. */
 const char *function_stub_name(const struct function_parts *parts, uint64_t address);
 
-/* An exported function's address, ignoring any @ suffix of `name`. 0 if absent or Thumb code. */
+/*
+ * Returns the address of the exported function `name`, ignoring any @ suffix of `name`. Returns 0
+ * if there is no such function, or if it is Thumb code.
+ */
 uint64_t function_exported_as(const struct function_parts *parts, const char *name);
 
 /* Whether the address is in Go code, whose stacks move, rather than in C code of the same file. */

@@ -16,8 +16,9 @@ struct probed_function {
 };
 
 /*
- * Sets the place and arguments of `probe`, for the caller to add. The place is the function's entry
- * or, with `probe->is_return`, its first exit: that fails unless every exit can be probed.
+ * Sets the place and arguments of `probe`, for the caller to add. The place is the function's
+ * entry. With `probe->is_return` it is the function's first exit instead, and the call fails unless
+ * all of the function's exits can be probed.
  */
 int probed_function_place(struct probed_function *function, struct arena *arena,
                           struct probe *probe, struct error *err);
