@@ -40,8 +40,9 @@ struct cluster {
 extern const char cluster_blocked_reason[];
 
 /*
- * Marks an ARM cluster's events absent or doubtful, and sets its limits and flags. First set
- * `core`, `pmu_name`, `pmu_type` and `shares_pmu`. If `root` is "", it may run trial counts.
+ * Marks an ARM cluster's events as absent or doubtful, and sets its limits and flags. Set `core`,
+ * `pmu_name`, `pmu_type` and `shares_pmu` first. If `root` is "", which means the running system,
+ * it may briefly count some events to test them.
  */
 void cluster_detect_events(struct cluster *cluster, const char *root);
 

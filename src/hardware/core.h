@@ -58,10 +58,16 @@ const struct core_event *core_find_event(const struct core *core, const char *na
 /* Finds an event, even an absent one, by its number. NULL if unknown. */
 const struct core_event *core_find_code(const struct core *core, uint64_t code);
 
-/* Finds an event as -e or a capture spells it: cycles:u, r17, armv8_pmuv3/event=0x17/. Or NULL. */
+/*
+ * Finds an event as -e or a capture spells it, such as cycles:u, r17 or armv8_pmuv3/event=0x17/.
+ * Returns NULL if it is unknown.
+ */
 const struct core_event *core_find_spelling(const struct core *core, const char *spelling);
 
 struct metric *core_find_metric(const struct core *core, const char *name);
 
-/* The metric's `note`, or NULL. `note_without` wins if the core has l2d_cache but not its EVENT. */
+/*
+ * Returns the metric's note for this core, or NULL. If `note_without` is "EVENT: NOTE", and the
+ * core has l2d_cache but lacks EVENT, the result is that NOTE. Otherwise it is the metric's `note`.
+ */
 const char *core_metric_note(const struct core *core, const struct metric *metric);

@@ -16,7 +16,10 @@ const struct embedded_file *core_file_by_id(const char *id);
 /* A core's own file, by any name that core_load() takes; or NULL. */
 const struct embedded_file *core_file_by_name(const char *typed);
 
-/* The id of the core with this core_identity and PMU name (or ""), else GENERIC_CORE. */
+/*
+ * Returns the id of the core that matches `identity`, which comes from core_identity, and
+ * `pmu_name`, which may be "". Returns GENERIC_CORE if no core's file matches.
+ */
 const char *core_identify(const char *identity, const char *pmu_name, struct arena *arena);
 
 /* Appends the id of every real core, leaving out generic fallbacks and shared base files. */

@@ -10,10 +10,18 @@ struct named_count {
 
 struct metric_value {
     double value;
-    double weight; /* the formula's last divisor, or 1: its weight in a mean over clusters */
+
+    /*
+     * The formula's last divisor, or 1 if it has none. The value is weighted by this in a mean over
+     * clusters.
+     */
+    double weight;
 };
 
-/* Appends the formula's events, without repeats or aliases. A name is in the core or in `arena`. */
+/*
+ * Appends the name of each event that the formula uses, unless `events` has it already. An alias is
+ * replaced by the name of the core's own event. The names point into `core` or `arena`.
+ */
 void metric_formula_events(const struct core *core, const char *formula, struct arena *arena,
                            string_vec *events);
 

@@ -22,7 +22,12 @@ struct rating {
 
 struct rating_step {
     struct rating rating;
-    double limit; /* upper bound, exclusive only in the first step; unused in the last */
+
+    /*
+     * The step's upper bound. A value equal to it belongs to this step, except in the first step,
+     * where it belongs to the next. The last step has no bound, and ignores this.
+     */
+    double limit;
 };
 
 struct metric {
@@ -51,7 +56,10 @@ struct metric {
 /* Whether `word` is the metric's name, one of its groups or "all", in any letter case. */
 bool metric_matches(const struct metric *metric, const char *word);
 
-/* For a "%" metric, clamps *value to 0..1; false if it is over 0.05 outside. Others pass as is. */
+/*
+ * If the metric's unit is "%", clamps *value to the range 0 to 1. If the value is more than 0.05
+ * outside that range, returns false instead. For any other unit, it only returns true.
+ */
 bool metric_fit(const struct metric *metric, double *value);
 
 /* Rates a value without looking at other metrics: metric_step, then metric_qualify. */
