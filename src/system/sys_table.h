@@ -75,7 +75,10 @@ struct sys_cell {
     struct counter_history history;
 };
 
-/* Times are ns since boot. `read` may set any field but `cells` and `since_ns`. */
+/*
+ * Times are in nanoseconds since boot. The spec's `read` function may set any field except `cells`
+ * and `since_ns`.
+ */
 struct sys_row {
     struct sys_cell *cells;
     const struct sys_row *parent; /* a thread's process, or NULL */
@@ -100,14 +103,23 @@ struct sys_table_spec {
     bool spreads_cpus; /* text output has a column, not a row, for each CPU */
 };
 
-/* Set `spec`, and `processes` if wanted. Zero the rest, which each update replaces. */
+/*
+ * Set `spec`, and optionally `processes`. Zero the other fields: each sys_table_update replaces
+ * them.
+ */
 struct sys_table {
     const struct sys_table_spec *spec;
     const string_vec *processes; /* the only pids and names to list, or NULL for all */
 
     uint64_t uptime_ns;
     VEC(struct sys_row *) rows; /* each parent is followed by its children */
-    struct sys_row *sum;        /* of top-level rows: counters added, and each gauge's highest */
+
+    /*
+     * Combines the rows that have no parent and are not `is_outside_sum`. It holds the sum of each
+     * counter, and the highest value of each gauge.
+     */
+    struct sys_row *sum;
+
     struct map by_labels;
     struct arena arena;
     size_t next_column;
@@ -131,7 +143,10 @@ static inline bool sys_column_is_text(const struct sys_column *column)
     return column->kind == SYS_LABEL || column->kind == SYS_INFO;
 }
 
-/* For `read`: add a row, then put its cells from left to right. Cells not put are missing. */
+/*
+ * A spec's `read` function calls these. It adds a row, then puts the row's cells from left to
+ * right. Any cell that it does not put is missing.
+ */
 struct sys_row *sys_add_row(struct sys_table *table);
 void sys_put_text(struct sys_table *table, const char *text);
 void sys_put_format(struct sys_table *table, const char *format, ...) PRINTF_LIKE(2);
