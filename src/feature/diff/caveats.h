@@ -14,7 +14,10 @@ struct caveats {
 #define caveats_add(caveats, ...) \
     ((void)vec_push(&(caveats)->texts, arena_format(&(caveats)->arena, __VA_ARGS__)))
 
-/* Adds "the WHAT differ: ..." and returns true, if the two differ and neither is NULL or "". */
+/*
+ * If `old` and `new` differ, adds the caveat "the WHAT differ: ..." and returns true. If either is
+ * NULL or "", it adds nothing and returns false.
+ */
 bool caveats_compare(struct caveats *caveats, const char *what, const char *old, const char *new);
 
 void caveats_free(struct caveats *caveats);

@@ -38,7 +38,10 @@ enum significance {
 /* New minus old. NAN if they cannot be compared. */
 double change_difference(const struct change *change);
 
-/* Returns `amount` / |old value|: 0 if `amount` is 0, and else infinite if the old value is 0. */
+/*
+ * Returns `amount` divided by the magnitude of the old value. If the old value is 0, the result is
+ * infinite, unless `amount` is 0 too, which gives 0.
+ */
 double change_fraction(const struct change *change, double amount);
 
 enum significance change_significance(const struct change *change);

@@ -15,7 +15,10 @@ struct number_text diff_format_difference(const char *unit, double difference);
 /* Formats 0.125 as "+12.5%", and infinity as "from 0". */
 struct number_text diff_format_fraction(double fraction);
 
-/* Prints a blank line and each gate's "pass" or "FAIL", if there are gates. Needs gates_check. */
+/*
+ * Prints a blank line, then a line for each gate that starts with "pass" or "FAIL". Prints nothing
+ * if there are no gates. gates_check must have returned 0.
+ */
 void diff_print_gates(const struct gates *gates, FILE *out);
 
 /* Opens the document. `kind` is "stat" or "capture". */

@@ -6,7 +6,11 @@
 #include "base/vec.h"
 #include "feature/diff/change.h"
 
-/* A % without a sign is a relative change, unless the figure is itself a percentage. */
+/*
+ * What a gate's amount is compared with. A percentage means a relative change, except that one
+ * without a sign means the new value if the figure is itself a percentage. A plain number means a
+ * difference if it has a sign, and the new value if it has none.
+ */
 enum gate_quantity {
     GATE_RELATIVE_CHANGE, /* l2_mpki>+10%, l2_mpki>10% or l2_hit_rate<-10% */
     GATE_DIFFERENCE,      /* ipc<-0.1 */
@@ -27,7 +31,10 @@ struct gate {
     double amount; /* the condition's limit; 0.1 for 10% */
     struct suggestion suggestion;
 
-    /* Of the changes with its name, the worst. Letter case is ignored if none matches exactly. */
+    /*
+     * Several changes may match the gate's name. These fields describe the one with the worst
+     * outcome. A name that differs in letter case counts only if none matches exactly.
+     */
     enum gate_outcome outcome;
     enum gate_quantity quantity;
     const struct change *change; /* NULL while none has matched */

@@ -47,7 +47,9 @@ struct entry_change {
 
 /* Zero it, set `options`, and load each side's `input`. */
 struct profile_diff {
-    struct profile_diff_options options; /* differing events force DIFF_BY_SHARE */
+    /* profile_diff_build changes `measure` to DIFF_BY_SHARE if the two sides' events differ. */
+    struct profile_diff_options options;
+
     struct diff_side sides[SIDE_COUNT];
 
     VEC(struct entry_change) entries; /* the largest rise or fall first; incomparable ones last */

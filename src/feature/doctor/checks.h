@@ -6,7 +6,10 @@
 
 #include "feature/doctor/doctor.h"
 
-/* Runs them all on a zeroed `doctor`. `board` is --board, or NULL. Fails only in topology_read. */
+/*
+ * Runs every check. `doctor` must be zeroed. `board` is the value of --board, or NULL. It fails
+ * only if that board does not load: a check that fails just adds its result.
+ */
 int checks_run(struct doctor *doctor, const char *board, struct error *err);
 
 void check_perf_events(struct doctor *doctor);

@@ -40,7 +40,10 @@ void doctor_report(struct doctor *doctor, enum check_status status, const char *
     PRINTF_LIKE(3);
 void doctor_report_error(struct doctor *doctor, enum check_status status, const struct error *err);
 
-/* Call these after doctor_report, to add to its result. Text shows a command only with a remedy. */
+/*
+ * These add a remedy or a command to the result that doctor_report has just added. The text output
+ * shows the command only if the result has a remedy too.
+ */
 void doctor_remedy(struct doctor *doctor, const char *format, ...) PRINTF_LIKE(2);
 void doctor_command(struct doctor *doctor, const char *format, ...) PRINTF_LIKE(2);
 

@@ -23,7 +23,11 @@ int event_test_open(struct event_test *test, struct perf_place place);
 /* Counts the event during `work`. Returns -EBUSY if it had to share its counter. */
 int event_test_count(struct event_test *test);
 
-/* Sets `count` to the samples, up to a page of them. Needs attr.sample_period. -ENOMEM: no ring. */
+/*
+ * Samples the event during `work`, and sets `count` to the number of samples. The ring buffer has
+ * one page, which limits that number. Set attr.sample_period first. Returns -ENOMEM if the ring
+ * buffer cannot be mapped.
+ */
 int event_test_sample(struct event_test *test);
 
 /* Sets `count` to how many copies of the event can count in one group, at most 32. */

@@ -28,6 +28,9 @@ struct flame_request {
 int flame_source_open(struct flame_source *source, const char *path, struct error *err);
 void flame_source_close(struct flame_source *source);
 
-/* Adds the stacks to a side of `tree`; call it once. For a piped capture it redirects stdin. */
+/*
+ * Adds the source's stacks to one side of `tree`. Call it only once for a source. If the source is
+ * a capture from a stream, this replaces the process's standard input with a copy of it.
+ */
 int flame_source_add(struct flame_source *source, const struct flame_request *request,
                      struct flame_tree *tree, enum flame_side side, struct error *err);

@@ -37,7 +37,10 @@ struct script_fields {
     } by_kind[SCRIPT_KIND_COUNT];
 };
 
-/* Parses one -F, [KIND:]FIELD,... A plain list replaces the fields; +FIELD and -FIELD edit them. */
+/*
+ * Parses the value of one -F, which is [KIND:]FIELD,... A list of plain names replaces the fields.
+ * A list of +FIELD and -FIELD adds to them and removes from them.
+ */
 int script_fields_parse(struct script_fields *fields, const char *text, struct error *err);
 
 /* Whether -F named `field`, for any kind of event. */

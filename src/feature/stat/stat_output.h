@@ -18,14 +18,17 @@ struct stat_output {
 
     FILE *stream; /* NULL if each result replaces the whole file */
     struct json json;
-    bool has_begun; /* a result was written, or appended to: no CSV heading is needed */
+    bool has_begun; /* the output holds a result already, so CSV needs no heading */
 };
 
 /* Opens the output, or checks that the file can be written later. Close it even on failure. */
 int stat_output_open(struct stat_output *output, struct error *err);
 void stat_output_close(struct stat_output *output);
 
-/* Writes and flushes a result. `time_s` is the interval's end since the start; NAN for a total. */
+/*
+ * Writes a result and flushes it. `time_s` is when the interval ended, counted from the start of
+ * counting. Pass NAN for a whole run.
+ */
 int stat_output_write(struct stat_output *output, const struct stat_result *result, double time_s,
                       struct error *err);
 

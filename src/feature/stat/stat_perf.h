@@ -12,8 +12,9 @@ struct stat_perf_style {
 };
 
 /*
- * `result` must be measured, not read from a file. Its CPUs, cores or threads, if any, replace its
- * total, and clusters are left out. `time_s` is the interval's end, or NAN for a whole run.
+ * `result` must have been measured, not read from a file. If it has parts for CPUs, cores or
+ * threads, those are printed instead of the total. Parts for clusters are never printed. `time_s`
+ * is when the interval ended, or NAN for a whole run.
  */
 void stat_perf_print(const struct stat_result *result, const struct stat_perf_style *style,
                      double time_s, FILE *out);

@@ -4,7 +4,10 @@
 #include "base/io/json.h"
 #include "system/snapshot.h"
 
-/* Adds an object to an array that the caller has opened. JSON and CSV summarise the overview. */
+/*
+ * Adds an object to an array that the caller has opened. If snapshot_has_summary is true, this and
+ * snapshot_print_csv print only the summary's row, and not the tables.
+ */
 void snapshot_print_json(const struct snapshot *snapshot, struct json *json);
 
 /* The rows of all tables, under the union of their columns. */

@@ -6,7 +6,10 @@
 #include "view/listing.h"
 #include "view/report.h"
 
-/* A line of the headline metrics and GHz, without unsupported ones. Its text lives in `arena`. */
+/*
+ * Returns a line that shows the HEADLINE_METRICS and the clock rate, leaving out those that the
+ * board does not support. Its text lives in `arena`.
+ */
 struct listing_line top_headline(const struct figures *figures, struct arena *arena);
 
 /* These and the sampled event fit a Cortex-A7's five counters without multiplexing. */

@@ -37,9 +37,11 @@ enum recorder_end {
 
 /*
  * Samples into memory until an order arrives on `order_fd`, a non-blocking pipe. Then records for
- * `duration_ns`, and writes the slot's files. Logs its errors, and redirects stdout. With no order,
- * it ends on a stop signal, when the pipe closes, or after 500 new modules, to free their memory.
- * With `takes_heap` it samples nothing first, and blocks until the order comes or the pipe closes.
+ * `duration_ns`, and writes the slot's files. It logs its own errors, and redirects stdout.
+ *
+ * While it waits for an order, it ends on a stop signal or when the pipe closes. It also ends once
+ * it has seen 500 new modules, because nothing else frees their memory. With `takes_heap` it
+ * samples nothing while it waits, and blocks until the order comes or the pipe closes.
  */
 enum recorder_end incident_run(const struct incident_plan *plan, const struct watch_target *target,
                                struct signals *signals, int order_fd);

@@ -18,8 +18,13 @@
 /* Set `path`, `keep` and `max_total`, and zero the rest. */
 struct incident_store {
     const char *path;
-    uint64_t keep;      /* the most incidents, counting a new one */
-    uint64_t max_total; /* bytes, for all incidents; a quarter is freed for a new one */
+    uint64_t keep; /* the most incidents, counting a new one */
+
+    /*
+     * The most bytes for all incidents together. Before a new incident, the oldest are deleted
+     * until at least a quarter of this is free.
+     */
+    uint64_t max_total;
 
     DIR *lock; /* the folder, kept open to hold the lock */
 };

@@ -9,7 +9,10 @@
 
 #include "base/error.h"
 
-/* A `priority` that tries SCHED_DEADLINE, then SCHED_FIFO at 99. It logs a refusal, and goes on. */
+/*
+ * A `priority` that asks for SCHED_DEADLINE, or for SCHED_FIFO at 99 if that is refused. A refusal
+ * is logged, and is not an error.
+ */
 #define PRIORITY_AUTOMATIC UINT64_MAX
 
 /*

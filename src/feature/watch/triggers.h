@@ -29,17 +29,24 @@ struct triggers {
     struct arena arena;
 };
 
-/* Parses the --when `texts`; any one fires. Fails if one cannot be measured or can never hold. */
+/*
+ * Parses `texts`, the values of --when. Each of them can fire by itself. Fails if a figure cannot
+ * be measured on this board, or if a limit on `cpu` or `core` can never be passed.
+ */
 int triggers_open(struct triggers *triggers, const string_vec *texts,
                   const struct topology *topology, const struct watch_target *watched,
                   struct error *err);
 void triggers_close(struct triggers *triggers);
 
-/* Reopens the metrics' counters on the target. Call it at the start, and on `has_newcomer`. */
+/*
+ * Opens the metrics' counters anew on the watched processes, or on the whole system. Call it at the
+ * start, and whenever `watched->has_newcomer` is set.
+ */
 int triggers_attach(struct triggers *triggers, struct error *err);
 
 /*
- * Tests the interval since the last call, so call it once to start. Call watch_target_update first.
- * Empties `reason`. If a trigger fires, returns true and describes it there.
+ * Tests the triggers over the interval since the last call, so call it once beforehand to begin the
+ * first interval. Call watch_target_update before each call. If a trigger fires, it returns true
+ * and replaces `reason` with a description. Otherwise it empties `reason`.
  */
 bool triggers_test(struct triggers *triggers, struct buffer *reason);

@@ -37,16 +37,23 @@ struct watch_target {
     /* watch_target_update sums CPU and RSS over the members that it knew before the call. */
     double cpu_share; /* since the previous update; 1 is one core; NAN without such members */
     uint64_t rss_bytes;
-    bool has_newcomer; /* a member joined whose parent is not one; the caller clears this */
 
-    struct map next_looks; /* by pid: when to check its name again for an exec, in CLOCK_BOOTTIME */
+    /* A process has joined whose parent is not a member. The caller clears this. */
+    bool has_newcomer;
+
+    /* Maps a pid to the CLOCK_BOOTTIME at which to check whether an exec has renamed it. */
+    struct map next_looks;
+
     uint64_t newest_pid;
     struct buffer description;
     struct procfs files;
     struct arena arena;
 };
 
-/* `lists` are the values of -p. Fails if a pid is not running. Names match at the first update. */
+/*
+ * `lists` are the values of -p. Fails if one gives a pid that is not running. Processes that are
+ * given by name are not looked for until watch_target_update.
+ */
 int watch_target_open(struct watch_target *target, const string_vec *lists, struct error *err);
 void watch_target_close(struct watch_target *target);
 

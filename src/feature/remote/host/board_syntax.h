@@ -29,6 +29,9 @@ const struct option_spec *board_syntax_letter(const struct board_syntax *syntax,
 const struct option_spec *board_syntax_name(const struct board_syntax *syntax, const char *name,
                                             size_t length);
 
-/* How many of `next`, the words after an option, belong to it. `is_joined` is true for -oFILE. */
+/*
+ * Returns how many of the words after an option, `next`, are its values. Pass `is_joined` as true
+ * if the option's own word holds a value, as in -oFILE.
+ */
 size_t board_syntax_count_values(const struct option_spec *option, bool is_joined,
                                  const char *const *next);

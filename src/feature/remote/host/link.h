@@ -47,7 +47,10 @@ int link_send(struct link *link, enum message_type type, const void *bytes, size
 int link_read_line(struct link *link, const char **line, struct error *err);
 int link_read_message(struct link *link, struct message *message, struct error *err);
 
-/* Sets *message and returns 1 if one has already come; else 0 or -errno. Skips heartbeats. */
+/*
+ * Takes a message that has already arrived, without waiting, and skips heartbeats. Returns 1 and
+ * sets *message if there is one, 0 if there is none, or -errno if the data is malformed.
+ */
 int link_take_message(struct link *link, struct message *message, struct error *err);
 
 enum {
@@ -55,14 +58,16 @@ enum {
 };
 
 /*
- * Waits up to a second for the board, a signal, or input on `other_fd`, which may be -1. Returns
- * bits of signal_events, which the caller must act on, and LINK_OTHER_READY; or -errno once the
- * link has dropped. No bit stands for the board's data: try link_take_message after each call.
+ * Waits up to a second for data from the board, a signal, or input on `other_fd`, which may be -1.
+ * Returns -errno once the link has dropped. Otherwise it returns a mask: the signal_events that the
+ * caller must act on, and LINK_OTHER_READY if `other_fd` has input. No bit stands for the board's
+ * data, so try link_take_message after each call.
  */
 int link_wait(struct link *link, int other_fd, struct error *err);
 
 /*
- * Starts a thread that sends a heartbeat every second, even while our output is blocked. It shares
- * the pipe, so from now on link_send's `size` must be at most MESSAGE_CHUNK_SIZE, to be atomic.
+ * Starts a thread that sends a heartbeat every second, even while our output is blocked. The thread
+ * writes to the same pipe as link_send. From then on, link_send's `size` must be at most
+ * MESSAGE_CHUNK_SIZE, so that each write is atomic.
  */
 int link_start_heartbeat(struct link *link, struct error *err);

@@ -13,8 +13,9 @@ struct result_file {
 };
 
 /*
- * Call it after install_tether. Returns the command's exit status, or -errno. Commits `result` at
- * its first data if the command `is_live`, else at the end. `directory` is on the board, or NULL.
+ * Call it after install_tether. Returns the command's exit status, or -errno. `directory` is where
+ * to run on the board, or NULL. If the command `is_live`, `result` replaces an older file as soon
+ * as its first bytes arrive. Otherwise it does so when the command ends.
  */
 int session_run(struct link *link, const struct board_command *command, const char *directory,
                 struct symbol_server *symbols, struct result_file *result, struct error *err);

@@ -17,5 +17,8 @@ struct conditions {
 void conditions_open(struct conditions *conditions, const struct topology *topology);
 void conditions_close(struct conditions *conditions);
 
-/* Updates the frequencies, `celsius` and `throttling`. Give result_start the same topology. */
+/*
+ * Reads the sensors, and updates the result's cluster frequencies, `celsius` and `throttling`.
+ * `result` must come from result_start with the topology that conditions_open was given.
+ */
 void conditions_sample(struct conditions *conditions, struct stat_result *result);

@@ -30,12 +30,17 @@ bool missed_work_spoils_interval(struct missed_work *missed);
 void missed_work_stop(struct missed_work *missed);
 
 /*
- * Whether the run's counts are invalid: a dropped task was named by -p or -t or still lived, or
- * over 5% of the CPU time was missed. Call it after missed_work_stop, once the command is reaped.
- * `spent_ns` is the scheduler's CPU time for the target. Sets `first`, even for valid counts.
+ * Whether the run's counts are invalid. They are if a dropped task was named by -p or -t, if one
+ * was still alive when counting stopped, or if dropping cost over 5% of the CPU time.
+ *
+ * Call it after missed_work_stop, once the command has been reaped. `spent_ns` is the scheduler's
+ * CPU time for the target. It sets `first` even if the counts are valid.
  */
 bool missed_work_spoils_run(struct missed_work *missed, const struct target *target,
                             const struct child *child, uint64_t spent_ns);
 
-/* Whether wait4's times are too low too: they omit a dropped child that still runs. */
+/*
+ * Whether the user and system times from wait4 are also too low. They leave out a dropped
+ * descendant of the command that is still running.
+ */
 bool missed_work_spoils_times(const struct missed_work *missed, const struct child *child);
