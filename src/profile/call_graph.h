@@ -54,7 +54,7 @@ bool call_graph_is_too_long(struct call_graph *graph, uint64_t lines);
 
 /*
  * Whether a printer should skip the branch's children. Once `lines_printed` reaches the limit, only
- * an entry's direct callers or callees are shown. Sets `was_cut` if so.
+ * an entry's direct callers or callees are shown. Sets `was_cut` whenever it returns true.
  */
 bool call_graph_cuts(struct call_graph *graph, const struct branch *branch);
 

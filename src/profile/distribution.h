@@ -18,7 +18,10 @@ static inline uint64_t distribution_mean(const struct distribution *distribution
     return distribution->count ? distribution->total / distribution->count : 0;
 }
 
-/* `percent` is 1 to 100. The result is never too low, and under 1% too high. 0 without values. */
+/*
+ * Returns the value at `percent`, which is 1 to 100, or 0 if the distribution is empty. The result
+ * is never below the exact percentile, and is less than 1% above it.
+ */
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent);
 
 /* How many values are at least 2^power and below 2^(power + 1). The value 0 counts as 1. */

@@ -5,7 +5,10 @@
 #include "profile/call_tree.h"
 #include "profile/profile.h"
 
-/* The fewest samples that a ratio needs of each event. A count of 25 is good to about 20%. */
+/*
+ * A ratio needs at least this many samples of each of its events. A count of 25 samples has an
+ * error of about 20%.
+ */
 enum {
     METRIC_LEAST_SAMPLES = 25
 };
@@ -49,7 +52,7 @@ enum metric_outcome entry_metrics_value(const struct entry_metrics *metrics, siz
                                         struct metric_samples samples, double *value);
 
 /*
- * For views that compute ratios themselves: the samples needed of each event for throttling not to
- * distort a ratio. It is never below METRIC_LEAST_SAMPLES.
+ * Returns how many samples of each event a ratio needs, so that throttling cannot distort it. The
+ * result is at least METRIC_LEAST_SAMPLES. It is for views that compute ratios themselves.
  */
 uint64_t entry_metrics_safe_samples(const struct profile *profile);

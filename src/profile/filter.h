@@ -4,7 +4,10 @@
 #include "base/cpu_list.h"
 #include "profile/stacks.h"
 
-/* The options as typed. Each string may be a comma-separated list. Zeroed, they pass everything. */
+/*
+ * The filter options as the user typed them. Each string in a list may hold several values,
+ * separated by commas. Zeroed options pass every sample.
+ */
 struct filter_options {
     string_vec comms;
     string_vec pids;
@@ -12,7 +15,12 @@ struct filter_options {
     string_vec modules; /* these two match only the leaf, or a function inlined there */
     string_vec symbols;
     struct cpu_list cpus;
-    const char *time; /* START,END as `script` prints times; +SECONDS is from the first sample */
+
+    /*
+     * "START,END", in seconds as `script` prints them; or NULL. Either bound may be empty. A bound
+     * that starts with + counts from the first sample.
+     */
+    const char *time;
 };
 
 bool filter_options_are_set(const struct filter_options *options);

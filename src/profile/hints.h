@@ -17,15 +17,24 @@ struct hint {
     const char *activity; /* a phrase: "copying or filling memory" */
     const char *meaning;  /* sentences, in lines of up to 76 columns */
 
-    /* The routines' own weight, and except for spinlock and masked_interrupts their callees'. */
+    /*
+     * The weight of the samples in these routines and their callees. For spinlock and
+     * masked_interrupts, callees do not count.
+     */
     uint64_t weight;
 
-    /* The nearest callers outside the system's libraries, heaviest first; may be the kernel's. */
+    /*
+     * The nearest callers outside the system's libraries, heaviest first. A caller may be a kernel
+     * function, except for malloc and futex.
+     */
     struct hint_caller callers[HINT_CALLERS];
     size_t caller_count;
 };
 
 typedef VEC(struct hint) hint_vec;
 
-/* Appends hints worth 5% or more, heaviest first. Tracepoints and exact totals get none. */
+/*
+ * Appends a hint for each kind of routine that has at least 5% of the series' weight, heaviest
+ * first. Appends nothing if the series `is_traced`, or if `is_sampled` is false.
+ */
 void hints_find(struct profile *profile, uint32_t series, hint_vec *hints);

@@ -26,13 +26,18 @@ struct entry {
     uint32_t id;
 
     /* From one of its samples. Its other samples may differ, except in the sort keys. */
-    uint32_t task; /* the task of its heaviest row */
+    uint32_t task; /* the task of its heaviest profile_row */
     int32_t cpu;
     const struct frame *frame;
 
     struct tally *self;            /* by series */
     struct paused_weights *paused; /* by series; NULL without throttling */
-    struct tally total;            /* Children, of options.series; Self without follows_stacks */
+
+    /*
+     * Children: the samples of `options.series` in the entry and its callees. Without
+     * `follows_stacks`, it equals Self.
+     */
+    struct tally total;
 
     uint64_t task_weight; /* private, as are the fields below */
     uint64_t rank_weight;
@@ -70,13 +75,19 @@ struct histogram {
 void histogram_build(struct histogram *histogram, struct profile *profile,
                      const struct histogram_options *options);
 
-/* Replaces `ranked` with the entries that have any samples, ordered by each series in turn. */
+/*
+ * Replaces `ranked` with the entries that have own samples of any series. They are ordered by their
+ * Self in the first series. Ties are broken by the second series, and so on.
+ */
 void histogram_rank_across_series(struct histogram *histogram);
 
 const struct function *entry_function(const struct histogram *histogram, const struct entry *entry);
 struct sort_input entry_sort_input(const struct histogram *histogram, const struct entry *entry);
 
-/* The entry's heaviest thread. Unless `through` is NULL, only stacks with that function count. */
+/*
+ * Returns the thread that gives the entry the most weight. If `through` is not NULL, only stacks
+ * that contain that frame's function count.
+ */
 const struct task *entry_busiest_thread(const struct histogram *histogram,
                                         const struct entry *entry, const struct frame *through);
 

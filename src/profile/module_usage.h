@@ -15,8 +15,9 @@ struct module_usage {
 typedef VEC(struct module_usage) module_usage_vec;
 
 /*
- * Lists the modules in stacks, the files mapped as code, and the kernel with its modules, the most
- * sampled first. Searches for their files. The profile's symbolizer gives no warnings afterwards.
+ * Lists the modules that appear in stacks, the files that were mapped as code, and the kernel and
+ * its modules. The most sampled come first. It searches for each module's files, and turns the
+ * symbolizer's warnings off for good.
  */
 void module_usage_list(const struct profile *profile, struct module_table *modules,
                        module_usage_vec *usages);

@@ -61,7 +61,9 @@ struct timed_sample {
 struct profile {
     struct stack_table *stacks;
     bool keeps_timeline;
-    size_t event_limit; /* profile_read leaves out the events from this index on; 0 for none */
+
+    /* Unless it is 0, profile_read reads only the first `event_limit` events of the capture. */
+    size_t event_limit;
 
     VEC(struct series) series;
     VEC(struct task) tasks;
@@ -82,7 +84,10 @@ struct profile {
 /* Finds the series of that name, or adds it with this unit. */
 uint32_t profile_series_named(struct profile *profile, const char *name, enum weight_unit_id unit);
 
-/* These find or add a task, and return its index. The second is faster: it caches in `thread`. */
+/*
+ * Both find or add a task, and return its index. profile_task is faster, because it caches the
+ * index in `thread`.
+ */
 uint32_t profile_add_task(struct profile *profile, struct task task);
 uint32_t profile_task(struct profile *profile, struct thread *thread);
 
@@ -94,24 +99,34 @@ uint32_t profile_add(struct profile *profile, struct profile_key key, uint64_t t
 void profile_see_throttling(struct profile *profile, const struct record *record);
 
 /*
- * Call it for every sample of an event. Adds the sample, weighed by its period, if it `passes` the
- * filter; else only its series' `filtered_weight` grows. The event decides `key.series`.
+ * Call it for every sample of an event. If the sample `passes` the filter, it is added with its
+ * period as its weight. Otherwise the period goes to the series' `filtered_weight`. `key.series` is
+ * ignored: the sample's event decides the series.
  */
 void profile_take_sample(struct profile *profile, const struct record *sample,
                          struct profile_key key, bool passes);
 
-/* Widens `first_time` and `last_time`. The two calls above do that themselves. */
+/*
+ * Updates `first_time` and `last_time`. Pass times in order. profile_see_throttling and
+ * profile_take_sample call it themselves.
+ */
 void profile_see_time(struct profile *profile, uint64_t time);
 
 void profile_add_paused(struct profile *profile, uint32_t row, struct paused_weights more);
 
-/* Whether the series was throttled for over a tenth of the time, so that its total is too low. */
+/*
+ * Whether throttling has made the series' total too low. That is so if its pauses, summed over the
+ * CPUs, exceed a tenth of the profile's duration.
+ */
 bool profile_series_is_throttled(const struct profile *profile, const struct series *series);
 
 /* Adds several samples at once, but not to the timeline. Returns their row. */
 uint32_t profile_add_row(struct profile *profile, struct profile_row more);
 
-/* Adds a series for each event except dummies, in the capture's order, even without samples. */
+/*
+ * Adds a series for each event, in the capture's order, even if the event has no samples. Events
+ * with the same name share a series. Dummy events and those past `event_limit` get none.
+ */
 void profile_add_events(struct profile *profile, const struct capture *capture);
 
 /* Runs the replay, and adds the samples that pass the filter. `stacks` must be the replay's. */
@@ -119,8 +134,9 @@ int profile_read(struct profile *profile, struct replay *replay, struct filter *
                  struct error *err);
 
 /*
- * Sets *series to the one called `name`, or for NULL to the first with samples. Fails if there is
- * none. "cycles" also finds cycles:u, and an event's name in metric formulas serves too.
+ * Sets *series to the index of the series called `name`. If `name` is NULL, it picks the first
+ * series that has samples. Fails if there is no such series. `name` may omit modifiers, so "cycles"
+ * finds cycles:u. It may also be a series' `canonical` name.
  */
 int profile_choose_series(const struct profile *profile, const char *name, uint32_t *series,
                           struct error *err);

@@ -20,7 +20,10 @@ struct replay_options {
     bool wants_full_names;
     bool is_for_machines; /* as in struct stack_table */
 
-    /* The replay does not apply these. A suggested command repeats them. They may be NULL. */
+    /*
+     * These are kept only so that a suggested command can repeat them: the replay does not apply
+     * them. Either may be NULL.
+     */
     const struct filter_options *filter;
     const string_vec *source_maps;
 };
@@ -71,8 +74,9 @@ void replay_close(struct replay *replay);
 void replay_attach(struct replay *replay, struct replay_consumer consumer);
 
 /*
- * Plays the records, except stray hits of tail-call probes, then calls each `finish`. Call it once.
- * A damaged or truncated end is no error: the caller should call replay_warn_if_cut.
+ * Plays the records, then calls each consumer's `finish`. Call it only once. A probe that catches
+ * the return from a tail call also fires for unrelated calls, and those samples are skipped. A
+ * damaged or truncated end is not an error, so call replay_warn_if_cut afterwards.
  */
 int replay_run(struct replay *replay, struct error *err);
 

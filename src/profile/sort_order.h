@@ -53,7 +53,10 @@ struct sort_order {
     size_t count;
 };
 
-/* Parses a list such as "comm,dso,symbol". Drops repeats. `field` always gets `type` before it. */
+/*
+ * Parses a list such as "comm,dso,symbol", and drops repeated keys. It inserts `type` before
+ * `field`, unless `type` came earlier in the list.
+ */
 int sort_order_parse(const char *text, struct sort_order *order, struct error *err);
 bool sort_order_has(const struct sort_order *order, enum sort_key key);
 

@@ -92,7 +92,10 @@ struct stack_table {
 uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
                          const struct call_stack *stack);
 
-/* Copies a stack with no made-up leaf from a table with the same modules. Returns its new id. */
+/*
+ * Copies a stack of `from` into `table`, and returns its id in `table`. The two tables must share
+ * their modules, and the stack must have no made-up leaf.
+ */
 uint32_t stack_table_copy(struct stack_table *table, const struct stack_table *from,
                           uint32_t stack);
 
@@ -103,7 +106,10 @@ enum {
 /* Adds a made-up leaf such as [preempted] to `stack`, which may be NO_STACK. Returns the new id. */
 uint32_t stack_table_add_label(struct stack_table *table, uint32_t stack, const char *label);
 
-/* Returns the id of a stack of one new site, even if there is a site at that place already. */
+/*
+ * Adds `site` as a new site, even if the table already has one at that module and offset. Returns
+ * the id of a stack that holds only the new site.
+ */
 uint32_t stack_table_add_site(struct stack_table *table, struct site site);
 
 struct stack stack_table_get(const struct stack_table *table, uint32_t stack);
@@ -119,7 +125,10 @@ static inline size_t stack_table_count(const struct stack_table *table)
  */
 const struct frame *stack_table_frames(struct stack_table *table, uint32_t site, size_t *count);
 
-/* The function of the symbol that contains a site's code. It too may reallocate `functions`. */
+/*
+ * Returns the id of the function whose symbol contains the site, ignoring anything inlined there.
+ * This call may reallocate `functions`.
+ */
 uint32_t stack_table_outer_function(struct stack_table *table, uint32_t site);
 
 static inline const char *stack_frame_name(const struct stack_table *table,

@@ -6,7 +6,11 @@
 
 #include "capture/format/record.h"
 
-/* Only pauses of hardware events count. Cycles that exclude user space count as another event. */
+/*
+ * Which events were paused on a sample's CPU when it was taken. Only pauses of hardware events
+ * count. Here "cycles" must include user space: kernel-only cycles are treated like any other
+ * event.
+ */
 enum sample_pairing {
     SAMPLE_PAIRED,         /* no event was paused: use the sample in any ratio */
     SAMPLE_WITHOUT_CYCLES, /* only cycles were paused: leave it out of ratios with cycles */
@@ -36,7 +40,10 @@ struct throttling {
  */
 uint64_t throttling_see(struct throttling *throttling, const struct record *record);
 
-/* Call it for each sample, in order with throttling_see. With PERF_SAMPLE_READ, all are paired. */
+/*
+ * Call it for each sample, in time order with the calls of throttling_see. A sample with
+ * PERF_SAMPLE_READ carries the counts of its whole group, so it is always SAMPLE_PAIRED.
+ */
 enum sample_pairing throttling_judge(struct throttling *throttling, const struct record *sample);
 
 void throttling_free(struct throttling *throttling);

@@ -23,7 +23,10 @@ struct weight_unit {
     const char *noun;  /* singular, such as "block"; NULL to use the event's name */
     struct number_text (*format)(uint64_t weight);
 
-    /* `diff` gives weight / per_symbol, in "s" or "B". A plain count has the symbol "". */
+    /*
+     * `diff` divides a weight by `per_symbol` to express it in `symbol`, which is "s" or "B". The
+     * symbol of a plain count is "".
+     */
     const char *symbol;
     uint64_t per_symbol;
 

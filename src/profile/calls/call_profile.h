@@ -29,7 +29,10 @@ struct called_function {
     uint64_t self;             /* in nanoseconds, as are all times here */
     struct distribution times; /* of whole calls, with their callees */
 
-    /* Its ranges in `edges` (without the edges that have no calls) and in `slow_calls`. */
+    /*
+     * The edges from its callers are a range of `edges`, and its slow calls are a range of
+     * `slow_calls`. `edge_count` leaves out edges that have no calls.
+     */
     uint32_t first_edge, edge_count;
     uint32_t first_slow, slow_count;
 };
@@ -67,8 +70,9 @@ struct call_profile {
 };
 
 /*
- * Runs the replay, which must be of a `calls` capture. Fills `profile`, which must use the replay's
- * stacks and have no series. Adds the gaps to the capture's remarks. Fails with --time or --tid.
+ * Runs the replay, which must be of a `calls` capture, and fills `profile`. The profile must use
+ * the replay's stacks, and have no series yet. The sentences in `gaps` are also added to the
+ * capture's remarks. Fails if the filter has --time or --tid.
  */
 int call_profile_read(struct call_profile *calls, struct error *err);
 void call_profile_free(struct call_profile *calls);

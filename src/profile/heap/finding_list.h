@@ -5,9 +5,11 @@
 #include "profile/heap/heap_profile.h"
 
 struct listed_stack {
-    const char *role;   /* its part in the finding, such as "allocation" or "crash" */
-    uint32_t stack;     /* in the list's table */
-    const char *source; /* frame `source_frame`'s line of source; NULL unless a view fills it */
+    const char *role; /* its part in the finding, such as "allocation" or "crash" */
+    uint32_t stack;   /* in the list's table */
+
+    /* The source text of the frame at index `source_frame`. It is NULL unless a view fills it. */
+    const char *source;
     size_t source_frame;
 };
 
@@ -38,10 +40,16 @@ static inline bool capture_is_of_check(const struct capture *capture)
     return capture_fact(capture, FACT_CHECK) && capture_is_of_heap(capture);
 }
 
-/* Appends the value of a FACT_FINDING. `rows` has the heap site's number for each of its stacks. */
+/*
+ * Appends the finding, encoded as the value of a FACT_FINDING. For each of the finding's stacks,
+ * `rows` gives the number of the heap site that holds that stack in the capture.
+ */
 void finding_encode(const struct finding *finding, const uint32_t *rows, struct buffer *value);
 
-/* Fills an empty list, after heap_profile_read. It names variables that the board could not. */
+/*
+ * Fills an empty list from the capture. Call it after heap_profile_read. Where a summary gives a
+ * variable only by its address, this puts in the name if it can find one.
+ */
 void finding_list_read(struct finding_list *list, const struct heap_profile *heap);
 void finding_list_free(struct finding_list *list);
 

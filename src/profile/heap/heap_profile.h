@@ -46,18 +46,26 @@ struct heap_profile {
     struct filter *filter;
     struct profile *profile;
 
-    /* `sites` and `threads` have only what passes the filter. Sites that share a stack merge. */
+    /*
+     * `sites` and `threads` hold only what passes the filter, but `processes` holds every process.
+     * Sites that have the same stack are merged into one.
+     */
     VEC(struct heap_site) sites;
     VEC(struct heap_history) processes;
     VEC(struct heap_stack_use) threads;
     VEC(uint32_t) stacks_by_row; /* the stack of every site, as the capture numbers them */
 
-    int64_t totals[HEAP_FIELD_COUNT];   /* by site field. The peak is that of `largest` */
+    /*
+     * The sums over the sites, by enum heap_site_field. Processes peak at different times, so the
+     * peak figures count only the process `largest`.
+     */
+    int64_t totals[HEAP_FIELD_COUNT];
+
     const struct heap_history *largest; /* the chosen process with the highest peak; or NULL */
     size_t chosen_count;                /* of processes */
     uint64_t sample_interval;           /* in bytes; 0 if every block was recorded */
     uint64_t first_time, elapsed_ns, period_ns;
-    bool has_scan; /* a chosen process was scanned for leaks; else they are unknown */
+    bool has_scan; /* a chosen process was scanned for leaks; if not, leaks are unknown */
 };
 
 /* A figure that views can show. Each becomes a series of the profile, in this order. */

@@ -107,10 +107,16 @@ int sampled_symbols_named(const struct annotation_request *request, const char *
 
 typedef VEC(struct tally) tally_by_site;
 
-/* Fills an empty vector with the request's samples whose leaf is each site, by site id. */
+/*
+ * Fills an empty vector, indexed by site id. Each item sums the request's samples whose leaf is
+ * that site.
+ */
 void annotation_tally_sites(const struct annotation_request *request, tally_by_site *tallies);
 
-/* Fails if the code is missing, of unknown size or too large. Call annotation_free even then. */
+/*
+ * Overwrites `annotation`. Fails if the function's code cannot be found, has no known size or is
+ * too large. Call annotation_free even if this fails.
+ */
 int annotation_build(struct annotation *annotation, const struct annotation_request *request,
                      const struct sampled_symbol *sampled, struct error *err);
 

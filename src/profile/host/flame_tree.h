@@ -59,7 +59,10 @@ struct flame_options {
     bool is_inverted; /* paths start at the leaf function, not at the root */
     bool omits_threads;
 
-    /* For a comparison: labels get their `build`, and parameters count only for overloads. */
+    /*
+     * Set it to compare two profiles. Unnamed code then gets a `build`, so it matches only within
+     * one build. A function's name includes its parameters only if it is overloaded.
+     */
     bool tells_builds_apart;
 };
 

@@ -9,7 +9,10 @@
  */
 size_t caller_in_program(const struct stack_table *stacks, const frame_vec *frames);
 
-/* As above: the first named kernel frame outside scheduler, lock and trace code, or the count. */
+/*
+ * Returns the index of the first named kernel frame that is not inlined and is not scheduler, lock
+ * or tracing code. Returns `frames->count` if there is none.
+ */
 size_t caller_in_kernel(const struct stack_table *stacks, const frame_vec *frames);
 
 /* The function name of frame `index`, or "[unknown]" if `index` is past the end. */

@@ -42,7 +42,10 @@ bool gap_guard_is_sound(const struct gap_guard *guard, struct interval interval)
 /* Queues a copy of the item. It may call `take` for this and earlier items. */
 void gap_guard_put(struct gap_guard *guard, const void *item);
 
-/* As gap_guard_put, but if the queue is empty and no loss can affect it, calls `take` at once. */
+/*
+ * Like gap_guard_put, but calls `take` at once, without a copy, if the queue is empty and no later
+ * report of a loss can affect the item.
+ */
 void gap_guard_pass(struct gap_guard *guard, void *item);
 
 /* A faster gap_guard_see for a sample. It ignores a CPU that gap_guard_see has not yet seen. */
@@ -52,7 +55,10 @@ static inline void gap_guard_see_time(struct gap_guard *guard, int32_t cpu, uint
         guard->last_times.items[cpu] = time;
 }
 
-/* Passes on the items that ended by `until`, without waiting longer for news of a loss. */
+/*
+ * Passes queued items to `take` in order, and stops at the first that ends after `until`. It does
+ * not wait for losses that are still to be reported.
+ */
 void gap_guard_release(struct gap_guard *guard, uint64_t until);
 
 /* Call it after the last record: it passes the items that are still queued to `take`. */

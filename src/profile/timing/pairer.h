@@ -27,10 +27,16 @@ struct pairer {
 /* Call it for every record, before the other calls that the record causes. */
 void pairer_see(struct pairer *pairer, const struct record *record);
 
-/* Opens a copy of `item`, whose start must be set. Past `depth_limit`, drops the outermost one. */
+/*
+ * Records an entry, by keeping a copy of `item` under `key`. The item's start time must be set. If
+ * the key already has `depth_limit` open items, the outermost one is dropped.
+ */
 void pairer_enter(struct pairer *pairer, uint64_t key, const void *item, size_t depth_limit);
 
-/* The open items under a key, outermost first; sets *count. Good until the pairer next changes. */
+/*
+ * Returns the open items under a key, outermost first, and sets *count. The pointer is valid until
+ * the pairer next changes.
+ */
 void *pairer_open_items(const struct pairer *pairer, uint64_t key, size_t *count);
 
 /* Ends the open item at `index`, which must exist. Items nested in it are dropped. */
@@ -39,6 +45,9 @@ void pairer_exit(struct pairer *pairer, uint64_t key, size_t index, uint64_t tim
 /* Drops the open items under a key, without calling `wants` or `take`. */
 void pairer_forget(struct pairer *pairer, uint64_t key);
 
-/* Call it after the last record. Ends the open items at `time`, and empties the queue to `take`. */
+/*
+ * Call it after the last record. It ends the open items at `time`, with `is_open` true. Then it
+ * passes the queued items to `take`, except those that overlap lost events.
+ */
 void pairer_finish(struct pairer *pairer, uint64_t time);
 void pairer_free(struct pairer *pairer);

@@ -37,8 +37,13 @@ struct probed_calls {
 
     VEC(struct function_latency) by_entry_event; /* may be shorter than the list of events */
 
-    struct pairer pairer;   /* its key is the entry event and the stack pointer, or the thread */
-    struct map exit_states; /* by process and address */
+    /*
+     * With perch's own probes, a call's key is its entry event and stack pointer. With the kernel's
+     * return probes, the key is its function and thread.
+     */
+    struct pairer pairer;
+
+    struct map exit_states;          /* by process and address */
     VEC(struct probed_event) events; /* by index */
 };
 

@@ -7,7 +7,10 @@
 #include "profile/timing/gap_guard.h"
 #include "profile/timing/sched_event.h"
 
-/* Only kinds that mention `other` set it. A SPAN_LOST_* keeps `other` from the span it replaces. */
+/*
+ * A span's `other` is NULL unless its kind gives `other` a role below. The exceptions are custom
+ * kinds, and SPAN_LOST_*, which keeps the `other` of the span that it replaces.
+ */
 enum span_kind {
     SPAN_RUNNING,   /* `other` got the CPU next */
     SPAN_BLOCKED,   /* asleep; `other` woke it */
@@ -15,11 +18,11 @@ enum span_kind {
     SPAN_PREEMPTED, /* waiting for a CPU after a preemption */
     SPAN_LOST_RUN,  /* a run with missing events: only its end time is reliable */
     SPAN_LOST_WAIT, /* a wait with missing events: only its end time is reliable */
-    SPAN_SAMPLE,    /* overlaps a run: its part since the last clock or cycles sample */
+    SPAN_SAMPLE,    /* the part of a run since its last clock or cycles sample */
 
     /* Marks are instants: their start equals their end. */
     MARK_SWITCH,    /* `thread` gets the CPU from `other` */
-    MARK_WAKE,      /* `other` wakes `thread` */
+    MARK_WAKE,      /* `other` wakes `thread`; `cpu` is where the event fired */
     MARK_MIGRATION, /* `thread` moves to `cpu`; `other` was running where the event fired */
 
     FIRST_CUSTOM_KIND, /* a schedule's `describe` may use this kind and higher ones */
@@ -74,10 +77,11 @@ struct schedule {
     void *context;
 
     /*
-     * May be NULL. Called with a mark of the running thread, if that is known, for each sample
-     * other than a switch, wake-up or migration. Set `mark->kind` to a custom kind to have it
-     * passed to `take` in order; for SCHED_BOOST, its `other` is then the boosted thread. If
-     * `describe` widens the mark into a span that overlaps a gap, the span is dropped.
+     * Lets the caller make spans of other events. It may be NULL. It is called for each sample
+     * other than a switch, wake-up or migration, if the running thread is known. `mark` is an
+     * instant of that thread. Set `mark->kind` to a custom kind to have the mark passed to `take`,
+     * in order with the other spans. For SCHED_BOOST, `take` then finds the boosted thread in
+     * `other`. If `describe` widens the mark into a span that overlaps a gap, the span is dropped.
      */
     void (*describe)(void *context, const struct sched_event *event, struct span *mark);
     bool wants_stacks;  /* unwind the stack at each switch-out */
@@ -100,7 +104,10 @@ void schedule_free(struct schedule *schedule);
 /* Whether events are missing in that time. Call it from `take`, for a time that has passed. */
 bool schedule_has_gap(const struct schedule *schedule, struct interval time);
 
-/* Whether the span's thread, CPU and time pass the filter. Sets *time to its part in --time. */
+/*
+ * Whether the span's thread, CPU and time pass the filter. If they do, *time is the part of the
+ * span that lies within --time.
+ */
 bool span_passes(const struct filter *filter, const struct replay *replay, const struct span *span,
                  struct interval *time);
 

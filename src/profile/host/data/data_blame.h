@@ -1,7 +1,8 @@
 /*
  * Corrects for skid by sharing each sample among the accesses that may have caused it. In a short
- * innermost loop, all the accesses share it by the cache lines that each fetches. Elsewhere the
- * accesses just before the sample share it, and the nearest gets most.
+ * innermost loop, all the accesses share it, in proportion to the cache lines that each fetches.
+ * Elsewhere the accesses just before the sample share it, and nearer ones count for more. A sample
+ * of an EVENT_PRECISE is not shared: it stays with its own instruction.
  */
 #pragma once
 
@@ -48,10 +49,17 @@ void blamed_functions_each(const struct profile *profile, uint32_t series,
 /* The line of `code` that the samples of function->rows[row] fell on, or NO_INDEX. */
 uint32_t blamed_function_line(const struct blamed_function *function, size_t row);
 
-/* Sets `wanted_lines`: those that a sample may be blamed on, and whole sampled innermost loops. */
+/*
+ * Sets `wanted_lines`. It marks each instruction that a sample may be blamed on, and every
+ * instruction of an innermost loop that has samples. `has_misses` makes it look further back from
+ * each sample, as an EVENT_MISS needs.
+ */
 void blamed_function_want_lines(struct blamed_function *function, bool has_misses);
 
-/* Replaces *blames with parts that sum to 1; with none for NO_INDEX or if no access is near. */
+/*
+ * Replaces *blames with the accesses that share a sample at `line`. Their parts sum to 1. The list
+ * is empty if `line` is NO_INDEX, or if there is no access to blame.
+ */
 void blamed_function_share(const struct blamed_function *function, uint32_t line,
                            enum event_nature nature, blame_vec *blames);
 

@@ -38,7 +38,12 @@ struct data_writer {
     int32_t pid, tid;
     uint64_t offset;
     double weight, samples;
-    bool is_own_element; /* likely per-thread: not global or atomic, in a loop without calls */
+
+    /*
+     * The place is probably in an object of the thread's own: the write is in a loop without calls,
+     * is not atomic, and is not to a global.
+     */
+    bool is_own_element;
 };
 
 struct type_use {
@@ -83,7 +88,11 @@ void data_profile_build(struct data_profile *data, const struct profile *profile
                         struct data_reader *reader);
 void data_profile_free(struct data_profile *data);
 
-/* The series of the outermost data cache's misses, taken to be the lightest; or `fallback`. */
+/*
+ * Returns the series that counts the misses of the outermost data cache, or `fallback` if none
+ * counts data cache misses. Of several, the one with the fewest misses is taken to be the
+ * outermost.
+ */
 uint32_t data_profile_best_series(const struct profile *profile, uint32_t fallback);
 
 /*

@@ -24,7 +24,11 @@ struct footprint {
     double lines;       /* that a step fetches, on average */
 };
 
-/* Unless `certain` is NULL, counts only the accesses that dominate it or run in every iteration. */
+/*
+ * Computes the footprint of one step of the stream. If `certain` is NULL, all its accesses count.
+ * Otherwise only those count that are sure to run when `certain` does: the accesses that dominate
+ * it, and those that run in every iteration.
+ */
 struct footprint footprint_of(const struct function_data *function, const struct stream *stream,
                               const struct access *certain, uint64_t line_size);
 
