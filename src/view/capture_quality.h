@@ -10,7 +10,10 @@
 void quality_print_stacks(FILE *out, const char *prefix, const struct stack_quality *quality,
                           const struct module_table *modules);
 
-/* Prints nothing if `lost` is 0. `samples` excludes the lost ones. `prefix` starts each line. */
+/*
+ * Prints how many samples were lost, and how to lose fewer. Prints nothing if `lost` is 0.
+ * `samples` does not include the lost ones. `prefix` starts each line.
+ */
 void quality_print_lost(FILE *out, const char *prefix, uint64_t samples, uint64_t lost);
 
 /* Adds "stacks" to the open JSON object. Its value is null if no sample has a stack. */

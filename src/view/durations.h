@@ -13,7 +13,10 @@ void json_milliseconds(struct json *json, const char *key, uint64_t nanoseconds)
 void json_known_milliseconds(struct json *json, const char *key, bool is_known,
                              uint64_t nanoseconds); /* or null */
 
-/* A bar for each power of two. `title` heads the column of counts; `prefix` starts each line. */
+/*
+ * Prints a histogram with a bar for each power of two. `title` heads the column of counts, and
+ * `prefix` starts each line.
+ */
 void print_duration_histogram(const struct distribution *durations, const char *title,
                               const char *prefix, FILE *out);
 

@@ -12,7 +12,10 @@
 /* Appends " OPTION VALUE", or nothing if `value` is NULL. A NULL `option` makes an operand. */
 void next_command_add(struct buffer *line, const char *option, const char *value);
 
-/* Appends -i, unless `path` is NULL or the default; then --symbols etc., if `sources` is given. */
+/*
+ * Appends "-i PATH", unless `path` is NULL or the default. If `sources` is not NULL, it then
+ * appends the options that the user gave for finding symbols, such as --symbols and --sysroot.
+ */
 void next_command_add_input(struct buffer *line, const char *path,
                             const struct symbol_sources *sources);
 
@@ -32,14 +35,20 @@ void next_command_add_filters(struct buffer *line, const struct replay *replay);
 void next_command_print(FILE *out, const char *lead, const char *command,
                         const struct replay *replay, const char *rest);
 
-/* Sets the remedy of `err` to `lead` and the command. Set its cause first. Returns its -errno. */
+/*
+ * Sets the remedy of `err` to `lead` followed by the text of next_command_start. Set the error's
+ * cause first. Returns the error's -errno.
+ */
 int next_command_remedy(struct error *err, const char *lead, const char *command,
                         const struct replay *replay);
 
 /* `remote` sets this on the board, to the words that its user types in place of `perch`. */
 #define NEXT_COMMAND_REMOTE_VARIABLE "PERCH_TYPED_AS"
 
-/* For a command to run on the board. The variable above, if set, replaces `line`'s "perch". */
+/*
+ * Prints `lead`, then `line`, which is a command to run on the board. If the variable above is set,
+ * its value replaces the "perch" at the start of `line`.
+ */
 void next_command_print_measurement(FILE *out, const char *lead, const char *line);
 
 /* The command that reads this kind of capture: "report", "heap report" and so on. */

@@ -17,15 +17,22 @@ void print_title(const char *title, enum colour colour, FILE *out);
 /* Prints "NAME:TID", then the kernel's `priority` in parentheses unless it is PRIORITY_UNKNOWN. */
 void print_thread(const char *comm, int32_t tid, int priority, FILE *out);
 
-/* Prints `before`, FILE:LINE without folders, and `after`; none of them if the line is unknown. */
+/*
+ * Prints `before`, the frame's FILE:LINE without folders, and `after`. Prints nothing at all if the
+ * frame's line is unknown.
+ */
 void print_source_line(const char *before, const struct frame *frame, const char *after, FILE *out);
 
-/* Prints a line for each frame, leaf first, up to `main` or `depth_limit` frames. 0 prints none. */
+/*
+ * Prints a line for each frame, leaf first. It stops after `main`, or after `depth_limit` frames. A
+ * limit of 0 prints nothing.
+ */
 void print_calls(struct stack_table *stacks, uint32_t stack, uint64_t depth_limit, FILE *out);
 
 /*
- * Prints an empty line, `notes` with the capture's remarks appended, and the stack quality if any
- * stack is incomplete. `skipped` is NULL, or a remark to leave out; it is compared by address.
+ * Appends the capture's remarks to `notes`. Then prints an empty line, the notes, and the stack
+ * quality if any stack is incomplete. `skipped` is NULL, or a remark to leave out, which is
+ * compared by address.
  */
 void print_notes(struct buffer *notes, const struct replay *replay, const char *skipped, FILE *out);
 
@@ -42,5 +49,8 @@ void json_frame_names(struct json *json, const struct stack_table *stacks, const
 void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
                 size_t first);
 
-/* As json_stack, but the second array is called "lines". */
+/*
+ * Like json_stack for all the frames, but the second array is called "lines". A frame with a file
+ * but no line gives PATH:0 here, not null.
+ */
 void json_stack_lines(struct json *json, const struct stack_table *stacks, const frame_vec *frames);

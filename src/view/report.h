@@ -21,9 +21,15 @@ struct report_options {
     double least_share; /* 0 to 1; an entry is left out if all its shown shares are below it */
 
     enum graph_order graph_order; /* all but GRAPH_NONE need `histogram.follows_stacks` */
-    double least_graph_share;     /* 0 to 1; a call graph leaves out the branches below it */
-    bool has_graph_order;         /* the user chose `graph_order` */
-    bool is_fractal;              /* a branch's share is of its parent */
+
+    /*
+     * From 0 to 1. A printed or JSON call graph leaves out the branches with a smaller share. The
+     * browser shows those, but does not open them when it unfolds a row.
+     */
+    double least_graph_share;
+
+    bool has_graph_order; /* the user chose `graph_order` */
+    bool is_fractal;      /* a branch's share is of its parent */
 };
 
 enum column_kind {
@@ -51,8 +57,9 @@ struct report {
 };
 
 /*
- * Sets `follows_stacks` if the series has stacks and is shown alone. If so, it picks `graph_order`
- * unless the user has. If not, it turns Children and call graphs off.
+ * Fits the options to the chosen series. If it has stacks and `is_side_by_side` is false, this sets
+ * `follows_stacks`, and picks `graph_order` unless the user has chosen one. Otherwise it turns off
+ * `follows_stacks`, Children and call graphs.
  */
 void report_options_fit_stacks(struct report_options *options, const struct profile *profile);
 
@@ -68,7 +75,10 @@ const struct series *report_series(const struct report *report);
 /* `weight` over the series' total, which includes filtered-out samples unless `is_relative`. */
 double report_share(const struct report *report, uint32_t series, uint64_t weight);
 
-/* Computes metric `index` for `entry`; NULL is the total. Sets *value only for METRIC_HAS_VALUE. */
+/*
+ * Computes metric `index` for `entry`, or for all entries together if `entry` is NULL. Sets *value
+ * only if it returns METRIC_HAS_VALUE.
+ */
 enum metric_outcome report_metric(const struct report *report, const struct entry *entry,
                                   size_t index, double *value);
 
@@ -84,7 +94,10 @@ struct branch *report_trunk(const struct report *report, struct call_graph *grap
 double report_branch_share(const struct report *report, const struct branch *parent,
                            const struct branch *branch);
 
-/* Builds the branch's children, heaviest first. Returns how many have `least_share` or more. */
+/*
+ * Builds the branch's children, heaviest first. Returns how many of them have a share of at least
+ * `least_share`, as report_branch_share computes it.
+ */
 size_t report_count_branches(const struct report *report, struct call_graph *graph,
                              struct branch *branch, double least_share);
 

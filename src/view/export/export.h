@@ -40,7 +40,10 @@ void export_callgrind(const struct export_source *source, FILE *out);
 /* Gives a usage error unless each label is "KEY=VALUE", and KEY is not thread, pid, tid or cpu. */
 int export_pprof_check_labels(const string_vec *labels, struct error *err);
 
-/* Exports `heap->largest`, which is required, with its stacks at the peak and at the end. */
+/*
+ * Exports one process, `heap->largest`, which must not be NULL. Only the snapshots at its peak and
+ * at its end have stacks.
+ */
 void export_massif(const struct export_source *source, FILE *out);
 
 /* Exports only the chosen series. The profile needs `keeps_timeline`. */

@@ -27,5 +27,8 @@ void page_write_stat(const struct stat_result *stat, struct json *json);
 void page_write_metrics(const struct page *page, struct json *json);
 void page_write_code(const struct page *page, struct json *json);
 
-/* The timeline must not be empty. Also appends to `numbers` the varints for page_model.js. */
+/*
+ * Adds the samples' keys, and appends their bulk data to `numbers`, as varints that page_model.js
+ * reads. The profile's timeline must not be empty.
+ */
 void page_write_samples(const struct page *page, struct json *json, struct buffer *numbers);

@@ -22,7 +22,10 @@ struct browser_options {
     struct live_controls *live; /* or NULL */
 };
 
-/* Copies `options`. Hand the view to screen_open or screen_run. Draw it before its first key. */
+/*
+ * Creates a view for screen_open or screen_run, with a copy of `options`. The view must be drawn
+ * once before it gets a key.
+ */
 struct view *browser_create(const struct browser_options *options);
 
 /* Rebuilds the table. Call it after the profile changes, before the next key or draw. */

@@ -32,7 +32,10 @@ struct outline {
  */
 void outline_build(struct outline *outline, const struct report *report, const char *search);
 
-/* Both act at the next build. outline_set_all_open sets `opens_entries` and forgets `choices`. */
+/*
+ * Both take effect at the next outline_build. outline_set_all_open sets `opens_entries`, and
+ * forgets which rows the user has opened or closed.
+ */
 void outline_set_open(struct outline *outline, const struct outline_row *row, bool is_open);
 void outline_set_all_open(struct outline *outline, bool is_open);
 

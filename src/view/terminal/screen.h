@@ -29,7 +29,10 @@ struct screen {
     bool is_utf8;
     bool has_colour;
 
-    /* The row being drawn, from 1. `column` includes the `shift` columns scrolled off the left. */
+    /*
+     * The drawing position. `row` counts from 1. `shift` is the number of columns that are scrolled
+     * off the left edge, and `column` counts those too.
+     */
     size_t row, column, shift;
     bool is_reversed;
 };

@@ -19,7 +19,11 @@ bool scroller_move(struct scroller *scroller, int key, size_t count);
 /* Moves the cursor to `row`. If that row is off the screen, it is scrolled to the middle. */
 void scroller_jump(struct scroller *scroller, size_t row);
 
-/* Call it after drawing the rows above the list. Draw from `top` up to the returned index. */
+/*
+ * Fits the list of `count` rows into the rest of the screen, and scrolls to keep the cursor in
+ * view. Call it after drawing what is above the list. Then draw the rows from `top` up to, but not
+ * including, the returned index.
+ */
 size_t scroller_fit(struct scroller *scroller, const struct screen *screen, size_t count);
 
 void scroller_start_search(struct scroller *scroller);

@@ -40,5 +40,8 @@ void terminal_close(void);
  */
 int terminal_next_key(void);
 
-/* Appends a copy of what standard error got since the last call, up to 8 KiB over all calls. */
+/*
+ * Appends a copy of what was written to standard error since the last call. All calls together give
+ * at most 8 KiB. terminal_close still prints the whole text.
+ */
 void terminal_take_warnings(struct buffer *text);

@@ -3,5 +3,8 @@
 
 #include <curses.h>
 
-/* Calls newterm on stdout and stdin. Tries the system's terminfo, then ours. NULL if both fail. */
+/*
+ * Calls newterm on stdout and stdin. It looks for `type` in the system's terminfo database, then
+ * among the built-in descriptions. Returns NULL if both fail.
+ */
 SCREEN *terminfo_new_screen(const char *type);

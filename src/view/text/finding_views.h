@@ -8,7 +8,10 @@ enum {
     FINDING_SHOWN_DEPTH = 12 /* the usual `depth_limit` */
 };
 
-/* `prefix` starts only the first line. Stacks end at `main` or `depth_limit`; 0 shows no frame. */
+/*
+ * Prints a finding with its stacks. `prefix` starts only the first line. Each stack stops after
+ * `main`, or after `depth_limit` frames. A limit of 0 shows no frames.
+ */
 void finding_print(struct finding_list *list, const struct finding *finding, const char *prefix,
                    uint64_t depth_limit, FILE *out);
 

@@ -12,5 +12,8 @@ void stat_json_add_verdict(struct json *json, const struct verdict *verdict);
 void stat_json_add_interval(struct json *json, FILE *out, const struct stat_result *interval,
                             double time_s);
 
-/* Writes the result and closes the document. `json` is zeroed, or has had intervals added. */
+/*
+ * Writes the result and closes the document. `json` must be zeroed, unless stat_json_add_interval
+ * has already begun the document in it.
+ */
 void stat_json_finish(struct json *json, FILE *out, const struct stat_result *result);

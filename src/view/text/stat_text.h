@@ -6,7 +6,12 @@
 #include "count/result.h"
 
 enum stat_detail {
-    STAT_BRIEF,  /* what fits one screen; acts as STAT_CHOSEN for intervals, CPUs or threads */
+    /*
+     * Only as many main figures as fit one screen. For an interval, or a result that is split by
+     * CPU or thread, it acts as STAT_CHOSEN.
+     */
+    STAT_BRIEF,
+
     STAT_CHOSEN, /* every figure, except a wildcard's tracepoints that counted 0 */
     STAT_EVERYTHING
 };
@@ -21,5 +26,8 @@ void stat_text_print(const struct stat_result *result, enum stat_detail detail, 
 void stat_text_print_interval(const struct stat_result *interval, enum stat_detail detail,
                               double time_s, FILE *out);
 
-/* Formats the value, with its unit for a metric. No value is <not supported> or <not counted>. */
+/*
+ * Formats the figure's value, and adds the unit if it is a metric. A figure without a value gives
+ * "<not supported>" or "<not counted>".
+ */
 struct number_text stat_text_figure(const struct figure *figure, bool is_metric);

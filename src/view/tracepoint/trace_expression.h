@@ -32,6 +32,9 @@ struct trace_expression {
     struct trace_expression *next;     /* the next operand or argument, or NULL */
 };
 
-/* Evaluates *argument and advances it; TRACE_FAULT if it is NULL. Strings go in `arena`. */
+/*
+ * Evaluates *argument, and moves it on to the next argument. Returns TRACE_FAULT if *argument is
+ * NULL. Any string that it builds is allocated in `arena`.
+ */
 struct trace_value trace_expression_take(const struct trace_expression **argument,
                                          const struct record *sample, struct arena *arena);

@@ -3,5 +3,8 @@
 
 #include "profile/heap/finding_list.h"
 
-/* Sets each stack's `source` to the line of its first frame in the program, if that is found. */
+/*
+ * For each stack, finds the frame that caller_in_program picks, and sets `source_frame` to its
+ * index. Sets `source` to the text of that frame's line, if the source file can be read.
+ */
 void finding_sources_quote(struct finding_list *list, const string_vec *source_maps);

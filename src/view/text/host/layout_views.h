@@ -4,7 +4,10 @@
 #include "base/io/json.h"
 #include "profile/host/data/data_profile.h"
 
-/* Which types to show: those called `name`, or else the hottest and all that have `least_share`. */
+/*
+ * Which types to show. With a `name`, they are the types of that name. Without one, they are the
+ * hottest type and every other type whose share is at least `least_share`.
+ */
 struct layout_choice {
     const char *name;   /* as the user typed it, with or without "struct"; or NULL */
     double least_share; /* from 0 to 1; ignored if there is a `name` */
