@@ -9,7 +9,12 @@ struct mapping {
     uint64_t offset; /* the module offset of `start` */
     struct module *module;
     bool is_code;
-    int32_t deferred_pid; /* if not 0, this process's JIT module is meant: use machine_locate */
+
+    /*
+     * With `module_table.defers_jit`, a JIT mapping has its process's pid here, and `module` is
+     * only a placeholder: machine_locate gives the real one. Otherwise this is 0.
+     */
+    int32_t deferred_pid;
 };
 
 /* Shared by a process's threads. A zeroed one is empty. */

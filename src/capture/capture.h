@@ -116,7 +116,10 @@ static inline bool capture_event_is_dummy(const struct capture_event *event)
     return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }
 
-/* Whether the event's samples hold its group's counts. The reader makes a sample of each count. */
+/*
+ * Whether the event's samples hold the counts of its whole group. capture_reader_next splits such a
+ * sample into one sample for each counter that rose.
+ */
 static inline bool capture_event_reads_group(const struct capture_event *event)
 {
     return event->attr.sample_type & PERF_SAMPLE_READ &&

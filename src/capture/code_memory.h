@@ -7,6 +7,9 @@
 /* Whether the mapping is a JIT's code heap: shared and executable, in a memfd or the like. */
 bool code_memory_is_heap(const struct record_mapping *mapping);
 
-/* The file whose code in `space` this anonymous or memory-file mapping covers, or NULL. */
+/*
+ * If `mapping` is anonymous or of a memory file, and lies over a file's code in `space`, returns
+ * that file's module. Otherwise returns NULL. Call it before the mapping is applied.
+ */
 const struct module *code_memory_replaced_file(const struct address_space *space,
                                                const struct record_mapping *mapping);

@@ -73,7 +73,10 @@ struct heap_row {
     int64_t changes[HEAP_FIELD_COUNT]; /* to add to the row, by the table's enum of fields */
 };
 
-/* Appends the changes from `written` (zeros at first) to `values`, if any. Updates `written`. */
+/*
+ * Appends a row with the differences between `values` and `written`, or nothing if they are equal.
+ * Then copies `values` to `written`. Zero `written` before the row's first call.
+ */
 void heap_row_encode(enum heap_table table, uint32_t index, const int64_t values[HEAP_FIELD_COUNT],
                      int64_t written[HEAP_FIELD_COUNT], struct buffer *out);
 

@@ -12,7 +12,10 @@
 #define LIMIT_SECTION_SIZE (512 * MIB)
 #define LIMIT_CARRIED_SIZE (512 * MIB) /* the sum of names, images and descriptions */
 
-/* One compressed record may inflate to SIZE; the file, to SIZE plus RATIO times its own size. */
+/*
+ * One compressed record may inflate to LIMIT_INFLATED_SIZE. All of them together may inflate to
+ * that size plus LIMIT_INFLATION_RATIO times the bytes read from the file so far.
+ */
 #define LIMIT_INFLATED_SIZE (256 * MIB)
 #define LIMIT_INFLATION_RATIO 5000
 

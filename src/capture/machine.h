@@ -13,7 +13,10 @@ struct thread {
     uint32_t last_task; /* profile_task's cache, which it checks before use */
 };
 
-/* The program's architecture: `kernel`, or its `compat` if all mappings are 32-bit. */
+/*
+ * The architecture of the thread's program. If the process has mappings and all lie below 4 GiB, it
+ * is `kernel->compat`, unless that is NULL. Otherwise it is `kernel`.
+ */
 static inline const struct arch_ops *thread_arch(const struct thread *thread,
                                                  const struct arch_ops *kernel)
 {
@@ -39,7 +42,10 @@ struct machine {
     uint64_t generations; /* counts the changes to all address spaces */
     size_t mapping_room;  /* memory used by all address spaces, counted in mappings */
 
-    /* Tids of the latest exits. These threads stay, since samples follow an exit record. */
+    /*
+     * The tids of the threads that exited last. These threads are not freed yet, because a thread's
+     * last samples can come after its exit record.
+     */
     int32_t exited[MACHINE_EXITED_KEPT];
     size_t exit_count;
 };

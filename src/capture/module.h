@@ -119,5 +119,8 @@ bool module_is_program(const struct module *module);
 void module_add_symbol(struct module_table *table, struct module *module, uint64_t start,
                        uint64_t size, const char *name);
 
-/* Sets *symbol to the one that covers `offset`, with `start` as an offset. May sort `symbols`. */
+/*
+ * Sets *symbol to the carried symbol that covers `offset`, or returns false. The result's `start`
+ * is a module offset, without `symbol_bias`. The call may reorder `module->symbols`.
+ */
 bool module_find_symbol(struct module *module, uint64_t offset, struct carried_symbol *symbol);

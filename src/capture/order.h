@@ -26,7 +26,10 @@ struct order {
     struct order_chunk *last_popped;
 };
 
-/* Queues a record of `size` bytes, at most 64 KiB. The caller fills the 8-aligned result. */
+/*
+ * Queues a record of `size` bytes, at most 64 KiB. Returns memory, aligned to 8, into which the
+ * caller must write the record.
+ */
 void *order_push(struct order *order, uint64_t time, size_t size);
 
 /* The oldest record if its time is at most `limit`, else NULL. Good until the next pop. */

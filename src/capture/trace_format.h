@@ -41,7 +41,12 @@ struct trace_format {
 
 /* Each event's format, parsed when first asked for. Set the first two fields; zero the rest. */
 struct trace_formats {
-    bool are_trusted; /* from the running kernel; else each is first tried in a child */
+    /*
+     * Set this if the formats come from the running kernel. Otherwise a child process parses each
+     * one first, because a damaged format can crash libtraceevent.
+     */
+    bool are_trusted;
+
     const struct capture *capture; /* for trace_format_constant; may be NULL */
     VEC(struct trace_format *) by_event;
     struct map constants; /* by address */
@@ -49,7 +54,10 @@ struct trace_formats {
     struct arena arena;
 };
 
-/* NULL without PERF_SAMPLE_RAW or a format that parses. Good until trace_formats_free. */
+/*
+ * Returns NULL if the event lacks PERF_SAMPLE_RAW, has no format, or has one that cannot be parsed.
+ * The result is good until trace_formats_free.
+ */
 const struct trace_format *trace_format_of(struct trace_formats *formats,
                                            const struct capture_event *event);
 void trace_formats_free(struct trace_formats *formats);

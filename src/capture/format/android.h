@@ -8,6 +8,9 @@
 /* Reads a feature section of simpleperf or hiperf, and ignores any other type. */
 void android_read_feature(struct capture *capture, unsigned type, struct cursor bytes);
 
-/* Reads simpleperf's event ids and tracing data only. `joined` keeps a split record's pieces. */
+/*
+ * Reads a simpleperf record of event ids or of tracing data, and ignores any other type. simpleperf
+ * splits a large record into pieces: `joined` collects them from one call to the next.
+ */
 void android_read_record(struct capture *capture, const struct perf_event_header *record,
                          struct buffer *joined);

@@ -43,7 +43,10 @@ static inline bool capture_is_of_calls(const struct capture *capture)
     return capture_fact(capture, FACT_CALLS);
 }
 
-/* Adds FACT_CALLS and the events (only two unless `is_timed`). `capture` must have no events. */
+/*
+ * Adds FACT_CALLS and the events of enum call_event to `capture`, which must have no events yet.
+ * Without `is_timed`, the only events are CALL_COUNT and CALL_FUNCTION.
+ */
 void call_records_describe(struct capture *capture, bool is_timed);
 
 /* Captures store these numbers. */

@@ -11,7 +11,10 @@ struct description_reader {
     struct buffer joined;  /* for android_read_record */
 };
 
-/* Reads the record into the capture, with any data after it in `stream`. Skips unknown types. */
+/*
+ * Reads the record into the capture, and ignores an unknown type. Tracing data and AUX data follow
+ * their record, outside its size: this consumes them from `stream` too.
+ */
 int description_read(struct description_reader *reader, const struct perf_event_header *record,
                      struct stream *stream, struct error *err);
 

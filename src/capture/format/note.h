@@ -28,8 +28,9 @@ void note_encode_symbol(const struct module *module, const struct carried_symbol
 size_t note_names_size(const void *records, size_t size);
 
 /*
- * Appends notes of modules and symbols to `out`, with the symbols last, sorted and packed. Returns
- * the offset in `out` where the last names end, or 0. Text and numbers compress better apart.
+ * `notes` must hold only notes of modules and symbols. This appends them to `out`: the modules
+ * first, then the symbols, sorted and packed. Returns the offset in `out` at which the last name
+ * ends, or 0 if there are no symbols. Names and the numbers after them compress better apart.
  */
 size_t note_pack_names(const struct buffer *notes, struct buffer *out);
 

@@ -27,7 +27,8 @@ int capture_reader_open(const char *path, struct capture *capture, struct captur
 
 /*
  * Returns 1 with a record that is good until the next call, 0 at the end, or -errno. Damage gives
- * 0, not an error: check `is_truncated`. A group's sample comes once for each counter that rose.
+ * 0, not an error: check `is_truncated`. A sample that holds a group's counts is returned once for
+ * each counter that rose, with that counter's event, and with the rise as its period.
  */
 int capture_reader_next(struct capture_reader *reader, struct record *record, struct error *err);
 

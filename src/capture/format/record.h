@@ -8,7 +8,9 @@
 struct record_sample {
     uint64_t ip;
     uint64_t address;
-    uint64_t period; /* the event's fixed period, or 1, if the sample has none */
+
+    /* A sample without this field gets its event's fixed period, or 1 if the event has none. */
+    uint64_t period;
 
     const uint64_t *callchain; /* leaf first, with PERF_CONTEXT_* markers */
     size_t callchain_length;
@@ -97,7 +99,10 @@ void record_finish(struct buffer *out, size_t start);
 /* Appends a name or path and its NUL, cut to PATH_MAX bytes, and pads the record from `start`. */
 void record_put_name(struct buffer *out, size_t start, const char *name);
 
-/* The bytes of a decoded sample's field, from SAMPLE_READ on. Empty if the sample lacks it. */
+/*
+ * The bytes of one field of a decoded sample, or an empty cursor if the sample lacks the field.
+ * `field` must be SAMPLE_READ or a later one in enum sample_field.
+ */
 struct cursor record_sample_field(const struct record *record, enum sample_field field);
 
 /* How many of the registers that `mask` selects come before the one with that kernel index. */

@@ -28,14 +28,20 @@ int capture_writer_open(const struct writer_options *options, const struct captu
 /* Gives the file its name. An older capture becomes NAME.old. Harmless the second time. */
 int capture_writer_commit(struct capture_writer *writer, struct error *err);
 
-/* Appends whole records, all or none. The caller keeps time order. 0, WRITER_FULL or -errno. */
+/*
+ * Appends whole records, which the caller must put in time order. Returns 0, -errno, or WRITER_FULL
+ * if they do not all fit `max_size`: then none of them is appended.
+ */
 int capture_writer_put(struct capture_writer *writer, const void *records, size_t size,
                        struct error *err);
 
 /* Lets later records use the 1 KiB that a size limit keeps for the closing facts. */
 void capture_writer_begin_closing(struct capture_writer *writer);
 
-/* Lists the build-id for perf, except in a stream or past `max_size`. Call it once per module. */
+/*
+ * Adds the module to the build-id section, which perf reads. Call it once for each module. It does
+ * nothing for a stream, or if the entry would take the file past `max_size`.
+ */
 void capture_writer_list_module(struct capture_writer *writer, const struct module *module);
 
 /* Writes out all buffered records, without a sync. -EPIPE if a pipe's reader has gone. */

@@ -27,7 +27,10 @@ void feature_set_add_build_id(struct feature_set *set, const struct module *modu
 /* The number of bytes that feature_set_encode_trailer would append. */
 size_t feature_set_trailer_size(const struct feature_set *set);
 
-/* File layout: appends the sections, for data that ends at file `offset`. Sets `header`'s bits. */
+/*
+ * File layout: appends the table of sections and then the sections, and sets their feature bits in
+ * `header`. `offset` is the file offset at which they will be written, just after the data.
+ */
 void feature_set_encode_trailer(const struct feature_set *set, uint64_t offset,
                                 struct file_header *header, struct buffer *out);
 
