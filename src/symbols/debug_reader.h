@@ -25,7 +25,10 @@ struct debug_reader {
     int (*inflate_kernel_module)(int fd, const char *path, struct elf_image **image,
                                  struct error *err);
 
-    /* Starts to inflate DWARF on other threads, or returns NULL. `open` or `close` the result. */
+    /*
+     * Starts to inflate the DWARF on other threads. Returns NULL if there is nothing to inflate, or
+     * on failure. Pass any other result to `open` or to `close`.
+     */
     struct debug_info *(*begin)(const struct module_files *files);
 
     /*

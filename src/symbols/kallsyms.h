@@ -35,7 +35,10 @@ bool kallsyms_parse_line(char *text, struct kallsyms_line *line);
 /* Whether the name, such as _stext, marks where a part of the kernel's code starts or ends. */
 bool kallsyms_is_boundary(const char *name);
 
-/* Fills an empty list. Fails if there are no functions or addresses are hidden. Free it even so. */
+/*
+ * Fills an empty list. Fails if `in` cannot be read, lists no functions, or hides their addresses.
+ * Call kallsyms_free even after a failure.
+ */
 int kallsyms_read(struct kallsyms *list, FILE *in, struct error *err);
 
 /* Fills `err` for a list whose addresses are all zero, and returns -EACCES. */

@@ -30,7 +30,11 @@ int kernel_names_load(struct kernel_names *names, const char *path, struct error
 /* Has another thread read the list that kernel_names_attach will most likely choose. */
 void kernel_names_read_ahead(struct kernel_names *names);
 
-/* For a recorder: opens the oracle, or else reads /proc/kallsyms now. A failure is silent. */
+/*
+ * For a recorder: opens the oracle or, failing that, reads /proc/kallsyms now, unless
+ * `skips_running_kernel` is set. It does nothing if the kernel hides its addresses, or if a list is
+ * already loaded. A failure is silent.
+ */
 void kernel_names_prepare(struct kernel_names *names);
 
 /*
@@ -46,5 +50,8 @@ bool kernel_names_find(struct kernel_names *names, const struct module *module, 
 
 void kernel_names_free(struct kernel_names *names);
 
-/* Sets `files->kernel_shift`, vmlinux's KASLR shift. If unknown, warns and drops vmlinux. */
+/*
+ * Sets `files->kernel_shift` to vmlinux's KASLR shift. If the capture does not show the shift, this
+ * warns and closes vmlinux, except on an architecture without KASLR: there the shift is 0.
+ */
 void kernel_find_image_shift(const struct module *kernel, struct module_files *files);

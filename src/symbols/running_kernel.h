@@ -1,4 +1,7 @@
-/* The identity of the running kernel. No call reads kallsyms past the start of the code. */
+/*
+ * The identity of the running kernel. These functions read kallsyms only as far as _text or _stext,
+ * never the whole list.
+ */
 #pragma once
 
 #include "base/cursor.h"
@@ -10,8 +13,9 @@
 struct build_id running_kernel_build_id(const char *module_name);
 
 /*
- * Sets *symbol to "_text" or "_stext", where the kernel's code starts, and sets *address. Fails,
- * with a remedy, if kallsyms hides its addresses, or is missing: *symbol is then NULL.
+ * Sets *symbol to "_text" or "_stext", where the kernel's code starts, and sets *address. If
+ * kallsyms hides its addresses, this fails but still sets *symbol. If kallsyms cannot be read or
+ * lists neither name, this fails and sets *symbol to NULL.
  */
 int running_kernel_anchor(const char **symbol, uint64_t *address, struct error *err);
 

@@ -45,7 +45,10 @@ void short_names_free(struct short_names *set);
 /* Whether `typed` is one of the function's forms, or its name. */
 bool short_name_matches(const char *typed, const char *name, const char *parameters);
 
-/* Whether a comma-separated list starts with a form or the name, which may hold commas itself. */
+/*
+ * Whether the first item of a comma-separated list is the function's name or one of its forms. The
+ * item may itself contain commas, as in std::map<int, int>::find.
+ */
 bool short_name_starts_list(const char *list, const char *name, const char *parameters);
 
 /* As short_name_matches, for a mangled name from a symbol table. */

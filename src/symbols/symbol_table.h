@@ -27,7 +27,10 @@ const struct symbol_entry *symbol_table_floor(const struct symbol_table *table, 
 /* In a sorted table: the first start after `address`, or UINT64_MAX. */
 uint64_t symbol_table_next_start(const struct symbol_table *table, uint64_t address);
 
-/* In a sorted table: the innermost entry that covers `address`, or NULL. It tries 16 at most. */
+/*
+ * In a sorted table: the innermost entry that covers `address`, or NULL. Only the last 16 entries
+ * that start at or before `address` are considered.
+ */
 const struct symbol_entry *symbol_table_cover(const struct symbol_table *table, uint64_t address);
 
 /* As symbol_table_cover, but sets *symbol if true. Its name points into the table. */

@@ -49,7 +49,10 @@ struct symbol symbolizer_find(struct symbolizer *symbolizer, struct module *modu
 bool symbolizer_find_raw(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
                          struct carried_symbol *symbol);
 
-/* Never NULL, but its images may be. The first call searches for them, and may warn. */
+/*
+ * The module's files. The result is never NULL, but its `binary` and `debug` may be. The first call
+ * for a module searches for the files, and may print a warning.
+ */
 const struct module_files *symbolizer_files(struct symbolizer *symbolizer, struct module *module);
 
 /*
@@ -87,8 +90,9 @@ bool symbolizer_adopt_debug_info(struct symbolizer *symbolizer, struct module *m
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
 
 /*
- * Starts to read on other threads: kallsyms, if perf made the capture and `module` is the kernel;
- * and with `wants_source` the module's DWARF, if symbolizer_files has been called for it.
+ * Starts slow reads on other threads. If `module` is the kernel and perch did not record the
+ * capture, it reads kallsyms. With `wants_source` it inflates the module's DWARF, provided that
+ * symbolizer_files has been called for the module. It does nothing without a debug reader.
  */
 void symbolizer_read_ahead(struct symbolizer *symbolizer, struct module *module, bool wants_source);
 

@@ -23,7 +23,10 @@ void variables_add_running_kernel(struct variables *variables);
 const char *variables_find(struct variables *variables, const struct address_space *space,
                            uint64_t address);
 
-/* The module whose segments or .bss hold a runtime address, or NULL. Sets *elf_address. */
+/*
+ * Returns the module whose segments or .bss hold a runtime address, and sets *elf_address. Returns
+ * NULL if there is none, or if its ELF file was not found. Kernel modules are not searched.
+ */
 struct module *variables_locate(struct variables *variables, const struct address_space *space,
                                 uint64_t address, uint64_t *elf_address);
 

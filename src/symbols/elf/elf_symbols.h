@@ -24,13 +24,19 @@ struct elf_symbol {
  */
 bool elf_symbols_open(const struct elf_image *image, unsigned type, struct elf_symbols *symbols);
 
-/* False if it is damaged or, in a kernel module, outside the sections of `image->segments`. */
+/*
+ * Sets *symbol to entry `index`. Returns false if there is no such entry or it is damaged. In a
+ * kernel module, it is also false for a symbol whose section is not in `image->segments`.
+ */
 bool elf_symbols_get(const struct elf_symbols *symbols, size_t index, struct elf_symbol *symbol);
 
 /* Whether the symbol has a hidden version, kept for programs linked against an older library. */
 bool elf_symbols_is_obsolete(const struct elf_symbols *symbols, size_t index);
 
-/* Sets *address to a symbol's ELF address, without mode bits. It searches .symtab linearly. */
+/*
+ * Sets *address to the ELF address of the symbol `name`, without mode bits. Returns false if
+ * .symtab lacks it. The search is linear, and does not look in .dynsym.
+ */
 bool elf_symbols_address_of(const struct elf_image *image, const char *name, uint64_t *address);
 
 /* The letter of a mapping symbol such as $t or $d.1, or 0 for any other symbol. */

@@ -50,7 +50,10 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 int32_t go_table_value(const struct go_table *table, const struct go_function *function,
                        uint32_t rows_offset, uint64_t address);
 
-/* Word `index` of the runtime's moduledata, or 0. Slow. The table must not be empty. */
+/*
+ * Word `index` of the Go runtime's moduledata structure, or 0 if that is not found. Each call
+ * searches the file's segments for it, which is slow. The table must not be empty.
+ */
 uint64_t go_table_module_word(const struct go_table *table, unsigned index);
 
 /* A copy of the cursor, advanced by `offset`. */

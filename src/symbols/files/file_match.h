@@ -26,8 +26,9 @@ struct file_match {
 };
 
 /*
- * Opens that path inside `root` (see rooted_file.h) for file_match_offer, or notes in `files` why
- * it cannot. Does nothing once the match is complete, or for a path that was tried.
+ * Formats a path, opens it inside `root` (see rooted_file.h), and passes the file to
+ * file_match_offer. If it cannot be opened, the reason goes into `files->attempts`. Does nothing
+ * once the match is complete, or if the path was tried before.
  */
 void file_match_try(struct file_match *match, enum file_claim claim, const char *root,
                     const char *path_format, ...) PRINTF_LIKE(4);

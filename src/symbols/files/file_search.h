@@ -22,7 +22,11 @@ struct file_search {
     struct arena arena;
 };
 
-/* Fails if a path in `sources` is unreadable or a file there is not ELF. Free it even then. */
+/*
+ * Fails if the path given to --sysroot, --symbols or --vmlinux is unreadable, or if one of the last
+ * two names a single file that is not ELF. Files inside a folder are not checked. Call
+ * file_search_free even after a failure.
+ */
 int file_search_init(struct file_search *search, const struct symbol_sources *sources,
                      const struct capture *capture, struct error *err);
 void file_search_free(struct file_search *search);
@@ -34,7 +38,10 @@ void file_search_free(struct file_search *search);
 void file_search_find(struct file_search *search, const struct module *module,
                       struct module_files *files);
 
-/* Finds the dwz file that `owner` names in .gnu_debugaltlink, or NULL. The caller closes it. */
+/*
+ * Finds and opens the dwz file of `owner`. `path` and `build_id` come from `owner`'s
+ * .gnu_debugaltlink. Returns NULL if it is not found. The caller closes the result.
+ */
 struct elf_image *file_search_find_shared(struct file_search *search, const struct elf_image *owner,
                                           const char *path, const struct build_id *build_id);
 

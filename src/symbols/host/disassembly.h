@@ -43,7 +43,10 @@ struct disassembly {
     struct decoder *decoder;     /* private */
 };
 
-/* `address` is an ELF address. `files` needs a binary. Call disassembly_free even on failure. */
+/*
+ * Disassembles `size` bytes at an ELF address. `files->binary` must not be NULL. Call
+ * disassembly_free even after a failure.
+ */
 int disassembly_read(struct disassembly *disassembly, const struct module_files *files,
                      uint64_t address, uint64_t size, struct error *err);
 

@@ -33,6 +33,9 @@ struct dwarf_file {
 /* Optional: starts to inflate the sections on other threads, so `file` must no longer move. */
 int dwarf_file_begin(struct dwarf_file *file, const struct elf_image *image, struct error *err);
 
-/* Calls dwarf_file_begin if need be, and waits. After either fails, only close the file. */
+/*
+ * Opens the DWARF. It calls dwarf_file_begin unless the caller has, and waits until the sections
+ * are inflated. If either function fails, the only valid call is dwarf_file_close.
+ */
 int dwarf_file_open(struct dwarf_file *file, const struct elf_image *image, struct error *err);
 void dwarf_file_close(struct dwarf_file *file);

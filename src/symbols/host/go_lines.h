@@ -9,7 +9,10 @@ struct go_lines {
     uint64_t funcdata_start; /* 0 if inlined calls cannot be read, as before Go 1.18 */
 };
 
-/* `image` may be NULL. False if it has no table, or is not from a file. Nothing needs closing. */
+/*
+ * Returns false if `image` is NULL, has no Go table, or fails elf_image_is_from_file. There is
+ * nothing to close.
+ */
 bool go_lines_open(const struct elf_image *image, struct go_lines *lines);
 
 /* Appends the frames at an ELF address, innermost first. */

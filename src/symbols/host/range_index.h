@@ -20,7 +20,10 @@ bool range_index_add_die(struct range_index *index, Dwarf_Die *die, size_t numbe
 /* Call it after adding and before finding. */
 void range_index_sort(struct range_index *index);
 
-/* Sets *number for `address`. Of ranges with the same start, only the first added is kept. */
+/*
+ * Sets *number to that of the range that holds `address`, or returns false. Where several ranges
+ * have the same start, only the one that was added first is found.
+ */
 bool range_index_find(const struct range_index *index, uint64_t address, size_t *number);
 
 void range_index_free(struct range_index *index);

@@ -23,5 +23,8 @@ int source_file_open(struct source_file *file, const char *path, const string_ve
                      const struct symbol_sources *sources, struct error *err);
 void source_file_close(struct source_file *file);
 
-/* Appends a line (from 1) as clean text, tabs expanded, cut at 1000 bytes. False if absent. */
+/*
+ * Appends a line as clean text, with its tabs expanded. Only its first 1000 bytes are used. Lines
+ * count from 1. Returns false if the file has no such line.
+ */
 bool source_file_append_line(const struct source_file *file, unsigned line, struct buffer *text);

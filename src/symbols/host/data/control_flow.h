@@ -5,7 +5,13 @@
 
 enum {
     NO_INDEX = UINT32_MAX,
-    ENTRY_BLOCK = 1 /* has no lines. Block 0, the root, leads to it and to unreached code */
+
+    /*
+     * Block 0 is the root of the graph. It leads to ENTRY_BLOCK and to any code that the entry does
+     * not reach. ENTRY_BLOCK leads to the function's first instruction. Neither of the two has
+     * lines.
+     */
+    ENTRY_BLOCK = 1
 };
 
 typedef VEC(uint32_t) index_vec;

@@ -37,13 +37,20 @@ struct typed_address {
  */
 bool data_place_find(struct typed_address address, unsigned size, struct data_place *place);
 
-/* For PLACE_TYPED only: the last field that starts at or before the access, or NULL. */
+/*
+ * For PLACE_TYPED only: the last field that starts at or before the access, or NULL. Where
+ * bit-fields share the byte that is accessed, it is the first of them.
+ */
 const struct data_field *data_place_field(struct type_table *types, const struct data_place *place);
 
 /* The name of the place's type, as clean text; or "[unknown]", "[stack]" or "[constant]". */
 const char *data_place_type_name(struct type_table *types, const struct data_place *place);
 
-/* Makes *address relative to the member or element of type `inner` that holds it, if any. */
+/*
+ * If *address lies in an object of type `inner`, makes it relative to that object and returns true.
+ * The object may be a member or an element at any depth, or the whole of `address->type`. Otherwise
+ * returns false, with *address unchanged.
+ */
 bool typed_address_narrow(struct typed_address *address, const struct data_type *inner);
 
 /* The remainder, from 0 to `divisor` - 1 even for a negative number. */

@@ -28,7 +28,10 @@ struct data_type {
     uint64_t alignment; /* a power of two */
     bool ends_in_array; /* of 0 or 1 elements, so an object may go on past `size` */
 
-    /* An array's element. With `has_target`: a pointer's target, or a declaration's definition. */
+    /*
+     * For an array, this is the type of its elements. Once `has_target` is set, it is the target of
+     * a pointer type, or the definition of a type that is only declared; either may be NULL.
+     */
     struct data_type *element;
     data_field_vec members;
 
@@ -64,10 +67,16 @@ const char *data_type_name(struct type_table *table, struct data_type *type);
  */
 const data_field_vec *data_type_fields(struct type_table *table, struct data_type *type);
 
-/* The member that holds an offset, or NULL in padding. A final flexible array has no end. */
+/*
+ * The member that holds an offset, or NULL if that is padding or outside the type. With
+ * `ends_in_array`, the last member also holds every offset past its end.
+ */
 const struct data_field *data_type_member_at(const struct data_type *type, uint64_t offset);
 
-/* The pointer type at an offset in `type`. NULL if none, or a union has different ones there. */
+/*
+ * The type of the pointer that starts at `offset` in `type`. Returns NULL if no pointer starts
+ * there, or if members of a union have pointers to different types there.
+ */
 struct data_type *data_type_pointer_at(struct type_table *types, struct data_type *type,
                                        uint64_t offset);
 

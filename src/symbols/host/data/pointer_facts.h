@@ -3,7 +3,10 @@
 
 #include "symbols/host/data/value_flow.h"
 
-/* At `line`, a value points to a `type`. It is `offset` plus the terms that are the fact's key. */
+/*
+ * States that a value points to a `type` at `line`. The value is `offset` plus a sum of terms. The
+ * terms are not stored here: their hash is the fact's key in `pointer_facts.latest`.
+ */
 struct pointer_fact {
     int64_t offset;
     struct data_type *type; /* NULL for void */

@@ -60,7 +60,10 @@ struct value_flow {
     VEC(struct value) values;
     struct line_values *lines; /* by line */
 
-    /* From the survey, by register: its usual offset in the frame, if `votes` is not 0. */
+    /*
+     * value_flow_survey sets these, by register. If `votes` is not 0, the register usually points
+     * into the frame, at `usual_offsets` from the stack pointer at the function's start.
+     */
     int64_t usual_offsets[EFFECT_REGISTERS];
     uint32_t votes[EFFECT_REGISTERS];
 
@@ -79,7 +82,10 @@ struct value_flow {
 /* A first pass, which finds the frame's slots. */
 void value_flow_survey(struct value_flow *flow);
 
-/* Between the passes: declares a frame variable. Its slots go untracked if its address is taken. */
+/*
+ * Declares a variable in the frame. Call it between value_flow_survey and value_flow_run. If the
+ * function takes the variable's address, the values in its stack slots are not tracked.
+ */
 void value_flow_add_object(struct value_flow *flow, int64_t offset, uint64_t size);
 
 /* The second pass. `visit` is called before each line, and may call value_flow_read. */
