@@ -17,7 +17,10 @@ enum chain_kind {
     CHAIN_USER_PART,   /* only its frames in user code */
 };
 
-/* Appends frames, with `mode_bits` cleared, until `frames` has LIMIT_STACK_DEPTH. Skips zeros. */
+/*
+ * Appends the frames of the sample's call chain to `frames`, with `mode_bits` cleared from each
+ * address. Addresses of 0 are skipped. It adds no more once `frames` holds LIMIT_STACK_DEPTH.
+ */
 void chain_read(const struct record *sample, uint64_t mode_bits, enum chain_kind kind,
                 call_frame_vec *frames);
 

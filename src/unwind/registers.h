@@ -7,7 +7,10 @@
 void registers_from_sample(const struct record *sample, const struct arch_ops *kernel,
                            const struct arch_ops *arch, struct frame_state *frame);
 
-/* Fills `words` with a word for each bit of `mask`, an attr.sample_regs_user; 0 if unknown. */
+/*
+ * Fills `words` with the frame's registers in a sample's order: one word for each bit that is set
+ * in `mask`, which is an attr.sample_regs_user. A register that the frame lacks is written as 0.
+ */
 void registers_to_sample(const struct frame_state *frame, const struct arch_ops *kernel,
                          const struct arch_ops *arch, uint64_t mask, uint64_t words[64]);
 

@@ -7,7 +7,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A later copy of the stack may be cut at `end`, if it still has `word` at `address`. */
+/*
+ * Where later copies of a thread's stack may be cut. If a copy still has `word` at `address`, its
+ * root frame has not moved, so the bytes from the address `end` on are not needed.
+ */
 struct stack_top {
     uint64_t address;
     uint64_t word; /* 8 bytes that start with the return address into the root */
@@ -17,5 +20,8 @@ struct stack_top {
 
 struct walk;
 
-/* Sets *top from a walk that is at its root. False if not found, or if a cut there saves little. */
+/*
+ * Sets *top from a walk that has reached its root. Returns false for the stack of a fibre or a
+ * goroutine, if the return address into the root is not found, or if a cut would save little.
+ */
 bool stack_top_find(const struct walk *walk, struct stack_top *top);

@@ -43,7 +43,10 @@ void unwinder_flatten(struct unwinder *unwinder, const struct call_stack *stack,
  */
 bool unwinder_untouched_range(const struct unwinder *unwinder, uint64_t *start, uint64_t *end);
 
-/* Fills `top` if tables alone led the last stack to its root, and the copy went well past that. */
+/*
+ * Calls stack_top_find for the stack that was last unwound. Returns false unless the unwind tables
+ * alone led that stack to its root.
+ */
 bool unwinder_stack_top(const struct unwinder *unwinder, struct stack_top *top);
 
 /*

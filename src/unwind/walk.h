@@ -87,17 +87,31 @@ static inline bool walk_read(const struct walk_input *input, uint64_t address, u
     return true;
 }
 
-/* Fills *site. Set its `mapping` first, to a likely one or NULL. `address` has no PAC bits. */
+/*
+ * Fills *site for a runtime address, whose pointer authentication bits must already be cleared.
+ * First set `site->mapping` to a mapping that probably holds the address, or to NULL.
+ */
 void walk_resolve(const struct walk_input *input, uint64_t address, bool is_return_address,
                   struct resolved_site *site);
 
-/* As walk_step, but by `rule`. With `is_doubted`, the return address must follow a call. */
+/*
+ * Moves to the caller as walk_step does, but by the given rule. With `is_doubted`, the step fails
+ * unless the return address is plausible: just after a call, or at a signal trampoline or a root.
+ */
 bool walk_apply(struct walk *walk, const struct frame_rule *rule, bool is_doubted);
 
-/* Retries a failed step, with a rule made without scan_to_return (rules/instruction_scan.h). */
+/*
+ * Retries a failed step with another rule for the same address, found without scan_to_return (see
+ * rules/instruction_scan.h), since that scan can mislead.
+ */
 bool walk_retry_by_tables(struct walk *walk);
 
-/* Tries `rule` on a copy of the walk: true if `steps` plausible frames follow, or a likely end. */
+/*
+ * Tests a guess: applies `rule` to a copy of the walk, then takes up to `steps` more steps. Returns
+ * true if every frame is plausible. If the copy stops early, it must have reached the root, or have
+ * taken at least one more step and stopped for a reason other than STACK_BAD_FRAME or
+ * STACK_NO_TABLE.
+ */
 bool walk_confirms(const struct walk *walk, const struct frame_rule *rule, unsigned steps);
 
 /* Whether the registers saved in a frame of libgcc's throw still lead to its true callers. */

@@ -14,8 +14,9 @@ enum scan_result {
 };
 
 /*
- * Scans forwards along any path to a return, and fills *rule. `may_pass_calls` is less safe, since
- * a call may never return. The caller sets the rule's `origin`.
+ * Scans forwards along any path to a return. *rule is valid only after SCAN_RETURNED or
+ * SCAN_JUMPED_AWAY, and the caller must set its `origin`. With `may_pass_calls` the scan goes on
+ * past calls, which is less safe, since a call may never return.
  */
 enum scan_result scan_to_return(const struct scan_start *start, bool may_pass_calls,
                                 struct frame_rule *rule);
@@ -33,7 +34,11 @@ struct scanned_span {
 bool scan_prologue(const struct scan_start *start, size_t earliest, struct scanned_span *longest,
                    struct frame_rule *rule);
 
-/* Replaces scan_prologue with `has_partial_decoder`. Reads forwards from the function's offset. */
+/*
+ * Use this in place of scan_prologue where `frame_ops.has_partial_decoder` is set, as on x86-64. It
+ * reads the prologue forwards from `entry`, the function's offset in the code. Returns false if it
+ * finds no saved register.
+ */
 bool scan_from_entry(const struct scan_start *start, size_t entry, struct frame_rule *rule);
 
 /* Whether the frame pointer is about to be set, and so is still the caller's. */

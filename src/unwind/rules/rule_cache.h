@@ -12,7 +12,10 @@ struct rule_cache {
     struct map tables;   /* by module id */
 };
 
-/* Never NULL. Valid until rule_cache_trim. Never copy *rule: its unused `restored` is cut off. */
+/*
+ * Returns the site's rule, which is never NULL and is valid until rule_cache_trim. Do not copy the
+ * struct: the cache allocates only the first `restored_count` entries of `restored`.
+ */
 const struct frame_rule *rule_cache_find(struct rule_cache *cache, const struct frame_site *site);
 
 /* As rule_cache_find, but for JIT code, which is read from the live thread's memory. */

@@ -24,10 +24,16 @@ void module_tables_close(struct module_tables *tables);
 void module_tables_find_rule(struct module_tables *tables, const struct frame_site *site,
                              struct frame_rule *rule);
 
-/* The segment that holds the file offset; empty without the binary. Sets *position within it. */
+/*
+ * Returns the bytes of the segment that holds a module offset, and sets *position to the index of
+ * that offset in them. The result is empty if the binary was not found, or has no such segment.
+ */
 struct code module_code_at(const struct module_files *files, uint64_t offset, size_t *position);
 
-/* If the site is in a named function, sets *distance to its offset there. Else returns false. */
+/*
+ * If the site is in a function that has a name, sets *distance to the number of bytes from the
+ * function's start to the site. Otherwise returns false, with *distance unchanged.
+ */
 bool site_distance_from_start(struct symbolizer *symbolizer, const struct frame_site *site,
                               uint64_t *distance);
 
