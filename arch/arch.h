@@ -23,7 +23,7 @@ struct arch_ops {
     /* Values of attr.sample_regs_user under this kernel. They cover its 32-bit programs too. */
     uint64_t sampled_registers;    /* for unwinding */
     uint64_t perf_extra_registers; /* further ones that `perf record` may sample */
-    uint64_t chain_registers;      /* for a leaf's caller in frame-pointer stacks; or 0 */
+    uint64_t chain_registers;      /* with frame pointers, to find a leaf's caller; or 0 */
 
     /* The integer argument registers, as kprobes and uprobes name them. Ends with NULL. */
     const char *const *argument_registers;
@@ -54,7 +54,10 @@ const struct arch_ops *arch_by_name(const char *machine);
 const struct arch_ops *arch_by_elf_machine(unsigned elf_machine);
 const struct arch_ops *arch_by_sampled_registers(uint64_t sample_regs_user);
 
-/* The Makefile's name for the build that runs on `machine`; NULL if none does, as on ARMv6. */
+/*
+ * Returns the Makefile's name for the build of perch that runs on `machine`. Returns NULL if no
+ * build runs there, as on ARMv6.
+ */
 const char *arch_build_for(const char *machine);
 
 /* The architecture that perch was built for. A 32-bit perch may run under a 64-bit kernel. */

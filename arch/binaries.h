@@ -36,7 +36,11 @@ struct binary_ops {
     /* The kernel may realign a module's sections, so only the first has a known address. */
     bool realigns_module_sections;
 
-    /* Whether a stub's jump starts at `offset`, whose ELF address is `address`. Fills *stub. */
+    /*
+     * Returns true, and fills *stub, if the code at `offset` is a stub's jump through the GOT.
+     * `address` is the ELF address of that code. On ARM and arm64 the stub may start 4 bytes
+     * earlier, with a BX PC or a BTI. *stub may be overwritten even if the result is false.
+     */
     bool (*decode_plt_stub)(const struct code *plt, size_t offset, uint64_t address,
                             struct plt_stub *stub);
     uint8_t plt_alignment; /* the step, in bytes, between offsets to try in a PLT */
@@ -49,8 +53,9 @@ struct binary_ops {
                                     address_vec *found);
 
     /*
-     * The size of the assembly function at the start of `code`, or 0 if unknown. `address` has its
-     * mode bits. The hook is NULL where such functions have unwind tables, which give the size.
+     * Returns the size of the assembly function at the start of `code`, or 0 if it is unknown.
+     * `address` is the function's, with mode bits. This hook is NULL on architectures whose
+     * assembly functions have unwind tables, since those give the size.
      */
     size_t (*measure_function)(const struct code *code, uint64_t address);
 };

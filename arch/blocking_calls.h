@@ -36,5 +36,8 @@ struct blocking_call {
     uint8_t stop_effect; /* enum stop_effect, or 0 */
 };
 
-/* `arch` is the process's. NULL if that is NULL, or the call is not listed. */
+/*
+ * `arch` is the architecture of the calling process, which may differ from the kernel's. Returns
+ * NULL if `arch` is NULL or the call is not listed.
+ */
 const struct blocking_call *blocking_call_find(const struct arch_ops *arch, int number);

@@ -10,5 +10,8 @@
  */
 const char *core_identity(const char *cpuinfo, struct arena *arena);
 
-/* Points at the value in the first line with this name, or is NULL. A newline ends the value. */
+/*
+ * Finds the first line of `cpuinfo` that has this name, and returns a pointer to its value, which
+ * ends at a newline. Returns NULL if there is no such line.
+ */
 const char *cpuinfo_field(const char *cpuinfo, const char *name);

@@ -43,17 +43,26 @@ struct frame_ops {
     bool reserves_frame_pointer; /* compilers do not use it as a general register */
     bool signs_return_addresses;
 
-    /* The kernel's entry code sets a return address at the start of a function, and then jumps. */
+    /*
+     * The kernel's entry code fakes a call: it points the return address at the start of a
+     * function, and then jumps. So the outermost kernel frame's address does not follow a call.
+     */
     bool kernel_entry_jumps;
     bool has_kernel_pages;          /* processes run code in [sigpage] and [vectors] */
     bool vdso_returns_from_signals; /* a signal handler returns into the vDSO */
 
-    /* The size of the first PLT stub, which calls the lazy binder. May be 0. */
+    /*
+     * The size of the first PLT stub, which calls the lazy binder. The unwinder scans that stub as
+     * a prologue. It is 0 on x86-64, where that scan is not used.
+     */
     uint8_t plt_header_size;
     uint8_t plt_push_end; /* from this offset on, a 16-byte stub has pushed a word; or 0 */
     /* Bytes that the PLT pushes and glibc's lazy binder omits from its CFI. */
     uint8_t binder_cfi_shortfall;
-    /* A frame above this size that saves register 0 is libgcc's, in a throw. 0 for no test. */
+    /*
+     * A frame that is larger than this many bytes and saves register 0 is taken to belong to one of
+     * libgcc's routines that throw an exception. A value of 0 turns that test off.
+     */
     uint16_t least_throw_frame;
     uint8_t go_injected_size; /* bytes that Go's signal handler pushes to fake a call */
 
@@ -71,23 +80,28 @@ struct frame_ops {
 
     /*
      * Whether the call that ends at `offset` may reach a function that starts between the offsets
-     * `lowest` and `highest`. True for any indirect call. Set only with `has_partial_decoder`.
+     * `lowest` and `highest`. It is true for any indirect call, and for a call through the PLT.
+     * This hook is NULL unless `has_partial_decoder` is set.
      */
     bool (*call_may_reach)(const struct code *code, size_t offset, size_t lowest, size_t highest);
 
     /*
-     * The target of the call that ends at `offset`, or 0 if it is not a direct call. Set only with
-     * `has_partial_decoder`.
+     * Returns the target, as an offset in `code`, of the call that ends at `offset`. Returns 0 if
+     * it is not a direct call. This hook is NULL unless `has_partial_decoder` is set.
      */
     size_t (*call_target)(const struct code *code, size_t offset);
 
     /* An instruction that the decoder does not know is taken to have no effect. */
     struct instruction (*decode)(const struct code *code, size_t offset, unsigned mode);
-    bool has_partial_decoder; /* it cannot read code backwards, and never overrules a table */
+    /* `decode` cannot be used to scan code backwards, and never overrules an unwind table. */
+    bool has_partial_decoder;
 
     /* Guesses the mode bits, which samples do not give. NULL with only one instruction set. */
     unsigned (*infer_mode)(const struct code *code, size_t offset);
-    /* Whether `offset` is more likely inside an instruction or a literal. May be NULL. */
+    /*
+     * Whether `offset` seems to lie inside an instruction or a literal, rather than at the start of
+     * an instruction. This hook may be NULL.
+     */
     bool (*is_false_start)(const struct code *code, size_t offset, unsigned mode);
 };
 

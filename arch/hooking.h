@@ -39,7 +39,7 @@ struct patch {
     uint64_t to_thunk, original; /* addresses in the stub, with mode bits */
 };
 
-/* A system call that a ptrace stop fails with EINTR. */
+/* A system call that fails with EINTR if ptrace stops the thread while it waits. */
 struct waiting_call {
     uint16_t number;
     uint8_t timeout_argument; /* its index, or 0 for none: it is never the first argument */
@@ -80,10 +80,16 @@ struct hooking_ops {
     uint16_t thunk_frame_size; /* from the registers that the agent saves to its caller's frame */
     uint32_t reach;            /* how many bytes a stub may be from its function */
 
-    /* The offset of a PLT stub's first instruction that every call runs. If NULL, that is 0. */
+    /*
+     * Returns the offset of the first instruction in a PLT stub that runs for every caller. If this
+     * hook is NULL, the offset is 0.
+     */
     size_t (*plt_entry)(const struct code *stub);
 
-    /* Fills *patch, and appends code after the header in `stub`. Returns NULL, or why it cannot. */
+    /*
+     * Fills *patch, and appends the stub's code to `stub`, which already holds the header. Returns
+     * NULL on success, or else the reason why the function cannot be diverted.
+     */
     const char *(*write_stub)(const struct patch_site *site, struct buffer *stub,
                               struct patch *patch);
 

@@ -91,7 +91,10 @@ static inline void instruction_transfer(struct instruction *instruction, unsigne
     instruction->transferred[instruction->transfer_count++] = (uint8_t)number;
 }
 
-/* Sets a load's or store's addressing. Post-indexing is `moves_base` without `offset_applies`. */
+/*
+ * Sets the address of a load or store. With `offset_applies` the access is at base + offset, and
+ * otherwise at base. With `moves_base`, the offset is then added to the base register.
+ */
 static inline void instruction_address(struct instruction *instruction, unsigned base,
                                        int32_t offset, bool offset_applies, bool moves_base)
 {

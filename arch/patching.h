@@ -9,13 +9,14 @@
 #include "arch/probing.h"
 
 struct scanned_instruction {
-    struct probed_instruction plain; /* `distance` is also set for every direct call */
+    struct probed_instruction plain; /* here `distance` is set for a direct BLX too */
     uint8_t conditional_after;       /* as in struct instruction */
     bool changes_mode;               /* a direct call between ARM and Thumb */
     bool is_padding;                 /* linkers and assemblers fill gaps with it */
     bool is_landing_pad;             /* an indirect branch must find it in place */
     bool is_system_call;             /* a thread may be blocked in it for ever */
-    bool changes_stacks;             /* as longjmp does: the next indirect jump is no tail call */
+    /* It switches stacks, as longjmp does, so the next indirect jump is not a tail call. */
+    bool changes_stacks;
 };
 
 /* Writes the stub for some instructions of `code`. */
@@ -62,8 +63,10 @@ struct patching_ops {
     struct scanned_instruction (*decode)(const struct code *code, size_t offset, uint64_t address);
 
     /*
-     * `code` ends with the function. `address` is the ELF address of the start of `code`, with mode
-     * bits. Appends a jump table's targets, as offsets in `code`. This hook may be NULL.
+     * Returns the literal or jump table that the instruction at `offset` reads from among the code.
+     * For a jump table, it also appends the targets, as offsets in `code`. `code` ends where the
+     * function does, and `address` is the ELF address of the start of `code`, with mode bits. This
+     * hook may be NULL.
      */
     struct inline_data (*find_data)(const struct code *code, size_t offset, uint64_t address,
                                     address_vec *targets);

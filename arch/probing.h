@@ -20,7 +20,11 @@ struct probed_instruction {
     bool saves_link;         /* it pushes the link register, as a prologue does */
     bool keeps_result;       /* it is known to leave the result register alone */
     bool moves_stack_freely; /* it changes the stack pointer by an unknown amount */
-    int32_t distance;        /* to the target of a direct jump or call; 0 for an indirect call */
+    /*
+     * From this instruction to the target of a direct jump or call. It is 0 for an indirect call,
+     * and for ARM's BLX, whose target is Thumb code.
+     */
+    int32_t distance;
 
     /* A switch shows as an ADD, and soon after it a jump through the same register. */
     uint8_t sum_register;  /* that an ADD sets, or NO_REGISTER */
@@ -57,6 +61,9 @@ extern const struct probing_ops arm64_probing;
 extern const struct probing_ops arm_probing;
 extern const struct probing_ops x86_probing;
 
-/* `base` names a load's or store's base register, as "%sp". With NULL, those are ignored. */
+/*
+ * Converts a decoded instruction. `base` is the name of a load's or store's base register in the
+ * syntax of probes, such as "%sp". If it is NULL, the load or store is ignored.
+ */
 struct probed_instruction probed_instruction_from(const struct instruction *instruction,
                                                   const struct arch_ops *arch, const char *base);

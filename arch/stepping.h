@@ -13,7 +13,10 @@ enum {
 
 #define INPUT(number) (1ULL << (number))
 
-/* Only common forms are decoded. Atomic and ordered accesses are never loads, stores or updates. */
+/*
+ * Only common forms of instructions are decoded. An atomic or ordered access is never classed as
+ * OPERATION_LOAD, OPERATION_STORE or OPERATION_UPDATE.
+ */
 enum operation_kind {
     OPERATION_OTHER,
     OPERATION_COMPUTE,     /* `data` gets a function of `inputs` */
@@ -36,7 +39,10 @@ struct operation {
 struct scratch_pad {
     uint64_t address;
 
-    /* Runs `code` there with these registers, and updates them. False if nothing has run. */
+    /*
+     * Runs `code` at `address` with these registers, and updates them. Returns false if no
+     * instruction has run.
+     */
     bool (*run)(struct scratch_pad *self, struct code code, uint64_t *registers);
 };
 
@@ -50,7 +56,10 @@ struct stepping_ops {
      */
     bool (*step_displaced)(const struct code *code, uint64_t *registers, struct scratch_pad *pad);
 
-    /* Code that totals the parts of a resumed read or write: it adds a positive result to *SP. */
+    /*
+     * Machine code that adds a system call's result, if positive, to the word at the stack pointer.
+     * It totals the bytes of a read or write that was resumed after a ptrace stop.
+     */
     struct code add_result;
 };
 

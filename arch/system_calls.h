@@ -3,8 +3,14 @@
 
 #include "arch/arch.h"
 
-/* NULL if unknown. `is_compat` is for a 32-bit program under a 64-bit kernel. Main thread only. */
+/*
+ * Returns NULL for an unknown number. Set `is_compat` for a 32-bit program under a 64-bit kernel.
+ * Call it only from the main thread.
+ */
 const char *system_call_name(const struct arch_ops *kernel, bool is_compat, uint32_t number);
 
-/* ENOENT for 2, on every architecture of perch. NULL if unknown. */
+/*
+ * Returns the name of an errno value, such as "ENOENT" for 2, or NULL if it is unknown. The values
+ * are the same on all of perch's architectures.
+ */
 const char *system_error_name(uint32_t code);

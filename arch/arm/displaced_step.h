@@ -12,7 +12,10 @@ enum {
     ARM_THUMB_BIT = 0x20,
 };
 
-/* ITSTATE: the next Thumb instruction's condition in bits 7 to 4. It is 0 outside an IT block. */
+/*
+ * Returns the CPSR's ITSTATE, which is 0 outside an IT block. Inside one, bits 7 to 4 hold the
+ * condition of the next Thumb instruction.
+ */
 static inline unsigned thumb_block_state(const uint64_t *registers)
 {
     uint32_t status = (uint32_t)registers[ARM_STATUS];

@@ -19,7 +19,10 @@ struct instruction thumb_decode(const struct code *code, size_t offset);
  */
 int32_t thumb_branch_offset(uint32_t word);
 
-/* Decodes any LDM or STM, or a VLDM or VSTM that writes back, in ARM or Thumb. Else false. */
+/*
+ * Decodes an LDM or STM, or a VLDM or VSTM that writes back to its base register. `word` is an ARM
+ * or a 32-bit Thumb instruction. Returns false for any other instruction.
+ */
 bool arm_decode_multiple(uint32_t word, struct instruction *instruction);
 
 /* Turns a write to the program counter into FLOW_RETURN, FLOW_INDIRECT or FLOW_STOP. */

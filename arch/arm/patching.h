@@ -1,4 +1,7 @@
-/* Helpers for writing ARM and Thumb stubs. A wide Thumb instruction has its first half on top. */
+/*
+ * Helpers for writing ARM and Thumb stubs. A 32-bit ("wide") Thumb instruction is passed with its
+ * first halfword in the upper 16 bits.
+ */
 #pragma once
 
 #include "arch/arm/instructions.h"

@@ -94,7 +94,7 @@ static inline void effect_assign(struct effect *effect, enum effect_operation op
     effect->value = value;
 }
 
-/* An AND keeps the low zero bits of its mask, and so gives a multiple of the lowest bit. */
+/* For an AND with a constant: the result is a multiple of the lowest set bit of `mask`. */
 static inline void effect_mask(struct effect *effect, unsigned target, uint64_t mask)
 {
     effect_assign(effect, OPERATION_MULTIPLE, target,
