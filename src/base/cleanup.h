@@ -12,17 +12,26 @@ struct cleanup {
     struct cleanup *next;
 };
 
-/* The newest action runs first, and only in this process. Cancel one before you reuse it. */
+/*
+ * Actions run in reverse order of registration, and never in a forked child of the process that
+ * registered them. Cancel a `cleanup` before you register it again.
+ */
 void cleanup_register(struct cleanup *cleanup, void (*undo)(void *context), void *context);
 
 /* Removes the action without running it. Harmless if it was never registered. */
 void cleanup_cancel(struct cleanup *cleanup);
 
-/* One global, recursive lock. While it is held, another thread's out-of-memory exit waits. */
+/*
+ * These take and release one global, recursive lock. If another thread runs out of memory while the
+ * lock is held, its exit waits for the release.
+ */
 void cleanup_hold(void);
 void cleanup_release(void);
 
-/* Sets the one action of cleanup_die; NULL for none. `undo` gets NULL, and must be signal-safe. */
+/*
+ * Sets the only action that cleanup_die runs, or clears it if `undo` is NULL. `undo` is called with
+ * a NULL context, and must be async-signal-safe.
+ */
 void cleanup_set_last_action(void (*undo)(void *context));
 
 /* For a signal handler: runs only the action above, then lets the signal end the program. */

@@ -15,7 +15,10 @@ struct cpu_list {
     uint64_t words[CPU_LIST_LIMIT / 64];
 };
 
-/* "" gives an empty list. False for bad text or a CPU out of range; *list is then partly set. */
+/*
+ * Returns false if the text is malformed or a CPU is out of range, and may then leave *list partly
+ * set. "" gives an empty list.
+ */
 bool cpu_list_parse(const char *text, struct cpu_list *list);
 void cpu_list_append_text(const struct cpu_list *list, struct buffer *text);
 

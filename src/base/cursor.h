@@ -48,7 +48,10 @@ CURSOR_INLINE const void *cursor_take_array(struct cursor *cursor, uint64_t coun
     return cursor_take(cursor, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
 }
 
-/* Steps over `size` bytes and returns a cursor over them. If any is missing, both overrun. */
+/*
+ * Steps over `size` bytes and returns a cursor over them. If they are not all there, the new cursor
+ * is empty, and both cursors have `overrun` set.
+ */
 CURSOR_INLINE struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 {
     const uint8_t *start = cursor_take(cursor, size);
@@ -71,7 +74,10 @@ CURSOR_READER(cursor_u16, uint16_t)
 CURSOR_READER(cursor_u32, uint32_t)
 CURSOR_READER(cursor_u64, uint64_t)
 
-/* Steps over a NUL-terminated string and returns it, uncopied. No NUL gives "" and an overrun. */
+/*
+ * Steps over a NUL-terminated string, and returns it without copying it. If the NUL is missing,
+ * returns "" and sets `overrun`.
+ */
 CURSOR_INLINE const char *cursor_string(struct cursor *cursor)
 {
     size_t length = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;
@@ -80,7 +86,10 @@ CURSOR_INLINE const char *cursor_string(struct cursor *cursor)
     return text ? text : "";
 }
 
-/* Reads a 32-bit size and a string padded to that size. No NUL gives "", but no overrun. */
+/*
+ * Reads a 32-bit size, then a string that is padded to that size. If those bytes are all there but
+ * hold no NUL, returns "" without setting `overrun`.
+ */
 CURSOR_INLINE const char *cursor_sized_string(struct cursor *cursor)
 {
     struct cursor text = cursor_slice(cursor, cursor_u32(cursor));

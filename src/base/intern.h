@@ -18,7 +18,10 @@ struct intern {
     struct arena arena;
 };
 
-/* Returns the id; a new value gets the old `values.count`. Zero a struct's padding first. */
+/*
+ * Returns the value's id. A new value gets the next id, which is `values.count` before the call. To
+ * intern a struct, zero its padding first.
+ */
 uint32_t intern_bytes(struct intern *table, const void *bytes, size_t size);
 uint32_t intern_string(struct intern *table, const char *text);
 

@@ -20,13 +20,16 @@ struct map {
     size_t capacity;
 };
 
-/* NULL if absent. Good only until the next map_remove or map_put, even of a key that is present. */
+/*
+ * Returns the key's entry, or NULL. The next map_remove or map_put may move the entry, even a
+ * map_put of a key that is already present.
+ */
 struct map_entry *map_find(const struct map *map, uint64_t key);
 
 /* The key's pointer, or NULL. */
 void *map_get(const struct map *map, uint64_t key);
 
-/* Finds the key, or adds it with a value of zero. The entry is good for as long as map_find's. */
+/* Finds the key, or adds it with a value of zero. The entry may move, as for map_find. */
 struct map_entry *map_put(struct map *map, uint64_t key) __attribute__((returns_nonnull));
 
 void map_remove(struct map *map, uint64_t key);

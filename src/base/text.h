@@ -25,7 +25,10 @@ void text_print_prefixed(FILE *out, const char *prefix, const char *lines);
 /* Appends `text` as clean text. */
 void text_append(struct buffer *buffer, const char *text);
 
-/* Appends a formatted sentence, cut at 2 KiB, as clean text; after a space, if not the first. */
+/*
+ * Appends a formatted sentence as clean text, with a space before it unless `buffer` is empty. The
+ * sentence is cut at 2 KiB.
+ */
 void text_add_sentence(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 char *text_clean(struct arena *arena, const char *text);
@@ -51,7 +54,10 @@ void text_print_wrapped(FILE *out, const char *text, size_t column);
 /* Prints `label`, which is plain ASCII, then `text` beside it as text_print_wrapped does. */
 void text_print_labelled(FILE *out, const char *label, const char *text);
 
-/* Prints one CSV field as clean text, quoted if needed. A spreadsheet formula gets a leading '. */
+/*
+ * Prints one CSV field as clean text, quoted if needed. If a spreadsheet would take the text for a
+ * formula, an apostrophe goes before it.
+ */
 void text_print_csv(FILE *out, const char *text, const char *separator);
 
 /* Appends `text` as one POSIX shell word, quoted if needed. It is not made clean. */

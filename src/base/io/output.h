@@ -6,12 +6,16 @@
 #include "base/error.h"
 
 /*
- * Sets *out, to NULL on failure. "-" gives standard output, and a NULL `path` gives `fallback`. An
- * older file stays until the first output_flush or output_close: see base/io/staged_file.h.
+ * Opens `path` as *out, which is NULL after a failure. "-" gives standard output, and a NULL `path`
+ * gives `fallback`. An existing file is not replaced until the first output_flush or output_close:
+ * see base/io/staged_file.h.
  */
 int output_open(const char *path, FILE *fallback, FILE **out, struct error *err);
 
-/* Gives `out` a large buffer, for long output. Call it before writing, and for one stream only. */
+/*
+ * Gives `out` a large buffer, for long output. Call it before writing. There is only one such
+ * buffer, so use it for only one stream in the program.
+ */
 void output_buffer_fully(FILE *out);
 
 /*
@@ -23,5 +27,9 @@ int output_flush(FILE *out, const char *path, struct error *err);
 /* Does output_flush, then closes `out` unless it is stdout or stderr. */
 int output_close(FILE *out, const char *path, struct error *err);
 
-/* As output_close; a negative `status` discards an unflushed file. Returns `status` or -errno. */
+/*
+ * Closes `out` at the end of a command whose result so far is `status`. If that is negative, an
+ * existing file is not replaced, unless output_flush has already done so. Otherwise this acts as
+ * output_close. Returns `status`, or -errno if that was not negative and the output has failed.
+ */
 int output_finish(FILE *out, const char *path, int status, struct error *err);

@@ -27,5 +27,8 @@ void stall_disable(void);
 
 bool stall_has_given_up(void);
 
-/* Opens for writing, and waits for a FIFO's reader. -1 and errno on failure: EBADF if abandoned. */
+/*
+ * Opens `path` for writing. For a FIFO, it waits until there is a reader. Returns a descriptor, or
+ * -1 with errno set. errno is EBADF if the wait was abandoned.
+ */
 int stall_open_output(const char *path, int flags);

@@ -1,4 +1,7 @@
-/* Aligned columns. Zero a table, add all columns, then cells by row. It copies and cleans text. */
+/*
+ * Prints text in aligned columns. Start with a zeroed table, add all the columns, then add the
+ * cells row by row. The table keeps its own copy of each title and cell, as clean text.
+ */
 #pragma once
 
 #include <stdio.h>

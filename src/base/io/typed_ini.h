@@ -14,7 +14,10 @@ struct ini_setting {
 /* Returns 0, or -errno with `err` filled. */
 typedef int ini_taker(void *context, const struct ini_setting *setting, struct error *err);
 
-/* Calls `take` for each setting, until one fails. Any error is -EINVAL, and names `origin`. */
+/*
+ * Calls `take` for each setting, until it fails. Every failure returns -EINVAL, whatever `take`
+ * returned. `origin` is the name that the error's message gives to the text.
+ */
 int typed_ini_read(const char *origin, const char *text, size_t size, struct arena *arena,
                    ini_taker *take, void *context, struct error *err);
 
