@@ -64,7 +64,10 @@ int child_release_traced(struct child *child, struct error *err);
 
 void child_note_end(struct child *child, int wait_status);
 
-/* Reaps the child if it has ended, without blocking: call it on SIGNAL_CHILD. True if unstarted. */
+/*
+ * Reaps the child if it has ended, without blocking. Call it on SIGNAL_CHILD. It also returns true
+ * for a child that was never started.
+ */
 bool child_has_ended(struct child *child);
 
 /*
@@ -82,5 +85,8 @@ int child_run_shell(const char *line, struct signals *signals, const struct chil
 /* Kills and reaps the child if it still runs. Harmless on a zeroed one. */
 void child_close(struct child *child);
 
-/* Raises perch's open-file limit, but not a child's: to the hard limit, or for root beyond. */
+/*
+ * Raises perch's limit on open files to the hard limit. If it is already there, tries to double
+ * both, which needs root. Returns false on failure. child_start gives a child the original limit.
+ */
 bool descriptor_limit_raise(void);

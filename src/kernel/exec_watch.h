@@ -33,8 +33,9 @@ struct exec_watch {
 };
 
 /*
- * Watches a held command or running threads on `cpus`. The watch stays closed for CPUs and cgroups,
- * without permission or lockable memory, and if threads times CPUs exceeds 1024.
+ * Watches a held command or running threads on `cpus`. The watch stays closed if the target is CPUs
+ * or a cgroup, if perch lacks the permission or the lockable memory, or if the number of threads
+ * times the number of CPUs exceeds 1024.
  */
 void exec_watch_open(struct exec_watch *watch, const struct target *target,
                      const struct cpu_list *cpus);

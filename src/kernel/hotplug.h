@@ -8,7 +8,10 @@
 #include "base/cpu_list.h"
 #include "base/vec.h"
 
-/* Call hotplug_look this often, and when `fd` is readable: a suspend, for one, sends no uevent. */
+/*
+ * Call hotplug_look whenever `fd` is readable, and also at this interval, because some changes,
+ * such as a suspend, send no uevent.
+ */
 #define HOTPLUG_INTERVAL_NS (100 * NS_PER_MS)
 
 /* A zeroed one is closed, and finds nothing. Watching sends no interrupts to other CPUs. */

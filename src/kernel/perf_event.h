@@ -55,7 +55,10 @@ int perf_event_open(struct perf_event_attr *attr, const struct perf_request *req
 /* As perf_event_open, with every fallback allowed. Gives no message and no list of fallbacks. */
 int perf_event_open_quietly(struct perf_event_attr *attr, struct perf_place place, int group_fd);
 
-/* Opens and closes the event, and updates `attr`. `refused` is as in a request. 0 or -errno. */
+/*
+ * Tests whether the event can be opened, and closes it again. Updates `attr` as perf_event_open
+ * does. `refused` is as in struct perf_request. Returns 0 or -errno.
+ */
 int perf_event_try(struct perf_event_attr *attr, struct perf_place place, unsigned refused);
 
 /* A static message that explains a change to the user. Pass exactly one bit. */
@@ -73,5 +76,8 @@ struct perf_count {
 
 #define PERF_COUNT_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
-/* Needs PERF_COUNT_FORMAT. Sets `*count` only on success. A pinned event with no counter fails. */
+/*
+ * Reads an event that was opened with PERF_COUNT_FORMAT. Returns false and leaves `*count` alone on
+ * failure, as for a pinned event that could not get a counter.
+ */
 bool perf_event_read(int fd, struct perf_count *count);

@@ -30,7 +30,10 @@ bool ring_peek(struct ring *ring, struct perf_event_header *header);
 /* The oldest record's header, unchecked: the caller must know that a record is visible. */
 struct perf_event_header ring_header(const struct ring *ring);
 
-/* The oldest record, of `size` bytes, valid until ring_consume. NULL if it wraps: use ring_copy. */
+/*
+ * Returns the oldest record, of `size` bytes, in place. It is valid until ring_consume. Returns
+ * NULL if the record wraps around the end of the ring buffer: use ring_copy then.
+ */
 const void *ring_in_one_piece(const struct ring *ring, size_t size);
 
 /* Both read at byte `offset` in the oldest record. For ring_word it must be a multiple of 8. */

@@ -52,7 +52,10 @@ int target_open(struct target *target, const struct target_request *request, boo
                 struct error *err);
 void target_close(struct target *target);
 
-/* Gives a TARGET_COMMAND its one thread: call it for each child. Does nothing for other kinds. */
+/*
+ * Makes `pid` the only thread of a TARGET_COMMAND. Call it again each time that the command is run.
+ * Does nothing for other kinds of target.
+ */
 void target_set_command(struct target *target, pid_t pid, const char *name);
 
 /* Whether `thread`, one of `target->threads`, is the first there with its pid. */

@@ -32,5 +32,8 @@ void work_start(struct work *work);
 /* Returns once that job is done. Meanwhile the calling thread runs jobs that have not begun. */
 void work_await(struct work *work, size_t job);
 
-/* Required after work_start. Awaits all jobs, or with `drops_rest` those begun. Zeroes `work`. */
+/*
+ * Must follow every work_start. Returns once all jobs are done, and zeroes `work`. With
+ * `drops_rest`, the jobs that have not begun are never run.
+ */
 void work_finish(struct work *work, bool drops_rest);

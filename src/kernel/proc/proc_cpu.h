@@ -21,5 +21,8 @@ struct proc_cpu {
     uint64_t ticks[CPU_MODE_COUNT]; /* of PROCFS_TICK_NS; user and nice exclude guest time */
 };
 
-/* Sets `*cpu` from the text `stat`. `name` is "cpu3", or "cpu" for the sum. False if offline. */
+/*
+ * Sets `*cpu` from `stat`, the text of /proc/stat. `name` is such as "cpu3", or "cpu" for the sum
+ * of all CPUs. Returns false if there is no such line, as for an offline CPU.
+ */
 bool proc_cpu_parse(const char *stat, const char *name, struct proc_cpu *cpu);

@@ -35,7 +35,10 @@ bool proc_socket_parse(char *line, bool is_udp, struct proc_socket *socket);
 /* False for the heading, a malformed line, and a route that is down or rejects. */
 bool proc_route_parse(char *line, bool is_ipv6, struct proc_route *route);
 
-/* Sets each socket inode's `number` to the lowest pid that has it open. Skips unreadable pids. */
+/*
+ * Adds the inode of each open socket to `owners` as a key. The entry's `number` is the lowest pid
+ * that has the socket open. Skips processes whose descriptors cannot be read.
+ */
 void proc_socket_owners(struct procfs *files, struct map *owners);
 
 /*

@@ -29,20 +29,29 @@ bool proc_task_parse(char *text, struct proc_task *task);
 /* Reads a process, whose counters sum all its threads, ended ones too. False if it is gone. */
 bool proc_task_read(struct procfs *files, int pid, struct proc_task *task);
 
-/* As proc_task_read, but always from this machine's /proc. The second reads one thread. */
+/*
+ * As proc_task_read, but these always use this machine's /proc. proc_thread_read gives the counters
+ * of that one thread.
+ */
 bool proc_process_read(int pid, struct proc_task *task);
 bool proc_thread_read(int pid, int tid, struct proc_task *task);
 
 /* Whether the process exists, and its main thread has not begun to exit. */
 bool proc_process_is_running(int pid);
 
-/* State Z is not enough: a main thread that exits before the others is a zombie meanwhile. */
+/*
+ * Whether all the process's threads have ended. State Z alone does not show that, because a main
+ * thread that exits first stays a zombie while the others run.
+ */
 static inline bool proc_task_has_ended(const struct proc_task *process)
 {
     return process->state == 'Z' && process->threads <= 1;
 }
 
-/* Whether `name` is the comm, or argv[0] with or without its path. May overwrite `files`' text. */
+/*
+ * Whether `name` is the task's comm, or its argv[0] with or without the path. It may read a file
+ * through `files`, which invalidates the text from an earlier procfs_read.
+ */
 bool proc_task_is_named(struct procfs *files, int pid, const struct proc_task *task,
                         const char *name);
 

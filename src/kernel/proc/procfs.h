@@ -27,7 +27,10 @@ struct procfs {
 
 void procfs_free(struct procfs *files);
 
-/* Returns the whole file at a printf-style path, or NULL. Writable; valid until the next read. */
+/*
+ * Returns the text of the whole file at a printf-style path, or NULL. The caller may modify the
+ * text. It is valid until the next read through `files`.
+ */
 #define procfs_read(files, ...)                                     \
     (sysfs_read_all((files)->root, &(files)->contents, __VA_ARGS__) \
          ? buffer_text(&(files)->contents)                          \
@@ -48,7 +51,10 @@ void procfs_close_list(DIR **directory);
 /* Closes a local directory, unless it is NULL, when it leaves its scope. */
 #define AUTO_CLOSEDIR __attribute__((cleanup(procfs_close_list)))
 
-/* N of the next entry that is named `prefix` + N. -1 at the end, or if `directory` is NULL. */
+/*
+ * Finds the next entry whose name is `prefix` followed by a number, and returns that number.
+ * Returns -1 at the end, or if `directory` is NULL.
+ */
 int procfs_next_numbered(DIR *directory, const char *prefix);
 
 /* Closes all descriptors but `kept_fd`, even the standard three. Does nothing without /proc. */
@@ -57,7 +63,10 @@ void procfs_close_all_but(int kept_fd);
 /* The decimal number at the start of `text`, after blanks. PROCFS_MISSING if none, or for NULL. */
 uint64_t procfs_number(const char *text);
 
-/* Points at VALUE in the line "KEY: VALUE" or "KEY VALUE", or NULL. Either argument may be NULL. */
+/*
+ * Finds the first line of the form "KEY: VALUE" or "KEY VALUE", and returns a pointer to VALUE.
+ * Returns NULL if there is no such line, or if either argument is NULL.
+ */
 const char *procfs_find(const char *text, const char *key);
 
 static inline uint64_t procfs_field(const char *text, const char *key)

@@ -11,16 +11,17 @@
 #define SHIELD_SIGNAL SIGUSR2
 
 /*
- * Calls `run` in a child and waits, passing signals on. Only its result, `*err` and `*flag` (not
- * NULL) are copied back. Fails if the child is killed. If the child calls exit, as when out of
- * memory, returns that status and sets no error.
+ * Calls `run` in a child process, and passes signals on to the child until it ends. Only the result
+ * of `run`, `*err` and `*flag` are copied back. `flag` must not be NULL. Fails if the child is
+ * killed. If the child calls exit, as when out of memory, returns that status and sets no error.
  */
 int shield_run(int (*run)(const void *context, struct error *err), const void *context, bool *flag,
                struct error *err);
 
 /*
- * Blocks SHIELD_SIGNAL, and returns the mask for shield_release. A tracer that never releases it
- * must poll shield_is_hit, which says that the signal is pending, then tidy up and exit.
+ * shield_hold blocks SHIELD_SIGNAL, and returns the old mask for shield_release. shield_is_hit says
+ * whether the signal is pending. A tracer that keeps the signal blocked must poll shield_is_hit,
+ * and tidy up and exit once it is true.
  */
 sigset_t shield_hold(void);
 void shield_release(const sigset_t *original);

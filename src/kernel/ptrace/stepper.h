@@ -1,7 +1,8 @@
 /*
  * Holds one running thread, and single-steps it while the others run on. Do not poll the tracer in
- * the meantime. Block SHIELD_SIGNAL: if perch died, the thread would get SIGTRAP. Block SIGCHLD
- * too. stepper_hold and stepper_step consume it, even for other threads, so raise it afterwards.
+ * the meantime. The caller must block SHIELD_SIGNAL, because the thread would get SIGTRAP if perch
+ * died in a step. It must also block SIGCHLD, and raise it after stepping: stepper_hold and
+ * stepper_step consume that signal even when it is about another thread.
  */
 #pragma once
 

@@ -21,7 +21,10 @@ struct tracee_registers {
 bool tracee_get_registers(int tid, struct tracee_registers *registers);
 bool tracee_set_registers(int tid, const struct tracee_registers *registers);
 
-/* Sets the PC in the thread and in `registers`, in the same mode but outside any IT block. */
+/*
+ * Sets the PC in `registers`, and writes them all to the thread. On 32-bit ARM the thread stays in
+ * ARM or Thumb mode, but leaves any IT block.
+ */
 void tracee_move(int tid, struct tracee_registers *registers, uint64_t address);
 
 static inline uint64_t tracee_stack_pointer(const struct tracee_registers *registers)
@@ -60,10 +63,16 @@ struct tracee_signals {
 
 struct tracee_signals tracee_signals(int tid);
 
-/* Sets the remedy for a refused ptrace. For root it starts with `first_advice`, which may be "". */
+/*
+ * Sets the remedy for a refused ptrace, and returns `err->status`. If perch runs as root, the
+ * remedy starts with `first_advice`, which may be "". For other users that text is left out.
+ */
 int tracee_remedy(struct error *err, const char *first_advice);
 
-/* Opens /proc/TID/mem, the `memory` below, or returns -1. It can write code. An exec voids it. */
+/*
+ * Opens /proc/TID/mem, or returns -1. This is the descriptor that the functions below take as
+ * `memory`. It can write even to read-only code. It stops working when the process execs.
+ */
 int tracee_open_memory(int tid);
 
 /* Both return false unless all of `size` was copied. The process need not be stopped. */
@@ -80,12 +89,16 @@ bool tracee_finish_exec(int tid);
 /*
  * Makes a system call in the thread, waits, and restores the registers. `code` is the address of a
  * copy of hooking_ops.call_and_return in the process. Returns the result or -errno: -ESRCH if the
- * call was not made. The thread may then be in a stop from which no signal can be passed on.
+ * call was not made. Even after a success, the thread may be left in a stop from which ptrace
+ * cannot pass a signal on.
  */
 int64_t tracee_call(int tid, int memory, uint64_t code, unsigned number,
                     const uint64_t arguments[6]);
 
-/* Only sets such a call up. Once resumed, the thread makes it, then returns to the PC in `call`. */
+/*
+ * Sets up a system call as tracee_call does, but does not run it. Once the thread is resumed, it
+ * makes the call, and then goes on from the PC in `call`.
+ */
 bool tracee_begin_call(int tid, int memory, struct tracee_registers call, uint64_t code,
                        unsigned number, const uint64_t arguments[6]);
 

@@ -37,7 +37,10 @@ struct traced_thread {
     struct short_transfer transfer;
 };
 
-/* All are required. A `thread` that is passed is stopped, and the tracer resumes it. */
+/*
+ * Every callback is required. A `thread` argument is stopped during the callback, and the tracer
+ * lets it go on afterwards.
+ */
 struct tracer_client {
     /* `parent` is the process that forked, or NULL after an exec. */
     void (*process_began)(void *context, struct traced_thread *thread,
@@ -49,10 +52,17 @@ struct tracer_client {
     /* At the entry and the exit of a system call, for a thread that `stops_at_calls`. */
     void (*takes_call)(void *context, struct traced_thread *thread);
 
-    /* The thread's memory is still there. Not called on exec or detach, nor always on a kill. */
+    /*
+     * Called as a thread exits, while its memory can still be read. It is not called for an exec or
+     * a detach, and may be skipped if the thread is killed.
+     */
     void (*thread_ends)(void *context, struct traced_thread *thread, int wait_status);
 
-    /* `process` is freed next. `by_exec` is true for an exec or `is_leaving`, not tracer_detach. */
+    /*
+     * Called when the process has no traced thread left, just before `process` is freed. `by_exec`
+     * is true after an exec, or if the last thread left by `is_leaving`. It is false after an exit
+     * or tracer_detach.
+     */
     void (*process_ended)(void *context, struct traced_process *process, bool by_exec);
 
     /* For each child of perch that dies, and for a traced task that was killed without a stop. */
@@ -75,13 +85,19 @@ void tracer_adopt(struct tracer *tracer, int pid);
 /* Seizes a running process's threads, without calling process_began. Call tracer_freeze next. */
 int tracer_attach(struct tracer *tracer, int pid, struct error *err);
 
-/* Call it on SIGCHLD. Handles up to 256 stops and exits of any children. If true, call it again. */
+/*
+ * Call it on SIGCHLD. It handles up to 256 stops and exits, of traced threads and of any other
+ * child of perch. Returns true if it reached that limit: call it again then.
+ */
 bool tracer_poll(struct tracer *tracer);
 
 /* Hides a stop for `signal` (0 for PTRACE_INTERRUPT) from the thread's system call. */
 void tracer_mend_call(struct traced_thread *thread, int signal);
 
-/* Stops all threads, polling meanwhile. False if that takes over 10 s. Then thaw or detach. */
+/*
+ * Stops all threads, and calls tracer_poll while it waits. Returns false if they have not all
+ * stopped within 10 s. In either case, follow it with tracer_thaw or tracer_detach.
+ */
 bool tracer_freeze(struct tracer *tracer);
 void tracer_thaw(struct tracer *tracer);
 

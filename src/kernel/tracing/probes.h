@@ -38,7 +38,10 @@ enum probe_companion {
     COMPANION_TAIL, /* the ends of tail calls */
 };
 
-/* A probe with only `group`, `name` and `is_user` set. Number each kind from 0, without gaps. */
+/*
+ * Returns the identity of one of `probe`'s companions: only `group`, `name` and `is_user` are set.
+ * The caller must number the companions of each kind from 0, without gaps.
+ */
 struct probe probe_companion(const struct probe *probe, enum probe_companion kind, unsigned number,
                              struct arena *arena);
 bool probe_is_companion(const struct probe *probe);

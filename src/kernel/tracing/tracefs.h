@@ -7,13 +7,19 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-/* -EACCES if it may not be read, -ENOENT if it is unmounted, -ENOSYS if the kernel lacks it. */
+/*
+ * Looks for tracefs. Returns -EACCES if perch may not read it, -ENOENT if it is not mounted, or
+ * -ENOSYS if the kernel lacks it.
+ */
 int tracefs_find(struct error *err);
 
 /* Where tracefs is mounted, on its own or under debugfs. NULL if tracefs_find would fail. */
 const char *tracefs_folder(void);
 
-/* Appends each SYSTEM:NAME that matches `pattern`, a SYSTEM[:NAME] glob. No match is no error. */
+/*
+ * Appends the SYSTEM:NAME of each tracepoint that matches `pattern`, a glob of the form SYSTEM or
+ * SYSTEM:NAME. It succeeds even if nothing matches.
+ */
 int tracefs_list(const char *pattern, struct arena *arena, string_vec *names, struct error *err);
 
 struct tracepoint {
