@@ -6,7 +6,10 @@
 
 #include "base/error.h"
 
-/* Protects `input` (NULL for perf.data), then checks that `output`, if any, can be written. */
+/*
+ * Marks `input` as a file that no output may overwrite; NULL stands for perf.data. Then checks that
+ * `output` can be written, unless it is NULL.
+ */
 int destination_check_apart(const char *output, const char *input, struct error *err);
 
 /* Fails if `output` is NULL and standard output is a terminal. The remedy is "-o `example`". */

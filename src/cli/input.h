@@ -76,12 +76,16 @@ void input_close(struct input *input);
 /* Opens -o, or standard output, as `out`. End with input_finish in place of input_close. */
 int input_open_output(struct input *input, struct error *err);
 
-/* Closes `out` as output_finish does, if it is open, then the input. Returns the final status. */
+/*
+ * If `out` is open, closes it as output_finish does. Then calls input_close. Returns `status`, or
+ * -errno if that was not negative and the output has failed.
+ */
 int input_finish(struct input *input, int status, struct error *err);
 
 /*
- * Returns a usage error: perch reads no source lines. Its remedy is to run `command` `value` in
- * perch-host. `options` supplies -i and the like for that line; pass NULL for a live profile.
+ * Returns a usage error which says that perch cannot read source lines or types. The remedy
+ * suggests a perch-host command line, made of `command`, `value`, and the capture and symbol
+ * options in `options`. Pass NULL as `options` for a live profile.
  */
 int input_refuse_lines(const struct program *program, const struct input_options *options,
                        const char *command, const char *value, struct error *err);

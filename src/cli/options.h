@@ -9,21 +9,26 @@
 
 /* The comments give the type of the field that each kind fills. A string_vec must start empty. */
 enum option_kind {
-    OPTION_FLAG,      /* bool, set */
-    OPTION_CLEAR,     /* bool, cleared */
-    OPTION_REPEAT,    /* int, one more each time: -d -d */
-    OPTION_IGNORED,   /* no field: a flag of perf's that asks for perch's default */
-    OPTION_STRING,    /* const char * */
-    OPTION_STRINGS,   /* string_vec, repeatable */
-    OPTION_PIDS,      /* string_vec: the value, and the numbers after it, as from $(pidof app) */
-    OPTION_QUALIFIER, /* sparse string_vec, parallel to the row above's: as --filter is to -e */
-    OPTION_U64,       /* uint64_t */
-    OPTION_DOUBLE,    /* double */
-    OPTION_PERCENT,   /* double, from 0 to 100 */
-    OPTION_SIZE,      /* uint64_t bytes */
-    OPTION_DURATION,  /* uint64_t nanoseconds */
-    OPTION_CPUS,      /* struct cpu_list */
-    OPTION_CHOICE,    /* int or enum: the word's index in the row's `value`, "total|max" */
+    OPTION_FLAG,    /* bool, set */
+    OPTION_CLEAR,   /* bool, cleared */
+    OPTION_REPEAT,  /* int, one more each time: -d -d */
+    OPTION_IGNORED, /* no field: a flag of perf's that asks for perch's default */
+    OPTION_STRING,  /* const char * */
+    OPTION_STRINGS, /* string_vec, repeatable */
+    OPTION_PIDS,    /* string_vec: the value, and the numbers after it, as from $(pidof app) */
+    /*
+     * string_vec that qualifies the option in the row above, as --filter qualifies -e. Item N
+     * belongs to that option's value N. If that value has no qualifier, the item is NULL or lies
+     * past the end.
+     */
+    OPTION_QUALIFIER,
+    OPTION_U64,      /* uint64_t */
+    OPTION_DOUBLE,   /* double */
+    OPTION_PERCENT,  /* double, from 0 to 100 */
+    OPTION_SIZE,     /* uint64_t bytes */
+    OPTION_DURATION, /* uint64_t nanoseconds */
+    OPTION_CPUS,     /* struct cpu_list */
+    OPTION_CHOICE,   /* int or enum: the word's index in the row's `value`, "total|max" */
     /*
      * const char *, for an optional value, as in -g and -g caller; "" without one. The next word is
      * the value only if its part before any comma is one of the row's `value`, "a|b".
@@ -75,7 +80,8 @@ struct option_group {
 /*
  * Fills `settings` from the arguments after argv[0], without copying strings. Moves the operands to
  * argv[1] onwards, ends them with NULL, and returns their number or -errno. With `stop_at_operand`,
- * the first operand ends the options. So does -h. Call options_free even if this fails.
+ * the first operand ends the options. -h or --help always ends them, and sets `*wants_help`. Call
+ * options_free even if this fails.
  */
 int options_parse(const struct option_group *groups, bool stop_at_operand, int argc, char **argv,
                   void *settings, bool *wants_help, struct error *err);

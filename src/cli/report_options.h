@@ -16,8 +16,9 @@ struct table_request {
 extern const struct option_spec table_request_options[];
 
 /*
- * Sets the sort order, `shows_samples` and both `least_` shares in *options. The caller must act on
- * `children` and `no_children`. `input` serves only an error's remedy, and may be NULL.
+ * Sets the sort order, `shows_samples`, `least_share` and `least_graph_share` in *options. It
+ * refuses `children` together with `no_children`, but leaves it to the caller to act on them.
+ * `input` is used only in an error's remedy, and may be NULL.
  */
 int table_request_apply(const struct table_request *request, const char *default_sort,
                         const struct program *program, const struct input_options *input,

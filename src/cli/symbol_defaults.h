@@ -17,9 +17,16 @@ struct symbol_defaults {
     const char *origin;              /* for messages: the variable or file now being read */
 };
 
-/* Fills --symbols and --sysroot in the settings, if the command has them. Paths use `arena`. */
+/*
+ * If the command has --symbols and --sysroot, fills in the defaults for those that the user left
+ * out. The paths may be allocated in `arena`.
+ */
 int symbol_defaults_apply(const struct command *command, const struct invocation *call,
                           struct arena *arena, struct error *err);
 
-/* Adds `path`, uncopied, if its kind is still wanted. Skips an unreadable one, with a warning. */
+/*
+ * Sets `path` as the sysroot, or adds it as a symbol tree, without copying it. Does nothing if
+ * `wants_sysroot` or `wants_trees`, respectively, is false. Skips an unreadable path, with a
+ * warning.
+ */
 void symbol_defaults_add(struct symbol_defaults *defaults, bool is_sysroot, const char *path);

@@ -12,8 +12,9 @@ struct agent_recording {
 };
 
 /*
- * Refuses a missing target, or a privileged program that cannot be traced. Then returns run(call).
- * With -p or `needs_shield`, `run` is in a child (shield_run), and only `is_written` comes back.
+ * Fails if there is neither a command nor -p, or if the command is a privileged program that perch
+ * cannot trace. Otherwise returns run(call). With -p or `needs_shield`, `run` is called in a child
+ * process (see shield_run). Of its changes to the settings, only `is_written` then comes back.
  */
 int agent_recording_run(const struct invocation *call, bool needs_shield,
                         int (*run)(const void *call, struct error *err), struct error *err);

@@ -27,7 +27,10 @@ struct traced_recording {
     struct child *child; /* ptrace holds a TARGET_COMMAND at its exec */
 };
 
-/* For a command that uses ptrace, not perf events. Set all three. They must reap the child. */
+/*
+ * For a command that uses ptrace instead of perf events. All three functions are required. The
+ * recording loop does not reap the child, so they must.
+ */
 struct tracing_ops {
     int (*begin)(void *context, const struct traced_recording *recording, struct error *err);
 
@@ -43,7 +46,10 @@ struct tracing_ops {
 struct own_records {
     void (*describe)(struct capture *capture); /* adds the records' events */
 
-    /* Replaces `*sink`, the file's, with a sink that feeds it. The command is still held. */
+    /*
+     * On entry, `*sink` is the file's sink. Replace it with a sink that feeds that one. The
+     * measured command has not started yet.
+     */
     int (*open_sink)(void *context, struct source *source, struct sink **sink, struct error *err);
 
     /* Called after the last sample, unless something has failed. Returns as sink.take does. */
@@ -68,7 +74,10 @@ struct recording_style {
     void (*tune)(void *context, struct planned_event *planned);
     void (*add_facts)(void *context, struct capture *capture);
 
-    /* Sees each record before the file does, and may add facts. Never use it with `own_records`. */
+    /*
+     * Sees each record before the file does, and may add facts to the file. Do not set both this
+     * and `own_records`.
+     */
     int (*observe)(void *context, const struct source *source, const struct delivery *delivery,
                    struct file_sink *file, struct error *err);
 
@@ -77,8 +86,9 @@ struct recording_style {
 };
 
 /*
- * `call`'s operands are the command to run, if any. Returns -errno, or that command's exit status:
- * 0 if perch ended it at a limit. If it cannot start, prints why and returns a status above 0.
+ * The operands of `call` are the command to measure, if any. Returns -errno, or that command's exit
+ * status. Returns 0 if perch ended the command at a limit, such as --duration. If the command
+ * cannot be executed, prints why and returns a status above 0.
  */
 int recording_run(const struct recording_request *request, const struct recording_style *style,
                   const struct invocation *call, struct error *err);

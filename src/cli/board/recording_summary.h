@@ -21,10 +21,16 @@ struct recording_summary {
 void recording_summary_show_progress(struct recording_summary *summary);
 void recording_summary_hide_progress(struct recording_summary *summary);
 
-/* Whether `path` is "-" or under /proc/self/fd (`perch-host remote`). False for a named FIFO. */
+/*
+ * Whether `path` is "-", or is under /proc/self/fd as it is for `perch-host remote`. Only the text
+ * is tested, so a named FIFO does not count.
+ */
 bool recording_path_is_stream(const char *path);
 
 void recording_summary_print(const struct recording_summary *summary);
 
-/* In place of the summary, after a failure: warns if a file with samples was left unfinished. */
+/*
+ * Call it after a failure, in place of recording_summary_print. It warns that the file ends early,
+ * unless the file is a stream or has no samples.
+ */
 void recording_summary_print_cut(const struct recording_summary *summary);

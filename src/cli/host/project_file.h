@@ -3,5 +3,8 @@
 
 #include "cli/symbol_defaults.h"
 
-/* Adds the paths of the file, if any, to `defaults`. Skips a stranger's file, with a warning. */
+/*
+ * Adds the paths that the file names to `defaults`, if there is such a file. It is skipped with a
+ * warning unless its owner is root, the user, or the owner of the current folder.
+ */
 int project_file_read(struct symbol_defaults *defaults, struct error *err);
