@@ -4,7 +4,10 @@
 #include "agent/machine.h"
 #include "agent/protocol.h"
 
-/* Relaxed atomics. ADD gives the old value. CLAIM stores only over 0, and says whether it did. */
+/*
+ * Relaxed atomics. ADD returns the old value. CLAIM stores the value only if the variable is 0, and
+ * returns whether it did.
+ */
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 #define ADD(variable, value) __atomic_fetch_add(&(variable), value, __ATOMIC_RELAXED)
@@ -49,14 +52,19 @@ static inline word argument(const struct call *call, unsigned index)
 /* hooks.c. Runs the hook's `callee`. Returns its result, and also stores that in `registers`. */
 word call_through(const struct call *call);
 
-/* Sends one event, as from the call's thread and allocator. `call->thread` is required. */
+/*
+ * Sends one event, which carries the call's thread and allocator. `call->thread` must not be NULL.
+ */
 void send_event(const struct call *call, enum agent_event_type type, word address, word size,
                 uint64_t stack);
 
 /* False while a static glibc has yet to set up its first thread. Ask before calling own_slot. */
 bool has_thread_pointer(void);
 
-/* This thread's slot, or NULL if none is free. A slot stays with its thread pointer for good. */
+/*
+ * Returns this thread's slot, and claims one if need be. Returns NULL if none is free. Slots are
+ * never given back: a later thread with the same thread pointer gets the same slot.
+ */
 struct agent_thread *own_slot(void);
 
 /* Sends EVENT_ALLOCATE, unless `address` is 0 or --sample skips the block. */
@@ -76,7 +84,10 @@ bool memory_intercept(const struct call *call);     /* in place of run_allocator
 void memory_note_operator(const struct call *call); /* for HOOK_OPERATOR */
 void memory_check_ranges(const struct call *call);  /* for HOOK_RANGES */
 
-/* free, realloc or malloc_usable_size outside a check. False if the block is not the agent's. */
+/*
+ * Serves free, realloc or malloc_usable_size on a block that the agent handed out, and reports no
+ * problems. It also works while the agent is off. Returns false if the block is not the agent's.
+ */
 bool memory_serve_unchecked(const struct call *call);
 
 /* call_stack.c. As channel_ask, but the wait is left out of the thread's call times. */
@@ -101,7 +112,10 @@ void channel_send(struct agent_event event); /* reserves and writes one */
 /* stacks.c. The key by which perch knows the caller's stack, or 0. It may block on perch. */
 uint64_t stack_identify(struct agent_thread *thread, const word *registers);
 
-/* sampler.c. sampler_takes counts the bytes. True means sampled: then call sampler_remember. */
+/*
+ * sampler.c. sampler_takes counts a block's bytes towards the thread's next sample. If it returns
+ * true, the block is sampled, and the caller must pass its address to sampler_remember.
+ */
 void sampler_start(struct agent_thread *thread);
 bool sampler_takes(struct agent_thread *thread, word size);
 void sampler_remember(word address);

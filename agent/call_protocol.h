@@ -1,8 +1,10 @@
 /*
  * The program's memory in which the agent counts and times calls. perch writes the part before
- * `layout.tables`, and may clear the rest at any time. Objects refer to each other by byte offsets
- * from its start, with 0 for none, so a thread inside a hook survives that. Times are nanoseconds,
- * and the real clock is CLOCK_MONOTONIC. The layout is the same for 32-bit and 64-bit programs.
+ * `layout.tables`. It may clear the rest at any time, even while a thread is inside a hook. To make
+ * that safe, objects refer to each other by byte offsets from the memory's start, with 0 for none.
+ *
+ * Times are nanoseconds, and the real clock is CLOCK_MONOTONIC. The layout is the same for 32-bit
+ * and 64-bit programs.
  */
 #pragma once
 
@@ -27,7 +29,9 @@ enum call_hook {
 
 enum {
     TAG_HOOK_MASK = 7,
-    TAG_ROW_SHIFT = 3, /* an exit's `row` is the bytes that its return takes off the stack */
+
+    /* For CALL_HOOK_EXIT, `row` is instead the number of bytes that the return pops. */
+    TAG_ROW_SHIFT = 3,
 
     CALL_CHAINS = 32 * 1024,
     CALL_MODULE_LIMIT = 64,
@@ -39,7 +43,10 @@ enum {
     CALL_OBJECT_LIMIT = 4096, /* bytes: no object is larger, and offset 0 has this much room */
 };
 
-/* Each hooked entry and tail call has a row, with its function's bounds. Row 0 is calibration's. */
+/*
+ * Each hooked entry and each hooked tail call has a row, which holds the bounds of the function
+ * that the hook is in. Row 0 is reserved for measuring the cost of hooks.
+ */
 struct call_row {
     uint32_t start, size; /* `start` has the form of an operand */
 };
@@ -76,11 +83,19 @@ static inline uint64_t call_slow_checksum(const struct call_slow *slow)
     return sum;
 }
 
-/* The times of one function. `total` has only the outermost calls that have no edge. */
+/*
+ * The times of one function. Only its outermost calls count towards a total. Their time goes to the
+ * `total` of their struct counted_edge, or to this `total` if they have no edge.
+ */
 struct call_timing {
-    uint64_t total, self, inverted_least, most; /* the least is inverted: 0 means no call yet */
-    uint64_t slow_threshold;                    /* the shortest duration in `slowest` */
-    uint32_t is_locked, requests;   /* the lock of `slowest`; tries to have perch unwind a stack */
+    /* `inverted_least` is the bitwise NOT of the shortest duration, so 0 means no call yet. */
+    uint64_t total, self, inverted_least, most;
+
+    uint64_t slow_threshold; /* the shortest duration in `slowest` */
+
+    /* `is_locked` guards `slowest`. `requests` counts the tries to have perch unwind a stack. */
+    uint32_t is_locked, requests;
+
     uint32_t buckets[CALL_BUCKETS]; /* counts of calls, by call_bucket_of */
     struct call_slow slowest[CALL_SLOW_COUNT];
 };
@@ -99,11 +114,17 @@ struct call_interval {
     uint32_t row, tid;
 };
 
-/* A call in progress. `start` and `jump_time` are on the thread's clock, which omits the hooks. */
+/*
+ * A call in progress. `start` and `jump_time` are on the thread's clock, which is the real clock
+ * less the time that the thread has spent in hooks.
+ */
 struct call_activation {
     uint64_t stack_pointer, return_address; /* the stack pointer is as after the return */
     uint64_t start, real_start, children;   /* `children`: time in callees that have ended */
-    uint64_t jump_time; /* of its tail call to `target`, if its return will not be seen; or 0 */
+
+    /* When it made a tail call to `target`, if no hook will see that call return. Else 0. */
+    uint64_t jump_time;
+
     uint32_t target;
     uint32_t parent, child; /* a parent has the lower offset, and a thread's root has none */
     uint32_t row, timing, interval; /* `timing` and `interval` are offsets */
@@ -111,7 +132,10 @@ struct call_activation {
     uint32_t next_active, is_outermost; /* outermost: not inside a call of the same function */
 };
 
-/* The call's return address. For a tail call, CALLER_IS_ROW and the row of the caller. */
+/*
+ * Returns the call's return address. A tail call has none of its own, so for one it returns
+ * CALLER_IS_ROW | the row of the function that jumped.
+ */
 static inline uint64_t call_caller(const struct call_activation *call,
                                    const struct call_activation *parent)
 {
@@ -128,7 +152,10 @@ struct call_thread {
     uint32_t active[CALL_ACTIVE_CHAINS]; /* hash chains of its outermost calls, by row */
 };
 
-/* How long hooks take. The first hook measures that, and each takes it off the thread's clock. */
+/*
+ * How long hooks take. The first hook to run measures these costs. From then on, each hook takes
+ * its cost off the thread's clock.
+ */
 struct call_costs {
     uint32_t inside, outside; /* of an entry plus an exit: inside and outside the timed span */
     uint32_t idle;            /* a hook that reads no clock */
@@ -137,8 +164,19 @@ struct call_costs {
 
 struct call_counters {
     uint32_t edge_count, interval_count, heap_used;
-    uint32_t silence; /* grows with the calls until perch clears it; if large, perch may be gone */
-    uint32_t lost_times, unseen_returns; /* flags: a call lacked room, or a hook, for timing */
+
+    /*
+     * It grows as calls are counted, and perch clears it regularly. If it gets large, the agent
+     * tests whether perch is still there.
+     */
+    uint32_t silence;
+
+    /*
+     * Two flags. `lost_times`: a call went untimed for lack of room. `unseen_returns`: a call went
+     * untimed because no hook would have seen it return.
+     */
+    uint32_t lost_times, unseen_returns;
+
     struct call_costs costs;
 };
 
@@ -159,7 +197,10 @@ struct call_tables {
     uint32_t chains[CALL_CHAINS];                                   /* the hash table of edges */
 };
 
-/* Patched code. `bits` is the offset of a bitmap, by byte, of the return addresses with hooks. */
+/*
+ * A module's patched code. `bits` is the offset of a bitmap with one bit for each byte of the code.
+ * A bit is set at each return address that has a CALL_HOOK_RETURN.
+ */
 struct call_module {
     uint64_t start;
     uint32_t size, bits;

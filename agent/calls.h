@@ -10,7 +10,10 @@ static inline struct call_memory *call_memory(void)
     return LOAD(state.settings.epoch) ? (struct call_memory *)(word)state.settings.call_memory : 0;
 }
 
-/* Never NULL: a bad offset gives `memory->nothing`. perch may clear the memory at any time. */
+/*
+ * Returns the object at `offset`. An offset of 0, or one out of range, gives `memory->nothing`
+ * rather than NULL, since perch may clear any stored offset at any time.
+ */
 static inline void *object_at(struct call_memory *memory, uint32_t offset)
 {
     return (char *)memory + (offset < memory->layout.size - CALL_OBJECT_LIMIT ? offset & -8U : 0);
@@ -39,7 +42,10 @@ static inline bool row_holds(struct call_memory *memory, uint32_t row, uint32_t 
     return address != found->start && address - found->start < found->size;
 }
 
-/* Takes `amount` from a pool of size `limit`, and sets *position to its start. False if full. */
+/*
+ * Atomically adds `amount` to *used, and sets *position to the old value. Returns false, and adds
+ * nothing, if the sum would exceed `limit`.
+ */
 static inline bool take_room(uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *position)
 {
     *position = LOAD(*used);
@@ -76,7 +82,10 @@ struct hook_run {
 /* call_times.c. CLOCK_MONOTONIC, in nanoseconds. */
 uint64_t read_clock(void);
 
-/* If *link is 0, sets it to the offset of a new zeroed object. Returns *link: 0 without room. */
+/*
+ * If *link is 0, allocates a zeroed object of `size` bytes, and stores its offset in *link. Returns
+ * *link, which stays 0 if there is no room.
+ */
 uint32_t calls_allocate(struct call_memory *memory, uint32_t *link, uint32_t size);
 
 /* Adds a call that has ended at `real_end` to its function's figures. */

@@ -9,15 +9,19 @@ static inline struct memory_checker *checker(void)
     return (struct memory_checker *)(word)state.checker;
 }
 
-/* memory_check.c. The stack's index in `sites`, or 0. Unless `call` is NULL, adds a new stack. */
+/*
+ * memory_check.c. Returns the stack's index in `sites`. A stack that is not there yet is added,
+ * unless `call` is NULL. Returns 0 if the stack is neither found nor added.
+ */
 uint32_t site_index(const struct call *call, uint64_t stack);
 
 /* Sets the report's `stack`, and blocks until perch has handled the report. */
 void report_problem(const struct call *call, struct memory_report *report);
 
 /*
- * new, delete and memmove mark the thread, to recognise the malloc, free or memcpy that they call.
- * `value` stands for their arguments. marked_value gives it back.
+ * new, delete and memmove may go on to call malloc, free or memcpy. Their hooks mark the thread, so
+ * that the inner call's hook can recognise it. `value` identifies the outer call's arguments, and
+ * marked_value returns it.
  */
 void mark_call(const struct call *call, enum block_family family, word value);
 bool is_inside_marked_call(const struct call *call);
@@ -28,11 +32,18 @@ static inline word marked_value(const struct call *call)
 }
 
 /*
- * fenced_blocks.c and guarded_blocks.c. For `allocate`, set the block's `size`, `stack` and
- * `family`. It sets `address`, or leaves it 0. The caller then writes the fences and the pattern.
- * `find` sets *block to the live or freed block that starts at the address; failure may spoil it.
- * With `is_near`, the address may be in its pages or fences, or up to 64 KiB into a fenced block.
- * `release` frees at once. `quarantine` delays reuse: set `is_freed` and `freed_stack` before it.
+ * fenced_blocks.c and guarded_blocks.c.
+ *
+ * Before `allocate`, set the block's `size`, `stack` and `family`. It sets `address`, or leaves it
+ * 0 on failure. The caller then writes the fences and the pattern.
+ *
+ * `find` sets *block to the live or freed block that starts at the address. With `is_near`, the
+ * address may also be anywhere in a guarded block's pages or in the guard page after them. For a
+ * fenced block, it may be in the block or its fences, up to 64 KiB from the start. `find` may
+ * overwrite *block even if it returns false.
+ *
+ * `quarantine` frees a block, but delays its reuse. Set `is_freed` and `freed_stack` first.
+ * `release` frees a block without the quarantine.
  */
 void fenced_allocate(struct checked_block *block, word alignment);
 bool fenced_owns(word address); /* a block starts there, even if freed or damaged */

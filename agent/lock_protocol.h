@@ -18,7 +18,7 @@ enum lock_operation {
     LOCK_CREATE_THREAD, /* no event, but a request whose `slot` is LOCK_NO_SLOT */
 
     /* These are only in events, and are no hook's `operation`. */
-    LOCK_WANT, /* comes before LOCK_TAKE or LOCK_FAIL, unless LOCK_MAY_GIVE_UP */
+    LOCK_WANT, /* sent before a call that takes a lock, unless it is LOCK_MAY_GIVE_UP */
     LOCK_FAIL, /* the call that sent LOCK_WANT has returned an error */
 
     LOCK_OPERATION_MASK = 15,

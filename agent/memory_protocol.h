@@ -28,7 +28,11 @@ enum {
     LARGE_QUARANTINE = 64,
     GUARDED_QUARANTINE = 256,
 
-    END_OF_HOOK = 0x7e4d0001, /* getpid's argument: tells perch that the thread leaves the agent */
+    /*
+     * While `is_watched` is set, each hook ends with a getpid call that has this argument. It tells
+     * perch that the thread is leaving the agent.
+     */
+    END_OF_HOOK = 0x7e4d0001,
 };
 
 /* The `operation` of an allocator's hook. */
@@ -123,7 +127,12 @@ enum memory_problem {
     PROBLEM_WRITE,
     PROBLEM_FORTIFIED, /* a write of `size` bytes to an object of `other` bytes */
     PROBLEM_OVERLAP,   /* of `size` bytes at `start` with `other_size` bytes at `other` */
-    PROBLEM_UNSET,     /* byte `other` of `size` sent was never set; `block.address` may be 0 */
+
+    /*
+     * The program is sending `size` bytes at `start`, and never set the one at offset `other`. If
+     * that byte was copied from another block, `block.address` is 0.
+     */
+    PROBLEM_UNSET,
 };
 
 struct memory_report {
@@ -135,7 +144,7 @@ struct memory_report {
 
 struct checker_site {
     uint64_t stack;
-    uint32_t guarded_count; /* tries at a guard page, which its first few blocks get */
+    uint32_t guarded_count; /* how many of the site's first blocks were offered a guard page */
     uint32_t is_chosen;     /* by --guard */
 };
 
@@ -150,7 +159,7 @@ struct checker_settings {
     uint8_t has_open_guards;    /* some pages of the area no longer fault */
     uint8_t has_foreign_blocks; /* the program may hold blocks that the agent did not hand out */
     uint8_t ignores_families;   /* no PROBLEM_FAMILY is reported */
-    uint8_t is_watched;         /* the mode for small programs: live blocks fault too */
+    uint8_t is_watched;         /* live guarded blocks fault too, so perch can judge accesses */
     uint8_t unused;
 };
 
@@ -164,12 +173,19 @@ struct memory_checker {
     uint64_t guarded_quarantine[GUARDED_QUARANTINE];
     struct checker_site sites[CHECKER_SITES];
 
-    /* By page. `guarded` has a block at its first page; `first_pages` has that index + 1, or 0. */
+    /*
+     * These three are indexed by a page of the guard area. `guarded` holds each block at the index
+     * of its first page. For every page of a block, `first_pages` holds that index + 1; for a guard
+     * page or an unused one, it holds 0.
+     */
     struct checked_block guarded[GUARD_PAGES];
     uint16_t first_pages[GUARD_PAGES];
     uint32_t taken_pages[GUARD_PAGES]; /* 1 from before its allocation until it may be reused */
 
-    /* A hash table of regions. Each has a bit for every 16 bytes, set where fenced blocks start. */
+    /*
+     * A hash table of the regions of addresses that hold fenced blocks. `regions` has the keys. In
+     * `starts`, each region has a bit for every 16 bytes, which is set where a block starts.
+     */
     uint32_t regions[CHECKER_REGIONS]; /* (address >> CHECKER_REGION_BITS) + 1, or 0 */
     uint32_t starts[CHECKER_REGIONS][CHECKER_REGION_WORDS];
 };

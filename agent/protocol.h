@@ -135,17 +135,30 @@ union agent_rule {
         uint8_t base; /* 0: the stack pointer; 1: FRAME_POINTER; 2: OTHER_BASE */
         int16_t cfa;
         int16_t return_address; /* from the CFA */
-        int8_t saved[2];        /* bases 1 and 2, from the return address's slot; 0 if unchanged */
+
+        /*
+         * Where the frame saved FRAME_POINTER and OTHER_BASE, as distances from the return
+         * address's slot. 0 means that the register is unchanged.
+         */
+        int8_t saved[2];
     };
     uint64_t bits;
 };
 
 struct agent_rule_entry {
-    uint64_t address; /* a return address. In `state.rules`, it is mixed with the rule and a salt */
+    /*
+     * A return address. In `state.rules` it is XORed with the rule and a salt, so that a
+     * half-written or outdated entry matches nothing.
+     */
+    uint64_t address;
+
     union agent_rule rule;
 };
 
-/* A cache: where an earlier walk found its outer return addresses, in words from a frame. */
+/*
+ * Remembers where an earlier walk found its outer return addresses, so that the same stack can be
+ * recognised without rules. `places` are in words from the stack pointer of an inner frame.
+ */
 struct agent_trail {
     uint64_t hash; /* of that whole stack */
     uint16_t count;
@@ -194,7 +207,8 @@ struct agent_thread {
             uint64_t random;
         };
         struct {
-            uint64_t marked_stack_pointer, marked_return; /* see `mark`; a check does not sample */
+            /* Set with `mark`. They can share this room, since a check never samples. */
+            uint64_t marked_stack_pointer, marked_return;
         };
     };
     uint32_t epoch;      /* in which `tid` and the sampler were last reset */
