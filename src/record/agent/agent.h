@@ -34,7 +34,10 @@ static inline uint64_t agent_spare_code(const struct agent *agent)
     return agent->address + AGENT_CODE_SIZE - 256;
 }
 
-/* If none is loaded yet, adopts an identical agent at `address`. True if the agent is there. */
+/*
+ * Takes over an agent that an earlier perch left at `address`, if its code matches this perch's and
+ * `agent` has none yet. Returns whether `agent` is now at that address.
+ */
 bool agent_reuse(struct agent *agent, uint64_t address);
 
 /* Maps the agent, switched off, through the stopped thread `tid`. `space` is its address space. */
@@ -49,7 +52,11 @@ int64_t agent_call(const struct agent *agent, int tid, unsigned number,
 uint64_t agent_map(const struct agent *agent, int tid, uint64_t address, size_t size,
                    int protection);
 
-/* Maps writable memory, or reuses an earlier attachment's, uncleared, if that is large enough. */
+/*
+ * Maps writable memory through a stopped thread, and remembers it in the agent. If an earlier
+ * attachment left such memory and it is large enough, returns that instead, without clearing it.
+ * Sets *is_reused to say which. Returns 0 on failure.
+ */
 uint64_t agent_map_kept(const struct agent *agent, int tid, size_t size, bool *is_reused);
 
 /* The address of the agent's struct memory_checker, or 0. */
@@ -58,12 +65,16 @@ uint64_t agent_checker(const struct agent *agent);
 /* With every thread stopped: switches the agent on with `settings`, and drops unread events. */
 void agent_start(struct agent *agent);
 
-/* Switches the agent off. Unless `tid` is 0, frees most of its data through that stopped thread. */
+/*
+ * Switches the agent off. `tid` is a stopped thread, through which most of the agent's memory is
+ * then freed. Pass 0 to leave the memory as it is.
+ */
 void agent_stop(const struct agent *agent, int tid);
 
 /*
- * Gives `take` the unread events in order, in batches; the process may be running. It stops at a
- * half-written event, or with `skips_unfinished` discards that event. True if none is left unread.
+ * Passes the unread events to `take`, in order and in batches. The process may be running. Reading
+ * stops at a half-written event, unless `skips_unfinished` is set: then that event is discarded.
+ * Returns true if no event is left unread.
  */
 bool agent_read_events(struct agent *agent, bool skips_unfinished,
                        void (*take)(void *context, const struct agent_event *events, size_t count),

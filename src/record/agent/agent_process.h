@@ -54,8 +54,9 @@ struct module_to_hook {
 };
 
 /*
- * What `heap` or `calls` does with a process. Except in `flush` and `destroy`, a thread is stopped:
- * the one given, if any. Functions are required unless they say otherwise.
+ * What `heap` or `calls` does with a process. During each function but `flush` and `destroy`, at
+ * least one of its threads is stopped. If the function is given a thread, that one is. Functions
+ * are required unless their comments say otherwise.
  */
 struct agent_client {
     const char *subject; /* as in "cannot record the heap of" */
@@ -77,11 +78,17 @@ struct agent_client {
     /* Writes what has been measured so far. */
     void (*flush)(struct agent_process *process);
 
-    /* Fills the answer. If a hook only reports its call, `notice` is its HOOK_ kind; else -1. */
+    /*
+     * Handles a request of the agent, and fills its answer. For a REQUEST_NOTICE, `notice` is the
+     * HOOK_ kind of the function that is being called. Otherwise it is -1.
+     */
     void (*take_request)(struct agent_process *process, struct traced_thread *thread,
                          struct pending_request *pending, int notice);
 
-    /* Gets each signal that is no request. True keeps it from the thread. May be NULL. */
+    /*
+     * Called for each signal that is not a request of the agent. Return true to suppress the
+     * signal, or false to let the thread have it. May be NULL.
+     */
     bool (*takes_signal)(struct agent_process *process, struct traced_thread *thread, int signal);
 
     /* At each system call stop. Needed only by a client that sets a thread's `stops_at_calls`. */
@@ -146,7 +153,10 @@ int agent_modules_update(struct agent_process *process, int tid, uint64_t highes
 const struct elf_image *agent_module_binary(const struct agent_process *process,
                                             struct module *module);
 
-/* The function at `address`, an ELF address with mode bits. Zeroed if it is outside the mapping. */
+/*
+ * Describes the function of `size` bytes at `address`, which is an ELF address with its mode bits.
+ * Returns a zeroed struct if the function is outside the module's mapping.
+ */
 struct patch_site module_patch_site(const struct module_to_hook *module, uint64_t address,
                                     uint64_t size);
 

@@ -17,14 +17,18 @@ void agent_recorder_check_end(const struct agent_recorder *recorder, struct reco
 int agent_recorder_status(const struct agent_recorder *recorder, struct error *err);
 
 /*
- * Stops every thread, retrying until `may_leave` holds; after 100 tries it returns true anyway.
- * False, with `err`, on a timeout. Either way, call tracer_thaw or agent_recorder_leave next.
+ * Stops every thread. If the client's `may_leave` is false for some process, it lets the threads
+ * run briefly and tries again. After 100 tries it returns true anyway. Returns false, and fills
+ * `err`, if a thread does not stop in time.
+ *
+ * Either way, call tracer_thaw or agent_recorder_leave next.
  */
 bool agent_recorder_freeze(struct agent_recorder *recorder, struct error *err);
 
 /*
- * Takes the hooks out, switches the agents off, and detaches. Call agent_recorder_freeze first, and
- * pass its result. If that is false, the hooks stay in place, and only pass calls on.
+ * Takes out all hooks but the permanent ones, switches the agents off, and detaches. Call
+ * agent_recorder_freeze first, and pass its result. If that is false, every hook stays in place,
+ * but records nothing more.
  */
 void agent_recorder_leave(struct agent_recorder *recorder, bool is_frozen);
 void agent_recorder_free(struct agent_recorder *recorder);

@@ -14,7 +14,13 @@ struct stub_header {
     uint64_t first, thunk, self; /* addresses that the stub loads: see arch/hooking.h */
     uint64_t jump_address;
     uint8_t jump_size, displaced; /* displaced: the bytes of code that have moved to the stub */
-    uint8_t is_permanent;         /* never removed: only the agent can free the program's blocks */
+
+    /*
+     * A permanent jump is never removed. `check memory` needs that for free and the like, since
+     * only the agent can handle the blocks that it has handed out.
+     */
+    uint8_t is_permanent;
+
     uint8_t jump[JUMP_SIZE_LIMIT], replaced[JUMP_SIZE_LIMIT];
 };
 
@@ -52,7 +58,10 @@ void hooks_recover(struct hooks *hooks, struct agent *agent, uint64_t page);
 const char *hooks_prepare(struct hooks *hooks, struct agent *agent, int tid, struct patch_site site,
                           struct agent_hook wanted, enum agent_shortcut shortcut);
 
-/* Writes the prepared jumps. False, with none written, if a frozen thread is in displaced code. */
+/*
+ * Writes the jumps of the prepared hooks. If a frozen thread is in the middle of the instructions
+ * that one of them displaces, writes none and returns false.
+ */
 bool hooks_apply(struct hooks *hooks, const struct agent *agent,
                  const struct traced_process *process);
 

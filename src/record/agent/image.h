@@ -4,5 +4,8 @@
 #include "arch/arch.h"
 #include "arch/instruction.h"
 
-/* Static bytes. `arch` is arch_native() or its `compat`. Empty if this perch lacks that agent. */
+/*
+ * Returns the agent's code for `arch`, which must be arch_native() or its `compat`. The bytes are
+ * static. The size is 0 if this perch was built without that agent.
+ */
 struct code agent_image(const struct arch_ops *arch);

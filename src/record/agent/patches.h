@@ -34,7 +34,11 @@ struct patch_set {
     VEC(struct patch_move) moves;
 };
 
-/* Fills an empty set, for stubs at `address`. Called twice: sizes may not depend on `address`. */
+/*
+ * Fills an empty set with stubs that will be placed at `address`, and with the jumps to them.
+ * patches_apply calls it twice: first to learn the sizes, then with the real address. The sizes
+ * must therefore not depend on `address`.
+ */
 typedef void patch_writer(void *context, uint64_t address, struct patch_set *set);
 
 /*

@@ -10,8 +10,9 @@ enum sandbox_verdict {
 };
 
 /*
- * Judges a stopped thread's filters. A thread with as many as perch itself is safe. Linux shows no
- * count before 5.9; there `is_inherited` vouches that it has perch's filters and no harmful other.
+ * Judges a stopped thread's filters. A thread with as many filters as perch itself is taken to
+ * share perch's, and so is safe. Before 5.9, Linux does not show the number of filters. There, pass
+ * `is_inherited` if the thread is known to have perch's filters and no others that are harmful.
  */
 enum sandbox_verdict sandbox_judge_thread(const struct agent *agent, int pid, int tid,
                                           bool is_inherited);
