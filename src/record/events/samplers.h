@@ -27,11 +27,17 @@ struct samplers {
     bool is_enabled;
 };
 
-/* Tracking starts at once, sampling at samplers_enable. Call samplers_close even on failure. */
+/*
+ * Opens the events. Tracking starts at once. Sampling starts at samplers_enable, but with
+ * `awaits_exec` the command's own events start at its exec. Call samplers_close even on failure.
+ */
 int samplers_open(struct samplers *samplers, struct error *err);
 void samplers_close(struct samplers *samplers);
 
-/* Opens the events on a thread that has not inherited them. Returns 0 if the thread has ended. */
+/*
+ * Opens the events on a thread that has not inherited them. It is no error if the thread has
+ * already ended.
+ */
 int samplers_add_thread(struct samplers *samplers, pid_t tid, struct error *err);
 
 /* Closes a thread's events once it and every task that inherited them have ended. */
@@ -46,7 +52,10 @@ void samplers_revive(struct samplers *samplers);
 /* Replaces the whole-CPU events of a CPU that has been offline. */
 int samplers_reopen_cpu(struct samplers *samplers, int cpu, struct error *err);
 
-/* Records lost to a full ring, including those with no PERF_RECORD_LOST yet. 0 before Linux 6.0. */
+/*
+ * Returns how many records the sample rings have lost by being full, including losses that no
+ * PERF_RECORD_LOST has reported yet. Tracking rings are not counted. Always 0 before Linux 6.0.
+ */
 uint64_t samplers_lost(const struct samplers *samplers);
 
 /* The fraction of its sampling time for which the event was on a counter; 1 if unknown. */

@@ -19,7 +19,10 @@ enum {
 
 /* A zeroed one samples at the default rate, without stacks. */
 struct sampling_options {
-    /* Set one at most. With neither, tracepoints sample every hit, others at DEFAULT_FREQUENCY. */
+    /*
+     * Set at most one of these two. If both are 0, a tracepoint is sampled at every hit, and any
+     * other event at DEFAULT_FREQUENCY. An event that has its own period keeps it in any case.
+     */
     uint64_t frequency; /* in Hz; UINT64_MAX for the kernel's limit */
     uint64_t period;
 
