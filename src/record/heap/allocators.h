@@ -7,10 +7,13 @@ struct hooked_function {
     const char *name;
     struct agent_hook hook;
     enum agent_shortcut shortcut;
-    const char *nothrow_name;   /* for HOOK_NEW: the form that the agent calls instead */
-    bool is_custom;             /* from --allocator */
-    bool is_called_through_plt; /* so only a static program has it hooked at its entry */
-    bool is_found;              /* allocators_prepare has found it in some process */
+    const char *nothrow_name; /* for HOOK_NEW: the form that the agent calls instead */
+    bool is_custom;           /* from --allocator */
+
+    /* It is hooked in the PLT of each module, and at its entry only in a static program. */
+    bool is_called_through_plt;
+
+    bool is_found; /* allocators_prepare has found it in some process */
 };
 
 struct allocators {

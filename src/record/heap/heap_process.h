@@ -23,7 +23,10 @@ struct heap_recorder {
     bool has_seen_allocator;
     uint64_t update_due_ns, poll_ns;
 
-    /* The next row of each table. Write them in order: a reader drops the rows after a gap. */
+    /*
+     * The number of the next new row in each of the capture's tables. Write new rows in order: if a
+     * number is skipped, whatever reads the capture drops the rows after it.
+     */
     uint32_t row_counts[HEAP_THREADS + 1];
 };
 
@@ -50,7 +53,7 @@ struct heap_process {
     bool has_news;            /* sites have changed since they were written */
 
     struct map threads;         /* struct heap_thread, by tid */
-    struct map ended_threads;   /* the same, by the start of the stack; 0 for main's */
+    struct map ended_threads;   /* the same, by where its stack starts; the main stack's key is 0 */
     address_vec last_registers; /* roots for the leak scan, from threads that have ended */
 
     uint32_t index; /* its row in the capture; UINT32_MAX until it has begun */
@@ -74,13 +77,19 @@ bool heap_process_drain(struct heap_process *process, bool skips_unfinished);
 /* Returns the key of the stack of a REQUEST_STACK, and adds rules to its answer. */
 uint64_t heap_process_unwind(struct heap_process *process, struct pending_request *pending);
 
-/* The site of the stack that the agent knows by `key`. An unknown key gets a site at address 0. */
+/*
+ * Returns the site of the stack that the agent knows by `key`. For an unknown key, it returns a
+ * placeholder site, whose stack is one frame at address 0.
+ */
 uint32_t heap_process_site(struct heap_process *process, uint64_t key);
 
 /* The site of a stopped thread's stack, or 0 if the thread has gone. */
 uint32_t heap_process_site_of_thread(struct heap_process *process, int tid);
 
-/* If false, a remark says why, and a leak scan would be wrong. */
+/*
+ * Returns whether the agent has recorded all of the process's calls. If it has not, a leak scan
+ * would be wrong, and the capture gets a remark that says why.
+ */
 bool heap_process_saw_all_calls(struct heap_process *process);
 
 /* Writes the figures that have changed. */
@@ -96,14 +105,19 @@ const struct thread_stack *heap_thread_stack(struct heap_process *process, int t
 void heap_thread_measure(struct heap_process *process, const struct traced_thread *traced,
                          uint64_t stack_pointer);
 
-/* Notes the roots at a call of exit: later code leaves stale pointers where main's frames were. */
+/*
+ * Call it when a thread enters exit. It saves the thread's stack pointer and callee-saved registers
+ * for the leak scan. The exit handlers leave stale pointers below that stack pointer, which must
+ * not count as roots.
+ */
 void heap_thread_note_exit(struct heap_process *process, int tid, const uint64_t *registers);
 
 /* Call it at a thread's exit stop. Measures its stack, and keeps its roots for leak scans. */
 void heap_thread_end(struct heap_process *process, const struct traced_thread *traced);
 
 /*
- * Scans for leaks, except under `check threads`; with `is_final`, calls the observers' `last_look`.
- * Each thread must be frozen or past heap_thread_end. Call heap_process_write afterwards.
+ * Scans for leaks, unless the command is `check threads`. With `is_final`, it then calls the
+ * observers' `last_look`, under any command. Each thread must be frozen or past heap_thread_end.
+ * Call heap_process_write afterwards.
  */
 void heap_threads_scan(struct heap_process *process, bool is_final);

@@ -44,17 +44,27 @@ uint32_t ledger_add_site(struct ledger *ledger, uint32_t index);
 /* Applies an event. `site` is from ledger_add_site, or 0. An allocation with site 0 is ignored. */
 void ledger_take(struct ledger *ledger, const struct agent_event *event, uint32_t site);
 
-/* Adds a live block to its site: its size to `bytes_field`, and its count to the next field. */
+/*
+ * Counts a block in a pair of its site's figures: its size in `bytes_field`, and the block itself
+ * in the field after that. With sampling, both are scaled up to estimates.
+ */
 void ledger_count_block(struct ledger *ledger, const struct block *block,
                         enum heap_site_field bytes_field);
 
-/* malloc's live block that holds `address`, or NULL. Sets *start. Slow: it sorts all blocks. */
+/*
+ * Returns the live block that contains `address`, and sets *start to the block's address. Returns
+ * NULL if there is none. Blocks of an --allocator are not searched. It is slow, since each call
+ * sorts all the blocks.
+ */
 const struct block *ledger_block_holding(struct ledger *ledger, uint64_t address, uint64_t *start);
 
 /* Updates a site's SITE_PEAK_ fields, which are set lazily. Call it before reading them. */
 void ledger_settle_peak(const struct ledger *ledger, struct ledger_site *site);
 
-/* For an exec. Zeroes the mapped and leaked figures too. Take no more events after it. */
+/*
+ * Call it when an exec has replaced the process. It zeroes the live, mapped and leaked figures. It
+ * keeps the tables of blocks as they are, so ledger_take must not be called afterwards.
+ */
 void ledger_zero_live_figures(struct ledger *ledger);
 
 void ledger_free(struct ledger *ledger);

@@ -28,7 +28,10 @@ struct heap_observer {
     void (*site_added)(struct heap_observer *self, struct heap_process *process, uint32_t site,
                        const struct call_stack *stack);
 
-    /* Gets each event but EVENT_FRAMES and EVENT_STACK, before the ledger. It is untrusted. */
+    /*
+     * Called for each event but EVENT_FRAMES and EVENT_STACK, before the ledger applies it. The
+     * program can overwrite events, so do not trust their fields.
+     */
     void (*take_event)(struct heap_observer *self, struct heap_process *process,
                        const struct agent_event *event);
 
@@ -36,7 +39,10 @@ struct heap_observer {
     void (*take_request)(struct heap_observer *self, struct heap_process *process,
                          struct traced_thread *thread, struct pending_request *pending);
 
-    /* Gets each signal that is no request of the agent. True keeps it from the thread. */
+    /*
+     * Called for each signal that is not a request of the agent. Return true to suppress the
+     * signal, or false to let the thread have it.
+     */
     bool (*takes_signal)(struct heap_observer *self, struct heap_process *process,
                          struct traced_thread *thread, int signal);
 
@@ -47,10 +53,17 @@ struct heap_observer {
     void (*thread_ends)(struct heap_observer *self, struct heap_process *process,
                         struct traced_thread *thread);
 
-    /* After a stopped process's final leak scan. Skipped on exec, SIGKILL or missed calls. */
+    /*
+     * Called when a process exits or perch is about to leave it, while it is stopped, and after any
+     * final leak scan. It is not called if the process execs or gets SIGKILL, if the agent has
+     * missed calls, or if perch leaves without a scan, as after a failure to write the capture.
+     */
     void (*last_look)(struct heap_observer *self, struct heap_process *process);
 
-    /* perch is about to leave a process running. `tid` is stopped, and may make system calls. */
+    /*
+     * perch is about to detach from a process. Thread `tid` is stopped, and may make system calls.
+     * This is not called if no thread can do so, as when a seccomp filter forbids them.
+     */
     void (*leaves)(struct heap_observer *self, struct heap_process *process, int tid);
     void (*process_ended)(struct heap_observer *self, struct heap_process *process);
 
