@@ -27,13 +27,19 @@ struct held_files {
 bool held_files_adopt(struct held_files *held, struct module *module, struct mapped_file *file,
                       struct elf_image *image);
 
-/* With `may_suspend`, calls symbolizer_suspend until 64 are active. Call it between samples. */
+/*
+ * If `may_suspend` is set and more than 64 files are active, suspends the excess with
+ * symbolizer_suspend. Call it between samples.
+ */
 void held_files_suspend_excess(struct held_files *held);
 
 /* Closes the active files that have been overwritten. Call it before each batch of samples. */
 void held_files_drop_overwritten(struct held_files *held);
 
-/* Closes the files unmapped for 200 ms. Call it after a batch. True if it should run again soon. */
+/*
+ * Closes the files that no process has mapped for 200 ms. Call it after each batch. Returns true if
+ * some unmapped file is still open, so that it should be called again soon.
+ */
 bool held_files_drop_unused(struct held_files *held, const struct machine *machine);
 
 void held_files_free(struct held_files *held);

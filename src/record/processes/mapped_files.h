@@ -43,20 +43,27 @@ struct mapped_files {
     size_t copy_budget;
 };
 
-/* Starts the thread. It copies small files to memory, up to `copy_budget` bytes at a time. */
+/*
+ * Starts the thread that opens files. It copies small files into memory, except for system files
+ * that have not changed lately. Together, the live copies take at most `copy_budget` bytes.
+ */
 int mapped_files_open(struct mapped_files *files, size_t copy_budget, struct error *err);
 void mapped_files_close(struct mapped_files *files);
 
 /*
- * Any thread may queue a file to be opened. Returns at once a number for mapped_files_take, not 0.
- * `mapped_ns` is 0, or the mapping's CLOCK_MONOTONIC time: an ELF file written since is refused.
+ * Queues a file to be opened, without waiting. Any thread may call it. Returns the request's number
+ * for mapped_files_take, which is never 0.
+ *
+ * `mapped_ns` is when the file was mapped, on CLOCK_MONOTONIC, or 0 if that is unknown. An ELF file
+ * that was written after that time is refused.
  */
 uint64_t mapped_files_request(struct mapped_files *files, int tid,
                               const struct record_mapping *mapping, uint64_t mapped_ns);
 
 /*
- * Call it once for each request. Waits for the file; NULL if it is unreachable or has changed. Sets
- * *image, which the caller then owns. That is NULL for a file that is not ELF or was taken before.
+ * Waits until the request is served, and returns its file. Returns NULL if the file is unreachable
+ * or has changed. Call it exactly once for each request. It sets *image, which the caller then
+ * owns. *image is NULL if the file is not ELF, or if an earlier call has taken its image.
  */
 struct mapped_file *mapped_files_take(struct mapped_files *files, uint64_t number,
                                       struct elf_image **image);

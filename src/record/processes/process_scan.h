@@ -9,5 +9,8 @@ void process_scan_add(struct tracker *tracker, int pid);
 /* Synthesizes the fork, exec and mapping records that the machine has missed for one process. */
 void process_scan_repair(struct tracker *tracker, int pid);
 
-/* Repairs each process whose size in /proc has changed since the last scan; adds missed exits. */
+/*
+ * Calls process_scan_repair for each process that is new since the last scan, or whose memory size
+ * has changed. Then synthesizes an exit record for each thread whose exit was missed.
+ */
 void process_scan_repair_all(struct tracker *tracker);

@@ -25,7 +25,10 @@ int tracker_open(struct tracker *tracker, struct unwinder *unwinder, size_t copy
                  struct error *err);
 void tracker_close(struct tracker *tracker);
 
-/* Maps the kernel. `wants_names` adds its modules too, or a fact that its addresses are hidden. */
+/*
+ * Adds the kernel's mapping to the machine. With `wants_names`, it adds the kernel's modules too;
+ * or, if the kernel hides its addresses, adds a fact to the capture that says so.
+ */
 void tracker_add_kernel(struct tracker *tracker, bool wants_names);
 
 /* These read /proc. They skip whatever is known already, has ended or may not be read. */
