@@ -13,11 +13,14 @@ struct stack_copy {
 
 struct copied_thread {
     int tid;
-    struct stack_copy asleep; /* made without a stop, so with only two registers */
+    struct stack_copy asleep; /* made without a stop, so its only registers are SP and PC */
 
     bool wants_stop;  /* the caller sets it */
     bool has_stopped; /* read it atomically: `stopped` is valid only once it is true */
-    int refusal;      /* ptrace's errno; EINPROGRESS once it is traced; 0 if not tried */
+
+    /* 0 until a stop is tried. Then EINPROGRESS if ptrace has attached, or else its errno. */
+    int refusal;
+
     struct stack_copy stopped;
 };
 
@@ -30,7 +33,10 @@ struct stack_copies {
     VEC(uint64_t) bounds; /* the start and the end of each writable mapping */
 };
 
-/* Makes room for two copies of each thread, of 4 to 256 KiB. `waits` must have a thread. */
+/*
+ * Makes room for each thread's `asleep` and `stopped` copies. A copy gets from 4 to 256 KiB: the
+ * more threads, the less. `waits` must have at least one thread.
+ */
 void stack_copies_open(struct stack_copies *copies, const struct thread_waits *waits);
 void stack_copies_close(struct stack_copies *copies);
 

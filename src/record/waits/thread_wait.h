@@ -66,7 +66,10 @@ struct thread_waits {
     struct arena arena;
 };
 
-/* Appends the thread, unless it has gone, with only its name, its state and its raw system call. */
+/*
+ * Appends the thread to `threads`, unless it has gone. It reads the thread's name, state and raw
+ * system call, but does not work out what the thread waits for.
+ */
 void thread_waits_add(struct thread_waits *waits, int tid);
 
 /* NULL if the process has no such thread. */
@@ -75,7 +78,10 @@ struct thread_wait *thread_waits_find(const struct thread_waits *waits, int tid)
 /* A wait with empty strings, no descriptor and no system call. */
 struct thread_wait thread_wait_blank(int tid, char state);
 
-/* Fills in a blank wait's raw call. A running thread gets state R; a refusal gives WAIT_UNKNOWN. */
+/*
+ * Reads /proc/TID/syscall into a wait from thread_wait_blank. If the thread is running, it only
+ * sets `state` to R. If the file cannot be read, it only sets `kind` to WAIT_UNKNOWN.
+ */
 void thread_wait_read_call(struct thread_wait *wait);
 
 /* Whether the thread has stayed off the CPUs since thread_waits_add. False if it has gone. */

@@ -10,9 +10,14 @@
 #define STACK_DUMP_EVENT "stack:thread"
 
 struct wait_sample {
-    struct thread_wait wait; /* no call number, registers or switch count; futex arguments only */
-    const char *variable;    /* at the wait's address, or "" */
-    const char *missing;     /* why the sample has no stack; "" if it has one */
+    /*
+     * A capture does not store the wait's `call_number`, `stack_pointer`, `program_counter` or
+     * `switch_count`. Of `arguments`, it stores only a futex call's first three.
+     */
+    struct thread_wait wait;
+
+    const char *variable; /* at the wait's address, or "" */
+    const char *missing;  /* why the sample has no stack; "" if it has one */
 };
 
 /* Call it after adding the sampled events. If there are any, this event is marked as auxiliary. */
