@@ -22,19 +22,28 @@ void drain_add_id(struct drain *drain, uint64_t kernel_id, size_t plan_index);
 /* Forgets the id. Call it once the event has stopped and drain_catch_up has taken its records. */
 void drain_remove_id(struct drain *drain, uint64_t kernel_id);
 
-/* A process that gained privileges by exec: the kernel took its events and reported an exit. */
+/*
+ * When a process gains privileges by an exec, the kernel removes its events and reports an exit,
+ * although the process runs on.
+ */
 struct false_exit {
     int pid;
     uint64_t time_ns; /* on CLOCK_MONOTONIC */
 };
 
-/* Makes the reader look for false exits; each wakes drain_fd. Call it before drain_start. */
+/*
+ * Makes the reader look for false exits. Each one that it finds makes drain_fd readable. Call this
+ * before drain_start.
+ */
 void drain_check_exits(struct drain *drain);
 
 /* Takes one false exit off the list, and sets *exit to it. False if the list is empty. */
 bool drain_take_false_exit(struct drain *drain, struct false_exit *exit);
 
-/* With very many threads, the reader turns real-time: see priority_follow_crowd. */
+/*
+ * Tells the reader how many threads are being recorded. If they are very many, the reader makes
+ * itself real-time: see priority_follow_crowd.
+ */
 void drain_set_thread_count(struct drain *drain, size_t recorded_threads);
 
 /*
@@ -76,7 +85,10 @@ int drain_next(struct drain *drain, struct record *record, uint64_t *file_reques
  */
 bool drain_confirm(struct drain *drain);
 
-/* The time before which drain_next has returned every record, if records use CLOCK_MONOTONIC. */
+/*
+ * Returns a time such that drain_next has already returned every older record. It is meaningful
+ * only if the records' timestamps are on CLOCK_MONOTONIC.
+ */
 uint64_t drain_complete_time(struct drain *drain);
 
 /* Says where a thread's frames end, so that its later stack copies can be cut there. */

@@ -8,5 +8,8 @@
 void facts_add_board(struct capture *capture, const struct topology *topology,
                      char *const *command_line);
 
-/* Stores the wall clock and CLOCK_MONOTONIC again: a board may set its clock long after boot. */
+/*
+ * Replaces the capture's pair of wall-clock and CLOCK_MONOTONIC readings with fresh ones. A board
+ * may set its wall clock long after boot, which makes an earlier pair wrong.
+ */
 void facts_set_clocks(struct capture *capture);

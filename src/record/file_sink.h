@@ -18,8 +18,9 @@ int file_sink_open(const struct writer_options *options, struct source *source,
 void file_sink_close(struct file_sink *file);
 
 /*
- * A `tick` flushes to storage if the last flush is half a second old. The sink returns SINK_FULL at
- * the size limit, and SINK_NO_MEMORY when a file in RAM without a limit outgrows the memory budget.
+ * The sink's `tick` flushes to storage if the last flush is half a second old. The sink returns
+ * SINK_FULL at the size limit. If there is no such limit and the file is on a file system in RAM,
+ * it returns SINK_NO_MEMORY once the file outgrows the memory budget.
  */
 struct sink *file_sink_as_sink(struct file_sink *file);
 

@@ -35,7 +35,10 @@ struct names {
 /* Appends to `out` the notes that a sample needs and the capture lacks. Write those first. */
 void names_encode_new(struct names *names, const struct delivery *sample, struct buffer *out);
 
-/* Copies a sample's symbols into their modules, for use after the files close. Needs no writer. */
+/*
+ * Copies the symbols that a sample hits in mapped files into their modules, so that the names
+ * outlast the closing of those files. It does not use `writer`, which may be NULL.
+ */
 void names_carry_new(struct names *names, const struct delivery *sample);
 
 void names_free(struct names *names);

@@ -13,10 +13,16 @@
  */
 int priority_apply(uint64_t realtime, const struct cpu_list *cpus, struct error *err);
 
-/* Raises the calling thread: by one level if it is real-time, else to nice -20. Ignores errors. */
+/*
+ * Raises the calling thread's priority. A real-time thread goes up one level, and any other gets
+ * nice -20. If that is not permitted, nothing changes.
+ */
 void priority_raise_reader(void);
 
-/* A crowd is so many threads that the rings would overflow even at nice -20. Zero this first. */
+/*
+ * The state of priority_follow_crowd, which starts zeroed. A crowd is so many threads that the
+ * reader would let the rings overflow even at nice -20.
+ */
 struct crowd_watch {
     uint64_t due_ms, calm_ms;
     int tasks; /* on the whole system, at the last look */
@@ -31,13 +37,17 @@ struct crowd_watch {
 bool priority_follow_crowd(struct crowd_watch *watch, size_t recorded_threads, uint64_t now_ms);
 
 /*
- * If thread `tid` is SCHED_OTHER, sets it to nice -10 for good, or to -20 if `watch->is_realtime`.
- * At the caller's own priority it would delay the caller. Its children do not inherit the change.
+ * Called by the reader, to raise the thread `tid` that consumes its records. That thread gets nice
+ * -10, which keeps it below the reader, or nice -20 if `watch->is_realtime`. The change is
+ * permanent, but children do not inherit it. A thread that is not SCHED_OTHER is left alone.
  */
 void priority_raise_consumer(int tid, const struct crowd_watch *watch);
 
 /* Initialises a mutex with priority inheritance. */
 void priority_lock_init(pthread_mutex_t *lock);
 
-/* Locks such a mutex. The caller waits as SCHED_FIFO, since a holder inherits no nice value. */
+/*
+ * Locks a mutex from priority_lock_init. If the caller has to wait, it becomes SCHED_FIFO for that
+ * time, since the holder inherits a real-time priority but not a nice value.
+ */
 void priority_lock_urgently(pthread_mutex_t *lock);

@@ -56,8 +56,10 @@ struct queued_record *queue_take(struct queue *queue, struct cpu_ring *source,
                                  struct perf_event_header header);
 
 /*
- * Decodes the ring's oldest record without a copy. False unless it is a sample in one piece whose
- * only variable parts are a chain, registers and a stack, and no loss has to be reported first.
+ * Decodes the ring's oldest record where it lies, so *sample points into the ring. The record must
+ * be a sample with a call chain, registers and a stack copy, and with no other optional field but a
+ * period. Returns false for any other record, for one that wraps round the ring's end, and while
+ * the ring has a loss that must be reported first.
  */
 bool queue_decode_in_place(const struct queue *queue, const struct cpu_ring *source,
                            struct perf_event_header header, struct record *sample);

@@ -24,13 +24,16 @@ struct source_options {
     char *const *command_line;            /* for the capture's facts; or NULL */
     const struct symbol_sources *symbols; /* or NULL */
 
-    /* Reads /proc/kallsyms, if at all, when a sample first needs it: sampling starts sooner. */
+    /* Puts off reading /proc/kallsyms until a sample needs it, so that sampling starts sooner. */
     bool defers_kernel_names;
 
     /* Delivers a batch every 400 ms instead of 240 ms: cheaper, when nothing is shown live. */
     bool batches_records;
 
-    /* Copies sampled symbols into their modules, for a sink that needs them after files close. */
+    /*
+     * Copies the symbols that samples hit into their modules. Set it if the sink looks up names
+     * later, when the mapped files may have been closed.
+     */
     bool keeps_names;
 
     /* Adds the event of record/waits/stack_dump.h, if the target is a TARGET_THREADS. */
@@ -61,10 +64,14 @@ struct source_totals {
     uint64_t escaped;              /* such processes that could not be given any */
     char escaped_name[16];         /* of one of them */
 
-    /* Set by source_stop: the event with the least time on a counter, if under 97%; or NULL. */
+    /*
+     * source_stop sets these three, from the events that are in a cluster's kernel group.
+     * `crowded_event` names the one that spent the least time on a counter, if that was under 97%
+     * of the time. Otherwise it is NULL.
+     */
     const char *crowded_event;
     double counter_share;   /* of `crowded_event`, from 0 to 1 */
-    bool has_unequal_turns; /* multiplexed events' shares differ by over 3%, which spoils ratios */
+    bool has_unequal_turns; /* two shares in a cluster differ by over 3%, which spoils ratios */
 };
 
 /* It must not move while it is open. */
@@ -78,7 +85,7 @@ struct source {
     struct source_totals totals;
     struct memory_budget budget;
     bool is_short_of_memory; /* memory ran low, which ended the recording */
-    uint64_t start_ns;       /* on CLOCK_MONOTONIC: from then on, every event was on */
+    uint64_t start_ns;       /* on CLOCK_MONOTONIC: when source_start finished */
     uint64_t complete_ns;    /* on CLOCK_MONOTONIC: all that happened before has been delivered */
 
     struct source_parts *parts; /* private */
@@ -125,11 +132,17 @@ int source_pump(struct source *source, struct sink *sink, struct error *err);
 /* An eventfd. Any thread may write to it, to make a batch due at once. */
 int source_hurry_fd(const struct source *source);
 
-/* Ends sampling for good, and delivers what is queued, with no `tick`. Returns as a sink does. */
+/*
+ * Ends sampling for good, and delivers the records that are still queued. It does not call the
+ * sink's `tick`. Returns 0, a SINK_ value or -errno.
+ */
 int source_stop(struct source *source, struct sink *sink, struct error *err);
 
 /* On the samples' clock: the time up to which records have been delivered, or 0. */
 uint64_t source_last_time(const struct source *source);
 
-/* Warns of each remark, and of hidden kernel names. With default events, skips NO_PMU_CAUSE. */
+/*
+ * Prints each of the capture's remarks as a warning, and warns if kernel names are hidden. If the
+ * user chose no events, it leaves out the remark that contains NO_PMU_CAUSE.
+ */
 void source_print_remarks(const struct source *source);

@@ -51,7 +51,10 @@ int source_pass_on(struct source *source, struct record *record, struct sink *si
 /* Whether the thread is in `followed` or `recent_exits`. */
 bool source_follows(const struct source_parts *parts, int32_t tid);
 
-/* Counts an exit that is really a privileged exec. Call it before `followed` is updated. */
+/*
+ * Call it for each exit record, before `followed` is updated. If the process has not ended, but has
+ * lost its events in a privileged exec, this adds it to `dropped_count`.
+ */
 void source_note_exit(struct source *source, const struct record *exit);
 
 /* These reopen the events that the kernel stopped, and synthesize the records that were missed. */

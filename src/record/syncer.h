@@ -1,4 +1,7 @@
-/* Calls fdatasync in its own thread: on an SD card it can block until the queue overflows. */
+/*
+ * Calls fdatasync in a thread of its own. On an SD card the call can block for so long that, if the
+ * main thread made it, the queue of records would overflow.
+ */
 #pragma once
 
 #include <pthread.h>
