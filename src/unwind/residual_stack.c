@@ -85,46 +85,73 @@ static inline bool is_useful(struct residue *residue, uint64_t word)
              is_code_address(residue, address)));
 }
 
-/* Inlined for each size of word, since it is most of the cost of a stack that is kept. */
-static inline __attribute__((always_inline)) void copy_useful_words(struct residue *residue,
-                                                                    uint8_t *to, size_t size)
+static inline void put_word(uint8_t *bytes, uint64_t word, size_t size)
 {
-    const uint8_t *from = residue->input->stack + (residue->start - residue->input->stack_start);
+    if (size == sizeof(word))
+        __builtin_memcpy(bytes, &word, sizeof(word));
+    else
+        __builtin_memcpy(bytes, &word, sizeof(uint32_t));
+}
 
-    for (size_t left = (size_t)(residue->end - residue->start); left; left -= size) {
-        uint64_t word = stack_word(from, size == sizeof(word));
+/* `depth` is the word's distance below the top. */
+static __attribute__((noinline)) void keep_word(struct residue *residue, uint64_t word,
+                                                size_t depth, struct residual_stack *stack)
+{
+    const size_t size = residue->input->arch->word_size;
 
-        if (word ? !is_useful(residue, word) : left > ROOT_FRAME_REACH)
-            word = BLANK;
-        __builtin_memcpy(to, &word, size);
-        from += size;
-        to += size;
+    put_word(stack->sampled + RESIDUAL_STACK_LIMIT - depth, word, size);
+    if (word ? !is_useful(residue, word) : depth > ROOT_FRAME_REACH)
+        word = BLANK;
+    put_word(stack->kept + RESIDUAL_STACK_LIMIT - depth, word, size);
+}
+
+/* Most words are as they were in the last sample. Inlined for each size of word. */
+static inline __attribute__((always_inline)) void
+keep_changed_words(struct residue *residue, struct residual_stack *stack, size_t size)
+{
+    const uint8_t *top = residue->input->stack + (residue->end - residue->input->stack_start);
+    const uint8_t *word = top - (residue->end - residue->start);
+    const bool is_wide = size == sizeof(uint64_t);
+
+    for (; (size_t)(top - word) > stack->size; word += size)
+        keep_word(residue, stack_word(word, is_wide), (size_t)(top - word), stack);
+    for (const uint8_t *last = stack->sampled + RESIDUAL_STACK_LIMIT - (top - word); word != top;
+         word += size, last += size) {
+        if (__builtin_expect(stack_word(word, is_wide) != stack_word(last, is_wide), false))
+            keep_word(residue, stack_word(word, is_wide), (size_t)(top - word), stack);
     }
 }
 
-void residual_stack_take(const struct walk_input *input, struct frame_state *frame, uint64_t top,
-                         struct buffer *bytes)
+struct cursor residual_stack_take(struct residual_stack *stack, const struct walk_input *input,
+                                  struct frame_state *frame, uint64_t top)
 {
     const struct frame_ops *ops = input->arch->frames;
     const unsigned size = input->arch->word_size;
     const struct mapping *first = address_space_from(input->space, 0);
     uint64_t start = frame->values[ops->stack_pointer];
     uint64_t offset = start - input->stack_start;
-    uint64_t available = offset < input->stack_size ? input->stack_size - offset : 0;
+    uint64_t available =
+        offset < input->stack_size ? MIN(input->stack_size - offset, RESIDUAL_STACK_LIMIT) : 0;
     uint64_t end = start + available - available % size;
 
     end = top >= start && top ? MIN(top, end) : MIN(find_arguments(input, start, end), end);
 
     struct residue residue = {input, start, start + ALIGN_UP(MAX(end, start) - start, size),
                               .first_mapped = first ? first->start : UINT64_MAX};
+    const size_t length = (size_t)(residue.end - start);
 
-    bytes->size = 0;
-    if (end > start && size == sizeof(uint64_t))
-        copy_useful_words(&residue, buffer_extend(bytes, residue.end - start), sizeof(uint64_t));
-    else if (end > start)
-        copy_useful_words(&residue, buffer_extend(bytes, residue.end - start), sizeof(uint32_t));
+    if (stack->generation != input->space->generation || stack->top != residue.end)
+        stack->size = 0;
+    if (length && size == sizeof(uint64_t))
+        keep_changed_words(&residue, stack, sizeof(uint64_t));
+    else if (length)
+        keep_changed_words(&residue, stack, sizeof(uint32_t));
+    stack->generation = input->space->generation;
+    stack->top = residue.end;
+    stack->size = MAX(stack->size, length);
     for (unsigned number = 0; number < ops->register_count; number++) {
         if (number != ops->program_counter && !is_useful(&residue, frame->values[number]))
             frame->known &= ~REGISTER_BIT(number);
     }
+    return cursor_over(stack->kept + RESIDUAL_STACK_LIMIT - length, length);
 }

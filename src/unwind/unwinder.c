@@ -50,8 +50,8 @@ struct unwinder {
     call_frame_vec kernels_chain;
     chain_vec kept_chain;
     chain_vec kept_tail;
-    struct buffer kept_stack;
     uint64_t kept_registers[64];
+    struct residual_stack kept_stack;
 };
 
 struct unwinder *unwinder_create(struct symbolizer *symbolizer, const struct capture *capture)
@@ -73,7 +73,6 @@ void unwinder_destroy(struct unwinder *unwinder)
     vec_free(&unwinder->kernels_chain);
     vec_free(&unwinder->kept_chain);
     vec_free(&unwinder->kept_tail);
-    buffer_free(&unwinder->kept_stack);
     free(unwinder);
 }
 
@@ -448,14 +447,14 @@ static void keep_residual_stack(struct unwinder *unwinder, enum stack_end end,
     /* A fibre's stack may lie inside a frame, where a guess can stray into it. */
     bool is_top_known = has_met_root(walk, end) && !walk->frame.is_stack_pointer_low &&
                         !(walk->at.rule->is_fibre_root && walk->frame.is_guess);
+    struct cursor kept = residual_stack_take(&unwinder->kept_stack, &walk->input, frame,
+                                             is_top_known ? walk_stack_pointer(walk) : 0);
 
-    residual_stack_take(&walk->input, frame, is_top_known ? walk_stack_pointer(walk) : 0,
-                        &unwinder->kept_stack);
     registers_to_sample(frame, unwinder->kernel, walk->input.arch,
                         sample->event->attr.sample_regs_user, unwinder->kept_registers);
     sample->sample.registers = unwinder->kept_registers;
-    sample->sample.stack = unwinder->kept_stack.bytes;
-    sample->sample.stack_size = unwinder->kept_stack.size;
+    sample->sample.stack = kept.next;
+    sample->sample.stack_size = kept.left;
     if (frame->is_return_address)
         sample->misc |= MISC_AT_RETURN_ADDRESS;
 }
