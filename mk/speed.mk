@@ -8,7 +8,7 @@ HOT_SOURCES := $(addprefix src/,base/buffer.c base/cursor.c base/intern.c base/m
     $(addprefix unwind/,chain.c quality.c registers.c residual_stack.c shared_frames.c unwinder.c walk.c) \
     $(addprefix unwind/rules/,cfi.c instruction_path.c instruction_scan.c prologue_scan.c \
         rule_cache.c tables.c)) \
-    arch/arm64/frames.c
+    arch/arm64/frames.c $(addprefix arch/arm/,frames.c instructions.c thumb.c)
 
 # Each allocation of a program under `heap record` passes through these.
 HOT_SOURCES += src/record/agent/agent.c $(wildcard \

@@ -24,6 +24,12 @@ static bool has_overrun(const struct path *path, const struct frame_ops *ops,
            return_address.offset <= path->top_at_call;
 }
 
+/* As the tables have it, since a walk has a fast path for registers saved below the CFA. */
+static struct place from_cfa(struct place word, struct place cfa)
+{
+    return word.is_loaded ? place_loaded(CFA, offset_sum(word.offset, -(int64_t)cfa.offset)) : word;
+}
+
 /* A frame can have two bases: the stack pointer and the frame pointer. */
 static bool rule_from_return(const struct path *path, const struct frame_ops *ops,
                              struct place return_address, struct frame_rule *rule)
@@ -36,10 +42,11 @@ static bool rule_from_return(const struct path *path, const struct frame_ops *op
         !(is_in_register || is_in_frame(return_address, cfa, ops)) ||
         has_overrun(path, ops, return_address))
         return false;
-    *rule = (struct frame_rule){.kind = RULE_STEP, .cfa = cfa, .return_address = return_address};
+    *rule = (struct frame_rule){
+        .kind = RULE_STEP, .cfa = cfa, .return_address = from_cfa(return_address, cfa)};
     for (unsigned number = 0; number < ops->register_count; number++) {
         if (ops->preserved & REGISTER_BIT(number) && is_in_frame(path->values[number], cfa, ops))
-            rule_restore(rule, number, path->values[number]);
+            rule_restore(rule, number, from_cfa(path->values[number], cfa));
     }
     return true;
 }

@@ -20,6 +20,7 @@ struct module_tables {
     const struct module_files *files;
     const struct elf_image *image; /* the binary, else the debug file; or NULL */
     Dwarf_CFI *eh_frame;
+    VEC(struct elf_section) plts;
     struct go_table go;
     struct debug_frame debug_frame;
     bool has_tried_debug_frame;
@@ -49,15 +50,21 @@ struct module_tables *module_tables_open(struct symbolizer *symbolizer, struct m
 static void open_image(struct module_tables *tables)
 {
     tables->image = tables->files->binary ?: tables->files->debug;
-    if (tables->image)
-        tables->eh_frame = dwarf_getcfi_elf(tables->image->elf);
+    if (!tables->image)
+        return;
+    tables->eh_frame = dwarf_getcfi_elf(tables->image->elf);
     go_table_open(tables->files->binary, &tables->go);
+    for (struct elf_section section = {0}; elf_image_next_section(tables->image, &section);) {
+        if (text_starts_with(section.name, ".plt") || strcmp(section.name, ".iplt") == 0)
+            vec_push(&tables->plts, section);
+    }
 }
 
 void module_tables_close(struct module_tables *tables)
 {
     dwarf_cfi_end(tables->eh_frame);
     debug_frame_close(&tables->debug_frame);
+    vec_free(&tables->plts);
     free(tables);
 }
 
@@ -356,24 +363,22 @@ static bool scan_plt_header(const struct inquiry *inquiry, uint64_t position,
 static bool find_in_plt(struct inquiry *inquiry, struct frame_rule *rule)
 {
     const struct arch_ops *arch = inquiry->site->arch;
-    struct elf_section section = {0};
+    const struct elf_section *plt =
+        vec_find(each, &inquiry->tables->plts,
+                 inquiry->address - each->header.sh_addr < each->header.sh_size);
 
-    while (!inquiry->site->is_return_address &&
-           elf_image_next_section(inquiry->tables->image, &section)) {
-        uint64_t position = inquiry->address - section.header.sh_addr;
+    if (!plt || inquiry->site->is_return_address)
+        return false;
 
-        if (position >= section.header.sh_size ||
-            !(text_starts_with(section.name, ".plt") || strcmp(section.name, ".iplt") == 0))
-            continue;
-        if (scan_plt_header(inquiry, position, rule))
-            return true;
-        *rule = rule_at_entry(arch, ORIGIN_CHECKED);
-        if (arch->frames->plt_push_end && strcmp(section.name, ".plt") == 0 &&
-            position % 16 >= arch->frames->plt_push_end)
-            rule->cfa.offset += (int32_t)arch->word_size;
+    uint64_t position = inquiry->address - plt->header.sh_addr;
+
+    if (scan_plt_header(inquiry, position, rule))
         return true;
-    }
-    return false;
+    *rule = rule_at_entry(arch, ORIGIN_CHECKED);
+    if (arch->frames->plt_push_end && strcmp(plt->name, ".plt") == 0 &&
+        position % 16 >= arch->frames->plt_push_end)
+        rule->cfa.offset += (int32_t)arch->word_size;
+    return true;
 }
 
 static bool guess_from_instructions(struct inquiry *inquiry, struct frame_rule *rule)
