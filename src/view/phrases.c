@@ -99,28 +99,17 @@ void json_frame_names(struct json *json, const struct stack_table *stacks, const
     json_end(json);
 }
 
-static void add_line(struct json *json, const struct frame *frame, bool is_known)
-{
-    AUTO_FREE char *text = is_known ? string_format("%s:%u", frame->file, frame->line) : NULL;
-
-    json_string(json, NULL, text);
-}
-
-void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
-                size_t first)
+void json_stack(struct json *json, const char *lines_key, const struct stack_table *stacks,
+                const frame_vec *frames, size_t first)
 {
     json_frame_names(json, stacks, frames, first);
-    json_array(json, "source");
-    for (size_t i = first; i < frames->count; i++)
-        add_line(json, &frames->items[i], frames->items[i].file && frames->items[i].line);
-    json_end(json);
-}
+    json_array(json, lines_key);
+    for (size_t i = first; i < frames->count; i++) {
+        const struct frame *frame = &frames->items[i];
+        AUTO_FREE char *line =
+            frame->file && frame->line ? string_format("%s:%u", frame->file, frame->line) : NULL;
 
-void json_stack_lines(struct json *json, const struct stack_table *stacks, const frame_vec *frames)
-{
-    json_frame_names(json, stacks, frames, 0);
-    json_array(json, "lines");
-    vec_each (frame, frames)
-        add_line(json, frame, frame->file);
+        json_string(json, NULL, line);
+    }
     json_end(json);
 }

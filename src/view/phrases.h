@@ -45,12 +45,6 @@ void json_priority(struct json *json, int priority);
 void json_frame_names(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
                       size_t first);
 
-/* Adds "stack", and the array "source" of PATH:LINE or null. */
-void json_stack(struct json *json, const struct stack_table *stacks, const frame_vec *frames,
-                size_t first);
-
-/*
- * Like json_stack for all the frames, but the second array is called "lines". A frame with a file
- * but no line gives PATH:0 here, not null.
- */
-void json_stack_lines(struct json *json, const struct stack_table *stacks, const frame_vec *frames);
+/* Adds "stack", and an array named `lines_key` with each frame's PATH:LINE, or null. */
+void json_stack(struct json *json, const char *lines_key, const struct stack_table *stacks,
+                const frame_vec *frames, size_t first);

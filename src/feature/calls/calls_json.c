@@ -21,7 +21,7 @@ static void write_slow_call(struct json *json, const struct calls_report *report
     json_u64(json, "start_ns", call->start);
     json_thread(json, task->comm, task->pid, task->tid);
     stack_table_expand(profile->stacks, call->stack, &frames);
-    json_stack_lines(json, profile->stacks, &frames);
+    json_stack(json, "lines", profile->stacks, &frames, 0);
     json_end(json);
 }
 

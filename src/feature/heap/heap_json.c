@@ -15,7 +15,7 @@ static void write_site(struct json *json, const struct heap_profile *heap,
 
     json_object(json, NULL);
     stack_table_expand(stacks, site->stack, frames);
-    json_stack_lines(json, stacks, frames);
+    json_stack(json, "lines", stacks, frames, 0);
     heap_write_figures(json, heap, site->values);
     json_i64(json, "growth_bytes_per_min", site->growth);
     json_end(json);

@@ -275,7 +275,7 @@ static void write_lock(struct json *json, struct contention *contention,
     json_seconds(json, "start_s", worst->time.start);
     json_end(json);
     write_releases(json, contention, lock);
-    json_stack(json, contention->stacks, &contention->frames,
+    json_stack(json, "source", contention->stacks, &contention->frames,
                first_frame_to_show(contention, worst));
     json_end(json);
 }

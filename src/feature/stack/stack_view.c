@@ -200,7 +200,7 @@ static void write_thread(struct json *json, struct thread_list *list,
     json_string(json, "state", (char[]){thread->wait.state, '\0'});
     write_wait(json, thread);
     json_bool(json, "deadlocked", thread->wait.deadlock);
-    json_stack(json, stacks, frames, 0);
+    json_stack(json, "source", stacks, frames, 0);
     json_bool(json, "guessed", vec_any(frame, frames, frame->is_guess));
     json_string(json, "stack_end",
                 frames->count ? stack_end_name(stack_table_get(stacks, thread->stack).end) : NULL);

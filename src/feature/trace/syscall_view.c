@@ -158,7 +158,7 @@ static void write_stack(struct json *json, struct stack_table *stacks, const str
     json_object(json, NULL);
     json_u64(json, "calls", part->calls);
     json_milliseconds(json, "total_ms", part->total_ns);
-    json_stack(json, stacks, &frames, 0);
+    json_stack(json, "source", stacks, &frames, 0);
     json_end(json);
 }
 

@@ -75,7 +75,7 @@ static void write_stack(struct stack_table *stacks, const struct listed_stack *l
     stack_table_expand(stacks, listed->stack, &frames);
     json_object(json, NULL);
     json_string(json, "role", listed->role);
-    json_stack_lines(json, stacks, &frames);
+    json_stack(json, "lines", stacks, &frames, 0);
     json_array(json, "modules");
     vec_each (frame, &frames)
         json_string(json, NULL, stacks->functions.items[frame->function].module->name);
