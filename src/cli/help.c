@@ -50,8 +50,7 @@ void help_print_commands(const struct program *program, const char *first_word, 
     fprintf(out, "\n`%s COMMAND --help` gives its options and examples.\n", program->name);
 }
 
-/* Appends "-i, --input FILE", including the aliases that follow `spec` in its table. */
-static void append_spellings(const struct option_spec *spec, struct buffer *text)
+void help_append_spellings(const struct option_spec *spec, struct buffer *text)
 {
     const struct option_spec *spelling = spec;
 
@@ -76,7 +75,7 @@ static void print_options(const struct command *command, FILE *out)
         if (!spec->help)
             continue;
         buffer_put_text(&term, spec->letter ? "" : "    ");
-        append_spellings(spec, &term);
+        help_append_spellings(spec, &term);
         print_entry(out, buffer_text(&term), HELP_COLUMN, spec->help);
     }
     print_entry(out, "-h, --help", HELP_COLUMN, "show this text");
