@@ -13,7 +13,7 @@ PIECE = re.compile(r'"((?:\\.|[^"\\\n])*)"')
 EXAMPLES = re.compile(r'\.examples =(?:\s*"(?:\\.|[^"\\])*"|\s|\\|[A-Z_]+)*')
 # The command that next_command.h is to print.
 BUILT = re.compile(
-    r'next_command_(?:print|remedy|append)\([^;]*?"([a-z][\w -]*)",\s*[&\w>.-]*replay')
+    r'next_command_(?:print|remedy|start)\([^;]*?"([a-z][\w -]*)",\s*[&\w>.-]*replay')
 
 
 def commands_in(source, names):
