@@ -270,11 +270,11 @@ def test_memory_does_not_follow_the_processes_that_have_gone(perch, program):
         resume(recorder)
         return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
 
-    # The queue and the compressor's window fill during the first few thousand.
-    with perch.start("record", *CLOCK, "-g", program, "storm=6000", "wait", "storm=12000",
+    # The queue and the compressor's window fill during the first ten thousand.
+    with perch.start("record", *CLOCK, "-g", program, "storm=12000", "wait", "storm=12000",
                      "wait") as recorder:
         early, late = private_kib_after(recorder), private_kib_after(recorder)
-    assert late - early < 1000
+    assert late - early < 500
 
 
 def test_a_program_that_was_replaced_keeps_its_own_names(perch, perch_host, program, workload,
