@@ -28,11 +28,7 @@ struct data_type {
     uint64_t alignment; /* a power of two */
     bool ends_in_array; /* of 0 or 1 elements, so an object may go on past `size` */
 
-    /*
-     * For an array, this is the type of its elements. Once `has_target` is set, it is the target of
-     * a pointer type, or the definition of a type that is only declared; either may be NULL.
-     */
-    struct data_type *element;
+    struct data_type *element; /* of an array; for a pointer, call data_type_target */
     data_field_vec members;
 
     Dwarf_Die die;
@@ -40,6 +36,9 @@ struct data_type {
     const char *name;
     bool has_target, has_fields; /* private caches, as are `name` and `fields` */
     data_field_vec fields;
+
+    /* A caller's cache of module_data_definition, for a type that is only declared. */
+    struct data_type *definition;
 };
 
 /* A zeroed table is empty. The DWARF must stay open while its types are in use. */

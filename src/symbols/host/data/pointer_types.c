@@ -101,10 +101,9 @@ static struct data_type *defined(struct pointer_types *solver, struct data_type 
 {
     if (type->size || !data_type_is_record(type))
         return type;
-    if (!type->has_target)
-        type->element = module_data_definition(solver->module, type);
-    type->has_target = true;
-    return type->element ?: type;
+    if (!type->definition)
+        type->definition = module_data_definition(solver->module, type) ?: type;
+    return type->definition;
 }
 
 /*
