@@ -11,6 +11,6 @@ const char *system_call_name(const struct arch_ops *kernel, bool is_compat, uint
 
 /*
  * Returns the name of an errno value, such as "ENOENT" for 2, or NULL if it is unknown. The values
- * are the same on all of perch's architectures.
+ * are the same on all of perch's architectures. Call it only from the main thread.
  */
 const char *system_error_name(uint32_t code);

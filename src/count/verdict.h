@@ -11,7 +11,8 @@ struct verdict_context {
 };
 
 /*
- * Replaces result->verdict, and rewords the total's ratings that would seem to contradict it. The
- * metrics must be rated first. With several clusters, it assumes the busiest one's core throughout.
+ * Replaces result->verdict, and turns any of the total's ratings that would seem to contradict it
+ * into a fair one. The metrics must be rated first. With several clusters, it judges the summed
+ * counts as if they all came from the busiest cluster's core.
  */
 void verdict_decide(struct stat_result *result, const struct verdict_context *context);

@@ -14,7 +14,7 @@ void counters_follow_cpus(struct counters *counters);
 
 /*
  * Call it while counting. It runs counters_follow_cpus, and counters_update if a read is due.
- * Returns the nanoseconds until the next call is due, or UINT64_MAX. To notice returning CPUs, call
- * it sooner: when `hotplug.fd` is readable, and every HOTPLUG_INTERVAL_NS.
+ * Returns the nanoseconds until the next read, or UINT64_MAX. To notice CPUs that come online, also
+ * call it when `hotplug.fd` is readable, and every HOTPLUG_INTERVAL_NS.
  */
 uint64_t counters_keep_up(struct counters *counters);

@@ -31,7 +31,7 @@ void findings_destroy(struct findings *findings);
 
 /*
  * Put this observer after those of the checks. A check may add findings once this observer's
- * `process_began` has run, and until its `end` runs.
+ * `process_began` has run. It may still do so in its own `end`, which runs before this one's.
  */
 struct heap_observer *findings_observer(struct findings *findings);
 
@@ -62,8 +62,9 @@ bool findings_site_matches(struct findings *findings, const struct heap_process 
                            uint32_t site, const char *pattern);
 
 /*
- * The `takes_signal` of findings_observer. Adds a finding for a SIGSEGV, SIGBUS, SIGILL, SIGFPE,
- * SIGTRAP or SIGABRT that the program neither catches nor ignores. Always returns false.
+ * This is findings_observer's `takes_signal` callback. It adds a finding for a SIGSEGV, SIGBUS,
+ * SIGILL, SIGFPE, SIGTRAP or SIGABRT that the program neither catches nor ignores. It returns
+ * false, so the thread still gets the signal.
  */
 bool crash_check_signal(struct heap_observer *findings, struct heap_process *process,
                         struct traced_thread *thread, int signal);
