@@ -30,8 +30,9 @@ def test_glib(place, tests):
     libraries = "export LD_LIBRARY_PATH=$(echo $PWD/g/usr/lib/*-linux-*):$(echo $PWD/g/lib/*)"
     for name in tests:
         command = f"g/usr/libexec/installed-tests/glib/{name} {GLIB_OPTIONS}"
+        # Timing the millions of calls of `mainloop` takes an emulated board many minutes.
         alone, timed = (
-            [line for line in place.machine.run(f"{libraries}; {before} {command}")
+            [line for line in place.machine.run(f"{libraries}; {before} {command}", timeout=1800)
              .stdout.splitlines() if line.startswith(("ok", "not ok"))]
             for before in ("", "perch calls record --time -f '*'"))
         assert timed == alone != [], name
