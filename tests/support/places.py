@@ -28,11 +28,11 @@ class Here:
         copy = shutil.copytree if Path(source).is_dir() else shutil.copy
         copy(source, self.folder / (name or Path(source).name))
 
-    def run(self, script, user=False):
+    def run(self, script, user=False, timeout=None):
         if user:
             pytest.skip("only the boards have an ordinary user")
         done = subprocess.run(f'perch() {{ "{self.perch.path}" "$@"; }}; {script}', shell=True,
-                              cwd=self.folder, capture_output=True, text=True)
+                              cwd=self.folder, capture_output=True, text=True, timeout=timeout)
         assert done.returncode == 0, done
         return done
 
