@@ -21,7 +21,7 @@ show = $(if $(V),,@printf '  %-8s %s\n' $1 $2)
 
 # The libraries, each after those that it needs: toolchains/libraries/NAME.sh.
 LIBC := linux-headers musl
-COMMON_LIBRARIES := zlib zstd elfutils elfutils-backend cjson inih libunwind libiberty \
+COMMON_LIBRARIES := zlib zstd elfutils cjson inih libunwind libiberty \
     libtraceevent ncurses
 HOST_LIBRARIES := liblzma libdeflate capstone
 

@@ -110,6 +110,16 @@ CURSOR_INLINE uint64_t cursor_varint(struct cursor *cursor)
     return value;
 }
 
+/* A signed LEB128 number: the highest bit that is stored gives the sign. */
+CURSOR_INLINE int64_t cursor_signed_varint(struct cursor *cursor)
+{
+    size_t left = cursor->left;
+    uint64_t value = cursor_varint(cursor);
+    size_t bits = 7 * (left - cursor->left);
+
+    return (int64_t)(bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value);
+}
+
 /* Zigzag form has the sign in bit 0, so that a small negative number makes a short varint. */
 static inline uint64_t zigzag_encode(uint64_t value)
 {

@@ -178,7 +178,7 @@ def test_each_library_has_its_notice_and_its_source(dist, tmp_path):
         {path.name for path in sources.iterdir()}
     recipes = {path.stem for path in (CHECKOUT / "toolchains/libraries").glob("*.sh")}
     assert set(re.findall(r"^======== (\S+)", notices, re.MULTILINE)) == \
-        recipes - {"linux-headers", "elfutils-backend"}
+        recipes - {"linux-headers"}
     assert "GNU LESSER GENERAL PUBLIC LICENSE" in notices
 
 

@@ -54,6 +54,14 @@ function leaf
     .cfi_endproc
 end leaf
 
+/* As glibc's rawmemchr, whose table names x15 as the return address and gives it no rule. */
+function returns_through_x15
+    .cfi_startproc
+    .cfi_return_column 15
+    ret x15
+    .cfi_endproc
+end returns_through_x15
+
 function signal_return
     mov x8, 139
     svc 0

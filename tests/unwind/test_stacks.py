@@ -99,8 +99,9 @@ def test_perfs_stack_copies_from_a_board_are_unwound(boards, perch_host, name, b
 
 
 @on_x86
-def test_perfs_stack_copies_from_x86_are_unwound(perf, perch_host):
-    build = Build("x86_64", f"-O2 {NO_TABLES}")
+@pytest.mark.parametrize("compression", ["none", "zlib"])
+def test_perfs_stack_copies_from_x86_are_unwound(perf, perch_host, compression):
+    build = Build("x86_64", f"-O2 {NO_TABLES} -gz={compression}")
     capture, _ = record_here(perf, build, build.scenes,
                              "-o perf.data -N --no-bpf-event --call-graph dwarf,32768 -m 64M")
     judge(perch_host, capture, *build.symbol_options()).assert_true(build.scenes)

@@ -117,6 +117,17 @@ TEST(instructions_overrule_a_table_that_ignores_the_epilogue)
     assert_unwinds(values, stack, sizeof(stack), "no_frame_pointer outer _start" COMPLETE);
 }
 
+TEST(a_return_address_that_stays_in_another_register_is_no_root)
+{
+    const uint64_t stack[4] = {[1] = AT("in_start")};
+    const registers values = {[ARM64_PC] = AT("returns_through_x15"),
+                              [15] = AT("in_outer"),
+                              [ARM64_SP] = STACK,
+                              [ARM64_FP] = STACK};
+
+    assert_unwinds(values, stack, sizeof(stack), "returns_through_x15 outer _start" COMPLETE);
+}
+
 TEST(a_function_without_a_table_is_passed_by_a_marked_guess)
 {
     const uint64_t stack[6] = {AT("in_outer"), [3] = AT("in_start")};
@@ -245,6 +256,7 @@ int main(void)
         ON("aarch64", cfi_leads_through_frames_with_and_without_a_frame_pointer),
         ON("aarch64", frames_of_the_last_stack_are_shared_only_while_the_same_words_lead_to_them),
         ON("aarch64", instructions_overrule_a_table_that_ignores_the_epilogue),
+        ON("aarch64", a_return_address_that_stays_in_another_register_is_no_root),
         ON("aarch64", a_function_without_a_table_is_passed_by_a_marked_guess),
         ON("aarch64", a_signal_frame_gives_back_the_interrupted_registers),
         ON("aarch64", a_frame_pointer_that_points_down_ends_the_stack),

@@ -26,11 +26,14 @@ build() {
     # This one opens compressed files through libdwfl.
     rm libdwelf/dwelf_elf_begin.c
     compile_archive elf "${flags[@]}" -- libelf/*.c lib/{next_prime,eu-search}.c
-    # What the recorder runs for each new address is built for speed on the boards too.
-    local recorders=(libdw/{cfi,fde,frame-cache,dwarf_frame_register,dwarf_next_cfi}.c)
-    compile_archive dw "${flags[@]}" -O2 -- "${recorders[@]}"
-    rm "${recorders[@]}"
-    compile_archive dw "${flags[@]}" -- libdw/*.c libdwelf/*.c
+    # libdw calls these only for call frames, which perch reads itself, or on behalf of libdwfl.
+    cat >unreached.c <<'SOURCE'
+#include <stdlib.h>
+void ebl_closebackend(void *backend) {}
+void __libdwfl_seterrno(int error) {}
+int __libdwfl_relocate_value(void) { abort(); }
+SOURCE
+    compile_archive dw "${flags[@]}" -- libdw/*.c libdwelf/*.c lib/error.c unreached.c
     install_headers . libelf/{libelf,gelf}.h libdw/dwarf.h
     install_headers elfutils libdw/{libdw,known-dwarf}.h libdwelf/libdwelf.h version.h
 }

@@ -1,8 +1,6 @@
 #include "event/probe/function_parts.h"
 
-#include <dwarf.h>
-
-#include "arch/frames.h"
+#include "symbols/elf/cfi_row.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/function_table.h"
 #include "symbols/elf/plt.h"
@@ -14,10 +12,8 @@ enum {
 
 void function_parts_open(struct function_parts *parts, const struct elf_image *image)
 {
-    *parts = (struct function_parts){.image = image,
-                                     .ops = image->arch->probing,
-                                     .ranges.image = image,
-                                     .cfi = dwarf_getcfi_elf(image->elf)};
+    *parts =
+        (struct function_parts){.image = image, .ops = image->arch->probing, .ranges.image = image};
     function_table_read(&parts->symbols, image, SHT_SYMTAB, image);
     if (!parts->symbols.entries.count)
         function_table_read(&parts->symbols, image, SHT_DYNSYM, image);
@@ -29,8 +25,6 @@ void function_parts_close(struct function_parts *parts)
     symbol_table_free(&parts->symbols);
     symbol_table_free(&parts->stubs);
     unwind_ranges_free(&parts->ranges);
-    if (parts->cfi)
-        dwarf_cfi_end(parts->cfi);
 }
 
 /* The whole segment of code that holds the address; empty if there is none. */
@@ -234,17 +228,13 @@ void function_return_sites(const struct function_parts *parts, uint64_t start,
     }
 }
 
-bool function_has_frame_at(const struct function_parts *parts, uint64_t address)
+bool function_has_frame_at(struct function_parts *parts, uint64_t address)
 {
-    AUTO_FREE Dwarf_Frame *frame = NULL;
-    Dwarf_Op *ops;
-    size_t count;
+    struct cfi_row row;
 
-    if (!parts->cfi || dwarf_cfi_addrframe(parts->cfi, address, &frame) != 0 ||
-        dwarf_frame_cfa(frame, &ops, &count) != 0 || !count)
-        return false;
-    return ops->atom != DW_OP_bregx || ops->number != parts->image->arch->frames->stack_pointer ||
-           ops->number2 != parts->ops->call_pushes;
+    return cfi_row_find(unwind_ranges_eh_frame(&parts->ranges), address, &row) &&
+           (row.cfa_expression || row.cfa_register != parts->image->arch->frames->stack_pointer ||
+            row.cfa_offset != parts->ops->call_pushes);
 }
 
 const char *function_stub_name(const struct function_parts *parts, uint64_t address)
@@ -271,7 +261,7 @@ uint64_t function_exported_as(const struct function_parts *parts, const char *na
     return 0;
 }
 
-bool function_is_go(const struct function_parts *parts, uint64_t address)
+bool function_is_go(struct function_parts *parts, uint64_t address)
 {
     struct elf_section section;
     uint64_t start, end;
@@ -284,7 +274,5 @@ bool function_is_go(const struct function_parts *parts, uint64_t address)
         return address - start < end - start;
 
     /* Go's own code has no rows in .eh_frame. */
-    AUTO_FREE Dwarf_Frame *frame = NULL;
-
-    return !parts->cfi || dwarf_cfi_addrframe(parts->cfi, address, &frame) != 0;
+    return !cfi_table_find(unwind_ranges_eh_frame(&parts->ranges), address, &(struct fde){0});
 }

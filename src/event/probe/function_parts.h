@@ -1,8 +1,6 @@
 /* Where the functions of an ELF file start and end, and their instructions. For placing uprobes. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "arch/probing.h"
 #include "symbols/elf/unwind_ranges.h"
 
@@ -12,7 +10,6 @@ struct function_parts {
     struct symbol_table symbols;
     struct symbol_table stubs; /* of the PLT */
     struct unwind_ranges ranges;
-    Dwarf_CFI *cfi;
 };
 
 /* A function, or a piece that the compiler moved out of one. All addresses here are ELF ones. */
@@ -64,7 +61,7 @@ void function_return_sites(const struct function_parts *parts, uint64_t start,
                            instruction_vec *sites);
 
 /* Whether the unwind tables say that a stack frame is set up at that instruction. */
-bool function_has_frame_at(const struct function_parts *parts, uint64_t address);
+bool function_has_frame_at(struct function_parts *parts, uint64_t address);
 
 /* For a stub in the PLT, NAME@plt, or "" if it has no name. NULL for any other address. */
 const char *function_stub_name(const struct function_parts *parts, uint64_t address);
@@ -76,4 +73,4 @@ const char *function_stub_name(const struct function_parts *parts, uint64_t addr
 uint64_t function_exported_as(const struct function_parts *parts, const char *name);
 
 /* Whether the address is in Go code, whose stacks move, rather than in C code of the same file. */
-bool function_is_go(const struct function_parts *parts, uint64_t address);
+bool function_is_go(struct function_parts *parts, uint64_t address);

@@ -24,10 +24,10 @@ static const char *fetch_of(struct stack_slot slot, const char *otherwise, struc
 }
 
 /* The user's arguments, then those that say which call this is. */
-static const char *call_arguments(const struct probed_function *function, const char *stack_pointer,
+static const char *call_arguments(struct probed_function *function, const char *stack_pointer,
                                   struct arena *arena)
 {
-    const struct function_parts *parts = &function->parts;
+    struct function_parts *parts = &function->parts;
     const char *text = function->arguments, *goroutine = parts->ops->goroutine;
     uint32_t number = (uint32_t)hash_mix(hash_mix(function->file_identity) + function->start);
 
@@ -98,7 +98,7 @@ static int find_exits(struct probed_function *function, struct arena *arena, str
     return 0;
 }
 
-static void place_exit(const struct probed_function *function, const struct function_exit *exit,
+static void place_exit(struct probed_function *function, const struct function_exit *exit,
                        struct arena *arena, struct probe *probe)
 {
     const struct probing_ops *ops = function->parts.ops;
@@ -135,7 +135,7 @@ int probed_function_place(struct probed_function *function, struct arena *arena,
 }
 
 /* Probes the `own` exits after the first, or all the `auxiliary` ones. */
-static int add_list(const struct probed_function *function, enum probe_companion kind,
+static int add_list(struct probed_function *function, enum probe_companion kind,
                     const struct probe *first, struct arena *arena, struct error *err)
 {
     const exit_vec *exits =
@@ -159,7 +159,7 @@ static int add_list(const struct probed_function *function, enum probe_companion
     return status;
 }
 
-int probed_function_add_exits(const struct probed_function *function, const struct probe *first,
+int probed_function_add_exits(struct probed_function *function, const struct probe *first,
                               struct arena *arena, struct error *err)
 {
     struct error ignored;

@@ -24,5 +24,5 @@ int probed_function_place(struct probed_function *function, struct arena *arena,
                           struct probe *probe, struct error *err);
 
 /* Probes the remaining exits, once `first` has been added. On failure it deletes `first`. */
-int probed_function_add_exits(const struct probed_function *function, const struct probe *first,
+int probed_function_add_exits(struct probed_function *function, const struct probe *first,
                               struct arena *arena, struct error *err);

@@ -1,14 +1,12 @@
 /* Where functions start and end according to the unwind tables, which strip leaves in place. */
 #pragma once
 
-#include "symbols/elf/elf_image.h"
-#include "symbols/symbol_table.h"
+#include "symbols/elf/cfi_table.h"
 
 /* Set `image`, which may be NULL, and zero the rest. */
 struct unwind_ranges {
     const struct elf_image *image;
-    bool has_scanned;
-    struct symbol_table scanned; /* the result of unwind_ranges_list */
+    struct cfi_table eh_frame; /* reach it through unwind_ranges_eh_frame */
 };
 
 /*
@@ -18,15 +16,8 @@ struct unwind_ranges {
 bool unwind_ranges_find(struct unwind_ranges *ranges, uint64_t address,
                         struct carried_symbol *range);
 
-enum {
-    UNWIND_RANGE_HAS_FRAME = 1
-};
-
-/*
- * The FDEs of .eh_frame, sorted. `image` must not be NULL. An entry's `name` holds a flag:
- * UNWIND_RANGE_HAS_FRAME if its code starts with a frame already set up, as a .cold part does.
- */
-const struct symbol_table *unwind_ranges_list(struct unwind_ranges *ranges);
+/* The image's .eh_frame, which is opened at the first call. */
+struct cfi_table *unwind_ranges_eh_frame(struct unwind_ranges *ranges);
 
 void unwind_ranges_free(struct unwind_ranges *ranges);
 

@@ -23,16 +23,6 @@ struct line_machine {
     struct line_place row_place;
 };
 
-/* A signed LEB128 number: the highest bit that is stored gives the sign. */
-static uint64_t take_signed(struct cursor *cursor)
-{
-    size_t left = cursor->left;
-    uint64_t value = cursor_varint(cursor);
-    size_t bits = 7 * (left - cursor->left);
-
-    return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
-}
-
 static bool read_header(struct cursor bytes, struct line_program *program)
 {
     uint64_t length = cursor_u32(&bytes);
@@ -102,7 +92,7 @@ static void run_standard(struct line_machine *machine, struct line_program *prog
         machine->address += cursor_varint(code) * program->instruction_size;
         break;
     case DW_LNS_advance_line:
-        machine->place.line += (uint32_t)take_signed(code);
+        machine->place.line += (uint32_t)(uint64_t)cursor_signed_varint(code);
         break;
     case DW_LNS_set_file:
         machine->place.file = (uint32_t)cursor_varint(code);

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "base/memory.h"
+#include "symbols/elf/cfi_row.h"
 
 /*
  * An expression is worked out once, with registers left as symbols. That covers what toolchains
@@ -14,6 +14,7 @@ struct term {
 };
 
 struct evaluation {
+    const struct cfi_table *table;
     const struct frame_ops *ops;
     uint64_t address;
     struct term stack[8];
@@ -73,98 +74,117 @@ static bool combine(struct term *left, unsigned operation, int64_t right)
     }
 }
 
-static bool apply(struct evaluation *evaluation, const Dwarf_Op *op)
+/* The operand of an operation from DW_OP_const1u to DW_OP_consts. Places hold only 32 bits. */
+static uint64_t take_constant(unsigned operation, struct cursor *operands)
+{
+    switch (operation) {
+    case DW_OP_const1u:
+        return cursor_u8(operands);
+    case DW_OP_const1s:
+        return (uint64_t)(int8_t)cursor_u8(operands);
+    case DW_OP_const2u:
+        return cursor_u16(operands);
+    case DW_OP_const2s:
+        return (uint64_t)(int16_t)cursor_u16(operands);
+    case DW_OP_const4u:
+    case DW_OP_const4s:
+        return cursor_u32(operands);
+    case DW_OP_constu:
+        return cursor_varint(operands);
+    case DW_OP_consts:
+        return (uint64_t)cursor_signed_varint(operands);
+    default:
+        return cursor_u64(operands);
+    }
+}
+
+static bool apply(struct evaluation *evaluation, unsigned operation, struct cursor *operands)
 {
     struct term *top = evaluation->depth ? &evaluation->stack[evaluation->depth - 1] : NULL;
+    uint64_t number;
 
-    if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-        return push(evaluation, NO_REGISTER, op->atom - DW_OP_lit0);
-    if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-        return push(evaluation, NO_REGISTER, op->number);
-    if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-        return push_register(evaluation, op->atom - DW_OP_breg0, op->number);
-    switch (op->atom) {
+    switch (operation) {
+    case DW_OP_lit0 ... DW_OP_lit31:
+        return push(evaluation, NO_REGISTER, operation - DW_OP_lit0);
+    case DW_OP_const1u ... DW_OP_consts:
+        return push(evaluation, NO_REGISTER, take_constant(operation, operands));
+    case DW_OP_breg0 ... DW_OP_breg31:
     case DW_OP_bregx:
-        return push_register(evaluation, op->number, op->number2);
-    case DW_OP_regx:
-        return push_register(evaluation, op->number, 0);
-    case DW_OP_call_frame_cfa:
-        return push(evaluation, CFA, 0);
+        number = operation == DW_OP_bregx ? cursor_varint(operands) : operation - DW_OP_breg0;
+        return push_register(evaluation, number, (uint64_t)cursor_signed_varint(operands));
     case DW_OP_plus_uconst:
-        return top && combine(top, DW_OP_plus, (int64_t)op->number);
+        return top && combine(top, DW_OP_plus, (int32_t)(uint32_t)cursor_varint(operands));
     case DW_OP_deref:
         return top && load(top);
-    case DW_OP_stack_value:
-        return true;
     default:
         if (evaluation->depth < 2 || !is_constant(top))
             return false;
         evaluation->depth--;
-        return combine(top - 1, op->atom, top->place.offset);
+        return combine(top - 1, operation, top->place.offset);
     }
 }
 
-static bool evaluate(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count,
-                     bool is_location, struct term *result)
+/* A register's expression starts with the CFA on its stack, and the CFA's own with nothing. */
+static bool evaluate(struct evaluation *evaluation, int32_t expression, bool is_of_cfa,
+                     struct term *result)
 {
+    struct cursor operations = cfi_row_expression(evaluation->table, expression);
+
     evaluation->depth = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!apply(evaluation, &ops[i]))
+    if (!is_of_cfa)
+        push(evaluation, CFA, 0);
+    while (operations.left) {
+        if (!apply(evaluation, cursor_u8(&operations), &operations))
             return false;
     }
-    if (!evaluation->depth)
+    if (!evaluation->depth || operations.overrun)
         return false;
     *result = evaluation->stack[evaluation->depth - 1];
-    return is_location ? load(result) : !is_constant(result);
+    return !is_constant(result);
 }
 
-enum recovery {
-    RECOVERY_UNDEFINED,
-    RECOVERY_FOUND,
-    RECOVERY_FAILED
-};
-
-static enum recovery recover(struct evaluation *evaluation, Dwarf_Frame *frame, unsigned number,
-                             struct place *place)
+/* Where the caller's register is, or UNKNOWN_VALUE. An undefined one counts as unchanged. */
+static struct place recover(struct evaluation *evaluation, const struct cfi_row *row,
+                            unsigned number)
 {
-    Dwarf_Op room[3], *ops;
-    size_t count;
+    const struct cfi_column column = row->columns[number];
     struct term term;
 
-    if (dwarf_frame_register(frame, (int)number, room, &ops, &count) != 0)
-        return RECOVERY_FAILED;
-    if (!count) {
-        *place = place_at(number, 0);
-        return ops ? RECOVERY_UNDEFINED : RECOVERY_FOUND;
+    switch (column.rule) {
+    case CFI_OFFSET:
+        return place_loaded(CFA, column.value);
+    case CFI_VAL_OFFSET:
+        return place_at(CFA, column.value);
+    case CFI_REGISTER:
+        return place_at(column.value < evaluation->ops->register_count ? (unsigned)column.value
+                                                                       : UNKNOWN_VALUE,
+                        0);
+    case CFI_EXPRESSION:
+    case CFI_VAL_EXPRESSION:
+        return evaluate(evaluation, column.value, false, &term) &&
+                       (column.rule == CFI_VAL_EXPRESSION || load(&term)) && !term.addend
+                   ? term.place
+                   : place_at(UNKNOWN_VALUE, 0);
+    default:
+        return place_at(number, 0);
     }
-
-    unsigned last = ops[count - 1].atom;
-
-    if (!evaluate(evaluation, ops, count, last != DW_OP_stack_value && last != DW_OP_regx, &term) ||
-        term.addend)
-        return RECOVERY_FAILED;
-    *place = term.place;
-    return RECOVERY_FOUND;
 }
 
-/* libdw calls rbx and r9 undefined by default, so "undefined" has to mean "as it was". */
-static void add_restored(struct evaluation *evaluation, Dwarf_Frame *frame, struct frame_rule *rule)
+static void add_restored(struct evaluation *evaluation, const struct cfi_row *row,
+                         struct frame_rule *rule)
 {
     const struct frame_ops *ops = evaluation->ops;
-    uint64_t wanted = ops->preserved | REGISTER_BIT(ops->stack_pointer);
 
-    for (unsigned number = 0; number < ops->register_count; number++) {
-        struct place usual = place_at(number == ops->stack_pointer ? CFA : number, 0);
-        struct place place;
+    for (uint64_t left = ops->preserved | REGISTER_BIT(ops->stack_pointer); left;
+         left &= left - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(left);
 
-        if (!(wanted & REGISTER_BIT(number)))
+        if (row->columns[number].rule <= CFI_UNDEFINED)
             continue;
 
-        enum recovery recovery = recover(evaluation, frame, number, &place);
+        struct place place = recover(evaluation, row, number);
 
-        if (recovery == RECOVERY_FAILED)
-            rule_restore(rule, number, place_at(UNKNOWN_VALUE, 0));
-        else if (recovery == RECOVERY_FOUND && !place_equals(place, usual))
+        if (!place_equals(place, place_at(number == ops->stack_pointer ? CFA : number, 0)))
             rule_restore(rule, number, place);
     }
 }
@@ -189,49 +209,39 @@ static void enclose_return_address(struct frame_rule *rule, const struct arch_op
 }
 
 /* Register 0 carries the exception to its handler, and only libgcc's throw routines save it. */
-static bool may_jump_to_handler(struct evaluation *evaluation, Dwarf_Frame *frame,
+static bool may_jump_to_handler(struct evaluation *evaluation, const struct cfi_row *row,
                                 const struct frame_rule *rule)
 {
-    struct place place;
-
     return evaluation->ops->least_throw_frame &&
            rule->cfa.offset > evaluation->ops->least_throw_frame &&
-           recover(evaluation, frame, 0, &place) == RECOVERY_FOUND && place.is_loaded;
+           recover(evaluation, row, 0).is_loaded;
 }
 
-bool cfi_find_rule(Dwarf_CFI *cfi, const struct arch_ops *arch, uint64_t address,
+bool cfi_find_rule(struct cfi_table *table, const struct arch_ops *arch, uint64_t address,
                    struct frame_rule *rule)
 {
-    struct evaluation evaluation = {.ops = arch->frames, .address = address};
-    AUTO_FREE Dwarf_Frame *frame = NULL;
-    Dwarf_Op *ops;
-    size_t count;
-    struct term cfa;
-    bool is_signal;
+    struct evaluation evaluation = {.table = table, .ops = arch->frames, .address = address};
+    struct cfi_row row;
 
-    if (dwarf_cfi_addrframe(cfi, address, &frame) != 0)
-        return false;
-
-    int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
-
-    if (return_column < 0 || return_column >= arch->frames->register_count)
+    if (!cfi_row_find(table, address, &row) || row.return_column >= arch->frames->register_count)
         return false;
     *rule = (struct frame_rule){.kind = RULE_STEP, .origin = ORIGIN_EXACT};
-
-    enum recovery recovery =
-        recover(&evaluation, frame, (unsigned)return_column, &rule->return_address);
-
-    if (is_signal || recovery == RECOVERY_UNDEFINED) {
-        rule->kind = is_signal ? RULE_SIGNAL : RULE_ROOT;
+    if (row.is_signal_frame || row.columns[row.return_column].rule == CFI_UNDEFINED) {
+        rule->kind = row.is_signal_frame ? RULE_SIGNAL : RULE_ROOT;
         return true;
     }
-    if (recovery == RECOVERY_FAILED || dwarf_frame_cfa(frame, &ops, &count) != 0 ||
-        !evaluate(&evaluation, ops, count, false, &cfa) || cfa.place.base == CFA)
+
+    struct term cfa = {place_at(row.cfa_register, row.cfa_offset), 0};
+
+    rule->return_address = recover(&evaluation, &row, row.return_column);
+    if (rule->return_address.base == UNKNOWN_VALUE ||
+        !(row.cfa_expression ? evaluate(&evaluation, row.cfa_expression, true, &cfa)
+                             : row.cfa_register < arch->frames->register_count))
         return false;
     rule->cfa = cfa.place;
     rule->cfa_addend = cfa.addend;
-    add_restored(&evaluation, frame, rule);
+    add_restored(&evaluation, &row, rule);
     enclose_return_address(rule, arch);
-    rule->may_jump_to_handler = may_jump_to_handler(&evaluation, frame, rule);
+    rule->may_jump_to_handler = may_jump_to_handler(&evaluation, &row, rule);
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include "unwind/rules/generated_code.h"
 
-/* With these it stays near 2 MiB, apart from what libdw holds for the open modules. */
+/* With these it stays near 2 MiB. */
 enum {
     SET_BITS = 13,
     SET_SIZE = 4,

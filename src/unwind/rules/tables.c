@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "unwind/rules/cfi.h"
-#include "unwind/rules/debug_frame.h"
 #include "unwind/rules/exidx.h"
 #include "unwind/rules/go_frames.h"
 #include "unwind/rules/instruction_scan.h"
@@ -19,10 +18,10 @@ struct module_tables {
     struct symbolizer *symbolizer;
     const struct module_files *files;
     const struct elf_image *image; /* the binary, else the debug file; or NULL */
-    Dwarf_CFI *eh_frame;
+    struct cfi_table eh_frame;
     VEC(struct elf_section) plts;
     struct go_table go;
-    struct debug_frame debug_frame;
+    struct cfi_table debug_frame;
     bool has_tried_debug_frame;
     struct scanned_span longest_scan;
 };
@@ -52,7 +51,7 @@ static void open_image(struct module_tables *tables)
     tables->image = tables->files->binary ?: tables->files->debug;
     if (!tables->image)
         return;
-    tables->eh_frame = dwarf_getcfi_elf(tables->image->elf);
+    cfi_table_open_eh_frame(&tables->eh_frame, tables->image);
     go_table_open(tables->files->binary, &tables->go);
     for (struct elf_section section = {0}; elf_image_next_section(tables->image, &section);) {
         if (text_starts_with(section.name, ".plt") || strcmp(section.name, ".iplt") == 0)
@@ -62,8 +61,8 @@ static void open_image(struct module_tables *tables)
 
 void module_tables_close(struct module_tables *tables)
 {
-    dwarf_cfi_end(tables->eh_frame);
-    debug_frame_close(&tables->debug_frame);
+    cfi_table_close(&tables->eh_frame);
+    cfi_table_close(&tables->debug_frame);
     vec_free(&tables->plts);
     free(tables);
 }
@@ -327,14 +326,12 @@ static bool find_in_debug_frame(struct inquiry *inquiry, struct frame_rule *rule
     struct module_tables *tables = inquiry->tables;
 
     if (!tables->has_tried_debug_frame) {
-        debug_frame_open(tables->files->debug, &tables->debug_frame);
-        if (!tables->debug_frame.cfi && tables->files->binary != tables->files->debug) {
-            debug_frame_close(&tables->debug_frame);
-            debug_frame_open(tables->files->binary, &tables->debug_frame);
-        }
+        cfi_table_open_debug_frame(&tables->debug_frame, tables->files->debug);
+        if (!tables->debug_frame.bytes && tables->files->binary != tables->files->debug)
+            cfi_table_open_debug_frame(&tables->debug_frame, tables->files->binary);
         tables->has_tried_debug_frame = true;
     }
-    return cfi_find_rule(tables->debug_frame.cfi, inquiry->site->arch, inquiry->address, rule) &&
+    return cfi_find_rule(&tables->debug_frame, inquiry->site->arch, inquiry->address, rule) &&
            refine_by_instructions(inquiry, rule);
 }
 
@@ -443,7 +440,7 @@ void module_tables_find_rule(struct module_tables *tables, const struct frame_si
     /* The code is not in the CPU's caches, so fetch it while the table is read. */
     if (start->code.bytes)
         __builtin_prefetch(start->code.bytes + start->offset);
-    if (cfi_find_rule(tables->eh_frame, site->arch, inquiry.address, &eh_frame_rule))
+    if (cfi_find_rule(&tables->eh_frame, site->arch, inquiry.address, &eh_frame_rule))
         inquiry.eh_frame_rule = &eh_frame_rule;
     if (ops->infer_mode && !site->is_return_address)
         start->mode = ops->infer_mode(&start->code, start->offset);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "feature/calls/board/code_map.h"
 #include "symbols/demangler.h"
+#include "symbols/elf/cfi_row.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/plt.h"
 #include "symbols/short_name.h"
@@ -137,7 +138,8 @@ static void mark_labels(struct code_map *map, const struct elf_symbols *symbols)
 
 static void add_unwind_entries(struct code_map *map)
 {
-    const struct symbol_table *entries = unwind_ranges_list(&map->unwind);
+    struct cfi_table *table = unwind_ranges_eh_frame(&map->unwind);
+    const struct symbol_table *entries = cfi_table_list(table);
     AUTO_FREE VEC(struct symbol_entry) unnamed = {0};
 
     /* Unwind tables do not tell ARM from Thumb. */
@@ -153,7 +155,7 @@ static void add_unwind_entries(struct code_map *map)
     }
     vec_each (entry, &unnamed)
         add_range(map, entry->start, entry->size,
-                  (struct code_range){.is_part = entry->name == UNWIND_RANGE_HAS_FRAME,
+                  (struct code_range){.is_part = cfi_starts_with_frame(table, entry->name),
                                       .is_chosen = map->wants_all});
 }
 
