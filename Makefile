@@ -21,8 +21,7 @@ show = $(if $(V),,@printf '  %-8s %s\n' $1 $2)
 
 # The libraries, each after those that it needs: toolchains/libraries/NAME.sh.
 LIBC := linux-headers musl
-COMMON_LIBRARIES := zlib zstd elfutils cjson inih libunwind libiberty \
-    libtraceevent ncurses
+COMMON_LIBRARIES := zlib zstd elfutils cjson inih libunwind libiberty libtraceevent ncurses
 HOST_LIBRARIES := liblzma libdeflate capstone
 
 # These apply to the libraries too. The page size suits arm64 kernels with 64 KiB pages.
@@ -41,6 +40,13 @@ UNREACHED := deflate deflateInit_ deflateEnd __rem_pio2_large ZSTD_compressBlock
 UNREACHED += $(addprefix _Uarm_,dwarf_eval_expr dwarf_stack_aligned dwarf_search_unwind_table \
     dwarf_extract_proc_info_from_fde dwarf_read_encoded_pointer Iextract_dynamic_proc_info)
 BOARD_LDFLAGS += $(UNREACHED:%=-Wl,--defsym=%=abort) -Wl,--wrap=_nc_find_type_entry
+
+# It takes 2% off the largest board build, and 3% off perch-host's time. `make LTO=` links sooner.
+LTO ?= -flto=auto
+
+# See arch/x86/short_copy.c. The compiler's own copies use the same slow instruction.
+X86_LDFLAGS := -Wl,--wrap=memcpy,--wrap=memmove,--undefined=__wrap_memcpy
+X86_HOT_CFLAGS := -mstringop-strategy=libcall
 
 WERROR ?= -Werror
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wvla

@@ -12,6 +12,8 @@ build/generated/system_calls_%.gz: mk/system_calls.sh build/generated/system_cal
 	$(call show,GENERATE,$@)
 	$(Q)$< $($*_COMPILERS) >$(@:.gz=.txt) && gzip -9n <$(@:.gz=.txt) >$@
 
+# Link-time optimisation would part its assembly from the code that names the labels.
+CFLAGS_arch/system_calls.c := -fno-lto
 ARM_TABLE_USERS := build/aarch64/arch/system_calls.o build/armv7/arch/system_calls.o
 $(ARM_TABLE_USERS): build/generated/system_calls_arm.gz
 $(ARM_TABLE_USERS): private CFLAGS_arch/system_calls.c := -fno-lto \

@@ -6,8 +6,6 @@ aarch64_CFLAGS := $(BOARD_CFLAGS) -mno-outline-atomics
 aarch64_OWN_CFLAGS = -fomit-frame-pointer -fno-move-loop-invariants -fno-thread-jumps \
     -fno-expensive-optimizations
 aarch64_LDFLAGS = $(BOARD_LDFLAGS)
-# This is the largest build, and link-time optimisation takes 2% off it. `make LTO=` links sooner.
-LTO ?= -flto=auto
 aarch64_OWN_CFLAGS += $(LTO)
 aarch64_LDFLAGS += $(LTO) $(aarch64_CFLAGS) '-ffile-prefix-map=$(CURDIR)=.'
 aarch64_LIBRARIES := $(LIBC) $(COMMON_LIBRARIES)

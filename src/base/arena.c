@@ -56,15 +56,21 @@ char *arena_string(struct arena *arena, const char *text)
 char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
 {
     va_list copy;
+    char line[256];
 
+    /* Most text fits here, and is then formatted only once. */
     va_copy(copy, arguments);
-    int length = vsnprintf(NULL, 0, format, copy);
+    int length = vsnprintf(line, sizeof(line), format, copy);
     va_end(copy);
 
-    size_t size = length > 0 ? (size_t)length + 1 : 1;
-    char *text = arena_alloc(arena, size);
+    size_t size = length > 0 ? (size_t)length : 0;
 
-    vsnprintf(text, size, format, arguments);
+    if (size < sizeof(line))
+        return arena_copy(arena, line, size);
+
+    char *text = arena_alloc(arena, size + 1);
+
+    vsnprintf(text, size + 1, format, arguments);
     return text;
 }
 

@@ -18,6 +18,7 @@ static size_t probe(const struct map *map, uint64_t key)
     size_t slot = home_slot(map, key);
     uint8_t tag = tag_of(key);
 
+    __builtin_prefetch(&map->entries[slot]); /* so that the two cache misses overlap */
     while (map->tags[slot] && (map->tags[slot] != tag || map->entries[slot].key != key))
         slot = (slot + 1) & (map->capacity - 1);
     return slot;
@@ -46,6 +47,14 @@ struct map_entry *map_find(const struct map *map, uint64_t key)
     size_t slot = probe(map, key);
 
     return map->tags[slot] ? &map->entries[slot] : NULL;
+}
+
+void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (!map->count)
+        return;
+    __builtin_prefetch(&map->tags[home_slot(map, key)]);
+    __builtin_prefetch(&map->entries[home_slot(map, key)]);
 }
 
 void *map_get(const struct map *map, uint64_t key)

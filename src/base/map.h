@@ -26,6 +26,9 @@ struct map {
  */
 struct map_entry *map_find(const struct map *map, uint64_t key);
 
+/* Starts to load the key's place, for a look-up that comes soon. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 /* The key's pointer, or NULL. */
 void *map_get(const struct map *map, uint64_t key);
 

@@ -146,3 +146,9 @@ void capture_free(struct capture *capture)
     arena_free(&capture->arena);
     *capture = (struct capture){0};
 }
+
+bool capture_may_show_waits(const struct capture *capture)
+{
+    return vec_any(event, &capture->events,
+                   (*event)->attr.type == PERF_TYPE_TRACEPOINT || (*event)->attr.context_switch);
+}

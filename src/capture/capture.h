@@ -127,3 +127,6 @@ static inline bool capture_event_reads_group(const struct capture_event *event)
 }
 
 void capture_free(struct capture *capture);
+
+/* Whether any event is a tracepoint, or comes with records of context switches. */
+bool capture_may_show_waits(const struct capture *capture);

@@ -302,9 +302,13 @@ int machine_apply(struct machine *machine, const struct record *record, struct e
 struct location machine_locate(struct machine *machine, const struct thread *thread,
                                uint64_t address, bool in_kernel)
 {
-    const struct mapping *mapping =
-        address_space_find(in_kernel ? &machine->kernel : thread->space, address);
+    const struct address_space *space = in_kernel ? &machine->kernel : thread->space;
+    const struct mapping *mapping = machine->located.mapping;
 
+    if (!mapping || machine->located.generation != space->generation ||
+        address - mapping->start >= mapping->end - mapping->start)
+        mapping = address_space_find(space, address);
+    machine->located = (struct last_located){mapping, space->generation};
     if (mapping && mapping->deferred_pid)
         return (struct location){jit_module_of(machine, mapping->deferred_pid), address};
     if (mapping)

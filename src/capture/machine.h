@@ -34,6 +34,12 @@ enum {
  * Set `modules` and zero the rest. It must not move after that. Exited threads are freed, so memory
  * use follows the live ones.
  */
+/* Most frames lie in the same mapping as the one before. */
+struct last_located {
+    const struct mapping *mapping; /* valid only in the address space that has this generation */
+    uint64_t generation;
+};
+
 struct machine {
     struct module_table *modules;
     struct map threads; /* by tid */
@@ -41,6 +47,7 @@ struct machine {
     struct module *unknown;
     uint64_t generations; /* counts the changes to all address spaces */
     size_t mapping_room;  /* memory used by all address spaces, counted in mappings */
+    struct last_located located;
 
     /*
      * The tids of the threads that exited last. These threads are not freed yet, because a thread's

@@ -22,6 +22,9 @@ int replay_open(struct replay *replay, const struct replay_options *options, str
                                           .wants_inlines = options->wants_inlines,
                                           .is_for_machines = options->is_for_machines,
                                           .labels.wants_full = options->wants_full_names};
+    /* A wait is blamed on the program's own frame, and only its file tells that from a header's. */
+    replay->stacks.wants_lines |=
+        options->wants_inlines && capture_may_show_waits(&replay->capture);
     return 0;
 }
 

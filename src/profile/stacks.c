@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define NOT_INTERNED UINT32_MAX
+
 /* `sites_by_offset` has a map for made-up leaves, then one for each module and kind of site. */
 enum {
     LABEL_MAP = 0,
@@ -30,16 +32,24 @@ static uint32_t intern_site(struct stack_table *table, size_t map_index, struct 
     return (uint32_t)entry->number - 1;
 }
 
+static enum source_detail wanted_detail(const struct stack_table *table)
+{
+    return table->wants_lines ? DETAIL_LINES : table->wants_inlines ? DETAIL_INLINES : DETAIL_NONE;
+}
+
+static size_t map_index_of(const struct module *module, bool in_kernel, bool is_guess)
+{
+    return LABEL_MAP + 1 + MAPS_PER_MODULE * (size_t)module->id + (2U * in_kernel + is_guess);
+}
+
 static uint32_t intern_place(struct stack_table *table, struct location location, bool in_kernel,
                              bool is_guess)
 {
-    size_t kind = 2U * in_kernel + is_guess;
-    size_t index = LABEL_MAP + 1 + MAPS_PER_MODULE * (size_t)location.module->id + kind;
+    size_t index = map_index_of(location.module, in_kernel, is_guess);
 
     if (table->reads_ahead &&
         (index >= table->sites_by_offset.count || !table->sites_by_offset.items[index].count))
-        symbolizer_read_ahead(table->symbolizer, location.module,
-                              table->wants_lines || table->wants_inlines);
+        symbolizer_read_ahead(table->symbolizer, location.module, wanted_detail(table));
     return intern_site(table, index,
                        (struct site){.module = location.module,
                                      .offset = location.offset,
@@ -47,13 +57,16 @@ static uint32_t intern_place(struct stack_table *table, struct location location
                                      .is_guess = is_guess});
 }
 
-static uint32_t site_of(struct stack_table *table, const struct thread *thread,
-                        const struct call_frame *frame)
+static struct recent_frame locate(struct stack_table *table, const struct thread *thread,
+                                  const struct call_frame *call)
 {
     struct location location =
-        machine_locate(table->machine, thread, frame_code_address(frame), frame->in_kernel);
+        machine_locate(table->machine, thread, frame_code_address(call), call->in_kernel);
+    size_t index = map_index_of(location.module, call->in_kernel, call->is_guess);
 
-    return intern_place(table, location, frame->in_kernel, frame->is_guess);
+    if (index < table->sites_by_offset.count)
+        map_prefetch(&table->sites_by_offset.items[index], location.offset);
+    return (struct recent_frame){*call, location, NOT_INTERNED};
 }
 
 /* A stack is stored as its sites, then its end. */
@@ -83,13 +96,20 @@ uint32_t stack_table_add(struct stack_table *table, const struct thread *thread,
     table->recent.count = table->scratch.count = stack->depth;
     generations[0] = thread->space->generation;
     generations[1] = table->machine->kernel.generation;
-    for (size_t i = 0; i < stack->depth; i++) {
-        const struct call_frame *call = &stack->frames[i];
-        size_t height = stack->depth - 1 - i;
-        struct recent_frame *recent = &table->recent.items[height];
 
-        if (height >= known || !is_same_call(&recent->call, call))
-            *recent = (struct recent_frame){*call, site_of(table, thread, call)};
+    /* In two passes, so that the cache misses of the look-ups overlap. */
+    for (size_t height = 0; height < stack->depth; height++) {
+        const struct call_frame *call = &stack->frames[stack->depth - 1 - height];
+
+        if (height >= known || !is_same_call(&table->recent.items[height].call, call))
+            table->recent.items[height] = locate(table, thread, call);
+    }
+    for (size_t i = 0; i < stack->depth; i++) {
+        struct recent_frame *recent = &table->recent.items[stack->depth - 1 - i];
+
+        if (recent->site == NOT_INTERNED)
+            recent->site = intern_place(table, recent->location, recent->call.in_kernel,
+                                        recent->call.is_guess);
         table->scratch.items[i] = recent->site;
     }
     return intern_scratch(table, stack->end);
@@ -224,12 +244,9 @@ static void name_site(struct stack_table *table, uint32_t id)
 {
     struct site *site = &table->sites.items[id];
     struct symbol symbol = *symbol_of(table, site);
-    const struct source_frame *sources = NULL;
-    size_t source_count = 0;
-
-    if (table->wants_lines || table->wants_inlines)
-        source_count = symbolizer_source(table->symbolizer, site->module, site->offset, &sources);
-
+    const struct source_frame *sources;
+    size_t source_count = symbolizer_source(table->symbolizer, site->module, site->offset,
+                                            wanted_detail(table), &sources);
     size_t count = table->wants_inlines && source_count ? source_count : 1;
     struct frame *frames = allot_frames(table, id, count);
 

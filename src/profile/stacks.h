@@ -58,6 +58,7 @@ typedef VEC(struct frame) frame_vec;
 
 struct recent_frame {
     struct call_frame call;
+    struct location location;
     uint32_t site;
 };
 
@@ -65,7 +66,7 @@ struct recent_frame {
 struct stack_table {
     struct machine *machine;
     struct symbolizer *symbolizer;
-    bool wants_lines;
+    bool wants_lines; /* if not, no frame has a file or a line */
     bool wants_inlines;
     bool is_for_machines; /* overloads are one function, and a label is the whole name */
     bool reads_ahead;     /* call symbolizer_read_ahead for each new module */

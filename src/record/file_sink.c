@@ -108,13 +108,6 @@ static int tick(struct sink *sink, struct error *err)
     return failure ? error_os(err, failure, "flush %s to storage", file->path) : 0;
 }
 
-/* A deadlock makes no records, so only the recorder can say for how long it went on. */
-static bool shows_waits(const struct capture *capture)
-{
-    return vec_any(event, &capture->events,
-                   (*event)->attr.type == PERF_TYPE_TRACEPOINT || (*event)->attr.context_switch);
-}
-
 static bool is_in_memory(const struct file_sink *file)
 {
     AUTO_FREE char *path = realpath(file->path, NULL) ?: string_copy(file->path);
@@ -130,7 +123,8 @@ int file_sink_open(const struct writer_options *options, struct source *source,
     file->sink = (struct sink){take, tick};
     file->path = options->path;
     file->source = source;
-    file->notes_progress = shows_waits(&source->capture);
+    /* A deadlock makes no records, so only the recorder can say for how long it went on. */
+    file->notes_progress = capture_may_show_waits(&source->capture);
     facts_set_clocks(&source->capture);
 
     struct writer_options fitted = *options;

@@ -16,6 +16,13 @@ struct source_frame {
 
 typedef VEC(struct source_frame) source_frame_vec;
 
+/* How much of DWARF is wanted. Each level costs more than the last, and includes it. */
+enum source_detail {
+    DETAIL_NONE,
+    DETAIL_INLINES, /* the inlined functions at an address, with no files or lines */
+    DETAIL_LINES,
+};
+
 struct debug_reader {
     /* Decompresses an xz-compressed ELF file from memory. `path` is only a label. */
     int (*inflate_elf)(const void *bytes, size_t size, const char *path, struct elf_image **image,
@@ -27,9 +34,10 @@ struct debug_reader {
 
     /*
      * Starts to inflate the DWARF on other threads. Returns NULL if there is nothing to inflate, or
-     * on failure. Pass any other result to `open` or to `close`.
+     * on failure. Pass any other result to `open` or to `close`. `find` may still ask for more than
+     * `detail`.
      */
-    struct debug_info *(*begin)(const struct module_files *files);
+    struct debug_info *(*begin)(const struct module_files *files, enum source_detail detail);
 
     /*
      * Opens the DWARF or Go line tables, or returns NULL. Problems go into `files->remarks`.
@@ -43,7 +51,8 @@ struct debug_reader {
      * Appends the frames at an ELF address, innermost first; none if nothing is known. An inlined
      * function's name is mangled, or NULL if unknown. The strings live until `close`.
      */
-    void (*find)(struct debug_info *info, uint64_t address, source_frame_vec *frames);
+    void (*find)(struct debug_info *info, uint64_t address, enum source_detail detail,
+                 source_frame_vec *frames);
 };
 
 extern const struct debug_reader host_debug_reader;

@@ -41,7 +41,7 @@ static char *skip_blanks(char *text)
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 
 /* This and skip_address read eight bytes at a time up to `limit`, and single bytes after it. */
-static char *skip_word(char *text, const char *limit)
+static inline char *skip_word(char *text, const char *limit)
 {
     for (uint64_t bytes; limit - text >= 8; text += 8) {
         __builtin_memcpy(&bytes, text, sizeof(bytes));
@@ -56,6 +56,24 @@ static char *skip_word(char *text, const char *limit)
     return text;
 }
 
+/* False unless all eight are hexadecimal digits in lower case. */
+static inline bool read_eight_digits(const char *digits, uint32_t *value)
+{
+    uint64_t bytes;
+
+    __builtin_memcpy(&bytes, digits, sizeof(bytes));
+
+    uint64_t parts = (bytes + (bytes >> 6 & EACH_BYTE(1)) * 9) & EACH_BYTE(15);
+    uint64_t letters = (parts + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
+
+    if (parts + EACH_BYTE('0') + letters * ('a' - '0' - 10) != bytes)
+        return false;
+    parts = (parts << 4 | parts >> 8) & 0x00ff00ff00ff00ff;
+    parts = (parts << 8 | parts >> 16) & 0x0000ffff0000ffff;
+    *value = (uint32_t)(parts << 16 | parts >> 32);
+    return true;
+}
+
 static char *skip_address(char *digits, const char *limit, uint64_t *address)
 {
     const uint64_t hexadecimal = 0x7e0000007e03ff; /* a bit for each digit, from '0' on */
@@ -63,18 +81,8 @@ static char *skip_address(char *digits, const char *limit, uint64_t *address)
 
     if (digits[0] == '0' && digits[1] == 'x')
         digits += 2;
-    for (uint64_t bytes; limit - digits >= 8; digits += 8) {
-        __builtin_memcpy(&bytes, digits, sizeof(bytes));
-
-        uint64_t parts = (bytes + (bytes >> 6 & EACH_BYTE(1)) * 9) & EACH_BYTE(15);
-        uint64_t letters = (parts + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
-
-        if (parts + EACH_BYTE('0') + letters * ('a' - '0' - 10) != bytes)
-            break;
-        parts = (parts << 4 | parts >> 8) & 0x00ff00ff00ff00ff;
-        parts = (parts << 8 | parts >> 16) & 0x0000ffff0000ffff;
-        value = value << 32 | (uint32_t)(parts << 16 | parts >> 32);
-    }
+    for (uint32_t eight; limit - digits >= 8 && read_eight_digits(digits, &eight); digits += 8)
+        value = value << 32 | eight;
     for (; (unsigned)*digits - '0' < 64 && hexadecimal >> (*digits - '0') & 1; digits++)
         value = value << 4 | (unsigned)((*digits & 15) + (*digits >> 6) * 9);
     *address = value;
@@ -205,15 +213,49 @@ static bool is_preamble(const struct kallsyms_line *line, const struct kallsyms_
            (memcmp(line->name, "__pfx_", prefix) == 0 || memcmp(line->name, "__cfi_", prefix) == 0);
 }
 
+/*
+ * Reads a line as a 64-bit kernel writes its own symbols, at a third of parse_line's cost. `last`
+ * is the line before, or NULL: the two most often share the upper half of their addresses.
+ */
+static bool parse_usual_line(char *text, const char *limit, const char *last,
+                             struct kallsyms_line *line)
+{
+    enum {
+        HALF = 8,
+        TYPE = 2 * HALF + 1,
+        NAME = TYPE + 2
+    };
+    uint32_t lower;
+
+    if (!last || limit - text <= NAME || __builtin_memcmp(text, last, HALF) != 0 ||
+        !read_eight_digits(text + HALF, &lower) || text[TYPE - 1] != ' ' || text[TYPE] <= ' ' ||
+        text[TYPE + 1] != ' ')
+        return false;
+
+    char *end = skip_word(text + NAME, limit);
+
+    if (*end != '\n' || end == text + NAME)
+        return false;
+    *end = '\0';
+    *line = (struct kallsyms_line){(line->address >> 32 << 32) | lower, text[TYPE], text + NAME,
+                                   (size_t)(end - text - NAME),         end,        end + 1};
+    return true;
+}
+
 /* Returns whether any line names code, even at a hidden address. */
 static bool add_lines(struct kallsyms *list, char *text, const char *end)
 {
+    const char *last = NULL; /* a line that began with all 16 digits of `line.address` */
     struct kallsyms_line line, held = {.name = ""};
     uint32_t preamble = 0;
     bool has_code = false;
 
     for (; text < end; text = line.next) {
-        if (!parse_line(text, end, &line) || !is_code(&line))
+        bool is_usual = parse_usual_line(text, end, last, &line);
+        bool is_symbol = is_usual || parse_line(text, end, &line);
+
+        last = is_usual || (!*line.module && strspn(text, "0123456789abcdef") == 16) ? text : NULL;
+        if (!is_symbol || !is_code(&line))
             continue;
         has_code = true;
 

@@ -321,7 +321,8 @@ static struct shown_name show_inlined(struct symbolizer *symbolizer, const struc
     return *(const struct shown_name *)entry->pointer;
 }
 
-void symbolizer_read_ahead(struct symbolizer *symbolizer, struct module *module, bool wants_source)
+void symbolizer_read_ahead(struct symbolizer *symbolizer, struct module *module,
+                           enum source_detail detail)
 {
     const struct debug_reader *reader = symbolizer->sources->debug_reader;
     struct module_state *state = state_of(symbolizer, module);
@@ -330,10 +331,10 @@ void symbolizer_read_ahead(struct symbolizer *symbolizer, struct module *module,
         return;
     if (module->kind == MODULE_KERNEL && !symbolizer->search.capture->note_version)
         kernel_names_read_ahead(&symbolizer->kernel_names);
-    if (!wants_source || !state->has_searched || state->has_opened_dwarf || state->debug_info ||
+    if (!detail || !state->has_searched || state->has_opened_dwarf || state->debug_info ||
         symbolizer->read_ahead_count == READ_AHEAD_LIMIT)
         return;
-    state->debug_info = reader->begin(&state->files);
+    state->debug_info = reader->begin(&state->files, detail);
     symbolizer->read_ahead_count += state->debug_info != NULL;
 }
 
@@ -349,13 +350,14 @@ bool symbolizer_adopt_debug_info(struct symbolizer *symbolizer, struct module *m
 }
 
 size_t symbolizer_source(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
-                         const struct source_frame **frames)
+                         enum source_detail detail, const struct source_frame **frames)
 {
     const struct debug_reader *reader = symbolizer->sources->debug_reader;
     uint64_t address;
 
     *frames = NULL;
-    if (!reader || !module_files_address(symbolizer_files(symbolizer, module), offset, &address))
+    if (!reader || !detail ||
+        !module_files_address(symbolizer_files(symbolizer, module), offset, &address))
         return 0;
 
     struct module_state *state = state_of(symbolizer, module);
@@ -366,12 +368,14 @@ size_t symbolizer_source(struct symbolizer *symbolizer, struct module *module, u
         return 0;
 
     symbolizer->frames.count = 0;
-    reader->find(state->debug_info, address, &symbolizer->frames);
+    reader->find(state->debug_info, address, detail, &symbolizer->frames);
     vec_each (frame, &symbolizer->frames) {
         struct shown_name shown = {0};
 
         if (frame != vec_last(&symbolizer->frames))
             shown = show_inlined(symbolizer, module, frame->function);
+        if (detail < DETAIL_LINES)
+            *frame = (struct source_frame){0};
         frame->function = shown.name;
         frame->parameters = shown.parameters;
     }

@@ -91,14 +91,17 @@ void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
 
 /*
  * Starts slow reads on other threads. If `module` is the kernel and perch did not record the
- * capture, it reads kallsyms. With `wants_source` it inflates the module's DWARF, provided that
- * symbolizer_files has been called for the module. It does nothing without a debug reader.
+ * capture, it reads kallsyms. It inflates as much of the module's DWARF as `detail` needs,
+ * provided that symbolizer_files has been called for the module. It does nothing without a debug
+ * reader.
  */
-void symbolizer_read_ahead(struct symbolizer *symbolizer, struct module *module, bool wants_source);
+void symbolizer_read_ahead(struct symbolizer *symbolizer, struct module *module,
+                           enum source_detail detail);
 
 /*
  * Sets *frames to the line at `offset`, then that of each call that inlined it. Returns the count:
  * 0 without line information. Names are clean and demangled. The array is good until the next call.
+ * With DETAIL_INLINES the frames have no files or lines.
  */
 size_t symbolizer_source(struct symbolizer *symbolizer, struct module *module, uint64_t offset,
-                         const struct source_frame **frames);
+                         enum source_detail detail, const struct source_frame **frames);

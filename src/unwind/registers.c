@@ -20,11 +20,21 @@ void registers_from_sample(const struct record *sample, const struct arch_ops *k
         frame->known |= all;
         return;
     }
+
+    const uint64_t mask = sample->sample.registers ? sample->event->attr.sample_regs_user : 0;
+    const uint8_t *word = sample->sample.registers;
+    uint64_t by_index[64];
+
+    for (uint64_t left = mask; left; left &= left - 1, word += sizeof(*by_index))
+        __builtin_memcpy(&by_index[__builtin_ctzll(left)], word, sizeof(*by_index));
     for (unsigned number = 0; number < ops->register_count; number++) {
+        unsigned index = registers_sample_index(ops, number);
         uint64_t *value = &frame->values[number];
 
-        if (record_register(sample, registers_sample_index(ops, number), value))
+        if (mask >> index & 1) {
+            *value = by_index[index];
             frame->known |= REGISTER_BIT(number);
+        }
         /* Older 64-bit kernels give a 32-bit program's address only under their own index. */
         if (number == ops->program_counter && arch != kernel)
             record_register(sample,

@@ -65,6 +65,15 @@ def test_a_preamble_is_no_part_of_the_function_before_it(reader, tmp_path, prefi
                                       *(f"f{n}" for n in range(1, 3000))]
 
 
+def test_kallsyms_may_cross_a_boundary_of_4_gib(reader, tmp_path):
+    start = 0xffff8000ffffff00
+    (tmp_path / "kallsyms").write_text("".join(
+        f"{start + 0x40 * n:x} T {f'f{n}' if n else '_text'}\n" for n in range(9)))
+    reader.load(capture(mapping_with_id(f"{KERNEL}_text", start, 0x1000, start, "", in_kernel=True)
+                        + b"".join(kernel_sample(start + 0x40 * n) for n in range(1, 9))))
+    assert reader.names("--kallsyms", "kallsyms") == [f"f{n}" for n in range(1, 9)]
+
+
 def test_kallsyms_of_another_kernel_is_refused(reader, tmp_path):
     (tmp_path / "kallsyms").write_text(listing(LINKED + 0x40))
     result = reader.load(kernel_capture(PLACES))("script", "-GF", "sym", "--kallsyms", "kallsyms")

@@ -116,7 +116,8 @@ def test_discarded_code_lends_no_lines(tmp_path, compiler):
     assert {frames[-1].file for frames in samples if frames[-1].function == "_start"} == {None}
 
 
-@pytest.mark.parametrize("flags", [["-gdwarf-4"], ["-gdwarf-5"], ["-g", "-gsplit-dwarf"]])
+@pytest.mark.parametrize("flags", [["-gdwarf-4"], ["-gdwarf-5"], ["-g", "-gsplit-dwarf"],
+                                   ["-g3", "-gz"]])
 def test_gccs_private_methods_and_lambdas_are_told_apart(tmp_path, flags):
     (tmp_path / "app.cpp").write_text(
         "volatile int n; namespace { struct Meter { void tick() const { n = n * 3; } }; }\n"
@@ -130,6 +131,8 @@ def test_gccs_private_methods_and_lambdas_are_told_apart(tmp_path, flags):
     assert {frames[0].function for frames in samples} == {
         "main", "Meter::tick", "{lambda at app.cpp:3}::operator()",
         "{lambda at app.cpp:4}::operator()<int>"}
+    # `report` shows no lines, and inflates their table only to name a lambda.
+    assert "{lambda at app.cpp:3}" in reader("report", "--children", "--symbols", app).stdout
 
 
 def test_rust(tmp_path):

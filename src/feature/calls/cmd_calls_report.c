@@ -56,7 +56,7 @@ const char *calls_report_line(struct calls_report *report, const struct called_f
 {
     const struct source_frame *sources;
     size_t count = symbolizer_source(report->calls->replay->symbolizer, function->module,
-                                     function->offset, &sources);
+                                     function->offset, DETAIL_LINES, &sources);
 
     return count && sources[count - 1].file
                ? arena_format(&report->arena, "%s:%u", sources[count - 1].file,

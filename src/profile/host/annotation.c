@@ -107,7 +107,8 @@ static void add_source_line(struct annotation_builder *builder, struct annotatio
         builder->sampled->symbol.start + (row->address - builder->annotation->address);
     const struct source_frame *frame;
 
-    if (!symbolizer_source(builder->symbolizer, builder->sampled->module, offset, &frame) ||
+    if (!symbolizer_source(builder->symbolizer, builder->sampled->module, offset, DETAIL_LINES,
+                           &frame) ||
         !frame->file || !frame->line)
         return;
 
@@ -362,7 +363,7 @@ static void add_names(struct annotation_builder *builder)
         uint64_t offset = sampled->symbol.start + (line->address - builder->annotation->address);
         const struct source_frame *frame;
 
-        if (symbolizer_source(builder->symbolizer, sampled->module, offset, &frame))
+        if (symbolizer_source(builder->symbolizer, sampled->module, offset, DETAIL_LINES, &frame))
             label_of(builder, frame->function, frame->parameters);
         if (line->has_target)
             name_address(builder, line->target);

@@ -151,11 +151,13 @@ static void debug_info_close(struct debug_info *info)
 }
 
 /* A begun file holds a descriptor, which is worthwhile only if it has sections to inflate. */
-static struct debug_info *debug_info_begin(const struct module_files *files)
+static struct debug_info *debug_info_begin(const struct module_files *files,
+                                           enum source_detail detail)
 {
     struct debug_info *info = memory_alloc(1, sizeof(*info));
     struct error ignored;
 
+    info->own.defers_lines = detail < DETAIL_LINES;
     if (has_usable_dwarf(files->debug) &&
         dwarf_file_begin(&info->own, files->debug, &ignored) == 0 && info->own.packed.count)
         return info;
@@ -227,6 +229,7 @@ static struct inline_tree *functions_of(struct debug_info *info, struct unit *un
 {
     if (!unit->inlines.root.addr)
         unit->inlines.root = find_functions_root(info, &unit->die);
+    unit->inlines.file = &info->own;
     unit->inlines.index.code_start = info->own.code_start;
     return &unit->inlines;
 }
@@ -262,7 +265,7 @@ size_t debug_info_unit_with(struct debug_info *info, const void *bytes, size_t s
 
 static void read_unit(struct debug_info *info, struct unit *unit)
 {
-    struct cursor program = info->own.lines;
+    struct cursor program = dwarf_file_lines(&info->own);
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     Dwarf_Addr base, start, end;
@@ -301,7 +304,8 @@ static const char *file_path(struct debug_info *info, struct unit *unit, uint32_
     return *path;
 }
 
-static void debug_info_find(struct debug_info *info, uint64_t address, source_frame_vec *frames)
+static void debug_info_find(struct debug_info *info, uint64_t address, enum source_detail detail,
+                            source_frame_vec *frames)
 {
     size_t number;
 
@@ -311,7 +315,7 @@ static void debug_info_find(struct debug_info *info, uint64_t address, source_fr
     }
 
     struct unit *unit = &info->units.items[number];
-    if (!unit->is_read)
+    if (detail == DETAIL_LINES && !unit->is_read)
         read_unit(info, unit);
 
     const struct line_place *place = line_table_find(&unit->lines, address);

@@ -114,7 +114,9 @@ static bool plan_inflation(struct dwarf_file *file, Elf_Scn *own, const struct e
     /* Allocate here: a worker thread would get a new heap, whose pages the kernel must clear. */
     vec_push(&file->packed,
              (struct packed_section){own, stream, malloc(header.ch_size), header.ch_size,
-                                     .state = memory_check(libdeflate_alloc_decompressor())});
+                                     .state = memory_check(libdeflate_alloc_decompressor()),
+                                     .is_deferred = file->defers_lines &&
+                                                    strcmp(section->name, ".debug_line") == 0});
     return true;
 }
 
@@ -123,7 +125,7 @@ static void inflate_section(void *context, size_t index)
     struct packed_section *packed = &((struct dwarf_file *)context)->packed.items[index];
 
     packed->is_inflated =
-        packed->bytes &&
+        packed->bytes && !packed->is_deferred &&
         libdeflate_zlib_decompress(packed->state, packed->stream.next, packed->stream.left,
                                    packed->bytes, packed->size, NULL) == LIBDEFLATE_SUCCESS;
 }
@@ -134,7 +136,8 @@ static void install_section(const struct packed_section *packed)
     Elf_Data *data = elf_rawdata(packed->section, NULL);
     GElf_Shdr header;
 
-    if (!packed->is_inflated || !gelf_getshdr(packed->section, &header))
+    if (!(packed->is_inflated || (packed->is_deferred && packed->bytes)) ||
+        !gelf_getshdr(packed->section, &header))
         return;
     data->d_buf = packed->bytes;
     data->d_type = ELF_T_BYTE;
@@ -196,6 +199,7 @@ int dwarf_file_begin(struct dwarf_file *file, const struct elf_image *image, str
         !build_id_equal(&build_id, &image->build_id))
         return error_set(err, ESTALE, "it changed while it was being read");
     file->code_start = UINT64_MAX;
+    file->defers_lines &= image->type != ET_REL; /* its lines are relocated with the rest */
     while (elf_image_next_section(image, &section))
         prepare_section(file, &section);
     file->inflating = (struct work){inflate_section, file, .count = file->packed.count};
@@ -232,6 +236,19 @@ int dwarf_file_open(struct dwarf_file *file, const struct elf_image *image, stru
     file->lines = find_part(file->elf, image, "line");
     file->unit_ranges = find_part(file->elf, image, "aranges");
     return 0;
+}
+
+struct cursor dwarf_file_lines(struct dwarf_file *file)
+{
+    struct packed_section *packed = vec_find(each, &file->packed, each->is_deferred && each->bytes);
+
+    if (packed) {
+        packed->is_deferred = false;
+        inflate_section(file, (size_t)(packed - file->packed.items));
+        if (!packed->is_inflated)
+            memset(packed->bytes, 0, packed->size);
+    }
+    return file->lines;
 }
 
 void dwarf_file_close(struct dwarf_file *file)

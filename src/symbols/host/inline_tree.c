@@ -45,6 +45,7 @@ static const char *qualify(struct inline_tree *tree, Dwarf_Die die, const char *
 
     if (class_name)
         return arena_format(&tree->arena, "%s::%s", class_name, name);
+    dwarf_file_lines(tree->file);
 
     const char *file = dwarf_decl_file(&die);
 

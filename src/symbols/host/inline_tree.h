@@ -1,6 +1,7 @@
 /* The inlined calls of one compilation unit. Each function is read on first use. */
 #pragma once
 
+#include "symbols/host/dwarf_file.h"
 #include "symbols/host/line_table.h"
 
 struct inlined_call {
@@ -20,8 +21,9 @@ struct tree_function {
     VEC(struct inlined_range) ranges; /* an inner call comes after the calls around it */
 };
 
-/* Set `root`, the unit's DIE, and `index.code_start`, and zero the rest. */
+/* Set `file`, `root`, which is the unit's DIE, and `index.code_start`, and zero the rest. */
 struct inline_tree {
+    struct dwarf_file *file;
     Dwarf_Die root;
     VEC(struct tree_function) functions;
     struct range_index index;

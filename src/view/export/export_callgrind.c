@@ -193,8 +193,9 @@ static struct source_frame outer_source(const struct callgrind *graph, struct mo
                                         uint64_t offset)
 {
     const struct source_frame *sources;
-    size_t count =
-        module ? symbolizer_source(graph->source->replay->symbolizer, module, offset, &sources) : 0;
+    size_t count = module ? symbolizer_source(graph->source->replay->symbolizer, module, offset,
+                                              DETAIL_LINES, &sources)
+                          : 0;
 
     return count ? sources[count - 1] : (struct source_frame){0};
 }

@@ -201,8 +201,8 @@ static void locate_walk(struct builder *builder, struct data_walk *walk)
 
     walk->function = stack_table_label(stacks, walk->module, symbol.name, symbol.parameters);
 
-    size_t count =
-        symbolizer_source(builder->reader->symbolizer, walk->module, walk->offset, &frame);
+    size_t count = symbolizer_source(builder->reader->symbolizer, walk->module, walk->offset,
+                                     DETAIL_LINES, &frame);
 
     for (; count > 1 && frame->file && strstr(frame->file, "/include/c++/"); count--)
         frame++;
