@@ -232,7 +232,7 @@ static void *read_until_stopped(void *context)
     struct drain *drain = context;
     uint64_t due_ms = 0, pause_ms = FIRST_PAUSE_MS;
     const uint64_t mark = (uintptr_t)drain;
-    struct crowd_watch crowd = {0};
+    struct crowd_watch crowd = priority_watch_crowd();
 
     priority_raise_reader();
     set_own_stack_top(drain, &mark);
@@ -259,6 +259,7 @@ static void *read_until_stopped(void *context)
         poll(drain->watched.items, drain->watched.count,
              round.has_full_ring ? FULL_RING_PAUSE_MS : (int)(due_ms - now_ms));
     }
+    file_close_at(&crowd.loads_fd);
     return NULL;
 }
 

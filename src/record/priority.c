@@ -1,5 +1,6 @@
 #include "record/priority.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
@@ -87,18 +88,23 @@ void priority_raise_reader(void)
     }
 }
 
+struct crowd_watch priority_watch_crowd(void)
+{
+    return (struct crowd_watch){open("/proc/loadavg", O_RDONLY | O_CLOEXEC), .cpus = get_nprocs()};
+}
+
 /* The recorded threads and the newest tasks count too: they may all wake before the next look. */
 static bool is_crowded(struct crowd_watch *watch, size_t recorded_threads)
 {
-    int runnable, tasks_before = watch->tasks, cpus = get_nprocs();
-    char loads[128];
+    int runnable, tasks_before = watch->tasks;
+    char loads[128] = "";
 
-    if (recorded_threads >= (size_t)SLEEPING_CROWD_FOR_EACH_CPU * (size_t)cpus)
+    if (recorded_threads >= (size_t)SLEEPING_CROWD_FOR_EACH_CPU * (size_t)watch->cpus)
         return true;
-    return sysfs_read("", loads, sizeof(loads), "/proc/loadavg") &&
+    return pread(watch->loads_fd, loads, sizeof(loads) - 1, 0) > 0 &&
            sscanf(loads, "%*s %*s %*s %d/%d", &runnable, &watch->tasks) == 2 &&
            MAX(runnable, tasks_before ? watch->tasks - tasks_before : 0) >=
-               CROWD_FOR_EACH_CPU * cpus;
+               CROWD_FOR_EACH_CPU * watch->cpus;
 }
 
 static bool change_policy(int from, int to)

@@ -20,14 +20,19 @@ int priority_apply(uint64_t realtime, const struct cpu_list *cpus, struct error 
 void priority_raise_reader(void);
 
 /*
- * The state of priority_follow_crowd, which starts zeroed. A crowd is so many threads that the
- * reader would let the rings overflow even at nice -20.
+ * The state of priority_follow_crowd. A crowd is so many threads that the reader would let the
+ * rings overflow even at nice -20.
  */
 struct crowd_watch {
+    int loads_fd; /* /proc/loadavg, or -1. Opening it for each look would cost thrice as much */
+    int cpus;
     uint64_t due_ms, calm_ms;
     int tasks; /* on the whole system, at the last look */
     bool is_realtime;
 };
+
+/* The caller closes `loads_fd`. */
+struct crowd_watch priority_watch_crowd(void);
 
 /*
  * Call it often. It makes the calling thread SCHED_FIFO while very many threads are runnable or

@@ -23,6 +23,7 @@ enum {
     LONGEST_NAME = 4096,
     LONGEST_TEXT = 56 * 1024,
     LONGEST_PACKED_NUMBERS = 25, /* of a symbol that is alone in its module */
+    SMALLEST_SYMBOL_NOTE = 40,
 };
 
 static size_t note_begin(struct buffer *out, enum note_kind kind)
@@ -192,6 +193,9 @@ size_t note_pack_names(const struct buffer *notes, struct buffer *out)
     AUTO_FREE VEC(struct noted_symbol) symbols = {0};
     size_t text_end = 0;
 
+    /* Each step of growth would cost musl a mapping. */
+    vec_reserve(&symbols, notes->size / SMALLEST_SYMBOL_NOTE);
+    buffer_make_room(out, notes->size);
     for (size_t done = 0; done < notes->size;) {
         const struct note_start *note = (const void *)(notes->bytes + done);
         struct cursor body = cursor_over(note + 1, note->header.size - sizeof(*note));

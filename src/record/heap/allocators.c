@@ -83,6 +83,12 @@ static struct hooked_function *find_function(const struct allocators *allocators
 
 void allocators_add(struct allocators *allocators, struct hooked_function function)
 {
+    struct hooked_function *namesake = find_function(allocators, function.name);
+
+    if (namesake && namesake->is_custom && namesake->hook.kind == function.hook.kind) {
+        *namesake = function;
+        return;
+    }
     map_put(&allocators->by_name_hash, hash_bytes(function.name, strlen(function.name)))->number =
         allocators->functions.count;
     vec_push(&allocators->functions, function);
@@ -130,7 +136,7 @@ static int add_custom(struct allocators *allocators, const char *description, ui
         return refuse(description, "it needs both alloc= and free=", err);
 
     /* Pools that share a function are one. */
-    struct hooked_function *maker = find_function(allocators, values[ALLOC]);
+    const struct hooked_function *maker = find_function(allocators, values[ALLOC]);
     const struct hooked_function *freer = find_function(allocators, values[FREE]);
     const bool has_freer = freer;
 
@@ -138,7 +144,6 @@ static int add_custom(struct allocators *allocators, const char *description, ui
         if (freer && freer->hook.allocator != maker->hook.allocator)
             return refuse(description, "its functions are of two different pools already", err);
         number = maker->hook.allocator;
-        maker->is_custom = false; /* it is replaced below, and so will never be found */
     }
 
     struct agent_hook hook = {.kind = HOOK_ALLOCATE,

@@ -71,6 +71,7 @@ void plt_read(struct symbol_table *table, const struct elf_image *binary,
 {
     struct plt_reader reader = {.image = binary, .functions = functions};
     struct elf_section section = {0};
+    AUTO_FREE struct buffer text = {0};
     struct elf_symbols symbols;
 
     while (elf_image_next_section(binary, &section)) {
@@ -87,10 +88,13 @@ void plt_read(struct symbol_table *table, const struct elf_image *binary,
     }
     vec_each (stub, &reader.stubs) {
         const char *name = map_get(&reader.names_by_slot, stub->slot);
-        AUTO_FREE char *text =
-            name && name[0] ? string_format("%.*s@plt", (int)strcspn(name, "@"), name) : NULL;
 
-        symbol_table_add(table, stub->start, stub->end - stub->start, text ?: "");
+        text.size = 0;
+        if (name && name[0]) {
+            buffer_put(&text, name, strcspn(name, "@"));
+            buffer_put_text(&text, "@plt");
+        }
+        symbol_table_add(table, stub->start, stub->end - stub->start, buffer_text(&text));
     }
     symbol_table_sort(table);
     map_free(&reader.names_by_slot);
