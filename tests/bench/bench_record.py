@@ -8,7 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from measure import (CHECKOUT, COMPILE, ENVIRONMENT, MB, PERCH, PERCH_HOST, Figures,
+from measure import (CHECKOUT, COMPILE, ENVIRONMENT, MB, PERCH, PERCH_HOST, Figures, least_times,
                      record_compile, require_programs, run, scratch_folder)
 from known_chains import Build
 
@@ -58,13 +58,19 @@ def compare_stacks(figures, folder):
 def compare_on_compile(figures, folder):
     ours, theirs, deepest = (folder / name for name in ("perch.data", "perf.data", "deepest.data"))
     rounds = [(run(*COMPILE), record_compile(PERCH, ours, "-g"),
-               record_compile("perf", theirs, "--call-graph", "dwarf")) for _ in range(RUNS)]
+               record_compile("perf", theirs, "--call-graph", "dwarf"),
+               record_compile(PERCH, folder / "fp.data", "--call-graph", "fp"))
+              for _ in range(RUNS)]
     deepest_cost = record_compile("perf", deepest, "-z", "--call-graph", "dwarf,65528")
-    alone, perch, perf = zip(*rounds)
+    alone, perch, perf, without_unwinding = zip(*rounds)
 
     figures.show("bytes a sample", bytes_a_sample(ours), peer=bytes_a_sample(theirs), at_most=36)
     cpu_ms, peer = (1000 * min(cost.own_cpu_s for cost in costs) for costs in (perch, perf))
     figures.show("recorder's CPU time", cpu_ms, "ms", peer=peer, at_most=0.35 * peer)
+    figures.show("the same with --call-graph fp, which unwinds nothing",
+                 1000 * min(cost.own_cpu_s for cost in without_unwinding), "ms", peer=peer)
+    [(_, kallsyms_ms)] = least_times(["cat", "/proc/kallsyms"], runs=RUNS)
+    figures.show("cat /proc/kallsyms", kallsyms_ms, "ms", peer=peer)
     figures.show("recorder's CPU time, against -z dwarf,65528", cpu_ms, "ms",
                  peer=1000 * deepest_cost.own_cpu_s)
     figures.show("recorder's private memory", max(cost.own_private_bytes for cost in perch) / MB,
