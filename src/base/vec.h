@@ -132,7 +132,7 @@ inline void any_vec_extend(struct any_vec *vec, size_t needed, size_t item_size)
     })
 
 #define vec_sort(vec, compare) \
-    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+    ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 
 #define vec_free(vec) any_vec_free(AS_ANY_VEC(vec))
 

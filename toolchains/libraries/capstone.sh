@@ -16,7 +16,8 @@ build() {
         s/unsigned int i;/&\n\tstatic _Atomic unsigned short firsts[256];/
         s/for(i = 1;/for(i = firsts[*name \& 255] ?: 1;/
         s/if (!strcmp.*/if (*name != *insn_name_maps[i]) continue;\
-            if (!firsts[*name \& 255]) firsts[*name \& 255] = i;\n&/
+            if (!firsts[*name \& 255]) firsts[*name \& 255] = i;\
+            if (name[1] != insn_name_maps[i][1]) continue;\n&/
     }' arch/AArch64/AArch64Mapping.c
     compile_archive capstone -O2 -DCAPSTONE_USE_SYS_DYN_MEM -DCAPSTONE_HAS_{ARM,ARM64,X86} \
         -Iinclude -- ./*.c arch/{ARM,AArch64,X86}/*.c

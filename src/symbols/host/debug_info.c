@@ -254,10 +254,26 @@ bool debug_info_unit(struct debug_info *info, size_t number, Dwarf_Die *root)
     return number < info->units.count;
 }
 
-size_t debug_info_unit_with(struct debug_info *info, const void *bytes, size_t size)
+/* musl's memmem takes five times as long. An address's second byte is seldom a common one. */
+static const char *find_location(struct cursor entries, const char *location, size_t size)
+{
+    const size_t rare = 2;
+
+    while (entries.left >= size) {
+        const char *start = (const char *)entries.next;
+        const char *hit = memchr(start + rare, location[rare], entries.left - size + 1);
+
+        if (!hit || memcmp(hit - rare, location, size) == 0)
+            return hit ? hit - rare : NULL;
+        cursor_take(&entries, (size_t)(hit - rare - start) + 1);
+    }
+    return NULL;
+}
+
+size_t debug_info_unit_with(struct debug_info *info, const void *location, size_t size)
 {
     const struct unit *units = info->units.items;
-    const char *found = memmem(info->own.entries.next, info->own.entries.left, bytes, size);
+    const char *found = find_location(info->own.entries, location, size);
 
     return found ? lower_bound(i, info->units.count, (const char *)units[i].die.addr <= found) - 1
                  : SIZE_MAX;
@@ -318,7 +334,8 @@ static void debug_info_find(struct debug_info *info, uint64_t address, enum sour
     if (detail == DETAIL_LINES && !unit->is_read)
         read_unit(info, unit);
 
-    const struct line_place *place = line_table_find(&unit->lines, address);
+    struct line_place own;
+    const struct line_place *place = line_table_find(&unit->lines, address, &own) ? &own : NULL;
     const struct inlined_call *call = inline_tree_find(functions_of(info, unit), address);
     if (!place && !call)
         return;

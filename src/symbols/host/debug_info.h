@@ -14,5 +14,8 @@ bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *f
 /* Sets *root to the DIE of a compilation unit, counted from 0. False after the last. */
 bool debug_info_unit(struct debug_info *info, size_t number, Dwarf_Die *root);
 
-/* The number of the first unit whose part of .debug_info contains these bytes, or SIZE_MAX. */
-size_t debug_info_unit_with(struct debug_info *info, const void *bytes, size_t size);
+/*
+ * The number of the first unit whose part of .debug_info contains these bytes, or SIZE_MAX. They
+ * are DW_OP_addr and an address.
+ */
+size_t debug_info_unit_with(struct debug_info *info, const void *location, size_t size);

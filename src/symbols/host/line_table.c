@@ -2,28 +2,12 @@
 
 #include <dwarf.h>
 
-/* DWARF 5, section 6.2. None of our targets packs several operations into one instruction. */
-struct line_program {
-    struct cursor code;
-    uint8_t instruction_size;
-    int8_t line_base;
-    uint8_t line_range;
-    uint8_t opcode_base;
-    const uint8_t *operand_counts;
+enum {
+    ROWS_IN_A_STRETCH = 16
 };
 
-struct line_machine {
-    struct line_table *table;
-    uint64_t address;
-    struct line_place place;
-
-    bool has_row; /* the last row of this sequence, whose end is not yet known */
-    bool is_discarded;
-    uint64_t row_address;
-    struct line_place row_place;
-};
-
-static bool read_header(struct cursor bytes, struct line_program *program)
+/* Returns the program's instructions; `overrun` is set if the header is damaged. */
+static struct cursor read_header(struct cursor bytes, struct line_header *header)
 {
     uint64_t length = cursor_u32(&bytes);
     bool is_wide = length == UINT32_MAX;
@@ -32,105 +16,122 @@ static bool read_header(struct cursor bytes, struct line_program *program)
 
     if (version >= 5)
         cursor_u16(&unit);
-    struct cursor header = cursor_slice(&unit, is_wide ? cursor_u64(&unit) : cursor_u32(&unit));
-    program->code = unit;
-    program->instruction_size = cursor_u8(&header);
-    cursor_take(&header, version >= 4 ? 2 : 1);
-    program->line_base = (int8_t)cursor_u8(&header);
-    program->line_range = cursor_u8(&header);
-    program->opcode_base = cursor_u8(&header);
-    program->operand_counts = cursor_take(&header, program->opcode_base - 1ULL);
-    return !header.overrun && version >= 2 && version <= 5 && program->line_range;
+    struct cursor fields = cursor_slice(&unit, is_wide ? cursor_u64(&unit) : cursor_u32(&unit));
+    header->instruction_size = cursor_u8(&fields);
+    cursor_take(&fields, version >= 4 ? 2 : 1);
+    header->line_base = (int8_t)cursor_u8(&fields);
+    header->line_range = cursor_u8(&fields);
+    header->opcode_base = cursor_u8(&fields);
+    header->operand_counts = cursor_take(&fields, header->opcode_base - 1ULL);
+    if (fields.overrun || version < 2 || version > 5 || !header->line_range)
+        return (struct cursor){.overrun = true};
+    return unit;
 }
 
-/* Of several rows for one address, the last is the instruction's. */
-static void add_row(struct line_machine *machine)
+/* This and run_standard return whether the instruction makes a row. */
+static bool run_extended(struct line_machine *machine)
 {
-    struct line_table *table = machine->table;
-
-    if (!machine->has_row) {
-        machine->is_discarded =
-            machine->address < table->ranges.code_start || (uint32_t)machine->address == UINT32_MAX;
-    } else if (!machine->is_discarded && machine->address > machine->row_address) {
-        range_index_add(&table->ranges, machine->row_address, machine->address,
-                        table->places.count);
-        vec_push(&table->places, machine->row_place);
-    }
-    machine->has_row = true;
-    machine->row_address = machine->address;
-    machine->row_place = machine->place;
-}
-
-static void run_extended(struct line_machine *machine, struct cursor *code)
-{
-    struct cursor operation = cursor_slice(code, cursor_varint(code));
+    struct cursor operation = cursor_slice(&machine->code, cursor_varint(&machine->code));
     uint8_t opcode = cursor_u8(&operation);
 
-    if (opcode == DW_LNE_set_address) {
+    if (opcode == DW_LNE_set_address)
         machine->address = operation.left == 8 ? cursor_u64(&operation) : cursor_u32(&operation);
-    } else if (opcode == DW_LNE_end_sequence) {
-        add_row(machine);
-        *machine = (struct line_machine){.table = machine->table, .place = {1, 1}};
-    }
+    return machine->ends_sequence = opcode == DW_LNE_end_sequence;
 }
 
-static uint64_t special_advance(const struct line_program *program, uint8_t opcode)
+static uint64_t special_advance(const struct line_header *header, uint8_t opcode)
 {
-    return (uint64_t)((opcode - program->opcode_base) / program->line_range) *
-           program->instruction_size;
+    return (uint64_t)((opcode - header->opcode_base) / header->line_range) *
+           header->instruction_size;
 }
 
-static void run_standard(struct line_machine *machine, struct line_program *program, uint8_t opcode)
+static bool run_standard(struct line_machine *machine, const struct line_header *header,
+                         uint8_t opcode)
 {
-    struct cursor *code = &program->code;
+    struct cursor *code = &machine->code;
 
     switch (opcode) {
-    case DW_LNS_copy:
-        add_row(machine);
-        break;
     case DW_LNS_advance_pc:
-        machine->address += cursor_varint(code) * program->instruction_size;
+        machine->address += cursor_varint(code) * header->instruction_size;
         break;
     case DW_LNS_advance_line:
-        machine->place.line += (uint32_t)(uint64_t)cursor_signed_varint(code);
+        machine->place.line += (uint32_t)cursor_signed_varint(code);
         break;
     case DW_LNS_set_file:
         machine->place.file = (uint32_t)cursor_varint(code);
         break;
     case DW_LNS_const_add_pc:
-        machine->address += special_advance(program, UINT8_MAX);
+        machine->address += special_advance(header, UINT8_MAX);
         break;
     case DW_LNS_fixed_advance_pc:
         machine->address += cursor_u16(code);
         break;
+    case DW_LNS_set_column: /* these three are most of a compiler's instructions */
+        cursor_varint(code);
+        break;
+    case DW_LNS_negate_stmt:
+    case DW_LNS_copy:
+        break;
     default:
-        for (unsigned i = 0; i < program->operand_counts[opcode - 1]; i++)
+        for (unsigned i = 0; i < header->operand_counts[opcode - 1]; i++)
             cursor_varint(code);
     }
+    return opcode == DW_LNS_copy;
 }
 
-bool line_table_read(struct line_table *table, struct cursor bytes)
+/* False at the program's end. */
+static bool run_to_next_row(struct line_machine *machine, const struct line_header *header)
 {
-    struct line_machine machine = {.table = table, .place = {1, 1}};
-    struct line_program program;
+    if (machine->ends_sequence)
+        *machine = (struct line_machine){machine->code, .place = {1, 1}};
+    while (machine->code.left) {
+        uint8_t opcode = cursor_u8(&machine->code);
 
-    if (!read_header(bytes, &program))
-        return false;
-    while (program.code.left) {
-        uint8_t opcode = cursor_u8(&program.code);
+        if (opcode >= header->opcode_base) {
+            machine->address += special_advance(header, opcode);
+            machine->place.line +=
+                (uint32_t)(header->line_base + (opcode - header->opcode_base) % header->line_range);
+            return true;
+        }
+        if (opcode ? run_standard(machine, header, opcode) : run_extended(machine))
+            return true;
+    }
+    return false;
+}
 
-        if (opcode >= program.opcode_base) {
-            machine.address += special_advance(&program, opcode);
-            machine.place.line +=
-                (uint32_t)(program.line_base + (opcode - program.opcode_base) % program.line_range);
-            add_row(&machine);
-        } else if (opcode == 0) {
-            run_extended(&machine, &program.code);
-        } else {
-            run_standard(&machine, &program, opcode);
+/* Adds a sequence whose first row `machine` is at. False if the program ends before it does. */
+static bool add_sequence(struct line_table *table, struct line_machine *machine)
+{
+    const bool is_discarded =
+        machine->address < table->ranges.code_start || (uint32_t)machine->address == UINT32_MAX;
+
+    while (!machine->ends_sequence) {
+        const struct line_machine first = *machine;
+        uint64_t end = first.address;
+
+        for (unsigned rows = 0; rows < ROWS_IN_A_STRETCH && !machine->ends_sequence; rows++) {
+            if (!run_to_next_row(machine, &table->header))
+                return false;
+            if (machine->address < end)
+                break;
+            end = machine->address;
+        }
+        if (!is_discarded && end > first.address) {
+            range_index_add(&table->ranges, first.address, end, table->stretches.count);
+            vec_push(&table->stretches, first);
         }
     }
-    if (program.code.overrun || machine.has_row) {
+    return true;
+}
+
+__attribute__((flatten)) bool line_table_read(struct line_table *table, struct cursor program)
+{
+    struct line_machine machine = {read_header(program, &table->header), .place = {1, 1}};
+    bool is_whole = true;
+
+    while (is_whole && run_to_next_row(&machine, &table->header))
+        is_whole = add_sequence(table, &machine);
+    if (!is_whole || machine.code.overrun) {
         line_table_free(table);
         return false;
     }
@@ -138,15 +139,24 @@ bool line_table_read(struct line_table *table, struct cursor bytes)
     return true;
 }
 
-const struct line_place *line_table_find(const struct line_table *table, uint64_t address)
+/* Of several rows for one address, the last is the instruction's. */
+bool line_table_find(const struct line_table *table, uint64_t address, struct line_place *place)
 {
-    size_t place;
+    size_t stretch;
 
-    return range_index_find(&table->ranges, address, &place) ? &table->places.items[place] : NULL;
+    if (!range_index_find(&table->ranges, address, &stretch))
+        return false;
+
+    struct line_machine machine = table->stretches.items[stretch];
+
+    do
+        *place = machine.place;
+    while (run_to_next_row(&machine, &table->header) && machine.address <= address);
+    return true;
 }
 
 void line_table_free(struct line_table *table)
 {
     range_index_free(&table->ranges);
-    vec_free(&table->places);
+    vec_free(&table->stretches);
 }

@@ -386,7 +386,7 @@ void value_flow_run(struct value_flow *flow, void (*visit)(void *context, uint32
     for (unsigned i = 0; i < EFFECT_REGISTERS; i++)
         add_atom(flow, (struct atom){.kind = ATOM_ENTRY});
     free(flow->states);
-    flow->states = memory_alloc(flow->control->blocks.count * count, sizeof(*flow->states));
+    flow->states = memory_resize(NULL, flow->control->blocks.count * count, sizeof(*flow->states));
     for (; flow->block < flow->control->blocks.count; flow->block++) {
         const struct block *block = &flow->control->blocks.items[flow->block];
 
