@@ -213,6 +213,21 @@ static bool is_preamble(const struct kallsyms_line *line, const struct kallsyms_
            (memcmp(line->name, "__pfx_", prefix) == 0 || memcmp(line->name, "__cfi_", prefix) == 0);
 }
 
+/* Columns in a line of a 64-bit kernel. */
+enum {
+    HALF = 8, /* of the address */
+    TYPE = 2 * HALF + 1,
+    NAME = TYPE + 2
+};
+
+static bool has_whole_address(const char *text, const struct kallsyms_line *line)
+{
+    uint32_t half;
+
+    return line->name == text + NAME && read_eight_digits(text, &half) &&
+           read_eight_digits(text + HALF, &half);
+}
+
 /*
  * Reads a line as a 64-bit kernel writes its own symbols, at a third of parse_line's cost. `last`
  * is the line before, or NULL: the two most often share the upper half of their addresses.
@@ -220,11 +235,6 @@ static bool is_preamble(const struct kallsyms_line *line, const struct kallsyms_
 static bool parse_usual_line(char *text, const char *limit, const char *last,
                              struct kallsyms_line *line)
 {
-    enum {
-        HALF = 8,
-        TYPE = 2 * HALF + 1,
-        NAME = TYPE + 2
-    };
     uint32_t lower;
 
     if (!last || limit - text <= NAME || __builtin_memcmp(text, last, HALF) != 0 ||
@@ -237,8 +247,12 @@ static bool parse_usual_line(char *text, const char *limit, const char *last,
     if (*end != '\n' || end == text + NAME)
         return false;
     *end = '\0';
-    *line = (struct kallsyms_line){(line->address >> 32 << 32) | lower, text[TYPE], text + NAME,
-                                   (size_t)(end - text - NAME),         end,        end + 1};
+    *line = (struct kallsyms_line){.address = line->address >> 32 << 32 | lower,
+                                   .type = text[TYPE],
+                                   .name = text + NAME,
+                                   .name_size = (size_t)(end - text - NAME),
+                                   .module = "",
+                                   .next = end + 1};
     return true;
 }
 
@@ -254,7 +268,7 @@ static bool add_lines(struct kallsyms *list, char *text, const char *end)
         bool is_usual = parse_usual_line(text, end, last, &line);
         bool is_symbol = is_usual || parse_line(text, end, &line);
 
-        last = is_usual || (!*line.module && strspn(text, "0123456789abcdef") == 16) ? text : NULL;
+        last = is_usual || (is_symbol && has_whole_address(text, &line)) ? text : NULL;
         if (!is_symbol || !is_code(&line))
             continue;
         has_code = true;

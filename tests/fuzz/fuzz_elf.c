@@ -34,7 +34,7 @@ static void name_place(struct reading *reading, uint64_t address)
     if (elf_names_find(&reading->names, address, &symbol))
         demangle_append(&reading->text, symbol.name);
     if (reading->debug_info)
-        host_debug_reader.find(reading->debug_info, address, &reading->frames);
+        host_debug_reader.find(reading->debug_info, address, DETAIL_LINES, &reading->frames);
     vec_each (frame, &reading->frames) {
         demangle_append(&reading->text, frame->function ?: "");
         text_append(&reading->text, frame->file ?: "");

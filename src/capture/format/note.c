@@ -23,7 +23,7 @@ enum {
     LONGEST_NAME = 4096,
     LONGEST_TEXT = 56 * 1024,
     LONGEST_PACKED_NUMBERS = 25, /* of a symbol that is alone in its module */
-    SMALLEST_SYMBOL_NOTE = 40,
+    SMALLEST_SYMBOL_NOTE = 40,   /* in bytes */
 };
 
 static size_t note_begin(struct buffer *out, enum note_kind kind)

@@ -140,7 +140,6 @@ const struct symbol_table *cfi_table_list(struct cfi_table *table)
     if (table->is_listed || !table->bytes)
         return &table->listed;
     table->is_listed = true;
-    table->listed.mapped_strings = "";
 
     size_t offset = 0;
 
