@@ -9,6 +9,7 @@ INSTALLED_BOARDS := $(filter $(BOARD_TARGETS),$(DEFAULT_TARGETS))
 
 # A program's main file, linked with packaging/describe, prints its tables instead of running.
 DESCRIBE_OBJECTS := $(patsubst %.c,%.o,$(wildcard packaging/describe/*.c))
+CFLAGS_packaging/describe/describe.c := -fno-lto # it would drop the wrapper as unused
 DESCRIBERS := build/$(HOST_CPU)/describe build/host/describe
 
 build/$(HOST_CPU)/describe: build/$(HOST_CPU)/src/main/perch.o
