@@ -1,6 +1,7 @@
 """The recorder's threads under ThreadSanitizer, which ends perch with 66 at the first race."""
 
 import signal
+from pathlib import Path
 
 import pytest
 from harness import BUILD
@@ -42,6 +43,9 @@ def test_a_signal_ends_the_recording(setarch, workload, tmp_path, perch_host):
                        "child=200", "wait", env=STRICT) as recorder:
         assert recorder.stdout.readline() == b"waiting\n"
         wait_until((tmp_path / "perf.data").exists)
+        # Outside a blocking call, ThreadSanitizer runs a handler late and on a copy of its context.
+        # perch's handler then cannot block the signal, and catches it for ever.
+        wait_until(lambda: "poll" in Path(f"/proc/{recorder.pid}/wchan").read_text())
         recorder.send_signal(signal.SIGTERM)
         assert recorder.wait(20) == 128 + signal.SIGTERM, recorder.stderr.read1()
     assert count_by(-1, stacks_of(perch_host))["hot_loop"] > 0
