@@ -30,16 +30,16 @@ enum {
     MACHINE_EXITED_KEPT = 512
 };
 
-/*
- * Set `modules` and zero the rest. It must not move after that. Exited threads are freed, so memory
- * use follows the live ones.
- */
 /* Most frames lie in the same mapping as the one before. */
 struct last_located {
     const struct mapping *mapping; /* valid only in the address space that has this generation */
     uint64_t generation;
 };
 
+/*
+ * Set `modules` and zero the rest. It must not move after that. Exited threads are freed, so memory
+ * use follows the live ones.
+ */
 struct machine {
     struct module_table *modules;
     struct map threads; /* by tid */

@@ -24,7 +24,7 @@ void priority_raise_reader(void);
  * rings overflow even at nice -20.
  */
 struct crowd_watch {
-    int loads_fd; /* /proc/loadavg, or -1. Opening it for each look would cost thrice as much */
+    int loads_fd; /* /proc/loadavg, or -1. It stays open, since opening costs more than reading */
     int cpus;
     uint64_t due_ms, calm_ms;
     int tasks; /* on the whole system, at the last look */

@@ -229,7 +229,7 @@ static bool has_whole_address(const char *text, const struct kallsyms_line *line
 }
 
 /*
- * Reads a line as a 64-bit kernel writes its own symbols, at a third of parse_line's cost. `last`
+ * Reads a line as a 64-bit kernel writes its own symbols, sooner than parse_line does. `last`
  * is the line before, or NULL: the two most often share the upper half of their addresses.
  */
 static bool parse_usual_line(char *text, const char *limit, const char *last,

@@ -254,7 +254,7 @@ bool debug_info_unit(struct debug_info *info, size_t number, Dwarf_Die *root)
     return number < info->units.count;
 }
 
-/* musl's memmem takes five times as long. An address's second byte is seldom a common one. */
+/* musl's memmem is slow on megabytes. An address's second byte is seldom a common one. */
 static const char *find_location(struct cursor entries, const char *location, size_t size)
 {
     const size_t rare = 2;
